@@ -1,0 +1,57 @@
+cmake_minimum_required(VERSION 3.22)
+project(volproc VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Flip, rotate and combine HDF5 volumes on many GPUs")
+
+option(VOLPROC_CUDA "Build the CUDA back end if a toolkit is found" ON)
+option(VOLPROC_TESTS "Build the unit tests (needs cmocka)" OFF)
+option(VOLPROC_WERROR "Treat warnings as errors" OFF)
+option(VOLPROC_SANITIZE "Build with ASan and UBSan" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(cmake/dependencies.cmake)
+
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 VOLPROC_VERSION="${PROJECT_VERSION}")
+# Without contraction, a voxel's bits do not depend on which loop or vector width computed it.
+set(host_flags -Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno)
+if(VOLPROC_WERROR)
+  list(APPEND host_flags -Werror)
+endif()
+if(VOLPROC_SANITIZE)
+  list(APPEND host_flags -fsanitize=address,undefined -fno-sanitize-recover=all -g)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${host_flags}>")
+
+# One library a layer, so that each sees only the dependencies it may use.
+function(add_layer name)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  add_library(${name} STATIC ${sources})
+endfunction()
+
+add_layer(volproc_core core/*.c)
+target_link_libraries(volproc_core PUBLIC Threads::Threads m)
+
+include(cmake/kernels.cmake)
+
+add_layer(volproc_io io/*.c io/*/*.c)
+target_link_libraries(volproc_io PUBLIC volproc_core HDF5::HDF5 MPI::MPI_C PRIVATE volproc_codecs)
+
+add_layer(volproc_planning src/job/*.c src/job/*.cpp src/steps/*.c src/plan/*.c)
+target_link_libraries(volproc_planning PUBLIC volproc_kernels PRIVATE volproc_toml)
+
+add_layer(volproc_commands src/cli/*.c src/run/*.c src/report/*.c src/bench/*.c)
+target_link_libraries(volproc_commands PUBLIC volproc_planning volproc_io PkgConfig::JANSSON PNG::PNG)
+
+add_executable(volproc src/main.c)
+target_link_libraries(volproc PRIVATE volproc_commands)
+
+if(VOLPROC_TESTS)
+  include(cmake/tests.cmake)
+endif()

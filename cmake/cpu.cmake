@@ -1,0 +1,2 @@
+file(GLOB cpu_sources CONFIGURE_DEPENDS kernels/cpu/*.c)
+target_sources(volproc_kernels PRIVATE ${cpu_sources})

@@ -1,0 +1,20 @@
+#include "core/dtype.h"
+
+#include <strings.h>
+
+const char *dtype_name(DType type) {
+    static const char *const names[DTYPE_COUNT] = {"uint8",   "int8",    "uint16", "int16",
+                                                   "uint32",  "int32",   "uint64", "int64",
+                                                   "float16", "float32", "float64"};
+    return names[type];
+}
+
+bool dtype_parse(const char *name, DType *type) {
+    for (int candidate = 0; candidate < DTYPE_COUNT; candidate++) {
+        if (strcasecmp(name, dtype_name((DType)candidate)) == 0) {
+            *type = (DType)candidate;
+            return true;
+        }
+    }
+    return false;
+}

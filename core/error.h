@@ -1,0 +1,38 @@
+// A function that can fail returns false or NULL and fills the caller's Error.
+#pragma once
+
+#include "core/portable.h"
+
+#include <stdbool.h>
+
+BEGIN_C_LINKAGE
+
+// The values are the program's exit statuses.
+typedef enum { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_REFUSED = 2, STATUS_STOPPED = 75 } Status;
+
+enum { ERROR_MESSAGE_SIZE = 2048 };
+
+// Starts zeroed. A message gives the cause, then the remedy.
+typedef struct {
+    Status status;
+    char message[ERROR_MESSAGE_SIZE];
+} Error;
+
+// Keeps the first error only, so that a failing clean-up cannot hide the cause.
+void error_set(Error *error, Status status, const char *format, ...) PRINTF_LIKE(3);
+
+// Both are false, for `return error_fail(...)`. Macros, so that analysers see the value.
+#define error_fail(error, ...) (error_set(error, STATUS_FAILED, __VA_ARGS__), error_false())
+#define error_refuse(error, ...) (error_set(error, STATUS_REFUSED, __VA_ARGS__), error_false())
+
+static inline bool error_false(void) {
+    return false;
+}
+
+// Puts context, such as a file and line, before the message.
+void error_prefix(Error *error, const char *format, ...) PRINTF_LIKE(2);
+
+// Writes the message to standard error and returns the exit status.
+int error_print(const Error *error);
+
+END_C_LINKAGE

@@ -1,0 +1,166 @@
+#include "core/pool.h"
+
+#include "core/clock.h"
+#include "core/memory.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+// One call of pool_submit().
+typedef struct Submission {
+    struct Submission *next;
+    TaskGroup *group;
+    Task task;
+    int64_t count, started, finished;
+    max_align_t context[];
+} Submission;
+
+// Calls on its default mutex and conditions have no failures to check.
+struct Pool {
+    pthread_mutex_t lock;
+    pthread_cond_t work_waits, group_finished;
+    Submission *first, *last;
+    bool stopping, has_news;
+    int threads;
+    pthread_t workers[];
+};
+
+static void finish_task(Pool *pool, Submission *submission, const Error *error, double seconds) {
+    TaskGroup *group = submission->group;
+    if (error->status != STATUS_DONE && group->error.status == STATUS_DONE)
+        group->error = *error;
+    group->seconds += seconds / pool->threads;
+    if (++submission->finished == submission->count)
+        free(submission);
+    if (--group->pending == 0) {
+        pool->has_news = true;
+        pthread_cond_broadcast(&pool->group_finished);
+    }
+}
+
+// Called with the lock held, which it drops while the task runs.
+static void run_next_task(Pool *pool) {
+    Submission *submission = pool->first;
+    int64_t index = submission->started++;
+    if (submission->started == submission->count)
+        pool->first = submission->next;
+    pthread_mutex_unlock(&pool->lock);
+
+    Error error;
+    error.status = STATUS_DONE;
+    double began = clock_seconds();
+    if (!submission->task(submission->context, index, &error))
+        error_set(&error, STATUS_FAILED, "a worker failed without a reason; please report this");
+    double seconds = clock_seconds() - began;
+
+    pthread_mutex_lock(&pool->lock);
+    finish_task(pool, submission, &error, seconds);
+}
+
+static void *work(void *argument) {
+    Pool *pool = argument;
+    pthread_mutex_lock(&pool->lock);
+    while (pool->first || !pool->stopping) {
+        if (pool->first)
+            run_next_task(pool);
+        else
+            pthread_cond_wait(&pool->work_waits, &pool->lock);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return NULL;
+}
+
+Pool *pool_start(int threads, Error *error) {
+    Pool *pool = memory_new(1, sizeof *pool + (size_t)threads * sizeof(pthread_t), error);
+    if (!pool)
+        return NULL;
+    *pool = (Pool){.lock = PTHREAD_MUTEX_INITIALIZER,
+                   .work_waits = PTHREAD_COND_INITIALIZER,
+                   .group_finished = PTHREAD_COND_INITIALIZER};
+    for (; pool->threads < threads; pool->threads++) {
+        int code = pthread_create(&pool->workers[pool->threads], NULL, work, pool);
+        if (code != 0) {
+            error_set(error, STATUS_FAILED, "cannot start %d threads: %s; lower run.threads",
+                      threads, strerror(code));
+            pool_stop(pool);
+            return NULL;
+        }
+    }
+    return pool;
+}
+
+void pool_stop(Pool *pool) {
+    if (!pool)
+        return;
+    pthread_mutex_lock(&pool->lock);
+    pool->stopping = true;
+    pthread_cond_broadcast(&pool->work_waits);
+    pthread_mutex_unlock(&pool->lock);
+    for (int i = 0; i < pool->threads; i++)
+        pthread_join(pool->workers[i], NULL);
+    free(pool);
+}
+
+int pool_threads(const Pool *pool) {
+    return pool->threads;
+}
+
+bool pool_submit(Pool *pool, TaskGroup *group, Task task, const void *context, size_t context_size,
+                 int64_t count, Error *error) {
+    if (count == 0)
+        return true;
+    Submission *submission = memory_new(1, sizeof *submission + context_size, error);
+    if (!submission)
+        return false;
+    *submission = (Submission){.group = group, .task = task, .count = count};
+    memcpy(submission->context, context, context_size);
+
+    pthread_mutex_lock(&pool->lock);
+    group->pending += count;
+    if (pool->first)
+        pool->last->next = submission;
+    else
+        pool->first = submission;
+    pool->last = submission;
+    for (int64_t i = 0; i < count && i < pool->threads; i++)
+        pthread_cond_signal(&pool->work_waits);
+    pthread_mutex_unlock(&pool->lock);
+    return true;
+}
+
+void pool_account(Pool *pool, TaskGroup *group, int64_t bytes, double seconds) {
+    pthread_mutex_lock(&pool->lock);
+    group->bytes += bytes;
+    group->seconds += seconds;
+    pthread_mutex_unlock(&pool->lock);
+}
+
+bool pool_finished(Pool *pool, const TaskGroup *group) {
+    pthread_mutex_lock(&pool->lock);
+    bool finished = group->pending == 0;
+    pthread_mutex_unlock(&pool->lock);
+    return finished;
+}
+
+bool pool_wait(Pool *pool, const TaskGroup *group, Error *error) {
+    pthread_mutex_lock(&pool->lock);
+    while (group->pending > 0)
+        pthread_cond_wait(&pool->group_finished, &pool->lock);
+    pthread_mutex_unlock(&pool->lock);
+    if (group->error.status == STATUS_DONE)
+        return true;
+    error_set(error, group->error.status, "%s", group->error.message);
+    return false;
+}
+
+void pool_await_news(Pool *pool, double seconds) {
+    double end = clock_seconds() + seconds;
+    struct timespec deadline = {.tv_sec = (time_t)end};
+    deadline.tv_nsec = (long)((end - (double)deadline.tv_sec) * 1e9);
+    pthread_mutex_lock(&pool->lock);
+    if (!pool->has_news)
+        pthread_cond_clockwait(&pool->group_finished, &pool->lock, CLOCK_MONOTONIC, &deadline);
+    pool->has_news = false;
+    pthread_mutex_unlock(&pool->lock);
+}

@@ -1,0 +1,36 @@
+#include "core/staging.h"
+
+#include "core/text.h"
+
+#include <stdlib.h>
+
+void staging_set_limit(Staging *staging, int64_t limit) {
+    pthread_mutex_lock(&staging->lock);
+    staging->limit = limit;
+    pthread_mutex_unlock(&staging->lock);
+}
+
+void *staging_take(Staging *staging, int64_t bytes, Error *error) {
+    pthread_mutex_lock(&staging->lock);
+    while (staging->held > 0 && staging->held + bytes > staging->limit)
+        pthread_cond_wait(&staging->returned, &staging->lock);
+    staging->held += bytes;
+    pthread_mutex_unlock(&staging->lock);
+
+    void *buffer = malloc((size_t)bytes);
+    if (!buffer) {
+        staging_give(staging, NULL, bytes);
+        error_set(error, STATUS_FAILED,
+                  "out of host memory for a chunk of %s; lower run.host_memory or run.threads",
+                  size_text(bytes).text);
+    }
+    return buffer;
+}
+
+void staging_give(Staging *staging, void *buffer, int64_t bytes) {
+    free(buffer);
+    pthread_mutex_lock(&staging->lock);
+    staging->held -= bytes;
+    pthread_cond_signal(&staging->returned);
+    pthread_mutex_unlock(&staging->lock);
+}

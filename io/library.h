@@ -1,0 +1,7 @@
+#pragma once
+
+#include "core/error.h"
+
+// Prepares HDF5, once, before any other call into io/: error stacks are silenced, and the filters
+// built in and the system's plugins are made known. Under MPI, call it after MPI_Init.
+bool io_start(Error *error);

@@ -1,0 +1,43 @@
+// Carries an input's metadata into the output. One rank does it, when the file is created.
+#pragma once
+
+#include "core/dataset.h"
+#include "core/error.h"
+#include "core/lineage.h"
+#include "core/warnings.h"
+
+#include <hdf5.h>
+
+typedef struct {
+    const char *dataset;
+    int input_axis; // 0 to 5.
+} Follower;
+
+typedef struct {
+    const DatasetInfo *input;
+    const Lineage *lineage;
+    bool keeps_labels; // The output has the input's bool or enum type.
+    const char *const *copies;
+    int copy_count;
+    const Follower *followers;
+    int follower_count;
+    const char *job_text;
+} MetadataSpec;
+
+typedef struct Metadata Metadata;
+
+// Opens the input file, and refuses a `copy` or `follow` that cannot be honoured.
+Metadata *metadata_open(const MetadataSpec *spec, Error *error);
+// Accepts NULL.
+void metadata_close(Metadata *metadata);
+
+// The user block that the output starts with. Its size is 0 or one that HDF5 accepts.
+const void *metadata_user_block(const Metadata *metadata, int64_t *size);
+
+// The bool or enum type to create the dataset with, in this machine's byte order, or
+// H5I_INVALID_HID for a plain number. It belongs to `metadata`.
+hid_t metadata_label_type(const Metadata *metadata);
+
+// Writes attributes, scales, copies and provenance around the dataset, which must exist.
+bool metadata_write(Metadata *metadata, hid_t file, const char *dataset, Warnings *warnings,
+                    Error *error);

@@ -1,0 +1,36 @@
+// The per-voxel maths of both back ends, in each working type: lerp_f32(), lerp_f64() and so on.
+//
+// Compilers are told not to fuse products and sums, and the fused ones are written out. A fast path
+// that does these operations in this order therefore gives the bits of the plain path.
+#pragma once
+
+#include "core/dataset.h"
+#include "kernels/bits.h"
+#include "kernels/position.h"
+
+// The cubic B-spline's inverse, sqrt(3) * (sqrt(3) - 2)^distance, cut short and scaled to sum to 1.
+SHARED_INLINE double prefilter_tap(int distance) {
+    const double taps[PREFILTER_REACH + 1] = {
+        1.7320508541043094,     -0.46410162760688617,    0.12435565632323485,
+        -0.033320997686053025,  0.008928334420977221,    -0.002392339997855843,
+        0.0006410255704461471,  -0.00017176228392874496, 4.602356526883243e-05,
+        -1.233197714658472e-05, 3.3043433175064382e-06,  -8.853961234410272e-07,
+        2.3724117625767e-07,    -6.356858158965235e-08};
+    return taps[distance];
+}
+
+#define REAL float
+#define TYPED(name) name##_f32
+#define LIBM(name) name##f
+#include "kernels/maths.inc"
+#undef REAL
+#undef TYPED
+#undef LIBM
+
+#define REAL double
+#define TYPED(name) name##_f64
+#define LIBM(name) name
+#include "kernels/maths.inc"
+#undef REAL
+#undef TYPED
+#undef LIBM

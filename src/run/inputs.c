@@ -1,0 +1,55 @@
+#include "src/run/inputs.h"
+
+#include "core/hash.h"
+
+#include <stdlib.h>
+
+static const DatasetInfo *open_dataset(void *context, const DatasetName *name, Error *error) {
+    Inputs *inputs = context;
+    Reader **readers = memory_grow(inputs->readers, inputs->reader_count, &inputs->reader_capacity,
+                                   sizeof(Reader *), error);
+    if (!readers)
+        return NULL;
+    inputs->readers = readers;
+    Reader *reader = reader_open(name, inputs->warnings, error);
+    if (!reader)
+        return NULL;
+    readers[inputs->reader_count++] = reader;
+    return reader_info(reader);
+}
+
+static bool load_dataset(void *context, int dataset, double *values, Error *error) {
+    Inputs *inputs = context;
+    return reader_load(inputs->readers[dataset], values, error);
+}
+
+bool inputs_open(const Job *job, Inputs *inputs, Warnings *warnings, Error *error) {
+    *inputs = (Inputs){.warnings = warnings};
+    Prober prober = {.context = inputs, .open = open_dataset, .load = load_dataset};
+    return graph_build(job, &prober, &inputs->graph, warnings, error);
+}
+
+void inputs_close(Inputs *inputs) {
+    graph_free(&inputs->graph);
+    for (size_t i = 0; i < inputs->reader_count; i++)
+        reader_close(inputs->readers[i]);
+    free(inputs->readers);
+    *inputs = (Inputs){0};
+}
+
+uint64_t inputs_fingerprint(const Inputs *inputs) {
+    uint64_t hash = HASH_START;
+    for (size_t i = 0; i < inputs->reader_count; i++)
+        hash = hash_add(hash, &reader_info(inputs->readers[i])->fingerprint, sizeof(uint64_t));
+    return hash;
+}
+
+bool inputs_check_distinct(const Inputs *inputs, const char *path, const char *role, Error *error) {
+    for (size_t i = 0; i < inputs->reader_count; i++)
+        if (reader_uses_file(inputs->readers[i], path))
+            return error_refuse(error,
+                                "%s '%s' is the same file as the input '%s', or one that "
+                                "it reads from; choose another name",
+                                role, path, reader_info(inputs->readers[i])->file);
+    return true;
+}

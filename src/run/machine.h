@@ -1,0 +1,13 @@
+// A rank's share of its node. No MPI here, so `volproc plan` can ask too.
+#pragma once
+
+#include <stdint.h>
+
+// The cores that this process may run on, within its cgroup's quota.
+int machine_cores(void);
+
+// The default host budget of one of `node_ranks` ranks, from the node's or the cgroup's memory.
+int64_t machine_host_budget(int node_ranks);
+
+// The default device budget of one of `sharers` ranks on a card.
+int64_t machine_device_budget(int64_t device_bytes, int sharers);
