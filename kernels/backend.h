@@ -61,6 +61,10 @@ typedef struct {
     // A named range on a profiler's time line. Ranges may overlap.
     uint64_t (*range_begin)(const char *name);
     void (*range_end)(uint64_t range);
+
+    // The platform's own copy of a whole buffer to another of the same layout, timed as a kernel.
+    // It is the yardstick of `volproc bench`.
+    bool (*copy)(Queue *queue, const Buffer *to, const Buffer *from, Error *error);
 } Backend;
 
 const Backend *backend_cpu(void);

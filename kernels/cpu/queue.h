@@ -1,0 +1,15 @@
+// The CPU back end's queue: kernels and fills in order, each cut into tasks for the pool.
+#pragma once
+
+#include "kernels/backend.h"
+
+Queue *cpu_queue_open(Pool *pool, Error *error);
+bool cpu_queue_close(Queue *queue, Error *error);
+bool cpu_queue_fill(Queue *queue, const Buffer *buffer, int byte, Error *error);
+bool cpu_queue_copy(Queue *queue, const Buffer *to, const Buffer *from, Error *error);
+bool cpu_queue_launch(Queue *queue, const Kernel *kernel, Error *error);
+bool cpu_queue_poll(Queue *queue, bool wait, bool *idle, QueueTotals *totals, Error *error);
+
+static inline int64_t cpu_buffer_bytes(const Buffer *buffer) {
+    return buffer->pitch * buffer->layout.rows * buffer->layout.slices;
+}
