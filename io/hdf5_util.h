@@ -1,0 +1,33 @@
+// What every user of HDF5 needs: causes for messages, files to read, types and shapes.
+#pragma once
+
+#include "core/dataset.h"
+#include "core/error.h"
+
+#include <hdf5.h>
+
+// Why the last HDF5 call failed, in a few words. Any further HDF5 call, a close too, forgets it.
+Text hdf5_cause(void);
+
+// Closes an identifier of any kind, and accepts an invalid one. It is for what was only read: the
+// close of anything written must be checked.
+void hdf5_release(hid_t id);
+
+// Needs neither locks nor a writable folder. Refuses, with H5I_INVALID_HID, what it cannot open.
+hid_t hdf5_open_to_read(const char *path, Error *error);
+
+// In this machine's byte order. It belongs to the library: do not close it. Only DTYPE_F16 can
+// give H5I_INVALID_HID, when memory runs out.
+hid_t hdf5_type_of(DType type);
+
+// False for a type that holds no voxels.
+bool hdf5_classify_type(hid_t stored, DType *type, LabelKind *label);
+
+// For any type: "uint16", "bool", "enum of uint8", "compound", "string".
+Text hdf5_type_name(hid_t stored);
+
+// The last `rank` of six numbers, as HDF5 takes them.
+void hdf5_dims(const int64_t values[AXES], int rank, hsize_t *dims);
+
+// Selects `box` in a dataspace of `rank` axes.
+bool hdf5_select_box(hid_t space, int rank, const Box *box);

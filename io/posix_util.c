@@ -1,0 +1,71 @@
+#include "io/posix_util.h"
+
+#include "core/box.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+// Some file systems mishandle a single transfer of 2 GiB.
+enum { LARGEST_TRANSFER = 1 << 30 };
+
+static bool fail_read(ssize_t result, int64_t offset, const char *path, Error *error) {
+    if (result < 0)
+        return error_fail(error, "cannot read '%s': %s", path, strerror(errno));
+    return error_fail(error,
+                      "cannot read '%s': it ends before byte %" PRId64
+                      ", so it was truncated; restore the file and run again",
+                      path, offset + 1);
+}
+
+bool posix_read(int file, void *data, int64_t bytes, int64_t offset, const char *path,
+                Error *error) {
+    for (int64_t done = 0; done < bytes;) {
+        size_t wanted = (size_t)min_i64(bytes - done, LARGEST_TRANSFER);
+        ssize_t got = pread(file, (char *)data + done, wanted, offset + done);
+        if (got > 0)
+            done += got;
+        else if (got == 0 || errno != EINTR)
+            return fail_read(got, offset + done, path, error);
+    }
+    return true;
+}
+
+bool posix_read_pieces(int file, struct iovec *pieces, int count, int64_t offset, const char *path,
+                       Error *error) {
+    while (count > 0) {
+        ssize_t got = preadv(file, pieces, count, offset);
+        if (got < 0 && errno == EINTR)
+            continue;
+        if (got <= 0)
+            return fail_read(got, offset, path, error);
+        offset += got;
+        for (; count > 0 && (size_t)got >= pieces->iov_len; pieces++, count--)
+            got -= (ssize_t)pieces->iov_len;
+        if (count > 0)
+            *pieces = (struct iovec){(char *)pieces->iov_base + got, pieces->iov_len - (size_t)got};
+    }
+    return true;
+}
+
+static const char *write_remedy(int code) {
+    if (code == ENOSPC || code == EDQUOT)
+        return "; free some space and run the same command again";
+    return code == EFBIG ? "; raise the file-size limit (ulimit -f)" : "";
+}
+
+bool posix_write(int file, const void *data, int64_t bytes, int64_t offset, const char *path,
+                 Error *error) {
+    for (int64_t done = 0; done < bytes;) {
+        size_t wanted = (size_t)min_i64(bytes - done, LARGEST_TRANSFER);
+        ssize_t put = pwrite(file, (const char *)data + done, wanted, offset + done);
+        int code = put < 0 ? errno : EIO;
+        if (put > 0)
+            done += put;
+        else if (code != EINTR)
+            return error_fail(error, "cannot write '%s': %s%s", path, strerror(code),
+                              write_remedy(code));
+    }
+    return true;
+}

@@ -1,0 +1,19 @@
+// Whole transfers, whatever their size and however often they are interrupted or cut short.
+// Any thread may call them. `path` is for the message.
+#pragma once
+
+#include "core/error.h"
+
+#include <stdint.h>
+#include <sys/uio.h>
+
+// Fails if the file ends first.
+bool posix_read(int file, void *data, int64_t bytes, int64_t offset, const char *path,
+                Error *error);
+
+// Fills at most IOV_MAX pieces, none of them empty, from consecutive bytes. It uses `pieces` up.
+bool posix_read_pieces(int file, struct iovec *pieces, int count, int64_t offset, const char *path,
+                       Error *error);
+
+bool posix_write(int file, const void *data, int64_t bytes, int64_t offset, const char *path,
+                 Error *error);
