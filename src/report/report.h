@@ -7,6 +7,9 @@
 
 #include <stdio.h>
 
+// Rises when a field of the JSON changes its meaning, not when one is added.
+enum { REPORT_FORMAT = 1 };
+
 // Holds no pointers, so that it travels as bytes.
 typedef struct {
     int rank, node_rank;

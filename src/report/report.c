@@ -1,0 +1,120 @@
+// The report as JSON. A builder returns NULL when memory runs out, and json_pack() passes that on.
+#include "src/report/side_file.h"
+#include "src/report/summary.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const SideFileKind REPORT_FILE = {"report", "{"};
+
+// File names are bytes, and JSON is Unicode: a name that is not UTF-8 has its high bytes as \xNN.
+static json_t *text_json(const char *text) {
+    json_t *json = json_string(text ? text : "");
+    char *escaped = json || !text ? NULL : malloc(4 * strlen(text) + 1);
+    if (!escaped)
+        return json;
+    char *end = escaped;
+    for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++)
+        end += snprintf(end, 5, *byte < 128 ? "%c" : "\\x%02x", *byte);
+    json = json_stringn(escaped, (size_t)(end - escaped));
+    free(escaped);
+    return json;
+}
+
+// Both take over `value`, and free the container if they fail.
+static json_t *array_with(json_t *array, json_t *value) {
+    if (json_array_append_new(array, value) == 0)
+        return array;
+    json_decref(array);
+    return NULL;
+}
+
+static json_t *object_with(json_t *object, const char *key, json_t *value) {
+    if (json_object_set_new(object, key, value) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
+static json_t *shape_json(const Shape *shape) {
+    if (shape->rank < 0)
+        return json_null();
+    json_t *lengths = json_array();
+    for (int axis = AXES - shape->rank; axis < AXES; axis++)
+        lengths = array_with(lengths, json_integer(shape->length[axis]));
+    return lengths;
+}
+
+static json_t *output_json(const OutputRecord *output) {
+    static const char *const io_names[] = {NULL, "direct", "collective"};
+    const OutputFigures *figures = &output->figures;
+    json_t *json = json_pack("{so so ss so so so ss? ss? sf si sI sI sI sI sI sI}",               //
+                             "file", text_json(output->file), "input", text_json(output->input),  //
+                             "status", output_status_name(figures->status),                       //
+                             "job", text_json(output->job),                                       //
+                             "input_shape", shape_json(&figures->input_shape),                    //
+                             "shape", shape_json(&figures->shape),                                //
+                             "dtype", figures->shape.rank < 0 ? NULL : dtype_name(figures->type), //
+                             "io", io_names[figures->io], "seconds", figures->seconds,            //
+                             "passes", figures->passes, "blocks", (json_int_t)figures->blocks,    //
+                             "blocks_resumed", (json_int_t)figures->blocks_resumed,               //
+                             "bytes_read", (json_int_t)figures->bytes_read,                       //
+                             "bytes_written", (json_int_t)figures->bytes_written,                 //
+                             "saturated", (json_int_t)figures->losses.saturated,                  //
+                             "non_finite", (json_int_t)figures->losses.non_finite);
+    bool has_error = output->error && output->error[0];
+    return has_error ? object_with(json, "error", text_json(output->error)) : json;
+}
+
+static json_t *phase_json(const Report *report, Phase phase) {
+    PhaseSummary summary = phase_summarise(report, phase);
+    return json_pack("{sf sf sf sf si sI}", "min", summary.min, "mean", summary.mean, "max",
+                     summary.max, "stddev", summary.stddev, "slowest_rank", summary.slowest_rank,
+                     "bytes", (json_int_t)summary.bytes);
+}
+
+static json_t *rank_json(const RankRecord *rank) {
+    json_t *seconds = json_object();
+    for (int phase = 0; phase < PHASE_COUNT; phase++)
+        seconds = object_with(seconds, phase_name(phase), json_real(rank->seconds[phase]));
+    return json_pack("{si si so so si si sI sI sI so}",                                //
+                     "rank", rank->rank, "node_rank", rank->node_rank,                 //
+                     "host", text_json(rank->host), "device", text_json(rank->device), //
+                     "threads", rank->threads, "cores", rank->cores,                   //
+                     "blocks", (json_int_t)rank->blocks,                               //
+                     "peak_host_bytes", (json_int_t)rank->peak_host_bytes,             //
+                     "peak_device_bytes", (json_int_t)rank->peak_device_bytes,         //
+                     "seconds", seconds);
+}
+
+static json_t *report_json(const Report *report) {
+    json_t *outputs = json_array(), *phases = json_object(), *ranks = json_array();
+    for (int64_t i = 0; i < report->output_count; i++)
+        outputs = array_with(outputs, output_json(&report->outputs[i]));
+    for (int phase = 0; phase < PHASE_COUNT; phase++)
+        phases = object_with(phases, phase_name(phase), phase_json(report, phase));
+    for (int i = 0; i < report->rank_count; i++)
+        ranks = array_with(ranks, rank_json(&report->ranks[i]));
+    return json_pack("{si ss si so sf so so so}", "format", REPORT_FORMAT, "version",
+                     VOLPROC_VERSION, "ranks", report->rank_count, "backend",
+                     text_json(report->backend), "wall_seconds", report->wall_seconds, "outputs",
+                     outputs, "phases", phases, "per_rank", ranks);
+}
+
+bool report_check_path(const char *path, Error *error) {
+    return side_file_check(&REPORT_FILE, path, error);
+}
+
+bool report_write(const Report *report, const char *path, Error *error) {
+    json_t *json = report_json(report);
+    char *text = json_dumps(json, JSON_INDENT(1) | JSON_REAL_PRECISION(9));
+    json_decref(json);
+    if (!text)
+        return error_fail(error, "out of host memory for the report %s; ask for more memory", path);
+    size_t length = strlen(text);
+    text[length] = '\n';
+    bool written = side_file_write(&REPORT_FILE, path, text, length + 1, error);
+    free(text);
+    return written;
+}

@@ -1,0 +1,112 @@
+#include "src/report/side_file.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct {
+    char text[PATH_MAX + 32];
+} TemporaryName;
+
+static TemporaryName temporary_name(const char *path) {
+    TemporaryName name;
+    snprintf(name.text, sizeof name.text, "%s.%ld.tmp", path, (long)getpid());
+    return name;
+}
+
+static bool path_is_written_through(const char *path) {
+    struct stat status;
+    return lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
+}
+
+static bool path_is_standard_output(const struct stat *status) {
+    struct stat out;
+    return fstat(STDOUT_FILENO, &out) == 0 && out.st_dev == status->st_dev &&
+           out.st_ino == status->st_ino;
+}
+
+// A slip such as `--report scan.h5` must not cost the scan.
+static bool path_holds_other_data(const SideFileKind *kind, const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0 ||
+        path_is_standard_output(&status))
+        return false;
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        return true;
+    char start[16];
+    size_t length = strlen(kind->signature);
+    bool matches =
+        fread(start, 1, length, file) == length && !memcmp(start, kind->signature, length);
+    (void)fclose(file);
+    return !matches;
+}
+
+static bool side_file_may_replace(const SideFileKind *kind, const char *path, Status status,
+                                  Error *error) {
+    if (!path_holds_other_data(kind, path))
+        return true;
+    error_set(error, status, "%s exists and is not a %s; give the %s another name", path,
+              kind->name, kind->name);
+    return false;
+}
+
+static bool side_file_blame_errno(const SideFileKind *kind, const char *path, Status status,
+                                  Error *error) {
+    error_set(error, status,
+              "cannot write the %s '%s': %s; name a file in a folder that exists and has room",
+              kind->name, path, strerror(errno));
+    return false;
+}
+
+// Each of these leaves the cause of a failure in errno.
+static bool bytes_write(const char *path, const void *bytes, size_t size) {
+    struct stat status;
+    if (stat(path, &status) == 0 && path_is_standard_output(&status))
+        return fwrite(bytes, 1, size, stdout) == size && fflush(stdout) == 0;
+    FILE *file = fopen(path, "wb");
+    if (!file)
+        return false;
+    bool written = fwrite(bytes, 1, size, file) == size;
+    return fclose(file) == 0 && written;
+}
+
+static bool bytes_replace(const char *path, const void *bytes, size_t size) {
+    TemporaryName temporary = temporary_name(path);
+    if (bytes_write(temporary.text, bytes, size) && rename(temporary.text, path) == 0)
+        return true;
+    int cause = errno;
+    (void)unlink(temporary.text);
+    errno = cause;
+    return false;
+}
+
+static bool path_is_writable(const char *path) {
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (!path[0] || (exists && S_ISDIR(status.st_mode))) {
+        errno = exists ? EISDIR : ENOENT;
+        return false;
+    }
+    if (exists && path_is_written_through(path))
+        return access(path, W_OK) == 0;
+    TemporaryName temporary = temporary_name(path);
+    return bytes_write(temporary.text, "", 0) && unlink(temporary.text) == 0;
+}
+
+bool side_file_check(const SideFileKind *kind, const char *path, Error *error) {
+    return side_file_may_replace(kind, path, STATUS_REFUSED, error) &&
+           (path_is_writable(path) || side_file_blame_errno(kind, path, STATUS_REFUSED, error));
+}
+
+bool side_file_write(const SideFileKind *kind, const char *path, const void *bytes, size_t size,
+                     Error *error) {
+    if (!side_file_may_replace(kind, path, STATUS_FAILED, error))
+        return false;
+    bool written = path_is_written_through(path) ? bytes_write(path, bytes, size)
+                                                 : bytes_replace(path, bytes, size);
+    return written || side_file_blame_errno(kind, path, STATUS_FAILED, error);
+}

@@ -1,0 +1,18 @@
+// Small files that a run leaves beside its output: the report and the preview.
+#pragma once
+
+#include "core/error.h"
+
+#include <stddef.h>
+
+typedef struct {
+    const char *name;      // For messages, such as "report".
+    const char *signature; // What such a file starts with. No other file is ever replaced.
+} SideFileKind;
+
+// Refuses a path that side_file_write() could not write.
+bool side_file_check(const SideFileKind *kind, const char *path, Error *error);
+
+// A regular file appears whole or not at all. Links, pipes and devices are written through.
+bool side_file_write(const SideFileKind *kind, const char *path, const void *bytes, size_t size,
+                     Error *error);
