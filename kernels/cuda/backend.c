@@ -1,0 +1,93 @@
+// The CUDA back end's table, and its entries that need no queue.
+#include "kernels/cuda/check.h"
+#include "kernels/cuda/pitched.h"
+#include "kernels/cuda/queue.h"
+
+#include <nvtx3/nvToolsExt.h>
+#include <stdio.h>
+
+static int cuda_count_devices(Error *why_none) {
+    int count = 0, driver = 0;
+    cudaError_t status = cudaGetDeviceCount(&count);
+    if (status == cudaSuccess && count > 0)
+        return count;
+    // CUDA calls a missing driver an old one.
+    if (cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0)
+        error_set(why_none, STATUS_REFUSED, "no NVIDIA driver is installed");
+    else
+        error_set(why_none, STATUS_REFUSED, "%s",
+                  cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status));
+    return 0;
+}
+
+static bool cuda_describe(int device, DeviceInfo *info, Error *error) {
+    struct cudaDeviceProp properties;
+    if (!cuda_check(cudaGetDeviceProperties(&properties, device), "describe the GPU", error))
+        return false;
+    const unsigned char *u = (const unsigned char *)properties.uuid.bytes;
+    (void)snprintf(info->id, sizeof info->id,
+                   "GPU-%02x%02x%02x%02x-%02x%02x-%02x%02x-%02x%02x-%02x%02x%02x%02x%02x%02x", u[0],
+                   u[1], u[2], u[3], u[4], u[5], u[6], u[7], u[8], u[9], u[10], u[11], u[12], u[13],
+                   u[14], u[15]);
+    (void)snprintf(info->model, sizeof info->model, "%s", properties.name);
+    info->memory_bytes = (int64_t)properties.totalGlobalMem;
+    return true;
+}
+
+static bool cuda_select(int device, Error *error) {
+    return cuda_check(cudaSetDevice(device), "start on the GPU", error);
+}
+
+static bool cuda_allocate(Buffer *buffer, Error *error) {
+    char action[sizeof(Text) + 32];
+    (void)snprintf(action, sizeof action, "allocate %s of device memory",
+                   size_text(buffer_layout_bytes(&buffer->layout)).text);
+    return cuda_check(pitched_allocate(buffer), action, error);
+}
+
+static bool cuda_release(Buffer *buffer, Error *error) {
+    char *data = buffer->data;
+    buffer->data = NULL;
+    return !data || cuda_check(cudaFree(data), "free device memory", error);
+}
+
+static bool cuda_pin(void *host, int64_t bytes, Error *error) {
+    return cuda_check(cudaHostRegister(host, (size_t)bytes, cudaHostRegisterDefault),
+                      "pin host memory", error);
+}
+
+static bool cuda_unpin(void *host, Error *error) {
+    return cuda_check(cudaHostUnregister(host), "unpin host memory", error);
+}
+
+static uint64_t cuda_range_begin(const char *name) {
+    return nvtxRangeStartA(name);
+}
+
+static void cuda_range_end(uint64_t range) {
+    nvtxRangeEnd(range);
+}
+
+const Backend *backend_cuda(void) {
+    static const Backend backend = {
+        .name = "cuda",
+        .uses_host_memory = false,
+        .count_devices = cuda_count_devices,
+        .describe = cuda_describe,
+        .select = cuda_select,
+        .allocate = cuda_allocate,
+        .release = cuda_release,
+        .pin = cuda_pin,
+        .unpin = cuda_unpin,
+        .queue_open = cuda_queue_open,
+        .queue_close = cuda_queue_close,
+        .fill = cuda_fill,
+        .upload = cuda_upload,
+        .download = cuda_download,
+        .launch = cuda_launch,
+        .poll = cuda_poll,
+        .range_begin = cuda_range_begin,
+        .range_end = cuda_range_end,
+    };
+    return &backend;
+}

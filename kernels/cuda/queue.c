@@ -1,0 +1,186 @@
+#include "kernels/cuda/queue.h"
+
+#include "core/memory.h"
+#include "kernels/cuda/check.h"
+#include "kernels/cuda/launch.h"
+#include "kernels/cuda/pitched.h"
+
+#include <stdlib.h>
+
+// Two events around one piece of work, which time it on the device.
+typedef struct {
+    cudaEvent_t begin, end;
+    Phase phase;
+} Span;
+
+struct Queue {
+    cudaStream_t stream;
+    Span *spans; // The first `used` are in flight; the rest of `made` wait for reuse.
+    size_t used, made, capacity;
+    Losses *counters; // On the device. They only grow, so no launch waits for a reset.
+    Losses *copied;   // In pinned memory: the counters after the last kernel that counts.
+    Losses reported;
+};
+
+static bool queue_add_span(Queue *queue, Error *error) {
+    Span *spans = memory_grow(queue->spans, queue->made, &queue->capacity, sizeof *spans, error);
+    if (!spans)
+        return false;
+    queue->spans = spans;
+    Span *span = &spans[queue->made];
+    if (!cuda_check(cudaEventCreate(&span->begin), "create an event", error))
+        return false;
+    if (!cuda_check(cudaEventCreate(&span->end), "create an event", error)) {
+        cuda_check(cudaEventDestroy(span->begin), "destroy an event", error);
+        return false;
+    }
+    queue->made++;
+    return true;
+}
+
+static bool span_begin(Queue *queue, Phase phase, Error *error) {
+    if (queue->used == queue->made && !queue_add_span(queue, error))
+        return false;
+    Span *span = &queue->spans[queue->used];
+    span->phase = phase;
+    return cuda_check(cudaEventRecord(span->begin, queue->stream), "record an event", error);
+}
+
+static bool span_end(Queue *queue, Error *error) {
+    cudaError_t status = cudaEventRecord(queue->spans[queue->used].end, queue->stream);
+    if (status == cudaSuccess)
+        queue->used++;
+    return cuda_check(status, "record an event", error);
+}
+
+static bool queue_start(Queue *queue, Error *error) {
+    const char *action = "set up a stream";
+    if (!cuda_check(cudaStreamCreateWithFlags(&queue->stream, cudaStreamNonBlocking), action,
+                    error) ||
+        !cuda_check(cudaMalloc((void **)&queue->counters, sizeof(Losses)), action, error) ||
+        !cuda_check(cudaMallocHost((void **)&queue->copied, sizeof(Losses)), action, error))
+        return false;
+    *queue->copied = queue->reported;
+    return cuda_check(cudaMemsetAsync(queue->counters, 0, sizeof(Losses), queue->stream), action,
+                      error);
+}
+
+Queue *cuda_queue_open(Pool *pool, Error *error) {
+    (void)pool;
+    Queue *queue = memory_new(1, sizeof *queue, error);
+    if (!queue || queue_start(queue, error))
+        return queue;
+    cuda_queue_close(queue, error);
+    return NULL;
+}
+
+bool cuda_queue_close(Queue *queue, Error *error) {
+    if (!queue)
+        return true;
+    const char *action = "close a stream";
+    bool ok = true;
+    if (queue->stream) {
+        ok &= cuda_check(cudaStreamSynchronize(queue->stream), "finish its work", error);
+        ok &= cuda_check(cudaStreamDestroy(queue->stream), action, error);
+    }
+    for (size_t i = 0; i < queue->made; i++) {
+        ok &= cuda_check(cudaEventDestroy(queue->spans[i].begin), action, error);
+        ok &= cuda_check(cudaEventDestroy(queue->spans[i].end), action, error);
+    }
+    ok &= cuda_check(cudaFree(queue->counters), action, error);
+    ok &= cuda_check(cudaFreeHost(queue->copied), action, error);
+    free(queue->spans);
+    free(queue);
+    return ok;
+}
+
+bool cuda_fill(Queue *queue, const Buffer *buffer, int byte, Error *error) {
+    return span_begin(queue, PHASE_ZERO, error) &&
+           cuda_check(pitched_fill(buffer, byte, queue->stream), "zero a buffer", error) &&
+           span_end(queue, error);
+}
+
+bool cuda_upload(Queue *queue, const Buffer *to, const View *from, Error *error) {
+    BufferLayout rows = buffer_rows(to, from->type, &from->box);
+    RowCopy copy = {to->data,
+                    from->data,
+                    to->pitch,
+                    rows.row_bytes,
+                    rows.row_bytes,
+                    rows.rows,
+                    cudaMemcpyHostToDevice};
+    return span_begin(queue, PHASE_UPLOAD, error) &&
+           cuda_check(pitched_copy(&copy, queue->stream), "upload a block", error) &&
+           span_end(queue, error);
+}
+
+bool cuda_download(Queue *queue, const View *to, const Buffer *from, Error *error) {
+    BufferLayout rows = buffer_rows(from, to->type, &to->box);
+    RowCopy copy = {to->data,       from->data, rows.row_bytes,        from->pitch,
+                    rows.row_bytes, rows.rows,  cudaMemcpyDeviceToHost};
+    return span_begin(queue, PHASE_DOWNLOAD, error) &&
+           cuda_check(pitched_copy(&copy, queue->stream), "download a block", error) &&
+           span_end(queue, error);
+}
+
+// CUDA loads a function when it is first used. Asking about it keeps that out of the kernel's time.
+static cudaError_t launch_load(const Launch *launch) {
+    struct cudaFuncAttributes attributes;
+    cudaError_t status = cudaFuncGetAttributes(&attributes, launch->function);
+    if (status != cudaSuccess || launch->shared_bytes <= attributes.maxDynamicSharedSizeBytes)
+        return status;
+    return cudaFuncSetAttribute(launch->function, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                launch->shared_bytes);
+}
+
+static cudaError_t launch_start(Launch *launch, Losses *counters, cudaStream_t stream) {
+    void *arguments[] = {launch->argument, (void *)&counters};
+    dim3 grid = {launch->blocks, 1, 1}, block = {launch->threads, 1, 1};
+    return cudaLaunchKernel(launch->function, grid, block, arguments, (size_t)launch->shared_bytes,
+                            stream);
+}
+
+static bool queue_fetch_losses(Queue *queue, Error *error) {
+    return cuda_check(cudaMemcpyAsync(queue->copied, queue->counters, sizeof(Losses),
+                                      cudaMemcpyDeviceToHost, queue->stream),
+                      "download its counters", error);
+}
+
+bool cuda_launch(Queue *queue, const Kernel *kernel, Error *error) {
+    if (box_voxels(&kernel->target.box) == 0)
+        return true;
+    Launch launch;
+    launch_choose(kernel, &launch);
+    Losses *counters = kernel->recipe.counts_losses ? queue->counters : NULL;
+    return cuda_check(launch_load(&launch), "load a kernel", error) &&
+           span_begin(queue, PHASE_KERNEL, error) &&
+           cuda_check(launch_start(&launch, counters, queue->stream), "start a kernel", error) &&
+           span_end(queue, error) && (!counters || queue_fetch_losses(queue, error));
+}
+
+static bool queue_add_totals(Queue *queue, QueueTotals *totals, Error *error) {
+    for (size_t i = 0; i < queue->used; i++) {
+        const Span *span = &queue->spans[i];
+        float milliseconds = 0;
+        if (!cuda_check(cudaEventElapsedTime(&milliseconds, span->begin, span->end), "read a timer",
+                        error))
+            return false;
+        totals->seconds[span->phase] += 1e-3 * milliseconds;
+    }
+    totals->losses.saturated += queue->copied->saturated - queue->reported.saturated;
+    totals->losses.non_finite += queue->copied->non_finite - queue->reported.non_finite;
+    queue->reported = *queue->copied;
+    return true;
+}
+
+bool cuda_poll(Queue *queue, bool wait, bool *idle, QueueTotals *totals, Error *error) {
+    cudaError_t status =
+        wait ? cudaStreamSynchronize(queue->stream) : cudaStreamQuery(queue->stream);
+    *idle = status != cudaErrorNotReady;
+    if (!*idle)
+        return true;
+    bool ok =
+        cuda_check(status, "finish its work", error) && queue_add_totals(queue, totals, error);
+    queue->used = 0;
+    return ok;
+}
