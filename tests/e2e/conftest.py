@@ -1,0 +1,52 @@
+"""Options and fixtures: pytest tests/e2e --volproc PATH --backend cpu|cuda [--large]."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness", "reference", "cases")
+
+from harness import REPOSITORY, Volproc  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--volproc", default=str(REPOSITORY / "build/volproc"), help="the binary")
+    parser.addoption("--backend", default="cpu", choices=["cpu", "cuda"])
+    parser.addoption("--large", action="store_true", help="also run the tests marked large")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and item.config.getoption("--backend") != "cuda":
+        pytest.skip("needs a GPU: pass --backend cuda")
+    if item.get_closest_marker("large") and not item.config.getoption("--large"):
+        pytest.skip("needs gigabytes of memory and disk: pass --large")
+
+
+@pytest.fixture(scope="session")
+def backend(request):
+    return request.config.getoption("--backend")
+
+
+@pytest.fixture(scope="session")
+def binary(request):
+    given = request.config.getoption("--volproc")
+    found = shutil.which(request.config.invocation_params.dir / given) or shutil.which(given)
+    if not found:
+        pytest.exit(f"no program at {given}: build it, or name it with --volproc", returncode=2)
+    return Path(found).resolve()
+
+
+@pytest.fixture
+def volproc(binary, backend, tmp_path, monkeypatch):
+    """Runs the program in an empty folder, which is also the test's working directory."""
+    monkeypatch.chdir(tmp_path)
+    with Volproc(binary, backend, tmp_path) as runner:
+        yield runner
+
+
+@pytest.fixture(scope="module")
+def module_volproc(binary, backend, tmp_path_factory):
+    """For one run that several tests look at. Name its files as `module_volproc.folder / name`."""
+    with Volproc(binary, backend, tmp_path_factory.mktemp("module")) as runner:
+        yield runner
