@@ -6,6 +6,12 @@
 // The cores that this process may run on, within its cgroup's quota.
 int machine_cores(void);
 
+// The cores' worth of time that the cgroup allows all its processes, or INT32_MAX.
+int machine_core_quota(void);
+
+// The GPUs that the driver knows on this node, whether or not this process may see them.
+int machine_gpus(void);
+
 // The default host budget of one of `node_ranks` ranks, from the node's or the cgroup's memory.
 int64_t machine_host_budget(int node_ranks);
 

@@ -5,7 +5,8 @@
 
 typedef struct {
     Ranks all;
-    Ranks node;            // The ranks that share this one's memory.
+    Ranks node; // The ranks that share this one's memory.
+    Ranks self;
     int cores;             // That this rank may run on.
     int threads;           // Its share of those, where other ranks may run on them too.
     int node_cores_in_use; // That any rank on the node may run on.
