@@ -1,0 +1,35 @@
+// Chooses one back end for all ranks. CUDA takes some tenths of a second to start, so it does that
+// on a thread of its own while the run opens files and reads its first blocks.
+#pragma once
+
+#include "core/warnings.h"
+#include "kernels/backend.h"
+#include "src/job/job.h"
+#include "src/run/world.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+
+typedef struct {
+    const Backend *backend; // NULL until device_settle() succeeds.
+    DeviceInfo info;
+    int sharers; // Ranks on this card.
+
+    BackendChoice choice;
+    int node_rank;
+    pthread_t thread;
+    bool thread_runs, is_current;
+    sem_t searched; // The thread has set what follows, up to `context_error`.
+    int visible, number;
+    Error search_error, context_error;
+} Device;
+
+bool device_start(Device *device, BackendChoice choice, int node_rank, Error *error);
+
+// Collective, and does nothing once it has succeeded. Waits only until the devices are known.
+bool device_settle(Device *device, const World *world, Warnings *warnings, Error *error);
+
+// Waits until the back end can be used from this thread.
+bool device_await(Device *device, Error *error);
+
+void device_end(Device *device);

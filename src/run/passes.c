@@ -1,0 +1,187 @@
+#include "src/run/passes.h"
+
+#include "core/clock.h"
+#include "src/run/percentiles.h"
+#include "src/run/pipeline.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const PassesSetting *setting;
+    OutputFigures *figures;
+    Graph *graph;
+    Arena arena;
+    Reader **reader_of_node;  // Borrowed from the inputs, or one of the next.
+    Reader **scratch_readers; // For each pass.
+    Writer **scratch_writers;
+} Passes;
+
+static int pass_node(const Pass *pass) {
+    return pass->terms[pass->term_count - 1].node;
+}
+
+static bool run_into(Passes *passes, const Pass *pass, Sink sink, const Resumed *resumed,
+                     Error *error) {
+    const PassesSetting *setting = passes->setting;
+    char label[256];
+    if (setting->label && setting->plan->pass_count > 1)
+        snprintf(label, sizeof label, "%s, pass %d of %d", setting->label,
+                 (int)(pass - setting->plan->passes) + 1, setting->plan->pass_count);
+    else
+        snprintf(label, sizeof label, "%s", setting->label ? setting->label : "");
+
+    Route route = {
+        .engine = setting->engine,
+        .demand = {.graph = passes->graph, .pass = pass, .resources = setting->resources},
+        .reader_of_node = passes->reader_of_node,
+        .sink = sink};
+    PassSetting pass_setting = {setting->ranks, resumed, setting->label ? label : NULL};
+    PassTally tally;
+    bool ok = pipeline_run(&route, &pass_setting, &tally, error);
+    passes->figures->blocks += pass->block_count;
+    passes->figures->blocks_resumed += tally.blocks_resumed;
+    if (pass->kind == PASS_OUTPUT)
+        passes->figures->losses = tally.losses;
+    return ok;
+}
+
+static bool start_write(void *writer, const View *block, TaskGroup *group, Error *error) {
+    return writer_is_collective(writer) ? writer_write_together(writer, block, group, error)
+                                        : writer_start(writer, block, group, error);
+}
+
+static bool record_write(void *writer, const Box *box, const Losses *losses, Error *error) {
+    return writer_record(writer, box, losses, error);
+}
+
+static bool flush(const Passes *passes, Writer *writer, Error *error) {
+    double began = clock_seconds();
+    bool ok = writer_flush(writer, error);
+    engine_account(passes->setting->engine, PHASE_COMMIT, clock_seconds() - began, 0);
+    return ok;
+}
+
+static bool run_into_writer(Passes *passes, const Pass *pass, Writer *writer, Error *error) {
+    Sink sink = {writer, PHASE_WRITE, writer_is_collective(writer), start_write, record_write};
+    if (run_into(passes, pass, sink, writer_resumed(writer), error))
+        return true;
+    // A stop that could not save its work is a failure; a failure keeps its first cause.
+    Error unsaved = {0};
+    if (!flush(passes, writer, &unsaved) && error->status == STATUS_STOPPED)
+        *error = unsaved;
+    return false;
+}
+
+static bool run_scratch_pass(Passes *passes, int number, Error *error) {
+    const PassesSetting *setting = passes->setting;
+    const Pass *pass = &setting->plan->passes[number];
+    const Node *node = &passes->graph->nodes[pass_node(pass)];
+    // Numbered by node, not by pass, since the next run may have another plan.
+    Writer *writer = passes->scratch_writers[number] =
+        writer_open_scratch(setting->output, pass_node(pass), &node->shape, node->type, error);
+    if (!writer || !run_into_writer(passes, pass, writer, error) || !flush(passes, writer, error))
+        return false;
+    Reader *reader = passes->scratch_readers[number] =
+        reader_open_raw(writer_path(writer), &node->shape, node->type, error);
+    passes->reader_of_node[pass_node(pass)] = reader;
+    return ranks_agree(setting->ranks, reader != NULL, error);
+}
+
+typedef struct {
+    Selection selection;
+    int64_t *histogram;
+    Pool *pool;
+} Ranking;
+
+static bool start_count(void *context, const View *block, TaskGroup *group, Error *error) {
+    Ranking *ranking = context;
+    return selection_count(&ranking->selection, block, ranking->histogram, ranking->pool, group,
+                           error);
+}
+
+static bool run_ranking_round(Passes *passes, const Pass *pass, Ranking *ranking, Error *error) {
+    const PassesSetting *setting = passes->setting;
+    Sink sink = {.context = ranking, .phase = PHASE_KERNEL, .start = start_count};
+    memset(ranking->histogram, 0, HISTOGRAM_BINS * sizeof(int64_t));
+    if (!run_into(passes, pass, sink, &(Resumed){0}, error))
+        return false;
+    mpi_check(MPI_Allreduce(MPI_IN_PLACE, ranking->histogram, HISTOGRAM_BINS, MPI_INT64_T, MPI_SUM,
+                            setting->ranks->comm),
+              "summing histograms");
+    const Node *nodes = passes->graph->nodes;
+    selection_narrow(&ranking->selection, nodes[pass_node(pass)].type,
+                     nodes[pass->percentiles_for].stage.percentiles.percent, ranking->histogram);
+    return writer_save_note(setting->output, pass->percentiles_for, &ranking->selection,
+                            sizeof ranking->selection, error);
+}
+
+static void fill_in_percentiles(Stage *stage, const Selection *selection, DType type) {
+    double range[2];
+    selection_values(selection, type, stage->percentiles.percent, range);
+    Op *ops = &stage->recipe.op[stage->percentiles.first_op];
+    ops[0].value = range[0];
+    ops[1].value = range[1] > range[0] ? range[1] - range[0] : INFINITY;
+}
+
+static bool run_percentiles_pass(Passes *passes, const Pass *pass, Error *error) {
+    const PassesSetting *setting = passes->setting;
+    DType type = passes->graph->nodes[pass_node(pass)].type;
+    Ranking ranking = {.histogram = memory_new(HISTOGRAM_BINS, sizeof(int64_t), error),
+                       .pool = setting->engine->workers.pool};
+    bool found = false;
+    bool ok = ranks_agree(setting->ranks, ranking.histogram != NULL, error) &&
+              writer_load_note(setting->output, pass->percentiles_for, &ranking.selection,
+                               sizeof ranking.selection, &found, error);
+    if (!found)
+        ranking.selection = (Selection){0};
+    passes->figures->blocks += ranking.selection.rounds_done * pass->block_count;
+    passes->figures->blocks_resumed += ranking.selection.rounds_done * pass->block_count;
+    while (ok && ranking.selection.rounds_done < selection_rounds(type))
+        ok = run_ranking_round(passes, pass, &ranking, error);
+    free(ranking.histogram);
+    if (ok)
+        fill_in_percentiles(&passes->graph->nodes[pass->percentiles_for].stage, &ranking.selection,
+                            type);
+    return ok;
+}
+
+static bool run_pass(Passes *passes, int number, Error *error) {
+    const Pass *pass = &passes->setting->plan->passes[number];
+    switch (pass->kind) {
+    case PASS_SCRATCH: return run_scratch_pass(passes, number, error);
+    case PASS_PERCENTILES: return run_percentiles_pass(passes, pass, error);
+    default: return run_into_writer(passes, pass, passes->setting->output, error);
+    }
+}
+
+static bool make_tables(Passes *passes, Error *error) {
+    const Graph *graph = passes->graph;
+    size_t count = (size_t)passes->setting->plan->pass_count;
+    passes->scratch_readers = arena_new(&passes->arena, count, sizeof(Reader *), error);
+    passes->scratch_writers = arena_new(&passes->arena, count, sizeof(Writer *), error);
+    passes->reader_of_node =
+        arena_new(&passes->arena, (size_t)graph->node_count, sizeof(Reader *), error);
+    if (!passes->scratch_readers || !passes->scratch_writers || !passes->reader_of_node)
+        return false;
+    for (int node = 0; node < graph->node_count; node++)
+        if (graph->nodes[node].kind == NODE_DATASET)
+            passes->reader_of_node[node] =
+                passes->setting->inputs->readers[graph->nodes[node].dataset];
+    return true;
+}
+
+bool passes_run(const PassesSetting *setting, OutputFigures *figures, Error *error) {
+    Passes passes = {.setting = setting, .figures = figures, .graph = &setting->inputs->graph};
+    bool ok = ranks_agree(setting->ranks, make_tables(&passes, error), error);
+    int begun = 0;
+    while (ok && begun < setting->plan->pass_count)
+        ok = run_pass(&passes, begun++, error);
+    for (int number = 0; number < begun; number++) {
+        reader_close(passes.scratch_readers[number]);
+        writer_close(passes.scratch_writers[number]);
+    }
+    arena_free(&passes.arena);
+    return ok;
+}

@@ -1,0 +1,168 @@
+#include "src/run/slot.h"
+
+#include <string.h>
+
+// Far from any test's data in every type: -1.7e38 as float32, NaN as float16.
+enum { POISON_BYTE = 0xfe };
+
+static const Backend *backend_of(const Route *route) {
+    return route->engine->workspace.backend;
+}
+
+static Queue *queue_of(const Slot *slot, const Route *route) {
+    return route->engine->workspace.queues[slot->number];
+}
+
+static int last_term(const Route *route) {
+    return route->demand.pass->term_count - 1;
+}
+
+static const Node *node_of(const Route *route, int term) {
+    return &route->demand.graph->nodes[route->demand.pass->terms[term].node];
+}
+
+static const Buffer *buffer_of(const Slot *slot, const Route *route, int term) {
+    return workspace_buffer(&route->engine->workspace, &route->demand, slot->number, term);
+}
+
+static View host_view(const Slot *slot, const Route *route, int term) {
+    char *data =
+        workspace_host_buffer(&route->engine->workspace, &route->demand, slot->number, term);
+    return view_dense(data, node_of(route, term)->type, &slot->boxes[term]);
+}
+
+static int64_t view_bytes(const View *view) {
+    return box_voxels(&view->box) * dtype_size(view->type);
+}
+
+const Box *slot_block(const Slot *slot, const Route *route) {
+    return &slot->boxes[last_term(route)];
+}
+
+void slot_enter(Slot *slot, const Route *route, SlotState state) {
+    static const char *const range_names[] = {
+        [SLOT_READING] = "read", [SLOT_COMPUTING] = "compute", [SLOT_STORING] = "write"};
+    if (range_names[slot->state])
+        backend_of(route)->range_end(slot->range);
+    if (range_names[state])
+        slot->range = backend_of(route)->range_begin(range_names[state]);
+    slot->state = state;
+    slot->group = (TaskGroup){0};
+}
+
+static bool read_leaf(Slot *slot, const Route *route, int term, const View *into, Error *error) {
+    const Node *node = node_of(route, term);
+    if (node->kind != NODE_TABLE) {
+        Reader *reader = route->reader_of_node[route->demand.pass->terms[term].node];
+        return reader_start(reader, into, &route->engine->workers, &slot->group, error);
+    }
+    Box whole = shape_box(&node->shape);
+    View table = view_dense((void *)node->table, node->type, &whole);
+    view_copy(into, &table, &into->box);
+    return true;
+}
+
+bool slot_read(Slot *slot, const Route *route, const Box *block, Error *error) {
+    const Pass *pass = route->demand.pass;
+    slot_enter(slot, route, SLOT_READING);
+    slot->losses = (Losses){0};
+    pass_boxes(route->demand.graph, pass, block, slot->boxes);
+    for (int term = 0; term < pass->term_count; term++) {
+        View host = host_view(slot, route, term);
+        if (!host.data || view_bytes(&host) == 0)
+            continue;
+        if (route->engine->poisons)
+            memset(host.data, POISON_BYTE, (size_t)view_bytes(&host));
+        if (pass->terms[term].is_leaf && !read_leaf(slot, route, term, &host, error))
+            return false;
+    }
+    return true;
+}
+
+bool slot_fill(const Slot *slot, const Route *route, int byte, Error *error) {
+    for (int term = 0; term <= last_term(route); term++) {
+        const Buffer *buffer = buffer_of(slot, route, term);
+        if (!buffer)
+            continue;
+        if (!backend_of(route)->fill(queue_of(slot, route), buffer, byte, error))
+            return false;
+        engine_account(route->engine, PHASE_ZERO, 0, buffer_layout_bytes(&buffer->layout));
+    }
+    return true;
+}
+
+static bool launch_stage(Slot *slot, const Route *route, int term, Error *error) {
+    const Term *stage = &route->demand.pass->terms[term];
+    int64_t bytes = view_bytes(&slot->views[term]) + view_bytes(&slot->views[stage->source]);
+    for (int i = 0; i < node_of(route, term)->stage.recipe.operand_count; i++)
+        bytes += view_bytes(&slot->views[stage->operand[i]]);
+    engine_account(route->engine, PHASE_KERNEL, 0, bytes);
+    Kernel kernel = pass_kernel(route->demand.graph, route->demand.pass, term, slot->views);
+    return backend_of(route)->launch(queue_of(slot, route), &kernel, error);
+}
+
+static bool enqueue_term(Slot *slot, const Route *route, int term, Error *error) {
+    const Backend *backend = backend_of(route);
+    const Buffer *buffer = buffer_of(slot, route, term);
+    View host = host_view(slot, route, term);
+    slot->views[term] = buffer ? buffer_view(buffer, host.type, &host.box) : host;
+    if (view_bytes(&host) == 0)
+        return true;
+    bool is_leaf = route->demand.pass->terms[term].is_leaf;
+    if (!is_leaf && !launch_stage(slot, route, term, error))
+        return false;
+    if (!buffer || !host.data)
+        return true;
+    engine_account(route->engine, is_leaf ? PHASE_UPLOAD : PHASE_DOWNLOAD, 0, view_bytes(&host));
+    return is_leaf ? backend->upload(queue_of(slot, route), buffer, &host, error)
+                   : backend->download(queue_of(slot, route), &host, buffer, error);
+}
+
+bool slot_compute(Slot *slot, const Route *route, Error *error) {
+    if (last_term(route) == 0) {
+        slot_enter(slot, route, SLOT_COMPUTED); // What was read is the block.
+        return true;
+    }
+    slot_enter(slot, route, SLOT_COMPUTING);
+    if (route->engine->poisons && !slot_fill(slot, route, POISON_BYTE, error))
+        return false;
+    for (int term = 0; term <= last_term(route); term++)
+        if (!enqueue_term(slot, route, term, error))
+            return false;
+    return true;
+}
+
+bool slot_store(Slot *slot, const Route *route, Error *error) {
+    slot_enter(slot, route, SLOT_STORING);
+    View block = host_view(slot, route, last_term(route));
+    return route->sink.start(route->sink.context, &block, &slot->group, error);
+}
+
+static bool poll_queue(Slot *slot, const Route *route, Error *error) {
+    QueueTotals totals = {0};
+    bool idle = false;
+    if (!backend_of(route)->poll(queue_of(slot, route), false, &idle, &totals, error))
+        return true;
+    for (int phase = 0; phase < PHASE_COUNT; phase++)
+        engine_account(route->engine, (Phase)phase, totals.seconds[phase], 0);
+    slot->losses = totals.losses;
+    return idle;
+}
+
+static bool poll_group(Slot *slot, const Route *route, Phase phase, Error *error) {
+    Pool *pool = route->engine->workers.pool;
+    if (!pool_finished(pool, &slot->group))
+        return false;
+    (void)pool_wait(pool, &slot->group, error);
+    engine_account(route->engine, phase, slot->group.seconds, slot->group.bytes);
+    return true;
+}
+
+bool slot_poll(Slot *slot, const Route *route, Error *error) {
+    switch (slot->state) {
+    case SLOT_READING: return poll_group(slot, route, PHASE_READ, error);
+    case SLOT_COMPUTING: return poll_queue(slot, route, error);
+    case SLOT_STORING: return poll_group(slot, route, route->sink.phase, error);
+    default: return true;
+    }
+}
