@@ -14,6 +14,12 @@ typedef struct {
 
 enum { NO_TERM = -1, HOST_BUFFER_UNIT = 64 };
 
+// No pass has more terms: a larger tree is cut by storing some of its nodes.
+enum { MAX_TERMS = 96 };
+
+// This much staging memory is part of the program's overhead, and outside the host budget.
+enum { FREE_STAGING_BYTES = 16 << 20 };
+
 // One use of a node within a block, with its own buffer in each slot.
 typedef struct {
     int node;
@@ -25,7 +31,7 @@ typedef struct {
 typedef enum {
     PASS_SCRATCH,     // Stores its last term's node, for later passes to read.
     PASS_PERCENTILES, // Ranks its last term's voxels. It is run once for each 16 bits of the type.
-    PASS_OUTPUT,
+    PASS_OUTPUT,      // Is one leaf if an earlier pass stored the output's node, and its losses.
 } PassKind;
 
 // Memory, for each slot: leaves and the last term each have a dense host buffer, rounded up to
@@ -43,7 +49,9 @@ typedef struct {
     int64_t staging_bytes; // For chunks being decoded and encoded.
     int64_t host_bytes;    // A rank's use of each budget, at most.
     int64_t device_bytes;
-    double bytes_read; // An estimate, over all ranks, of decoded bytes.
+    double bytes_read;        // An estimate, over all ranks and sweeps, of decoded bytes.
+    double stored_bytes_read; // The same before decoding, as the report counts.
+    int sweeps;               // How often the pass is run.
 } Pass;
 
 typedef struct {
@@ -51,6 +59,8 @@ typedef struct {
     Pass *passes; // The last is the output's.
     int pass_count;
     int64_t scratch_bytes;
+    double input_bytes;   // Of all the job's datasets, decoded.
+    double amplification; // What the passes read, decoded, over input_bytes.
 } Plan;
 
 // Refuses a budget that is too small with the least that would do. Free it after a failure too.

@@ -19,3 +19,6 @@ int64_t slab_blocks_resumed(const Slab *slab);
 // The next box to compute: a block, or a piece of a partly finished one that no `done` box
 // touches. It is empty at the slab's end.
 bool slab_next(Slab *slab, Box *box, Error *error);
+
+// With nothing done: the voxels of the largest slab over those of the mean.
+double slab_imbalance(const Pass *pass, int ranks);

@@ -1,0 +1,84 @@
+#include "src/plan/footprint.h"
+
+#include <math.h>
+
+enum { CHUNKS_A_THREAD = 2 };
+
+// Past this, no budget holds a buffer and its exact size could overflow.
+#define HUGE_BUFFER_BYTES 1e17
+
+static double dense_bytes(DType type, const int64_t extent[AXES]) {
+    double bytes = (double)extent_voxels(extent) * dtype_size(type);
+    return ceil(bytes / HOST_BUFFER_UNIT) * HOST_BUFFER_UNIT;
+}
+
+static double pitched_bytes(DType type, const int64_t extent[AXES]) {
+    if (dense_bytes(type, extent) > HUGE_BUFFER_BYTES)
+        return dense_bytes(type, extent);
+    BufferLayout layout = buffer_layout(type, extent);
+    return (double)buffer_layout_bytes(&layout);
+}
+
+static double chunk_staging(const Planner *planner, const Pass *pass) {
+    const Graph *graph = planner->graph;
+    double most = 0;
+    if (pass->kind == PASS_OUTPUT && graph->storage.chunked)
+        most = dense_bytes(graph_output(graph)->type, graph->storage.chunk) *
+               (graph->storage.compression == COMPRESSION_NONE ? 1 : 2);
+    for (int i = 0; i < pass->term_count; i++) {
+        const DatasetInfo *dataset = term_dataset(planner, pass, i);
+        if (dataset)
+            most = fmax(most, (double)dataset->staging_bytes);
+    }
+    return most;
+}
+
+Footprint pass_footprint(const Planner *planner, const Pass *pass) {
+    Footprint footprint = {.chunk_staging = chunk_staging(planner, pass)};
+    bool on_device = planner->resources->on_device;
+    for (int i = 0; i < pass->term_count; i++) {
+        const Term *term = &pass->terms[i];
+        DType type = planner->graph->nodes[term->node].type;
+        if (term->is_leaf || i == pass->term_count - 1) {
+            double bytes = dense_bytes(type, term->extent);
+            footprint.slot_host += bytes;
+            footprint.largest_buffer = fmax(footprint.largest_buffer, bytes);
+        } else if (!on_device) {
+            footprint.slot_host += pitched_bytes(type, term->extent);
+        }
+        if (on_device && pass->term_count > 1)
+            footprint.slot_device += pitched_bytes(type, term->extent);
+    }
+    return footprint;
+}
+
+static double counted_staging(double staging) {
+    return fmax(0, staging - FREE_STAGING_BYTES);
+}
+
+double footprint_least_host(const Footprint *footprint) {
+    return footprint->slot_host + counted_staging(footprint->chunk_staging);
+}
+
+int footprint_slots(const Footprint *footprint, const Resources *resources, int most) {
+    double host = (double)resources->host_bytes - counted_staging(footprint->chunk_staging);
+    double slots = fmin(most, host / footprint->slot_host);
+    if (footprint->slot_device > 0)
+        slots = fmin(slots, (double)resources->device_bytes / footprint->slot_device);
+    return (int)fmax(0, slots);
+}
+
+double footprint_staging(const Footprint *footprint, const Resources *resources, int slots) {
+    double wanted = footprint->chunk_staging * CHUNKS_A_THREAD * resources->threads;
+    double spare = (double)resources->host_bytes - slots * footprint->slot_host;
+    return FREE_STAGING_BYTES + fmin(counted_staging(wanted), spare);
+}
+
+void pass_set_slots(const Planner *planner, Pass *pass, int slots) {
+    Footprint footprint = pass_footprint(planner, pass);
+    double staging = footprint_staging(&footprint, planner->resources, slots);
+    pass->slots = slots;
+    pass->staging_bytes = (int64_t)staging;
+    pass->host_bytes = (int64_t)(slots * footprint.slot_host + counted_staging(staging));
+    pass->device_bytes = (int64_t)(slots * footprint.slot_device);
+}

@@ -1,0 +1,130 @@
+#include "src/plan/plan.h"
+
+#include "src/plan/storing.h"
+#include "src/plan/tuning.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+// Rounded up, in a form that run.host_memory takes.
+static Text budget_text(double bytes) {
+    bool is_large = bytes > (16 << 20);
+    Text budget;
+    snprintf(budget.text, sizeof budget.text, "%.0f%s", ceil(bytes / (is_large ? 1 << 20 : 1024)),
+             is_large ? "MiB" : "KiB");
+    return budget;
+}
+
+// For when every node that can be is stored, so that each pass is at most one stage.
+static bool refuse_budgets(Storing *storing, Error *error) {
+    double host = 0, device = 0;
+    for (int errand = 0; errand < storing->errand_count; errand++) {
+        Pass pass = storing_pass(storing, errand);
+        Footprint least = pass_least_footprint(&storing->planner, &pass);
+        host = fmax(host, footprint_least_host(&least));
+        device = fmax(device, least.slot_device);
+    }
+    const Resources *has = storing->planner.resources;
+    bool lacks_host = host > (double)has->host_bytes;
+    if (lacks_host && device > 0 && device > (double)has->device_bytes)
+        return error_refuse(error,
+                            "the host budget of %s and the device budget of %s are too small for "
+                            "this job; the least that would do is run.host_memory = \"%s\" and "
+                            "run.device_memory = \"%s\", and more is faster",
+                            size_text(has->host_bytes).text, size_text(has->device_bytes).text,
+                            budget_text(host).text, budget_text(device).text);
+    const char *side = lacks_host ? "host" : "device";
+    return error_refuse(error,
+                        "the %s budget of %s is too small for this job; the least that would do "
+                        "is run.%s_memory = \"%s\", and more is faster",
+                        side, size_text(lacks_host ? has->host_bytes : has->device_bytes).text,
+                        side, budget_text(lacks_host ? host : device).text);
+}
+
+static bool plan_add_pass(Plan *plan, Storing *storing, int errand, Error *error) {
+    const Planner *planner = &storing->planner;
+    Pass pass = storing_pass(storing, errand);
+    const Choice *choice = storing_block(storing, errand, &pass, error);
+    Term *terms = arena_new(&plan->arena, (size_t)pass.term_count, sizeof *terms, error);
+    if (!choice || !terms)
+        return false;
+    pass.terms = memcpy(terms, pass.terms, (size_t)pass.term_count * sizeof *terms);
+    Footprint footprint = pass_set_block(planner, &pass, choice->block);
+    pass_set_slots(planner, &pass, choice->cost.slots);
+    Cost cost = pass_cost(planner, &pass, &footprint, FINAL_SAMPLES);
+    pass.bytes_read = cost.bytes_read;
+    pass.stored_bytes_read = cost.stored_bytes_read;
+    plan->amplification += cost.bytes_read / plan->input_bytes;
+    plan->passes[plan->pass_count++] = pass;
+    return true;
+}
+
+static int64_t plan_scratch_bytes(const Plan *plan, const Graph *graph) {
+    double bytes = 0;
+    for (const Pass *pass = plan->passes; pass < plan->passes + plan->pass_count; pass++)
+        if (pass->kind == PASS_SCRATCH)
+            bytes += node_bytes(&graph->nodes[pass->terms[pass->term_count - 1].node]);
+    return bytes < (double)INT64_MAX ? (int64_t)bytes : INT64_MAX;
+}
+
+static bool plan_at_toll(Plan *plan, Storing *storing, double read_toll, Error *error) {
+    const Graph *graph = storing->planner.graph;
+    *plan = (Plan){.input_bytes = fmax(1, graph_input_bytes(graph))};
+    Totals totals;
+    if (!storing_choose(storing, read_toll, &totals, error))
+        return false;
+    if (isinf(totals.seconds))
+        return refuse_budgets(storing, error);
+    plan->passes = arena_new(&plan->arena, (size_t)storing->errand_count, sizeof(Pass), error);
+    if (!plan->passes)
+        return false;
+    for (int errand = 0; errand < storing->errand_count; errand++)
+        if (storing_runs(storing, errand) && !plan_add_pass(plan, storing, errand, error))
+            return false;
+    plan->scratch_bytes = plan_scratch_bytes(plan, graph);
+    return true;
+}
+
+// 0 within the limit, 1 if only the bytes as stored are, and else 2.
+static int plan_excess(const Plan *plan) {
+    double stored = 0;
+    for (int i = 0; i < plan->pass_count; i++)
+        stored += plan->passes[i].stored_bytes_read;
+    if (plan->amplification <= AMPLIFICATION_LIMIT * (1 + 1e-9))
+        return 0;
+    return stored <= AMPLIFICATION_LIMIT * plan->input_bytes ? 1 : 2;
+}
+
+// The fastest plan stays where no other keeps to the limit either.
+static bool plan_limit_reading(Plan *plan, Storing *storing, Error *error) {
+    static const double tolls[] = READ_TOLLS;
+    for (int i = 0; i < COUNT_OF(tolls) && plan_excess(plan) > 0; i++) {
+        Plan other;
+        bool is_made = plan_at_toll(&other, storing, tolls[i], error);
+        if (is_made && plan_excess(&other) < plan_excess(plan)) {
+            plan_free(plan);
+            *plan = other;
+        } else {
+            plan_free(&other);
+        }
+        if (!is_made)
+            return false;
+    }
+    return true;
+}
+
+bool plan_make(const Graph *graph, const Resources *resources, Plan *plan, Error *error) {
+    *plan = (Plan){0};
+    Storing storing;
+    bool is_made = storing_open(&storing, graph, resources, error) &&
+                   plan_at_toll(plan, &storing, 0, error) &&
+                   plan_limit_reading(plan, &storing, error);
+    storing_close(&storing);
+    return is_made;
+}
+
+void plan_free(Plan *plan) {
+    arena_free(&plan->arena);
+    *plan = (Plan){0};
+}

@@ -1,0 +1,48 @@
+// Chooses the nodes that go through scratch files, and so the passes.
+#pragma once
+
+#include "src/plan/blocks.h"
+
+// A pass before it has terms.
+typedef struct {
+    PassKind kind;
+    int root;
+    int percentiles_for;
+} Errand;
+
+typedef struct Memo Memo;
+
+// Starts from storing_open(), and is closed after a failure too.
+typedef struct {
+    Planner planner;
+    Arena arena;
+    Errand *errands; // Every pass that a plan might have, in the order they would run.
+    int errand_count;
+    Memo **memos; // By errand: the block shapes chosen so far.
+    bool *kept;   // A second set of stored nodes.
+    Term terms[MAX_TERMS];
+} Storing;
+
+// Totals over a plan's passes.
+typedef struct {
+    double seconds; // Infinite if a pass does not fit.
+    double bytes_read, stored_bytes_read;
+    bool is_small;
+} Totals;
+
+bool storing_open(Storing *storing, const Graph *graph, const Resources *resources, Error *error);
+void storing_close(Storing *storing);
+
+// Leaves the cheapest set found in the planner's `stored`. If none fits, that is the set that
+// needs the least memory.
+bool storing_choose(Storing *storing, double read_toll, Totals *totals, Error *error);
+
+// Whether the errand is a pass, given what is stored.
+bool storing_runs(const Storing *storing, int errand);
+
+// The errand's pass with no block shape yet, or with no terms if it would have too many. Its terms
+// last until the next call.
+Pass storing_pass(Storing *storing, int errand);
+
+// The best block shape for a pass from storing_pass().
+const Choice *storing_block(Storing *storing, int errand, Pass *pass, Error *error);

@@ -1,0 +1,36 @@
+// A pass's tree of terms, and what follows from a block shape for each of them.
+#pragma once
+
+#include "src/plan/plan.h"
+#include "src/plan/reach.h"
+
+// What every part of the planner works from.
+typedef struct {
+    const Graph *graph;
+    const Resources *resources;
+    const Spread **spreads; // By node, for takes.
+    bool *stored;           // By node: whether it goes through a scratch file.
+    double read_toll;       // Seconds added for each byte read.
+} Planner;
+
+// Fills the pass's terms, which must have room for MAX_TERMS. False if that is too few.
+bool pass_expand(const Planner *planner, Pass *pass, int root);
+
+// Sets each term's extent from the pass's block shape.
+void pass_bound_extents(const Planner *planner, Pass *pass);
+
+// pass_boxes(), with a choice of rigour.
+void pass_walk(const Graph *graph, const Pass *pass, const Box *block, Rigour rigour, Box *boxes);
+
+// Block lengths that are multiples of these tend to cut no input chunk.
+void pass_grain(const Planner *planner, const Pass *pass, int64_t grain[AXES]);
+
+// The dataset that a term reads, or NULL: for a stage, a table or a scratch file.
+const DatasetInfo *term_dataset(const Planner *planner, const Pass *pass, int term);
+
+static inline double node_bytes(const Node *node) {
+    return (double)extent_voxels(node->shape.length) * dtype_size(node->type);
+}
+
+// Of all the graph's datasets that a stage reads, decoded.
+double graph_input_bytes(const Graph *graph);

@@ -1,0 +1,56 @@
+// The planner's picture of a machine. Only the ratios matter: they steer block shapes and the use
+// of scratch files, and never change a value.
+#pragma once
+
+// Bytes a second on one core. These scale with a rank's threads.
+#define READ_RATE 2e9
+#define DECODE_RATE 0.3e9
+#define ENCODE_RATE 0.15e9
+#define RANK_RATE 1e9 // Counting digits for percentiles.
+#define CPU_COPY_RATE 2e9
+
+// Taps a second on one core.
+#define CPU_TAP_RATE 2e9
+
+// Bytes a second for a whole rank.
+#define WRITE_RATE 6e9
+#define SCRATCH_RATE 6e9 // On top of the write: allocating, syncing and removing.
+#define TRANSFER_RATE 40e9
+#define ALLOCATE_RATE 12e9
+#define DEVICE_COPY_RATE 2000e9
+
+// Taps a second on a device.
+#define DEVICE_TAP_RATE 1000e9
+
+// Seconds on one core.
+#define READ_RUN_SECONDS 2e-6
+
+// Seconds for a whole rank.
+#define WRITE_RUN_SECONDS 1e-6
+#define CHUNK_SECONDS 8e-6
+#define TERM_SECONDS 10e-6
+#define BLOCK_SECONDS 200e-6
+#define SCRATCH_PASS_SECONDS 10e-3
+
+// The share of its time that a rank loses to waiting, with 1, 2, 3... slots.
+#define STALL_SHARES                                                                               \
+    { 0.6, 0.2, 0.1, 0.04, 0.02, 0.01 }
+
+// The blocks' worth of time lost while the pipeline fills and drains.
+#define FILL_BLOCKS 0.3
+
+// Each doubling of a block's largest host buffer past this size adds a share to its cost.
+#define LARGE_BLOCK_BYTES (32.0 * (1 << 20))
+#define LARGE_BLOCK_SHARE 0.04
+
+// On one rank, a pass whose buffers are no larger is one block, with no search.
+#define SMALL_PASS_BYTES (8 << 20)
+
+// A plan that reads its input more often than this is made again with each toll in turn, in
+// seconds a byte read, until one does not.
+#define AMPLIFICATION_LIMIT 3.0
+#define READ_TOLLS                                                                                 \
+    { 2e-9, 100e-9 }
+
+// Blocks visited to price a shape, and to state what the chosen shape reads.
+enum { SEARCH_SAMPLES = 24, FINAL_SAMPLES = 2048 };
