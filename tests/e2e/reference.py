@@ -1,0 +1,281 @@
+"""What a job should give, from NumPy and SciPy in float64.
+
+Beside each voxel goes a bound on how far a right answer may lie from it. The bound starts at zero
+and grows by each step's rounding, the accuracy promised for interpolation, and order 0's ties. It
+is infinite where anything is right, as next to a NaN that was interpolated.
+"""
+
+import functools
+import itertools
+import posixpath
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import h5py
+import numpy as np
+
+from harness import assert_same_bits, read_dataset
+from reference_resample import TRANSFORMS, resample
+
+MOVES = ("flip", "rot90", "transpose", "crop", "pad", "take")
+KEEP_TYPE = (*MOVES, *TRANSFORMS, "clip", "min", "max")
+ARITHMETIC = {"add": np.add, "subtract": np.subtract, "multiply": np.multiply, "divide": np.divide}
+REDUCTIONS = {"sum": np.sum, "mean": np.mean, "min": np.min, "max": np.max}
+
+
+class Estimate(NamedTuple):
+    value: np.ndarray
+    error: np.ndarray
+
+
+@dataclass
+class Expected:
+    value: np.ndarray  # In the output's type where bits are copied, else float64.
+    error: np.ndarray
+    dtype: np.dtype
+    copies_bits: bool
+    missing: float | None
+
+
+def parse_region(region):
+    def parse(part):
+        if part.strip() == "...":
+            return ...
+        bounds = [int(bound) if bound.strip() else None for bound in part.split(":")]
+        return slice(*bounds) if len(bounds) > 1 else bounds[0]
+
+    return tuple(map(parse, region.split(",")))
+
+
+def move(array, op, **keys):
+    match op:
+        case "flip":
+            return np.flip(array, keys["axis"])
+        case "rot90":
+            return np.rot90(array, keys.get("k", 1), keys.get("axes", (-2, -1)))
+        case "transpose":
+            return np.transpose(array, keys["axes"])
+        case "crop":
+            return np.asarray(array[parse_region(keys["region"])])
+        case "pad":
+            fill = np.array(keys.get("value", 0), array.dtype)
+            return np.pad(array, keys["width"], constant_values=fill)
+        case "take" if "drop" in keys:
+            return np.delete(array, keys["drop"], keys.get("axis", 0))
+        case _:
+            return np.take(array, keys["indices"], keys.get("axis", 0))
+
+
+def taper_weights(shape, axis, width):
+    index = np.arange(shape[axis])
+    weights = np.ones(shape[axis])
+    for distance, length in zip((index, index[::-1]), width):
+        if length:
+            weights *= np.minimum((distance + 0.5) / length, 1)
+    return weights.reshape([-1] + [1] * (len(shape) - 1 - axis % len(shape)))
+
+
+def bin_reduce(array, factor, method="mean"):
+    factors = [1] * (array.ndim - len(factor)) + list(factor)
+    whole = array[tuple(slice(n // f * f) for n, f in zip(array.shape, factors))]
+    split = [length for n, f in zip(array.shape, factors) for length in (n // f, f)]
+    return REDUCTIONS[method](whole.reshape(split), axis=tuple(range(1, len(split), 2)))
+
+
+def bounds(estimate):
+    return estimate.value - estimate.error, estimate.value + estimate.error
+
+
+def propagate(function, *arguments):
+    """For a function that is monotonic in each argument, whose extremes are then at corners."""
+    value = np.asarray(function(*(argument.value for argument in arguments)))
+    error = np.zeros(value.shape)
+    for corner in itertools.product(*map(bounds, arguments)):
+        other = function(*corner)
+        agrees = (other == value) | (np.isnan(other) & np.isnan(value))
+        gap = np.nan_to_num(abs(other - value), nan=np.inf, posinf=np.inf)
+        error = np.maximum(error, np.where(agrees, 0, gap))
+    for argument in arguments:
+        if argument.error.shape == value.shape:
+            error = np.where(np.isinf(argument.error), np.inf, error)
+    return Estimate(value, error)
+
+
+def is_wide(dtype):
+    return dtype.itemsize > (4 if dtype.kind == "f" else 2)
+
+
+class Reference:
+    def __init__(self, job, folder):
+        self.job, self.folder = job, Path(folder)
+        self.input_type = self.stored_type(job["input"])
+        steps = job.get("step", [])
+        asked = job["output"].get("dtype")
+        self.asked_type = self.input_type if asked == "same" else asked and np.dtype(asked)
+        wide = self.needs_float64(job["input"], steps) or (asked and is_wide(self.asked_type))
+        self.working = np.dtype("float64" if wide else "float32")
+        keeps_type = all(step["op"] in KEEP_TYPE for step in steps)
+        default_type = self.input_type if keeps_type else self.working
+        self.dtype = self.asked_type if asked else default_type
+        copying = MOVES if "missing" in job["input"] else (*MOVES, *TRANSFORMS)
+        self.copies_bits = self.dtype == self.input_type and all(
+            step["op"] in copying and (step["op"] in MOVES or step.get("order") == 0)
+            for step in steps
+        )
+
+    def file_of(self, table):
+        return self.folder / table.get("file", self.job["input"]["file"])
+
+    def stored_type(self, table):
+        with h5py.File(self.file_of(table), "r") as file:
+            return np.dtype(file[table["dataset"]].dtype.name)
+
+    def needs_float64(self, table, steps):
+        def step_needs(step):
+            if "source" in step:
+                source = self.job["source"][step["source"]]
+                return self.needs_float64(source, source.get("steps", []))
+            return step["op"] == "sum" or ("dataset" in step and is_wide(self.stored_type(step)))
+
+        return is_wide(self.stored_type(table)) or any(map(step_needs, steps))
+
+    def rounded(self, value, error=0.0):
+        """As the working type holds it."""
+        value = np.asarray(value, np.float64)
+        unit = np.finfo(self.working).eps * np.where(np.isfinite(value), abs(value), 0)
+        return Estimate(value, np.asarray(error + unit))
+
+    def load(self, table):
+        stored = read_dataset(self.file_of(table), table["dataset"])
+        if self.copies_bits:
+            return Estimate(stored.astype(self.dtype), np.zeros(stored.shape))
+        value = stored.astype(np.float64)
+        if "missing" in table:
+            value[stored == table["missing"]] = np.nan
+        is_rounded = stored.dtype.kind in "iu" and stored.itemsize == 8
+        return self.rounded(value) if is_rounded else Estimate(value, np.zeros(value.shape))
+
+    def pipeline(self, table, steps):
+        data = self.load(table)
+        for step in steps:
+            data = self.step(data, **self.with_indices(table, step))
+        return data
+
+    def with_indices(self, table, step):
+        if "where" not in step:
+            return step
+        path = posixpath.join(posixpath.dirname(table["dataset"]), step["where"])
+        keys = read_dataset(self.file_of(table), path)
+        return step | {"indices": np.flatnonzero(np.isin(keys, step["equals"]))}
+
+    def operand(self, keys):
+        if "source" in keys:
+            source = self.job["source"][keys["source"]]
+            return self.pipeline(source, source.get("steps", []))
+        return self.load(keys) if "dataset" in keys else self.rounded(keys["value"])
+
+    def arithmetic(self, data, op, operand):
+        operand = Estimate(*(np.broadcast_to(part, data.value.shape) for part in operand))
+        value, error = propagate(ARITHMETIC[op], data, operand)
+        if op == "divide":
+            may_be_zero = (operand.error > 0) & (operand.error >= abs(operand.value))
+            error = np.where(may_be_zero, np.inf, error)
+        return value, error
+
+    def rescale(self, data, keys):
+        is_integer = self.asked_type is not None and self.asked_type.kind in "iu"
+        default = (np.iinfo(self.dtype).min, np.iinfo(self.dtype).max) if is_integer else (0, 1)
+        start, end = map(float, keys.get("to", default))
+        if "from" in keys:
+            low, high = (self.rounded(limit) for limit in keys["from"])
+        else:
+            finite = data.value[np.isfinite(data.value)]
+            limits = np.percentile(finite, keys.get("percentiles", (0, 100)))
+            low, high = (self.rounded(limit, data.error.max()) for limit in limits)
+        span = self.rounded(high.value - low.value, low.error + high.error)
+        if high.value == low.value:
+            span = Estimate(np.array(np.inf), np.array(np.inf if data.error.any() else 0))
+        above = self.rounded(*self.arithmetic(data, "subtract", low))
+        share = self.rounded(*self.arithmetic(above, "divide", span))
+        value, error = propagate(lambda x: start + np.clip(x, 0, 1) * (end - start), share)
+        return value, error + 4 * self.rounded(max(abs(start), abs(end))).error
+
+    def reduce(self, data, function):
+        value, error = propagate(function, data)
+        magnitude = abs(np.where(np.isfinite(data.value), data.value, 0))
+        count = data.value.size // value.size
+        error = error + count * np.finfo(np.float64).eps * function(magnitude)
+        unknown = np.where(np.isinf(data.error), np.nan, 0)
+        return value, np.where(np.isnan(function(unknown)), np.inf, error)
+
+    def compute(self, data, op, keys):
+        if op in TRANSFORMS:
+            return resample(*data, op, **keys)
+        if op in ARITHMETIC:
+            return self.arithmetic(data, op, self.operand(keys))
+        if op in REDUCTIONS:
+            axis = tuple(np.atleast_1d(keys["axis"]))
+            return self.reduce(data, functools.partial(REDUCTIONS[op], axis=axis))
+        match op:
+            case "bin":
+                return self.reduce(data, functools.partial(bin_reduce, **keys))
+            case "clip":
+                return propagate(lambda x: np.clip(x, keys.get("min"), keys.get("max")), data)
+            case "log":
+                value, error = propagate(np.log, data)
+                return value, error + 2 * self.rounded(value).error
+            case "taper":
+                weights = self.rounded(taper_weights(data.value.shape, **keys))
+                return self.arithmetic(data, "multiply", weights)
+            case "rescale":
+                return self.rescale(data, keys)
+        raise ValueError(f"no reference for {op}")
+
+    def step(self, data, op, **keys):
+        keys.pop("name", None)
+        if op in MOVES:
+            fill_error = 0 if self.copies_bits else self.rounded(keys.get("value", 0)).error
+            error = move(data.error, op, **(keys | {"value": fill_error}))
+            return Estimate(move(data.value, op, **keys), error)
+        result = self.compute(data, op, keys)
+        return Estimate(*result) if self.copies_bits else self.rounded(*result)
+
+
+def evaluate(job, folder="."):
+    """The expected output of a job, given as a dict, whose inputs are in `folder`."""
+    reference = Reference(job, folder)
+    with np.errstate(all="ignore"):
+        value, error = reference.pipeline(job["input"], job.get("step", []))
+    missing = job["output"].get("missing")
+    return Expected(value, error, reference.dtype, reference.copies_bits, missing)
+
+
+def allowed_range(expected):
+    """The lowest and highest right value of each voxel, once converted to the output's type."""
+    value, error = expected.value.astype(np.longdouble), expected.error
+    if expected.dtype.kind in "iu" or expected.missing is not None:
+        value = np.where(np.isnan(value), expected.missing or 0, value)
+    if expected.dtype.kind == "f":
+        return [end.astype(expected.dtype) for end in (value - error, value + error)]
+    limits = np.iinfo(np.uint8 if expected.dtype.kind == "b" else expected.dtype)
+    ends = [np.trunc(end + np.copysign(0.5, end)) for end in (value - error, value + error)]
+    return [np.clip(end, np.longdouble(limits.min), np.longdouble(limits.max)) for end in ends]
+
+
+def assert_matches(actual, expected, label=""):
+    assert actual.shape == expected.value.shape, label
+    assert actual.dtype.name == expected.dtype.name, label
+    if expected.copies_bits:
+        sure = expected.error == 0
+        assert_same_bits(np.where(sure, actual, expected.value), expected.value, label)
+    with np.errstate(all="ignore"):
+        low, high = allowed_range(expected)
+        right = ((low <= actual) & (actual <= high)) | (np.isnan(low) & np.isnan(actual))
+    wrong = np.argwhere(~right & np.isfinite(expected.error))
+    if len(wrong):
+        at = tuple(wrong[0].tolist())
+        raise AssertionError(
+            f"{label}\n{len(wrong)} of {actual.size} voxels are wrong, first at {at}: "
+            f"{actual[at]}, expected {expected.value[at]} within {expected.error[at]:.3g}"
+        )
