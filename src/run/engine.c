@@ -1,5 +1,6 @@
 #include "src/run/engine.h"
 
+#include "core/clock.h"
 #include "src/run/machine.h"
 
 #include <errno.h>
@@ -100,6 +101,11 @@ Resources engine_resources(const Engine *engine, const RunSettings *settings, in
     if (settings->device_memory)
         resources.device_bytes = settings->device_memory;
     return resources;
+}
+
+void engine_end_startup(Engine *engine, double began) {
+    if (engine->record.seconds[PHASE_STARTUP] == 0)
+        engine_account(engine, PHASE_STARTUP, clock_seconds() - began, 0);
 }
 
 void engine_account(Engine *engine, Phase phase, double seconds, int64_t bytes) {

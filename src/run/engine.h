@@ -33,6 +33,9 @@ bool engine_set_threads(Engine *engine, const RunSettings *settings, Error *erro
 
 Resources engine_resources(const Engine *engine, const RunSettings *settings, int ranks);
 
+// The first call counts all the time since the program began as start-up.
+void engine_end_startup(Engine *engine, double began);
+
 // Adds to the rank's record.
 void engine_account(Engine *engine, Phase phase, double seconds, int64_t bytes);
 

@@ -21,7 +21,6 @@ typedef struct {
     int64_t voxels_left; // Of a rank's even share.
     bool backend_is_ready;
     bool others_failed;
-    int64_t stop;
     Rounds rounds;
     Progress progress;
 } Pipeline;
@@ -34,10 +33,9 @@ static bool is_abandoned(const Pipeline *line) {
     return has_failed(line) || line->others_failed;
 }
 
-static bool may_start_block(Pipeline *line) {
-    if (!line->stop)
-        line->stop = stop_reason();
-    return !is_abandoned(line) && !line->stop && box_voxels(&line->next) > 0;
+static bool may_start_block(const Pipeline *line) {
+    return !is_abandoned(line) && !stop_reason() && !line->rounds.heard_stop &&
+           box_voxels(&line->next) > 0;
 }
 
 static Slot *find_slot(const Pipeline *line, SlotState state) {
@@ -138,12 +136,12 @@ static bool advance(Pipeline *line) {
     return start_block(line) || moved;
 }
 
-static Votes cast_votes(Pipeline *line) {
+static Votes cast_votes(const Pipeline *line) {
     bool busy = may_start_block(line);
     for (int i = 0; line->slots && i < line->route->demand.slots; i++)
         busy |= line->slots[i].state != SLOT_FREE;
     return (Votes){.failed = has_failed(line),
-                   .stop = line->stop,
+                   .stop = stop_reason(),
                    .busy = busy,
                    .unfinished = box_voxels(&line->next) > 0,
                    .writing = line->route->sink.is_collective && find_slot(line, SLOT_COMPUTED),
@@ -177,7 +175,6 @@ static bool attend_round(Pipeline *line) {
 
     const Votes *all = &line->rounds.result;
     line->others_failed = all->failed;
-    line->stop = max_i64(line->stop, all->stop);
     if (all->writing && !all->failed)
         write_together(line);
     if (line->setting->label)
@@ -276,5 +273,5 @@ bool pipeline_run(Route *route, const PassSetting *setting, PassTally *tally, Er
 
     if (!ranks_agree(ranks, !has_failed(&line), error))
         return false;
-    return !line.rounds.result.unfinished || stop_error(line.rounds.result.stop, error);
+    return !line.rounds.result.unfinished || stop_error(line.rounds.heard_stop, error);
 }

@@ -22,5 +22,7 @@ bool rounds_poll(Rounds *rounds) {
     int over = 0;
     mpi_check(MPI_Test(&rounds->request, &over, MPI_STATUS_IGNORE), "awaiting a round");
     rounds->in_flight = !over;
+    if (over && rounds->result.stop)
+        rounds->heard_stop = rounds->result.stop;
     return over;
 }

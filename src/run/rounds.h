@@ -18,7 +18,9 @@ typedef struct {
 
 typedef struct {
     const Ranks *ranks;
-    Votes sent, result;
+    Votes sent;
+    Votes result;       // Valid from rounds_poll() until the next round is joined.
+    int64_t heard_stop; // From any round so far.
     MPI_Request request;
     bool in_flight;
     double joined_at;

@@ -1,0 +1,94 @@
+#include "src/run/run.h"
+
+#include "core/clock.h"
+#include "src/cli/commands.h"
+#include "src/cli/options.h"
+#include "src/run/stop.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char USAGE[] =
+    "Flips, rotates and combines HDF5 volumes of any size, on GPUs or CPUs.\n\n"
+    "Usage: [mpirun -np N] volproc [OPTIONS] JOB.toml...\n"
+    "       volproc plan JOB.toml      check a job and show how it would run\n"
+    "       volproc info FILE          list a file's datasets\n"
+    "       volproc synth FILE         write a test volume\n"
+    "       volproc bench              time the kernels on this machine\n"
+    "       volproc scaling REPORT...  tabulate a scaling study\n"
+    "Each command has its own --help.\n\n"
+    "Exit status: 0 done, 1 failed while running, 2 refused before any work,\n"
+    "75 stopped in order (the same command continues).";
+
+static bool parse_shard(const char *text, Request *request, Error *error) {
+    char *slash = NULL, *end = NULL;
+    request->shard = strtoll(text, &slash, 10);
+    if (slash != text && *slash == '/')
+        request->shard_count = strtoll(slash + 1, &end, 10);
+    if (end && *end == '\0' && request->shard >= 0 && request->shard < request->shard_count)
+        return true;
+    return error_refuse(error, "--shard takes I/N with I from 0 to N - 1, such as 0/4, not '%s'",
+                        text);
+}
+
+static bool parse_time_limit(const char *text, double began, Error *error) {
+    char *end = NULL;
+    double seconds = strtod(text, &end);
+    if (end == text || *end != '\0' || !(seconds >= 0))
+        return error_refuse(error, "--time-limit takes seconds, such as 3600, not '%s'", text);
+    stop_set_deadline(began + seconds);
+    return true;
+}
+
+static bool check_has_job(const Arguments *arguments, Error *error) {
+    return arguments->count > 0 ||
+           error_refuse(error, "no job file given; run `volproc JOB.toml`, or see volproc --help");
+}
+
+// MPI starts even for bad usage, so that one rank says so and not all.
+static int run_under_mpi(const Request *request, Error *usage) {
+    World world;
+    Error error = {0};
+    if (world_start(&world, &error)) {
+        error = *usage;
+        if (ranks_agree(&world.all, error.status == STATUS_DONE, &error))
+            (void)run_request(request, &world, &error);
+    }
+    return world_end(&world, &error);
+}
+
+int command_run(int argc, char **argv) {
+    Request request = {.shard_count = 1, .began = clock_seconds()};
+    Repeats sets = {0};
+    const char *shard = NULL, *time_limit = NULL;
+    bool wants_version = false;
+    const Option options[] = {
+        {"set", "KEY=VALUE", "override a key, such as input.file=a.h5 or step.2.angle=45",
+         .repeats = &sets},
+        {"report", "FILE", "write the timings as JSON", .text = &request.report},
+        {"overwrite", NULL, "replace a finished output, or a partial one of another job",
+         .flag = &request.overwrite},
+        {"skip-existing", NULL, "pass over finished outputs", .flag = &request.skips_existing},
+        {"shard", "I/N", "take every Nth input of a batch, from the Ith (from 0)", .text = &shard},
+        {"time-limit", "SECS", "stop in order after this long", .text = &time_limit},
+        {"quiet", NULL, "print only warnings and errors", .flag = &request.is_quiet},
+        {"version", NULL, "show the version", .flag = &wants_version}};
+    const Syntax syntax = {USAGE, options, COUNT_OF(options)};
+
+    Error usage = {0};
+    Arguments arguments = {0};
+    bool parsed = stop_listen(&usage) && options_parse(&syntax, argc, argv, &arguments, &usage);
+    if (parsed && arguments.wants_help)
+        return options_print_help(&syntax);
+    if (parsed && wants_version)
+        return puts("volproc " VOLPROC_VERSION) >= 0 ? STATUS_DONE : STATUS_FAILED;
+    (void)(parsed && check_has_job(&arguments, &usage) &&
+           (!shard || parse_shard(shard, &request, &usage)) &&
+           (!time_limit || parse_time_limit(time_limit, request.began, &usage)));
+    request.job_files = (const char *const *)arguments.word;
+    request.job_count = arguments.count;
+    request.sets = sets.value;
+    request.set_count = sets.count;
+    return run_under_mpi(&request, &usage);
+}

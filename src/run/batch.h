@@ -1,0 +1,10 @@
+// Works through an agenda. Job files run in order, so one may read what the last one wrote. Of a
+// job's many inputs, the small ones are dealt whole to ranks and the large ones are split.
+#pragma once
+
+#include "src/run/ledger.h"
+
+// Collective. In a batch, an output that fails is printed and entered in the ledger, and the rest
+// go on; otherwise its error is the run's. So is a stop.
+bool batch_run(const Agenda *agenda, const Request *request, Engine *engine, Ledger *ledger,
+               Error *error);

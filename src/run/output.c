@@ -1,0 +1,293 @@
+#include "src/run/output.h"
+
+#include "core/clock.h"
+#include "core/hash.h"
+#include "src/report/preview.h"
+#include "src/run/passes.h"
+#include "src/run/receipt.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+static bool leads(const Output *output) {
+    return output->ranks->rank == 0;
+}
+
+// Collective: rank 0's answer, since nodes may see a folder at different moments.
+static bool leader_says(const Output *output, bool answer) {
+    int shared = answer;
+    mpi_check(MPI_Bcast(&shared, 1, MPI_INT, 0, output->ranks->comm), "looking for the output");
+    return shared;
+}
+
+static const OutputSettings *settings_of(const Output *output) {
+    return job_output_settings(output->job);
+}
+
+static const char *dataset_of(const Output *output) {
+    const char *named = settings_of(output)->dataset;
+    return named ? named : output->inputs.graph.datasets[0]->dataset;
+}
+
+static bool check_same_inputs(const Output *output, Error *error) {
+    uint64_t mine = inputs_fingerprint(&output->inputs), leaders = mine;
+    mpi_check(MPI_Bcast(&leaders, 1, MPI_UINT64_T, 0, output->ranks->comm), "comparing inputs");
+    if (mine != leaders)
+        (void)error_refuse(
+            error,
+            "ranks see different versions of '%s' or of its operands; wait until they "
+            "are written, and keep them on a file system that all nodes share",
+            output->inputs.graph.datasets[0]->file);
+    return ranks_agree(output->ranks, mine == leaders, error);
+}
+
+static bool open_inputs(Output *output, Error *error) {
+    const OutputSettings *settings = settings_of(output);
+    Inputs *inputs = &output->inputs;
+    bool ok = inputs_open(output->job, inputs, &output->engine->warnings, error);
+    if (ok && leads(output))
+        ok = inputs_check_distinct(inputs, settings->file, "output.file", error) &&
+             (!settings->preview || preview_check_path(settings->preview, error));
+    if (!ranks_agree(output->ranks, ok, error) || !check_same_inputs(output, error))
+        return false;
+    output->figures.input_shape = inputs->graph.datasets[0]->shape;
+    output->figures.shape = graph_output(&inputs->graph)->shape;
+    output->figures.type = graph_output(&inputs->graph)->type;
+    output->inputs_are_open = true;
+    return true;
+}
+
+bool output_open(Output *output, const Item *item, Error *error) {
+    output->began = clock_seconds();
+    output->figures =
+        (OutputFigures){.status = OUTPUT_FAILED, .input_shape.rank = -1, .shape.rank = -1};
+    output->job = job_for_input(item->job, item->input, error);
+    if (!ranks_agree(output->ranks, output->job != NULL, error))
+        return false;
+    if (output->request->skips_existing &&
+        leader_says(output, leads(output) && access(settings_of(output)->file, F_OK) == 0)) {
+        output->figures.status = OUTPUT_SKIPPED;
+        return true;
+    }
+    return open_inputs(output, error);
+}
+
+double output_bytes(const Output *output) {
+    const Graph *graph = &output->inputs.graph;
+    double bytes = 0;
+    for (int i = 0; i < graph->node_count; i++) {
+        const Node *node = &graph->nodes[i];
+        if (node->kind == NODE_DATASET || node == graph_output(graph))
+            bytes += (double)extent_voxels(node->shape.length) * dtype_size(node->type);
+    }
+    return bytes;
+}
+
+static Follower *list_followers(const Output *output, Arena *arena, Error *error) {
+    const OutputSettings *settings = settings_of(output);
+    int rank = output->figures.input_shape.rank;
+    Follower *followers =
+        arena_new(arena, (size_t)settings->follow_count, sizeof *followers, error);
+    for (int i = 0; followers && i < settings->follow_count; i++) {
+        const FollowSetting *follow = &settings->follows[i];
+        if (follow->axis < -rank || follow->axis >= rank) {
+            (void)error_refuse(error,
+                               "output.follow ties '%s' to axis %" PRId64 ", but the input "
+                               "has axes 0 to %d; name one of those",
+                               follow->dataset, follow->axis, rank - 1);
+            return NULL;
+        }
+        followers[i] = (Follower){follow->dataset,
+                                  (int)follow->axis + (follow->axis < 0 ? AXES : AXES - rank)};
+    }
+    return followers;
+}
+
+static MetadataSpec metadata_spec(const Output *output, const Follower *followers) {
+    const OutputSettings *settings = settings_of(output);
+    const Graph *graph = &output->inputs.graph;
+    return (MetadataSpec){.input = graph->datasets[0],
+                          .lineage = &graph->lineage,
+                          .keeps_labels = graph->keeps_labels,
+                          .copies = settings->copies,
+                          .copy_count = settings->copy_count,
+                          .followers = followers,
+                          .follower_count = settings->follow_count,
+                          .job_text = job_text(output->job)};
+}
+
+static WriterSpec writer_spec(const Output *output, const MetadataSpec *metadata) {
+    const OutputSettings *settings = settings_of(output);
+    return (WriterSpec){.file = settings->file,
+                        .dataset = dataset_of(output),
+                        .shape = output->figures.shape,
+                        .type = output->figures.type,
+                        .storage = output->inputs.graph.storage,
+                        .io = settings->io,
+                        .hints = settings->hints,
+                        .hint_count = settings->hint_count,
+                        .overwrite = output->request->overwrite,
+                        .scratch_folder = job_run_settings(output->job)->scratch,
+                        .job_fingerprint = job_fingerprint(output->job),
+                        .input_fingerprint = inputs_fingerprint(&output->inputs),
+                        .metadata = metadata};
+}
+
+static uint64_t work_fingerprint(const Output *output) {
+    uint64_t job = job_fingerprint(output->job);
+    return hash_add(inputs_fingerprint(&output->inputs), &job, sizeof job);
+}
+
+static bool drop_caches(const Output *output, Error *error) {
+    bool is_first_on_node = output->ranks->size == 1 || output->engine->world->node.rank == 0;
+    if (!job_run_settings(output->job)->drops_cache || !is_first_on_node)
+        return true;
+    for (size_t i = 0; i < output->inputs.reader_count; i++)
+        if (!reader_drop_cache(output->inputs.readers[i], error))
+            return false;
+    return true;
+}
+
+// Under the writer's lock. A lone run removes a batch's receipt, which would now mislead.
+static bool update_receipt(const Output *output, Error *error) {
+    const char *file = settings_of(output)->file;
+    if (!leads(output))
+        return true;
+    return output->in_batch ? receipt_write(file, work_fingerprint(output), error)
+                            : receipt_remove(file, error);
+}
+
+static bool plan_and_run(Output *output, Writer *writer, Error *error) {
+    Engine *engine = output->engine;
+    if (!engine_settle(engine, error))
+        return false;
+    Resources resources =
+        engine_resources(engine, job_run_settings(output->job), output->ranks->size);
+    Plan plan = {0};
+    bool ok = plan_make(&output->inputs.graph, &resources, &plan, error) &&
+              update_receipt(output, error) && drop_caches(output, error);
+    engine_print_warnings(engine);
+    engine_end_startup(engine, output->request->began);
+
+    bool shows_progress =
+        leads(output) && !engine->is_quiet && output->ranks == &engine->world->all;
+    PassesSetting setting = {.engine = engine,
+                             .ranks = output->ranks,
+                             .inputs = &output->inputs,
+                             .plan = &plan,
+                             .resources = &resources,
+                             .output = writer,
+                             .label = shows_progress ? settings_of(output)->file : NULL};
+    output->figures.passes = plan.pass_count;
+    ok = ranks_agree(output->ranks, ok, error) && passes_run(&setting, &output->figures, error);
+    plan_free(&plan);
+    return ok;
+}
+
+static bool commit(Output *output, Writer *writer, Error *error) {
+    bool unchanged = true;
+    for (size_t i = 0; unchanged && leads(output) && i < output->inputs.reader_count; i++)
+        unchanged = reader_check_unchanged(output->inputs.readers[i], error);
+    if (!ranks_agree(output->ranks, unchanged, error))
+        return false;
+
+    Engine *engine = output->engine;
+    OutputFigures *figures = &output->figures;
+    double began = clock_seconds();
+    uint64_t range = engine->device.backend->range_begin("commit");
+    bool ok = writer_commit(writer, &figures->bytes_read, &figures->bytes_written, error);
+    engine->device.backend->range_end(range);
+    engine_account(engine, PHASE_COMMIT, clock_seconds() - began, figures->bytes_written);
+    return ok;
+}
+
+static void sum_figures(Output *output, const RankRecord *before, const Losses *resumed) {
+    OutputFigures *figures = &output->figures;
+    const int64_t *now = output->engine->record.bytes;
+    int64_t sums[] = {figures->bytes_read + now[PHASE_READ] - before->bytes[PHASE_READ],
+                      figures->bytes_written + now[PHASE_WRITE] - before->bytes[PHASE_WRITE],
+                      figures->losses.saturated, figures->losses.non_finite};
+    mpi_check(MPI_Allreduce(MPI_IN_PLACE, sums, COUNT_OF(sums), MPI_INT64_T, MPI_SUM,
+                            output->ranks->comm),
+              "summing counts");
+    figures->bytes_read = sums[0];
+    figures->bytes_written = sums[1];
+    figures->losses = (Losses){sums[2] + resumed->saturated, sums[3] + resumed->non_finite};
+}
+
+static bool write_file(Output *output, const WriterSpec *spec, Error *error) {
+    Engine *engine = output->engine;
+    Writer *writer = writer_open(spec, output->ranks, &engine->workers, &engine->warnings, error);
+    if (!writer)
+        return false;
+    const RankRecord before = engine->record;
+    const Losses resumed = writer_resumed(writer)->losses;
+    output->figures.io = writer_io(writer);
+    bool ok = plan_and_run(output, writer, error) && commit(output, writer, error);
+    sum_figures(output, &before, &resumed);
+    double began = clock_seconds();
+    writer_close(writer);
+    engine_account(engine, PHASE_COMMIT, clock_seconds() - began, 0);
+    return ok;
+}
+
+static void warn_of_losses(const Output *output) {
+    const Losses *losses = &output->figures.losses;
+    DType type = output->figures.type;
+    if (losses->saturated == 0 && losses->non_finite == 0)
+        return;
+    const char *advice =
+        dtype_is_float(type)
+            ? "they are stored as NaN or infinity, or NaN as output.missing"
+            : "NaN is stored as output.missing or 0, the rest as the type's limits; "
+              "a wider output.dtype or a rescale step would keep them";
+    warnings_add(&output->engine->warnings,
+                 "%s: %" PRId64 " saturated and %" PRId64 " non-finite voxels in %s: %s",
+                 settings_of(output)->file, losses->saturated, losses->non_finite, dtype_name(type),
+                 advice);
+}
+
+static bool write_preview(const Output *output, Error *error) {
+    const OutputSettings *settings = settings_of(output);
+    return !settings->preview || preview_write(settings->file, dataset_of(output),
+                                               settings->preview, &output->engine->workers, error);
+}
+
+static bool write_all(Output *output, Error *error) {
+    Arena arena = {0};
+    const Follower *followers = list_followers(output, &arena, error);
+    MetadataSpec metadata = metadata_spec(output, followers);
+    WriterSpec spec = writer_spec(output, &metadata);
+    bool ok = followers && engine_set_threads(output->engine, job_run_settings(output->job), error);
+    ok = ranks_agree(output->ranks, ok, error) && write_file(output, &spec, error);
+    arena_free(&arena);
+    if (!ok)
+        return false;
+    if (leads(output))
+        warn_of_losses(output);
+    return ranks_agree(output->ranks, !leads(output) || write_preview(output, error), error);
+}
+
+bool output_make(Output *output, Error *error) {
+    if (!output->inputs_are_open)
+        return true; // It is skipped.
+    const char *file = settings_of(output)->file;
+    if (output->in_batch &&
+        leader_says(output,
+                    leads(output) && receipt_shows_finished(file, work_fingerprint(output)))) {
+        output->figures.status = OUTPUT_SKIPPED;
+        return true;
+    }
+    bool ok = write_all(output, error);
+    output->figures.status = ok                                ? OUTPUT_DONE
+                             : error->status == STATUS_STOPPED ? OUTPUT_STOPPED
+                                                               : OUTPUT_FAILED;
+    output->figures.seconds = clock_seconds() - output->began;
+    return ok;
+}
+
+void output_close(Output *output) {
+    inputs_close(&output->inputs);
+    job_free(output->job);
+    engine_print_warnings(output->engine);
+}

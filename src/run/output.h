@@ -1,0 +1,26 @@
+// Makes one output, on all ranks or on one alone.
+#pragma once
+
+#include "src/run/agenda.h"
+#include "src/run/engine.h"
+#include "src/run/inputs.h"
+
+typedef struct {
+    Engine *engine;
+    const Request *request;
+    const Ranks *ranks;
+    bool in_batch;
+    Job *job; // For this input; NULL if even that could not be made.
+    Inputs inputs;
+    bool inputs_are_open;
+    OutputFigures figures; // Sums over the ranks.
+    double began;
+} Output;
+
+// All three are collective. Close the output after a failure too.
+bool output_open(Output *output, const Item *item, Error *error);
+bool output_make(Output *output, Error *error);
+void output_close(Output *output);
+
+// The voxel bytes of an open output and of all it reads.
+double output_bytes(const Output *output);

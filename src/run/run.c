@@ -1,0 +1,65 @@
+#include "src/run/run.h"
+
+#include "core/clock.h"
+#include "src/run/batch.h"
+#include "src/run/receipt.h"
+
+#include <inttypes.h>
+
+static void fail_for_bad_inputs(const Report *report, Error *error) {
+    int64_t failed = 0;
+    for (int64_t i = 0; i < report->output_count; i++)
+        failed += report->outputs[i].figures.status == OUTPUT_FAILED;
+    if (failed > 0)
+        (void)error_fail(error,
+                         "%" PRId64 " of %" PRId64
+                         " outputs failed; mend the causes above, and run "
+                         "again with --skip-existing",
+                         failed, report->output_count);
+}
+
+// On rank 0. The run's own error, if it has one, is kept.
+static void conclude(const Request *request, const Report *report, bool batch_is_over,
+                     Error *error) {
+    if (!request->is_quiet && error->status != STATUS_FAILED)
+        report_print(report, stdout);
+    for (int64_t i = 0; batch_is_over && i < report->output_count; i++)
+        (void)receipt_remove(report->outputs[i].file, error);
+    if (request->report)
+        (void)report_write(report, request->report, error);
+    fail_for_bad_inputs(report, error);
+}
+
+static bool run_agenda(const Agenda *agenda, const Request *request, Engine *engine, Error *error) {
+    const Ranks *all = &engine->world->all;
+    Ledger ledger = {0};
+    bool ran = batch_run(agenda, request, engine, &ledger, error);
+    // A refusal has nothing to report. A run that skipped everything has not settled yet.
+    if (error->status != STATUS_REFUSED && engine_settle(engine, error) &&
+        ledger_gather(&ledger, engine, error) && all->rank == 0) {
+        Report report = ledger_report(&ledger, engine, clock_seconds() - request->began);
+        conclude(request, &report, ran && agenda->is_batch, error);
+    }
+    ledger_free(&ledger);
+    return ranks_agree(all, error->status == STATUS_DONE, error);
+}
+
+static bool run_on_engine(const Agenda *agenda, const Request *request, const World *world,
+                          Error *error) {
+    Engine engine;
+    bool ok = engine_start(&engine, world, agenda->backend, request->is_quiet, error);
+    ok = ranks_agree(&world->all, ok, error) && run_agenda(agenda, request, &engine, error);
+    ok = engine_end(&engine, error) && ok;
+    return ranks_agree(&world->all, ok, error);
+}
+
+bool run_request(const Request *request, const World *world, Error *error) {
+    bool checks_report = world->all.rank == 0 && request->report;
+    Agenda agenda = {0};
+    bool ok = ranks_agree(&world->all, !checks_report || report_check_path(request->report, error),
+                          error) &&
+              agenda_make(request, &world->all, &agenda, error) &&
+              run_on_engine(&agenda, request, world, error);
+    agenda_free(&agenda);
+    return ok;
+}
