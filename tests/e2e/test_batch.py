@@ -7,6 +7,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+
 from harness import assert_same_bits, job, random_data, read_dataset, write_dataset
 
 FLIP = [{"op": "flip", "axis": -1}]

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from harness import assert_same_bits, job, random_data, read_dataset, write_dataset
 
 FLIP = [{"op": "flip", "axis": 0}]
