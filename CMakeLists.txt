@@ -4,6 +4,7 @@ project(volproc VERSION 0.1.0 LANGUAGES C CXX
 
 option(VOLPROC_CUDA "Build the CUDA back end if a toolkit is found" ON)
 option(VOLPROC_TESTS "Build the unit tests (needs cmocka)" OFF)
+option(VOLPROC_FUZZ "Build the fuzzers (needs clang, and VOLPROC_SANITIZE)" OFF)
 option(VOLPROC_WERROR "Treat warnings as errors" OFF)
 option(VOLPROC_SANITIZE "Build with ASan and UBSan" OFF)
 
@@ -26,6 +27,9 @@ endif()
 if(VOLPROC_SANITIZE)
   list(APPEND host_flags -fsanitize=address,undefined -fno-sanitize-recover=all -g)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(VOLPROC_FUZZ)
+  list(APPEND host_flags -fsanitize=fuzzer-no-link)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${host_flags}>")
 
@@ -54,4 +58,7 @@ target_link_libraries(volproc PRIVATE volproc_commands)
 
 if(VOLPROC_TESTS)
   include(cmake/tests.cmake)
+endif()
+if(VOLPROC_FUZZ)
+  include(cmake/fuzz.cmake)
 endif()

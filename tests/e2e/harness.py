@@ -14,6 +14,7 @@ import itertools
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 import tempfile
@@ -54,6 +55,7 @@ DEFAULT_ENVIRONMENT = {
     "LSAN_OPTIONS": f"suppressions='{Path(__file__).with_name('lsan.supp')}':print_suppressions=0",
     "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
 }
+WRAPPER = shlex.split(os.environ.get("VOLPROC_TEST_WRAPPER", ""))
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|: runtime error: ")
 SUBCOMMANDS = ("plan", "info", "synth", "bench", "scaling")
 
@@ -225,7 +227,8 @@ class Process:
         actual = self.popen.returncode
         if SANITIZER_REPORT.search(stderr) or status not in (None, actual):
             command = " ".join(self.command)[:300]
-            raise AssertionError(f"{command}\nexit {actual}, expected {status}:\n{stderr[-6000:]}")
+            printed = (stdout[:3000] if WRAPPER else "") + stderr[-6000:]
+            raise AssertionError(f"{command}\nexit {actual}, expected {status}:\n{printed}")
         has_report = self.report and self.report.exists()
         report = json.loads(self.report.read_text()) if has_report else None
         return Result(actual, stdout, stderr, report)
@@ -286,7 +289,7 @@ class Volproc(contextlib.AbstractContextManager):
             report_path = self.folder / f"report{next(self.numbers)}.json"
             words = ["--report", str(report_path), *words]
         launcher = ["mpirun", "-np", str(ranks)] if ranks > 1 else []
-        command = [*launcher, *map(str, wrapper), str(self.binary), *words]
+        command = [*launcher, *map(str, wrapper), *WRAPPER, str(self.binary), *words]
         process = Process(command, self.folder, self.environment(env), report_path, **options)
         self.processes.append(process)
         return process
