@@ -64,7 +64,7 @@ static int64_t plan_scratch_bytes(const Plan *plan, const Graph *graph) {
     double bytes = 0;
     for (const Pass *pass = plan->passes; pass < plan->passes + plan->pass_count; pass++)
         if (pass->kind == PASS_SCRATCH)
-            bytes += node_bytes(&graph->nodes[pass->terms[pass->term_count - 1].node]);
+            bytes += node_bytes(&graph->nodes[pass_root(pass)]);
     return bytes < (double)INT64_MAX ? (int64_t)bytes : INT64_MAX;
 }
 

@@ -67,6 +67,15 @@ typedef struct {
 bool plan_make(const Graph *graph, const Resources *resources, Plan *plan, Error *error);
 void plan_free(Plan *plan);
 
+// The node that a pass computes.
+static inline int pass_root(const Pass *pass) {
+    return pass->terms[pass->term_count - 1].node;
+}
+
+static inline double node_bytes(const Node *node) {
+    return (double)extent_voxels(node->shape.length) * dtype_size(node->type);
+}
+
 // Walks backwards from part of a block to each term's box. A term with an empty box is not needed.
 void pass_boxes(const Graph *graph, const Pass *pass, const Box *block, Box *boxes);
 

@@ -28,9 +28,5 @@ void pass_grain(const Planner *planner, const Pass *pass, int64_t grain[AXES]);
 // The dataset that a term reads, or NULL: for a stage, a table or a scratch file.
 const DatasetInfo *term_dataset(const Planner *planner, const Pass *pass, int term);
 
-static inline double node_bytes(const Node *node) {
-    return (double)extent_voxels(node->shape.length) * dtype_size(node->type);
-}
-
 // Of all the graph's datasets that a stage reads, decoded.
 double graph_input_bytes(const Graph *graph);

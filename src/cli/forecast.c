@@ -1,0 +1,134 @@
+#include "src/cli/forecast.h"
+
+#include "src/plan/slab.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+Shape pass_block_shape(const Graph *graph, const Pass *pass) {
+    Shape shape = graph->nodes[pass_root(pass)].shape;
+    memcpy(shape.length, pass->block, sizeof shape.length);
+    return shape;
+}
+
+bool plan_has_stored(const Plan *plan, const Pass *pass, int node) {
+    for (const Pass *earlier = plan->passes; earlier < pass; earlier++)
+        if (earlier->kind == PASS_SCRATCH && pass_root(earlier) == node)
+            return true;
+    return false;
+}
+
+double forecast_disk_bytes(const Forecast *forecast) {
+    bool spools = forecast->graph->storage.compression != COMPRESSION_NONE;
+    return forecast->output_bytes + forecast->scratch_bytes +
+           (spools ? node_bytes(graph_output(forecast->graph)) : 0);
+}
+
+static Text amount_text(double bytes) {
+    return size_text((int64_t)fmin(bytes, 9e18));
+}
+
+static const char *plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+static void print_array(const Shape *shape, DType type, const int64_t chunk[AXES], FILE *stream) {
+    double bytes = (double)extent_voxels(shape->length) * dtype_size(type);
+    fprintf(stream, "%s %s, %s", shape_text(shape).text, dtype_name(type), amount_text(bytes).text);
+    if (extent_voxels(chunk) > 1) {
+        Shape chunks = shape_make(shape->rank, chunk + AXES - shape->rank);
+        fprintf(stream, ", chunks of %s", shape_text(&chunks).text);
+    }
+}
+
+static void print_files(const Forecast *forecast, FILE *stream) {
+    const Graph *graph = forecast->graph;
+    if (forecast->input_count > 1)
+        fprintf(stream, "Batch    %" PRId64 " inputs, all checked; the first is shown\n",
+                forecast->input_count);
+    for (int i = 0; i < graph->dataset_count; i++) {
+        const DatasetInfo *input = graph->datasets[i];
+        fprintf(stream, "%-8s %s:%s  ", i ? "" : "Input", input->file, input->dataset);
+        print_array(&input->shape, input->type, input->chunk, stream);
+        fprintf(stream, "%s\n", input->filtered ? ", filtered" : "");
+    }
+    const Node *output = graph_output(graph);
+    fprintf(stream, "Output   %s  ", forecast->output);
+    print_array(&output->shape, output->type, graph->storage.chunk, stream);
+    fprintf(stream, "%s\n", graph->storage.compression == COMPRESSION_NONE ? "" : ", compressed");
+}
+
+static void print_steps(const Graph *graph, FILE *stream) {
+    if (graph->step_count > 0)
+        fprintf(stream, "\nSteps\n");
+    for (int i = 0; i < graph->step_count; i++) {
+        const StepSummary *step = &graph->steps[i];
+        fprintf(stream, "  %-10s %s %s", step->op, shape_text(&step->shape).text,
+                dtype_name(step->type));
+        if (step->source)
+            fprintf(stream, "  (source %s)", step->source);
+        fputc('\n', stream);
+    }
+}
+
+static void print_terms(const Forecast *forecast, const Pass *pass, FILE *stream) {
+    for (const Term *term = pass->terms; term < pass->terms + pass->term_count; term++) {
+        const Node *node = &forecast->graph->nodes[term->node];
+        if (node->kind == NODE_TABLE)
+            continue;
+        bool is_stored = plan_has_stored(forecast->plan, pass, term->node);
+        fprintf(stream, "  %-8s %s%s\n", term->is_leaf ? "read" : "kernel", node->label,
+                is_stored ? ", from scratch" : "");
+    }
+}
+
+static void print_pass(const Forecast *forecast, int number, FILE *stream) {
+    static const char *const purposes[] = {[PASS_SCRATCH] = "to a scratch file",
+                                           [PASS_PERCENTILES] = "to find percentiles",
+                                           [PASS_OUTPUT] = "to the output"};
+    const Pass *pass = &forecast->plan->passes[number];
+    fprintf(stream, "\nPass %d of %d, %s", number + 1, forecast->plan->pass_count,
+            purposes[pass->kind]);
+    if (pass->sweeps > 1)
+        fprintf(stream, ", run %d times", pass->sweeps);
+    fputc('\n', stream);
+    print_terms(forecast, pass, stream);
+
+    Shape block = pass_block_shape(forecast->graph, pass);
+    fprintf(stream, "  blocks   %" PRId64 " of %s, %d in flight on a rank", pass->block_count,
+            shape_text(&block).text, pass->slots);
+    if (forecast->resources.ranks > 1)
+        fprintf(stream, "; the largest slab is %.2f times the mean",
+                slab_imbalance(pass, forecast->resources.ranks));
+    fprintf(stream, "\n  memory   %s on the host", size_text(pass->host_bytes).text);
+    if (forecast->resources.on_device)
+        fprintf(stream, ", %s on the device", size_text(pass->device_bytes).text);
+    fprintf(stream, "\n  reads    %s\n", amount_text(pass->bytes_read).text);
+}
+
+static void print_totals(const Forecast *forecast, FILE *stream) {
+    const Resources *resources = &forecast->resources;
+    fprintf(stream, "\nAssumes  %d rank%s, %d on a node, each with %d thread%s, %s of host memory",
+            resources->ranks, plural(resources->ranks), forecast->node_ranks, resources->threads,
+            plural(resources->threads), size_text(resources->host_bytes).text);
+    if (resources->on_device)
+        fprintf(stream, " and %s of a GPU's\n", size_text(resources->device_bytes).text);
+    else
+        fprintf(stream, " and no GPU\n");
+    fprintf(stream, "Reads    %.2f times the input\n", forecast->plan->amplification);
+    bool compresses = forecast->graph->storage.compression != COMPRESSION_NONE;
+    fprintf(stream, "Disk     %s%s", amount_text(forecast_disk_bytes(forecast)).text,
+            compresses ? " if nothing compresses" : "");
+    if (forecast->scratch_bytes > 0)
+        fprintf(stream, ", of which %s is scratch", amount_text(forecast->scratch_bytes).text);
+    fputc('\n', stream);
+}
+
+void forecast_print(const Forecast *forecast, FILE *stream) {
+    print_files(forecast, stream);
+    print_steps(forecast->graph, stream);
+    for (int number = 0; number < forecast->plan->pass_count; number++)
+        print_pass(forecast, number, stream);
+    print_totals(forecast, stream);
+}

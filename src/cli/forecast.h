@@ -1,0 +1,30 @@
+// What `volproc plan` found, as text and as JSON.
+#pragma once
+
+#include "src/plan/plan.h"
+
+#include <stdio.h>
+
+// A batch shows the plan of its first input.
+typedef struct {
+    const char *job, *output;
+    const Graph *graph;
+    const Plan *plan;
+    Resources resources;
+    int node_ranks;
+    int64_t input_count;
+    double output_bytes;  // Of all outputs, before any compression.
+    double scratch_bytes; // The most for any one of them.
+} Forecast;
+
+void forecast_print(const Forecast *forecast, FILE *stream);
+bool forecast_print_json(const Forecast *forecast, FILE *stream, Error *error);
+
+// The pass's block shape, with as many axes as what it cuts.
+Shape pass_block_shape(const Graph *graph, const Pass *pass);
+
+// Whether an earlier pass stored the node of a leaf.
+bool plan_has_stored(const Plan *plan, const Pass *pass, int node);
+
+// Compressed chunks wait in spool files, and are there twice until the commit ends.
+double forecast_disk_bytes(const Forecast *forecast);

@@ -1,0 +1,167 @@
+// `volproc plan`: checks a job and shows how it would run, without MPI, a GPU or any voxel.
+#include "io/library.h"
+#include "kernels/backend.h"
+#include "src/cli/commands.h"
+#include "src/cli/forecast.h"
+#include "src/cli/options.h"
+#include "src/run/inputs.h"
+#include "src/run/machine.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { MAX_RANKS = 1 << 20, USUAL_NODE_RANKS = 8 };
+
+// Asking a card would start CUDA, and the job may be meant for another machine.
+#define ASSUMED_CARD_BYTES (INT64_C(16) << 30)
+
+typedef struct {
+    const char *ranks, *node_ranks;
+    bool wants_json;
+    Repeats sets;
+} Settings;
+
+// One input of the job, planned.
+typedef struct {
+    Job *job;
+    Inputs inputs;
+    Plan plan;
+} Trial;
+
+static bool trial_open(Trial *trial, const Job *batch, const char *file, const Resources *resources,
+                       Warnings *warnings, Error *error) {
+    *trial = (Trial){.job = job_for_input(batch, file, error)};
+    if (!trial->job || !inputs_open(trial->job, &trial->inputs, warnings, error))
+        return false;
+    const OutputSettings *output = job_output_settings(trial->job);
+    return inputs_check_distinct(&trial->inputs, output->file, "output.file", error) &&
+           (!output->preview ||
+            inputs_check_distinct(&trial->inputs, output->preview, "output.preview", error)) &&
+           plan_make(&trial->inputs.graph, resources, &trial->plan, error);
+}
+
+static void trial_close(Trial *trial) {
+    plan_free(&trial->plan);
+    inputs_close(&trial->inputs);
+    job_free(trial->job);
+}
+
+static void forecast_add(Forecast *forecast, const Trial *trial) {
+    forecast->output_bytes += node_bytes(graph_output(&trial->inputs.graph));
+    forecast->scratch_bytes = fmax(forecast->scratch_bytes, (double)trial->plan.scratch_bytes);
+}
+
+static Resources assume_resources(const RunSettings *run, int ranks, int node_ranks) {
+    bool on_device = run->backend == BACKEND_CUDA ||
+                     (run->backend == BACKEND_AUTO && backend_cuda() && machine_gpus() > 0);
+    int64_t device_bytes =
+        run->device_memory ? run->device_memory : machine_device_budget(ASSUMED_CARD_BYTES, 1);
+    return (Resources){
+        .ranks = ranks,
+        .threads = run->threads ? run->threads : (int)max_i64(1, machine_cores() / node_ranks),
+        .on_device = on_device,
+        .host_bytes = run->host_memory ? run->host_memory : machine_host_budget(node_ranks),
+        .device_bytes = on_device ? device_bytes : 0};
+}
+
+// Tells of each bad input, so that all can be mended at once.
+static bool check_batch(const Job *job, const char **files, Forecast *forecast, Warnings *warnings,
+                        Error *error) {
+    int64_t bad = 0;
+    for (int64_t i = 0; i < forecast->input_count; i++) {
+        Trial trial;
+        Error fault = {0};
+        if (trial_open(&trial, job, files[i], &forecast->resources, warnings, &fault)) {
+            forecast_add(forecast, &trial);
+        } else {
+            error_prefix(&fault, "%s: ", files[i]);
+            (void)error_print(&fault);
+            bad++;
+        }
+        trial_close(&trial);
+    }
+    return bad == 0 || error_refuse(error,
+                                    "%" PRId64 " of the batch's %" PRId64 " inputs would fail; a "
+                                    "run would go on past them",
+                                    bad, forecast->input_count);
+}
+
+static bool show_trial(const Trial *trial, Forecast forecast, bool wants_json, Error *error) {
+    forecast.graph = &trial->inputs.graph;
+    forecast.plan = &trial->plan;
+    forecast.output = job_output_settings(trial->job)->file;
+    if (forecast.input_count == 1)
+        forecast_add(&forecast, trial);
+    if (wants_json)
+        return forecast_print_json(&forecast, stdout, error);
+    forecast_print(&forecast, stdout);
+    return true;
+}
+
+static bool show_job(const Job *job, Forecast *forecast, bool wants_json, Arena *arena,
+                     Error *error) {
+    const char **files = NULL;
+    Warnings warnings = {0};
+    Trial first = {0};
+    bool ok = job_find_inputs(job, arena, &files, &forecast->input_count, error) &&
+              (forecast->input_count == 1 || check_batch(job, files, forecast, &warnings, error)) &&
+              trial_open(&first, job, files[0], &forecast->resources, &warnings, error) &&
+              show_trial(&first, *forecast, wants_json, error);
+    trial_close(&first);
+    warnings_print(&warnings);
+    return ok;
+}
+
+static bool parse_ranks(const Settings *settings, int64_t *ranks, int64_t *node_ranks,
+                        Error *error) {
+    if (!option_integer("ranks", settings->ranks, 1, MAX_RANKS, ranks, error))
+        return false;
+    *node_ranks = min_i64(*ranks, USUAL_NODE_RANKS);
+    return !settings->node_ranks ||
+           option_integer("ranks-per-node", settings->node_ranks, 1, *ranks, node_ranks, error);
+}
+
+static bool plan_file(const char *path, const Settings *settings, Error *error) {
+    int64_t ranks = 0, node_ranks = 0;
+    if (!parse_ranks(settings, &ranks, &node_ranks, error) || !io_start(error))
+        return false;
+    Arena arena = {0};
+    size_t length = 0;
+    const char *text = job_read(path, &arena, &length, error);
+    Job *job =
+        text ? job_parse(path, text, length, settings->sets.value, settings->sets.count, error)
+             : NULL;
+    bool ok = job != NULL;
+    if (ok) {
+        Forecast forecast = {
+            .job = path,
+            .resources = assume_resources(job_run_settings(job), (int)ranks, (int)node_ranks),
+            .node_ranks = (int)node_ranks};
+        ok = show_job(job, &forecast, settings->wants_json, &arena, error);
+    }
+    job_free(job);
+    arena_free(&arena);
+    return ok;
+}
+
+int command_plan(int argc, char **argv) {
+    Settings settings = {.ranks = "1"};
+    const Option options[] = {
+        {"ranks", "N", "plan for this many ranks (1)", .text = &settings.ranks},
+        {"ranks-per-node", "N", "that share a node like this one (up to 8)",
+         .text = &settings.node_ranks},
+        {"set", "KEY=VALUE", "override a key of the job", .repeats = &settings.sets},
+        {"json", NULL, "print the plan as JSON", .flag = &settings.wants_json}};
+    Syntax syntax = {"Usage: volproc plan JOB.toml [OPTION]...\n"
+                     "Checks a job and shows its plan. Reads no voxels and needs no GPU.",
+                     options, COUNT_OF(options)};
+    Error error = {0};
+    Arguments arguments;
+    if (!options_parse(&syntax, argc, argv, &arguments, &error))
+        return error_print(&error);
+    if (arguments.wants_help)
+        return options_print_help(&syntax);
+    bool ok = arguments.count == 1 ? plan_file(arguments.word[0], &settings, &error)
+                                   : error_refuse(&error, "plan takes one job file; see --help");
+    return ok ? STATUS_DONE : error_print(&error);
+}

@@ -1,0 +1,16 @@
+// Builders of JSON. Each returns NULL when memory runs out, and json_pack() passes that on.
+#pragma once
+
+#include "core/box.h"
+
+#include <jansson.h>
+
+// File names are bytes, and JSON is Unicode: a name that is not UTF-8 has its high bytes as \xNN.
+json_t *text_json(const char *text);
+
+// A shape of rank -1 is null.
+json_t *shape_json(const Shape *shape);
+
+// Both take over `value`, and free the container if they fail.
+json_t *array_with(json_t *array, json_t *value);
+json_t *object_with(json_t *object, const char *key, json_t *value);
