@@ -78,7 +78,7 @@ double output_bytes(const Output *output) {
     for (int i = 0; i < graph->node_count; i++) {
         const Node *node = &graph->nodes[i];
         if (node->kind == NODE_DATASET || node == graph_output(graph))
-            bytes += (double)extent_voxels(node->shape.length) * dtype_size(node->type);
+            bytes += node_bytes(node);
     }
     return bytes;
 }
@@ -201,18 +201,16 @@ static bool commit(Output *output, Writer *writer, Error *error) {
     return ok;
 }
 
-static void sum_figures(Output *output, const RankRecord *before, const Losses *resumed) {
+static void sum_bytes(Output *output, const RankRecord *before) {
     OutputFigures *figures = &output->figures;
     const int64_t *now = output->engine->record.bytes;
     int64_t sums[] = {figures->bytes_read + now[PHASE_READ] - before->bytes[PHASE_READ],
-                      figures->bytes_written + now[PHASE_WRITE] - before->bytes[PHASE_WRITE],
-                      figures->losses.saturated, figures->losses.non_finite};
+                      figures->bytes_written + now[PHASE_WRITE] - before->bytes[PHASE_WRITE]};
     mpi_check(MPI_Allreduce(MPI_IN_PLACE, sums, COUNT_OF(sums), MPI_INT64_T, MPI_SUM,
                             output->ranks->comm),
               "summing counts");
     figures->bytes_read = sums[0];
     figures->bytes_written = sums[1];
-    figures->losses = (Losses){sums[2] + resumed->saturated, sums[3] + resumed->non_finite};
 }
 
 static bool write_file(Output *output, const WriterSpec *spec, Error *error) {
@@ -221,10 +219,9 @@ static bool write_file(Output *output, const WriterSpec *spec, Error *error) {
     if (!writer)
         return false;
     const RankRecord before = engine->record;
-    const Losses resumed = writer_resumed(writer)->losses;
     output->figures.io = writer_io(writer);
     bool ok = plan_and_run(output, writer, error) && commit(output, writer, error);
-    sum_figures(output, &before, &resumed);
+    sum_bytes(output, &before);
     double began = clock_seconds();
     writer_close(writer);
     engine_account(engine, PHASE_COMMIT, clock_seconds() - began, 0);

@@ -18,8 +18,11 @@ typedef struct {
     Writer **scratch_writers;
 } Passes;
 
-static int pass_node(const Pass *pass) {
-    return pass->terms[pass->term_count - 1].node;
+static Losses sum_losses(const Ranks *ranks, Losses mine, Losses resumed) {
+    int64_t sums[] = {mine.saturated, mine.non_finite};
+    mpi_check(MPI_Allreduce(MPI_IN_PLACE, sums, 2, MPI_INT64_T, MPI_SUM, ranks->comm),
+              "summing counts");
+    return (Losses){sums[0] + resumed.saturated, sums[1] + resumed.non_finite};
 }
 
 static bool run_into(Passes *passes, const Pass *pass, Sink sink, const Resumed *resumed,
@@ -42,8 +45,9 @@ static bool run_into(Passes *passes, const Pass *pass, Sink sink, const Resumed 
     bool ok = pipeline_run(&route, &pass_setting, &tally, error);
     passes->figures->blocks += pass->block_count;
     passes->figures->blocks_resumed += tally.blocks_resumed;
-    if (pass->kind == PASS_OUTPUT)
-        passes->figures->losses = tally.losses;
+    bool converts_output = pass_root(pass) == passes->graph->node_count - 1 && pass->term_count > 1;
+    if (converts_output)
+        passes->figures->losses = sum_losses(setting->ranks, tally.losses, resumed->losses);
     return ok;
 }
 
@@ -77,15 +81,15 @@ static bool run_into_writer(Passes *passes, const Pass *pass, Writer *writer, Er
 static bool run_scratch_pass(Passes *passes, int number, Error *error) {
     const PassesSetting *setting = passes->setting;
     const Pass *pass = &setting->plan->passes[number];
-    const Node *node = &passes->graph->nodes[pass_node(pass)];
+    const Node *node = &passes->graph->nodes[pass_root(pass)];
     // Numbered by node, not by pass, since the next run may have another plan.
     Writer *writer = passes->scratch_writers[number] =
-        writer_open_scratch(setting->output, pass_node(pass), &node->shape, node->type, error);
+        writer_open_scratch(setting->output, pass_root(pass), &node->shape, node->type, error);
     if (!writer || !run_into_writer(passes, pass, writer, error) || !flush(passes, writer, error))
         return false;
     Reader *reader = passes->scratch_readers[number] =
         reader_open_raw(writer_path(writer), &node->shape, node->type, error);
-    passes->reader_of_node[pass_node(pass)] = reader;
+    passes->reader_of_node[pass_root(pass)] = reader;
     return ranks_agree(setting->ranks, reader != NULL, error);
 }
 
@@ -111,7 +115,7 @@ static bool run_ranking_round(Passes *passes, const Pass *pass, Ranking *ranking
                             setting->ranks->comm),
               "summing histograms");
     const Node *nodes = passes->graph->nodes;
-    selection_narrow(&ranking->selection, nodes[pass_node(pass)].type,
+    selection_narrow(&ranking->selection, nodes[pass_root(pass)].type,
                      nodes[pass->percentiles_for].stage.percentiles.percent, ranking->histogram);
     return writer_save_note(setting->output, pass->percentiles_for, &ranking->selection,
                             sizeof ranking->selection, error);
@@ -127,7 +131,7 @@ static void fill_in_percentiles(Stage *stage, const Selection *selection, DType 
 
 static bool run_percentiles_pass(Passes *passes, const Pass *pass, Error *error) {
     const PassesSetting *setting = passes->setting;
-    DType type = passes->graph->nodes[pass_node(pass)].type;
+    DType type = passes->graph->nodes[pass_root(pass)].type;
     Ranking ranking = {.histogram = memory_new(HISTOGRAM_BINS, sizeof(int64_t), error),
                        .pool = setting->engine->workers.pool};
     bool found = false;
@@ -147,12 +151,30 @@ static bool run_percentiles_pass(Passes *passes, const Pass *pass, Error *error)
     return ok;
 }
 
+// Where the output went through scratch, its own journal has no counts. A note holds the whole
+// volume's, for a later run that finishes it under another plan.
+static bool run_output_pass(Passes *passes, const Pass *pass, Error *error) {
+    Writer *output = passes->setting->output;
+    Losses *losses = &passes->figures->losses, noted = {0};
+    int note = passes->graph->node_count;
+    bool found = false;
+    if (pass->term_count == 1 && !writer_save_note(output, note, losses, sizeof *losses, error))
+        return false;
+    if (writer_resumed(output)->count > 0 &&
+        !writer_load_note(output, note, &noted, sizeof noted, &found, error))
+        return false;
+    bool ok = run_into_writer(passes, pass, output, error);
+    if (found)
+        *losses = noted;
+    return ok;
+}
+
 static bool run_pass(Passes *passes, int number, Error *error) {
     const Pass *pass = &passes->setting->plan->passes[number];
     switch (pass->kind) {
     case PASS_SCRATCH: return run_scratch_pass(passes, number, error);
     case PASS_PERCENTILES: return run_percentiles_pass(passes, pass, error);
-    default: return run_into_writer(passes, pass, passes->setting->output, error);
+    default: return run_output_pass(passes, pass, error);
     }
 }
 

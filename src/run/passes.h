@@ -15,6 +15,6 @@ typedef struct {
     const char *label; // For the progress display; NULL for none.
 } PassesSetting;
 
-// Collective. Adds blocks and this rank's losses to the figures. After a stop or a failure, all
+// Collective. Fills in the figures' blocks and losses. After a stop or a failure, all
 // that was finished is safely stored.
 bool passes_run(const PassesSetting *setting, OutputFigures *figures, Error *error);
