@@ -56,6 +56,8 @@ target_link_libraries(volproc_commands PUBLIC volproc_planning volproc_io PkgCon
 add_executable(volproc src/main.c)
 target_link_libraries(volproc PRIVATE volproc_commands)
 
+include(cmake/install.cmake)
+
 if(VOLPROC_TESTS)
   include(cmake/tests.cmake)
 endif()

@@ -1,0 +1,20 @@
+# shellcheck shell=bash
+# Bash completion for volproc. Options come from the program's own help, so they cannot go stale.
+
+_volproc() {
+  local word=${COMP_WORDS[COMP_CWORD]} commands='plan info synth bench scaling' command=() choices
+  if ((COMP_CWORD > 1)) && [[ " $commands " == *" ${COMP_WORDS[1]} "* ]]; then
+    command=("${COMP_WORDS[1]}")
+  fi
+  if [[ $word == -* ]]; then
+    choices=$("$1" "${command[@]}" --help 2>/dev/null | grep -oE '^ +--[a-z-]+')
+    mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
+  elif ((COMP_CWORD == 1)); then
+    mapfile -t COMPREPLY < <(
+      compgen -W "$commands" -- "$word"
+      compgen -o plusdirs -f -X '!*.toml' -- "$word"
+    )
+  fi
+}
+
+complete -o default -o filenames -F _volproc volproc

@@ -1,0 +1,32 @@
+"""A Spack recipe. Untried: docs/installing.md says how to use it."""
+
+from spack.package import conflicts, depends_on, license, version
+from spack_repo.builtin.build_systems.cmake import CMakePackage
+from spack_repo.builtin.build_systems.cuda import CudaPackage
+
+
+class Volproc(CMakePackage, CudaPackage):  # type: ignore[misc]
+    """Flip, rotate and combine HDF5 volumes on many GPUs."""
+
+    license("MIT")
+    version("0.1.0")
+
+    depends_on("c", type="build")
+    depends_on("cxx", type="build")
+    depends_on("cmake@3.22:", type="build")
+    depends_on("pkgconfig", type="build")
+    depends_on("tomlplusplus@3:", type="build")
+    depends_on("mpi")
+    depends_on("hdf5@1.10: +mpi")
+    depends_on("cuda@12:", when="+cuda")
+    depends_on("c-blosc")
+    depends_on("jansson")
+    depends_on("libdeflate")
+    depends_on("libpng")
+    depends_on("lz4")
+    depends_on("zstd")
+
+    conflicts("cuda_arch=none", when="+cuda", msg="name the GPUs, such as cuda_arch=80,90")
+
+    def cmake_args(self) -> list[str]:
+        return [self.define_from_variant("VOLPROC_CUDA", "cuda")]

@@ -1,0 +1,88 @@
+"""What `cmake --install` and CPack give, used away from the checkout."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import h5py
+import pytest
+
+from harness import SUBCOMMANDS, Volproc, is_sanitized
+
+INSTALLED = [
+    "bin/volproc",
+    "share/man/man1/volproc.1",
+    "share/bash-completion/completions/volproc",
+    "share/volproc/jobs/example.toml",
+    "share/volproc/slurm/volproc.sbatch",
+    "share/doc/volproc/LICENSE",
+]
+
+
+def output_of(*command):
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+@pytest.fixture(scope="module")
+def build(binary):
+    if not (binary.parent / "CPackConfig.cmake").exists() or is_sanitized(binary):
+        pytest.skip("needs the CMake build folder of an unsanitized binary")
+    return binary.parent
+
+
+@pytest.fixture(scope="module")
+def prefix(build, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prefix")
+    output_of("cmake", "--install", build, "--prefix", folder)
+    return folder
+
+
+def check_installation(prefix, backend, folder):
+    assert [name for name in INSTALLED if not (prefix / name).is_file()] == []
+    with Volproc(prefix / "bin/volproc", backend, folder) as installed:
+        installed.run("synth", "phantom.h5", "--shape", "20,30,40")
+        result = installed.run(prefix / "share/volproc/jobs/example.toml", ranks=2)
+    with h5py.File(folder / "result.h5") as file:
+        assert list(file["data"].shape) == result.outputs["result.h5"]["shape"]
+        assert file["data"][...].std() > 0
+
+
+def test_installed_program_runs_the_example(prefix, backend, tmp_path):
+    check_installation(prefix, backend, tmp_path)
+
+
+def test_debian_package_runs_the_example(build, backend, tmp_path):
+    if not shutil.which("dpkg-shlibdeps") or "conda" in (build / "CMakeCache.txt").read_text():
+        pytest.skip("a .deb needs dpkg-dev, and a build against Debian's libraries")
+    output_of("cpack", "--config", build / "CPackConfig.cmake", "-B", tmp_path)
+    (package,) = tmp_path.glob("volproc_*.deb")
+    (tarball,) = tmp_path.glob("volproc-*.tar.gz")
+    assert "libhdf5-openmpi" in output_of("dpkg-deb", "--field", package, "Depends")
+    assert "/bin/volproc\n" in output_of("tar", "-tf", tarball)
+    output_of("dpkg-deb", "--extract", package, tmp_path / "root")
+    check_installation(tmp_path / "root/usr", backend, tmp_path)
+
+
+def test_man_page_names_every_option(prefix):
+    page = (prefix / INSTALLED[1]).read_text().replace("\\-", "-")
+    for command in ([], *([name] for name in SUBCOMMANDS)):
+        help_text = output_of(prefix / "bin/volproc", *command, "--help")
+        options = re.findall(r"^ +(--[a-z-]+)", help_text, re.MULTILINE)
+        assert options
+        assert [option for option in options if option not in page] == []
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [("--ov", "--overwrite"), ("plan --ra", "--ranks"), ("sc", "scaling scan.toml")],
+)
+def test_completion(prefix, tmp_path, monkeypatch, words, expected):
+    monkeypatch.chdir(tmp_path)
+    Path("scan.toml").touch()
+    Path("scan.h5").touch()
+    script = (
+        f'. "$0/{INSTALLED[2]}"; COMP_WORDS=(volproc {words}); COMP_CWORD={len(words.split())}; '
+        '_volproc "$0/bin/volproc"; echo "${COMPREPLY[@]}"'
+    )
+    assert output_of("bash", "-c", script, prefix).strip() == expected
