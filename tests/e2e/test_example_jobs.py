@@ -1,0 +1,214 @@
+"""Each file in jobs/, as it stands, on data in the layout that it is written for."""
+
+import ctypes
+import ctypes.util
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from harness import (
+    REPOSITORY,
+    assert_same_bits,
+    need_hdf5plugin,
+    random_data,
+    read_dataset,
+    real_file,
+    write_dataset,
+)
+
+
+def run_example(volproc, name, ranks=2):
+    backend = f"run.backend={volproc.backend}"
+    return volproc.run(REPOSITORY / "jobs" / name, "--set", backend, ranks=ranks)
+
+
+def assert_close(actual, wanted, dtype):
+    assert (actual.shape, actual.dtype) == (wanted.shape, dtype)
+    rounding = 0.5 if actual.dtype.kind in "iu" else 0
+    np.testing.assert_allclose(actual, wanted, rtol=0, atol=1e-5 * abs(wanted).max() + rounding)
+
+
+def counts(mean, shape, seed=0):
+    return np.random.default_rng(seed).poisson(mean, shape).astype(np.uint16)
+
+
+def sinograms(data, white, dark):
+    white, dark = white.mean(axis=0, dtype=float), dark.mean(axis=0, dtype=float)
+    return -np.log(np.maximum((data - dark) / (white - dark), 1e-6)).transpose(1, 0, 2)
+
+
+def test_example(volproc):
+    volproc.run("synth", "phantom.h5", "--shape", "12,40,50")
+    run_example(volproc, "example.toml")
+    flipped = read_dataset("phantom.h5")[:, :, ::-1].astype(float)
+    wanted = ndimage.rotate(flipped, 30, (1, 2), reshape=False, order=1) + 100
+    assert_close(read_dataset("result.h5"), wanted, np.float32)
+    assert (volproc.folder / "result.png").exists()
+
+
+@pytest.mark.parametrize("origin", ["made", "tooth"])
+def test_sinograms(volproc, origin):
+    names = ["/exchange/data", "/exchange/data_white", "/exchange/data_dark", "/exchange/theta"]
+    if origin == "tooth":
+        shutil.copyfile(real_file("tomopy_tooth.h5"), "scan.h5")
+    else:
+        data = counts(9000, (45, 13, 37))
+        data[3, 4, 5] = 0
+        frames = [data, counts(20000, (6, 13, 37)), counts(100, (4, 13, 37))]
+        for name, array in zip(names, [*frames, np.arange(45) * 4.0]):
+            write_dataset("scan.h5", array, name)
+    run_example(volproc, "sinograms.toml")
+    *frames, theta = (read_dataset("scan.h5", name) for name in names)
+    assert_close(read_dataset("sinograms.h5", names[0]), sinograms(*frames), np.float32)
+    assert_same_bits(read_dataset("sinograms.h5", "/exchange/theta"), theta)
+
+
+def test_sinograms_of_an_nxtomo_stack(volproc):
+    keys = np.repeat([2, 1, 0, 3, 1, 0, 1], [4, 3, 20, 1, 2, 25, 3])
+    stack = counts(np.array([9000, 20000, 100, 0])[keys, None, None], (len(keys), 13, 37))
+    angles = np.cumsum(keys == 0) * 4.0
+    with h5py.File("scan.nxs", "w") as file:
+        detector = file.create_group("entry/instrument/detector")
+        detector.create_dataset("data", data=stack, chunks=(1, 13, 37))
+        detector["image_key"] = keys
+        file["entry/sample/rotation_angle"] = angles
+        file["entry/definition"] = "NXtomo"
+        file["entry/data/data"] = h5py.SoftLink(detector["data"].name)
+        for path, kind in [("entry", "NXentry"), (detector.name, "NXdetector")]:
+            file[path].attrs["NX_class"] = kind
+    run_example(volproc, "sinograms-nxtomo.toml")
+    wanted = sinograms(*(stack[keys == key] for key in (0, 1, 2)))
+    assert_close(read_dataset("sinograms.h5", "/entry/data/data"), wanted, np.float32)
+    kept = read_dataset("sinograms.h5", "/entry/sample/rotation_angle")
+    assert_same_bits(kept, angles[keys == 0])
+
+
+def test_stitching_recovers_the_wide_scan(volproc):
+    wide = counts(9000, (900, 2, 1948))
+    halves = [wide[:, :, :1024], wide[:, :, ::-1][:, :, :1024]]
+    write_dataset("scan.h5", np.concatenate(halves), "/exchange/data")
+    write_dataset("scan.h5", np.arange(1800) / 5, "/exchange/theta")
+    run_example(volproc, "stitch-360.toml")
+    assert_close(read_dataset("stitched.h5", "/exchange/data"), wide, np.float32)
+    assert_same_bits(read_dataset("stitched.h5", "/exchange/theta"), np.arange(900) / 5)
+
+
+def test_detector_tilt(volproc):
+    codec = need_hdf5plugin().Bitshuffle(cname="lz4")
+    frames = counts(500, (11, 130, 257)).astype(np.uint32)
+    is_masked = np.zeros(frames.shape, bool)
+    is_masked[:, 60:67] = is_masked[:, 20, 200] = True
+    stored = np.where(is_masked, np.uint32(2**32 - 1), frames)
+    with h5py.File("scan_master.h5", "w") as master:
+        for number, part in enumerate(np.split(stored, [4, 8]), 1):
+            name, path = f"scan_data_{number:06}.h5", "/entry/data/data"
+            write_dataset(name, part, path, chunks=(1, 130, 257), **codec)
+            master[f"{path}_{number:06}"] = h5py.ExternalLink(name, path)
+    run_example(volproc, "detector-tilt.toml")
+
+    def tilt(array):
+        return ndimage.rotate(array * 1.0, 0.3, (1, 2), reshape=False, order=1, mode="nearest")
+
+    level = read_dataset("level.h5", "/entry/data/data")
+    still_masked = level == 2**32 - 1
+    assert still_masked[tilt(is_masked) > 1e-6].all()
+    assert not (still_masked & ~ndimage.maximum_filter(is_masked, (1, 5, 5))).any()
+    assert_close(level[~still_masked], tilt(frames)[~still_masked], np.uint32)
+
+
+def test_deskewing_makes_a_bead_round(volproc):
+    plane, row, column = np.indices((60, 120, 50)) - np.reshape([29.5, 59.5, 24.5], (3, 1, 1, 1))
+    angle = np.deg2rad(30)
+    microns = [0.1 * row * np.sin(angle), 0.4 * plane + 0.1 * row * np.cos(angle), 0.1 * column]
+    stack = np.rint(60000 * np.exp(-np.sum(np.square(microns), axis=0) / 1.5)).astype(np.uint16)
+    write_dataset("stack.h5", stack)
+    run_example(volproc, "deskew.toml")
+
+    deskewed = read_dataset("deskewed.h5")
+    assert deskewed.shape == (60, 344, 50)
+    centre = (np.array(deskewed.shape) - 1) / 2
+    radii = 0.1 * np.linalg.norm(np.moveaxis(np.indices(deskewed.shape), 0, -1) - centre, axis=-1)
+    assert abs(deskewed - 60000 * np.exp(-(radii**2) / 1.5)).max() < 0.04 * 60000
+    matrix = np.array([[-0.25 / np.tan(angle), 0.25, 0], [2, 0, 0], [0, 0, 1]])
+    offset = (np.array(stack.shape) - 1) / 2 - matrix @ centre
+    wanted = ndimage.affine_transform(stack * 1.0, matrix, offset, deskewed.shape, order=1)
+    assert_close(deskewed, wanted, np.uint16)
+
+
+def test_fusing_opposing_views(volproc):
+    front, back = (random_data((17, 23, 29), "int16", seed) for seed in (0, 1))
+    for view, array in enumerate([front, back]):
+        path = f"/t00000/s{view:02}/0/cells"
+        write_dataset("views.h5", array, path, chunks=(16, 16, 16), compression="gzip")
+    run_example(volproc, "fuse-views.toml")
+    aligned = ndimage.shift(back[::-1, :, ::-1] * 1.0, [1.5, 0, -2.25], order=1, mode="nearest")
+    assert_close(read_dataset("fused.h5"), (front + aligned) / 2, np.int16)
+
+
+def test_averaging_eight_scans(volproc):
+    scans = counts(50000, (8, 9, 13, 37))
+    for number, scan in enumerate(scans):
+        write_dataset(f"repeats/scan_{number}.h5", scan, "/exchange/data")
+    run_example(volproc, "average-scans.toml")
+    assert_close(read_dataset("average.h5", "/exchange/data"), scans.mean(axis=0), np.float32)
+
+
+def test_exporting_a_folder_to_8_bits(volproc):
+    volumes = {"bone": random_data((20, 31, 40)), "rock": counts(900, (15, 22, 26))}
+    volumes["wood"] = random_data((8, 50, 9), "int16")
+    for name, volume in volumes.items():
+        write_dataset(f"volumes/{name}.h5", volume, "/volume")
+    run_example(volproc, "export-8bit.toml")
+    for name, volume in volumes.items():
+        z, y, x = (length // 2 for length in volume.shape)
+        blocks = volume[: 2 * z, : 2 * y, : 2 * x].reshape(z, 2, y, 2, x, 2)
+        binned = blocks.mean(axis=(1, 3, 5), dtype=float)
+        wanted = np.interp(binned, np.percentile(binned, [0.5, 99.5]), [0, 255])
+        assert_close(read_dataset(f"{name}_8bit.h5", "/volume"), wanted, np.uint8)
+        assert (volproc.folder / f"{name}_8bit.png").exists()
+
+
+class MatVariable(ctypes.Structure):
+    """The start of libmatio's matvar_t."""
+
+    _fields_ = (
+        ("nbytes", ctypes.c_size_t),
+        ("rank", ctypes.c_int),
+        ("types_and_flags", ctypes.c_int * 6),
+        ("dims", ctypes.POINTER(ctypes.c_size_t)),
+        ("name", ctypes.c_char_p),
+        ("data", ctypes.POINTER(ctypes.c_double)),
+    )
+
+
+@pytest.fixture
+def matio():
+    name = ctypes.util.find_library("matio")
+    if not name:
+        pytest.skip("libmatio is not installed")
+    library = ctypes.CDLL(name)
+    library.Mat_CreateVer.restype = library.Mat_Open.restype = ctypes.POINTER(ctypes.c_char)
+    library.Mat_VarCreate.restype = library.Mat_VarRead.restype = ctypes.POINTER(MatVariable)
+    return library
+
+
+def test_a_flipped_matlab_array_loads_again(volproc, matio):
+    version_7_3, class_double, type_double = 0x200, 6, 9
+    array = np.asfortranarray(random_data((4, 5, 6), "float64"))
+    dims = (ctypes.c_size_t * 3)(*array.shape)
+    file = matio.Mat_CreateVer(b"volume.mat", None, version_7_3)
+    variable = matio.Mat_VarCreate(b"V", class_double, type_double, 3, dims, array.ctypes, 0)
+    assert matio.Mat_VarWrite(file, variable, 0) == 0
+    assert matio.Mat_Close(file) == 0
+
+    run_example(volproc, "matlab-flip.toml")
+
+    file = matio.Mat_Open(b"flipped.mat", 0)
+    assert file
+    loaded = matio.Mat_VarRead(file, b"V").contents
+    matio.Mat_Close(file)
+    values = np.reshape(loaded.data[: array.size], loaded.dims[: loaded.rank], order="F")
+    assert_same_bits(values, array[::-1])
