@@ -22,6 +22,7 @@ typedef struct {
     const Follower *followers;
     int follower_count;
     const char *job_text;
+    const double *missing; // output.missing, or NULL: what `_FillValue` becomes.
 } MetadataSpec;
 
 typedef struct Metadata Metadata;
