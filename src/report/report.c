@@ -1,50 +1,12 @@
 // The report as JSON. A builder returns NULL when memory runs out, and json_pack() passes that on.
+#include "src/report/json_parts.h"
 #include "src/report/side_file.h"
 #include "src/report/summary.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
 static const SideFileKind REPORT_FILE = {"report", "{"};
-
-// File names are bytes, and JSON is Unicode: a name that is not UTF-8 has its high bytes as \xNN.
-static json_t *text_json(const char *text) {
-    json_t *json = json_string(text ? text : "");
-    char *escaped = json || !text ? NULL : malloc(4 * strlen(text) + 1);
-    if (!escaped)
-        return json;
-    char *end = escaped;
-    for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++)
-        end += snprintf(end, 5, *byte < 128 ? "%c" : "\\x%02x", *byte);
-    json = json_stringn(escaped, (size_t)(end - escaped));
-    free(escaped);
-    return json;
-}
-
-// Both take over `value`, and free the container if they fail.
-static json_t *array_with(json_t *array, json_t *value) {
-    if (json_array_append_new(array, value) == 0)
-        return array;
-    json_decref(array);
-    return NULL;
-}
-
-static json_t *object_with(json_t *object, const char *key, json_t *value) {
-    if (json_object_set_new(object, key, value) == 0)
-        return object;
-    json_decref(object);
-    return NULL;
-}
-
-static json_t *shape_json(const Shape *shape) {
-    if (shape->rank < 0)
-        return json_null();
-    json_t *lengths = json_array();
-    for (int axis = AXES - shape->rank; axis < AXES; axis++)
-        lengths = array_with(lengths, json_integer(shape->length[axis]));
-    return lengths;
-}
 
 static json_t *output_json(const OutputRecord *output) {
     static const char *const io_names[] = {NULL, "direct", "collective"};
