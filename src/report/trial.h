@@ -1,0 +1,41 @@
+// One run of a scaling study, as read back from its report.
+#pragma once
+
+#include "core/error.h"
+#include "core/phase.h"
+#include "core/text.h"
+
+// What must be equal in two runs for their times to be comparable.
+typedef enum {
+    TRAIT_JOB,
+    TRAIT_INPUT,
+    TRAIT_SIZE,
+    TRAIT_VERSION,
+    TRAIT_BACKEND,
+    TRAIT_THREADS,
+    TRAIT_CORES,
+    TRAIT_IO,
+    TRAIT_COUNT
+} Trait;
+
+// The figures of which a study takes medians. Those of a phase are one for each Phase.
+typedef enum {
+    FIGURE_SECONDS,
+    FIGURE_RATE, // Stored GB read and written, a second.
+    FIGURE_IMBALANCE,
+    FIGURE_PHASE_MAX,
+    FIGURE_COUNT = FIGURE_PHASE_MAX + PHASE_COUNT
+} Figure;
+
+typedef struct {
+    const char *path;
+    int ranks;
+    Text unfinished; // The status of an output that is not done; empty if all are.
+    double figure[FIGURE_COUNT];
+    double voxels; // Of all inputs.
+    Text trait[TRAIT_COUNT];
+    bool shares_gpus, is_resumed;
+} Trial;
+
+// Refuses a file that is not a report.
+bool trial_read(const char *path, Trial *trial, Error *error);
