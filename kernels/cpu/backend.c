@@ -1,4 +1,5 @@
 // The CPU back end's table, and its memory.
+#include "kernels/cpu/loops.h"
 #include "kernels/cpu/queue.h"
 
 #include <stdio.h>
@@ -15,7 +16,8 @@ static int cpu_count_devices(Error *why_none) {
 
 static bool cpu_describe(int device, DeviceInfo *info, Error *error) {
     (void)device, (void)error;
-    *info = (DeviceInfo){.id = "cpu", .model = "CPU"};
+    *info = (DeviceInfo){.id = "cpu"};
+    snprintf(info->model, sizeof info->model, "CPU with %s code", variant_best().name);
     info->memory_bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     return true;
 }

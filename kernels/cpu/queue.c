@@ -2,13 +2,13 @@
 
 #include "core/clock.h"
 #include "core/memory.h"
-#include "kernels/voxel.h"
+#include "kernels/cpu/bricks.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { FILL_TASK_BYTES = 4 << 20, TASKS_PER_THREAD = 4 };
+enum { FILL_TASK_BYTES = 4 << 20, TASKS_PER_THREAD = 8 };
 
 typedef enum { WORK_FILL, WORK_COPY, WORK_KERNEL } WorkKind;
 
@@ -24,37 +24,31 @@ typedef struct Work {
     int64_t bytes, task_bytes;
 
     Kernel kernel;
-    int64_t tile[AXES]; // One task's share of the kernel's target.
+    Bricks bricks;
 } Work;
 
 // The last task of one piece of work submits the next, so the queue runs on while nobody polls.
 struct Queue {
     Pool *pool;
+    const Loops *loops;
     TaskGroup group;
     pthread_mutex_t lock; // Of all below. A default mutex has no failures to check.
     Work *first, *last;   // The first is running.
     QueueTotals totals;
 };
 
-static void work_run_part(const Work *work, int64_t index, Losses *losses) {
-    if (work->kind == WORK_KERNEL) {
-        Box box = box_tile(&work->kernel.target.box, work->tile, index);
-        int64_t at[AXES];
-        index_copy(at, box.start);
-        for (int axis = LAST_AXIS; axis >= 0;) {
-            voxel_run(&work->kernel, at, losses);
-            for (axis = LAST_AXIS; axis >= 0 && ++at[axis] == box.start[axis] + box.count[axis];
-                 axis--)
-                at[axis] = box.start[axis];
-        }
-        return;
-    }
+static bool work_run_part(const Work *work, int64_t index, Losses *losses, Error *error) {
+    if (work->kind == WORK_KERNEL)
+        return bricks_run(work->queue->loops, &work->kernel, &work->bricks,
+                          work->bricks.count * index / work->tasks,
+                          work->bricks.count * (index + 1) / work->tasks, losses, error);
     int64_t start = index * work->task_bytes;
     size_t bytes = (size_t)min_i64(work->task_bytes, work->bytes - start);
     if (work->kind == WORK_COPY)
         memcpy(work->to + start, work->from + start, bytes);
     else
         memset(work->to + start, work->byte, bytes);
+    return true;
 }
 
 static void queue_drop_first(Queue *queue) {
@@ -88,18 +82,15 @@ static bool work_task(const void *context, int64_t index, Error *error) {
     Queue *queue = work->queue;
     QueueTotals part = {0};
     double began = clock_seconds();
-    work_run_part(work, index, &part.losses);
+    bool ok = work_run_part(work, index, &part.losses, error);
     part.seconds[work->kind == WORK_FILL ? PHASE_ZERO : PHASE_KERNEL] =
         (clock_seconds() - began) / pool_threads(queue->pool);
-    if (!work->kernel.recipe.counts_losses)
-        part.losses = (Losses){0};
 
-    bool ok = true;
     pthread_mutex_lock(&queue->lock);
     totals_add(&queue->totals, &part);
     if (--work->unfinished == 0) {
         queue_drop_first(queue);
-        ok = queue_start_first(queue, error);
+        ok = queue_start_first(queue, error) && ok;
     }
     pthread_mutex_unlock(&queue->lock);
     return ok;
@@ -127,7 +118,8 @@ static bool queue_append(Queue *queue, const Work *description, Error *error) {
 Queue *cpu_queue_open(Pool *pool, Error *error) {
     Queue *queue = memory_new(1, sizeof *queue, error);
     if (queue)
-        *queue = (Queue){.pool = pool, .lock = PTHREAD_MUTEX_INITIALIZER};
+        *queue =
+            (Queue){.pool = pool, .loops = variant_best().loops, .lock = PTHREAD_MUTEX_INITIALIZER};
     return queue;
 }
 
@@ -157,13 +149,10 @@ bool cpu_queue_copy(Queue *queue, const Buffer *to, const Buffer *from, Error *e
 }
 
 bool cpu_queue_launch(Queue *queue, const Kernel *kernel, Error *error) {
-    const Box *box = &kernel->target.box;
-    if (box_voxels(box) == 0)
+    if (box_voxels(&kernel->target.box) == 0)
         return true;
-    Work work = {.kind = WORK_KERNEL, .kernel = *kernel};
-    int64_t tasks = (int64_t)TASKS_PER_THREAD * pool_threads(queue->pool);
-    box_slab_tile(box, max_i64(4096, divide_up(box_voxels(box), tasks)), work.tile);
-    work.tasks = box_tile_count(box, work.tile);
+    Work work = {.kind = WORK_KERNEL, .kernel = *kernel, .bricks = bricks_plan(kernel)};
+    work.tasks = min_i64(work.bricks.count, (int64_t)TASKS_PER_THREAD * pool_threads(queue->pool));
     return queue_append(queue, &work, error);
 }
 

@@ -2,6 +2,7 @@
 //
 // Usage: test_kernels [PATTERN [CASES [FIRST_SEED]]], as in `test_kernels 'cuda_plane' 1 417`.
 #include "kernels/backend.h"
+#include "kernels/cpu/bricks.h"
 #include "kernels/voxel.h"
 #include "tests/unit/kernel_cases.h"
 
@@ -149,6 +150,15 @@ static Result run_backend(Trial *trial, const KernelCase *made) {
     return result;
 }
 
+static Result run_variant(Trial *trial, const KernelCase *made, const Variant *variant) {
+    Kernel kernel;
+    Result result = result_poisoned(made, &kernel);
+    Bricks bricks = bricks_plan(&kernel);
+    MUST(trial, bricks_run(variant->loops, &kernel, &bricks, 0, bricks.count, &result.losses,
+                           &trial->error));
+    return result;
+}
+
 static bool recipe_has_log(const Recipe *recipe) {
     for (int i = 0; i < recipe->op_count; i++)
         if (recipe->op[i].code == OP_LOG)
@@ -226,6 +236,12 @@ static bool case_passes(Trial *trial, int seed) {
     Result expected = run_plain(trial, &made);
     bool is_exact = trial->backend == backend_cpu() || !recipe_has_log(&made.kernel.recipe);
     bool ok = result_matches(trial->name, &made, run_backend(trial, &made), &expected, is_exact);
+    // The back end itself ran the best variant.
+    Variant variants[MAX_VARIANTS];
+    int others = trial->backend == backend_cpu() ? variants_supported(variants) - 1 : 0;
+    for (int i = 0; ok && i < others; i++)
+        ok = result_matches(variants[i].name, &made, run_variant(trial, &made, &variants[i]),
+                            &expected, true);
     free(expected.bytes);
     kernel_case_free(&made);
     return ok;

@@ -1,0 +1,244 @@
+// A brick's points are located once, and serve every member of its batch. Members are taken a group
+// at a time: the samples under the points, their footprint, are loaded and then blended.
+#include "kernels/cpu/worker.h"
+#include "kernels/position.h"
+
+enum { LEAST_LANES = 8, ROW_BIAS = 2, ROW_BYTES = 512, BRICK_VOXELS = 256 << 10 };
+
+static bool is_resampled(const Resample *resample, int axis) {
+    for (int row = 0; row < resample->axis_count; row++)
+        if (resample->axis[row] == axis)
+            return true;
+    return false;
+}
+
+// At least the samples under any tile of this size. In float64, since a matrix may be huge.
+static double footprint_bound(const Resample *resample, const int64_t tile[AXES]) {
+    double samples = 1;
+    for (int row = 0; row < resample->axis_count; row++) {
+        double reach = 1e-3;
+        for (int column = 0; column < resample->axis_count; column++)
+            reach +=
+                fabs(resample->matrix[row][column]) * (double)(tile[resample->axis[column]] - 1);
+        samples *= ceil(reach) + resample->order + 1;
+    }
+    return samples;
+}
+
+// Lanes need no gathering, but cost two transposes unless memory runs along them.
+static int choose_lane_axis(const Kernel *kernel) {
+    const Resample *resample = &kernel->recipe.resample;
+    Order order = order_of(&kernel->source);
+    int places = resample->order == 3 ? AXES : 1;
+    for (int place = 0; place < places; place++) {
+        int axis = order.axis[place];
+        if (!is_resampled(resample, axis) &&
+            kernel->target.box.count[axis] >= (place == 0 ? LEAST_LANES : 2 * LEAST_LANES))
+            return axis;
+    }
+    return NO_AXIS;
+}
+
+// Doubles the shortest side while all fits, since a compact tile has the smallest footprint. Sides
+// along the target's rows count as shorter than they are.
+static void plan_points(const Kernel *kernel, int64_t lanes, int64_t tile[AXES]) {
+    const Resample *resample = &kernel->recipe.resample;
+    int64_t lane_bytes = lanes * dtype_size(sample_type(kernel));
+    int64_t most_points = min_i64(MAX_POINTS, VALUE_BYTES / lane_bytes), limit[AXES];
+    int row_axis = order_of(&kernel->target).axis[0];
+    for (int axis = 0; axis < AXES; axis++)
+        limit[axis] =
+            is_resampled(resample, axis) ? min_i64(kernel->target.box.count[axis], MAX_LINE) : 1;
+    for (;;) {
+        int shortest = NO_AXIS;
+        int64_t least = INT64_MAX;
+        for (int axis = LAST_AXIS; axis >= 0; axis--) {
+            int64_t length = tile[axis] * (axis == row_axis ? 1 : ROW_BIAS);
+            if (tile[axis] < limit[axis] && length < least)
+                shortest = axis, least = length;
+        }
+        if (shortest == NO_AXIS)
+            return;
+        int64_t before = tile[shortest];
+        tile[shortest] = min_i64(2 * before, limit[shortest]);
+        if (extent_voxels(tile) > most_points ||
+            footprint_bound(resample, tile) * (double)lane_bytes > SAMPLE_BYTES)
+            tile[shortest] = limit[shortest] = before;
+    }
+}
+
+void resample_plan(const Kernel *kernel, Bricks *bricks) {
+    const Resample *resample = &kernel->recipe.resample;
+    int size = dtype_size(sample_type(kernel));
+    Order order = order_of(&kernel->source);
+    int lane_axis = bricks->lane_axis = choose_lane_axis(kernel);
+    int64_t lanes = lane_axis == NO_AXIS
+                        ? 1
+                        : min_i64(kernel->target.box.count[lane_axis],
+                                  (lane_axis == order.axis[0] ? ROW_BYTES : 64) / size);
+    plan_points(kernel, lanes, bricks->group);
+
+    // Few points leave room for more members, which spares calls.
+    int64_t points = extent_voxels(bricks->group);
+    int64_t members =
+        min_i64(MAX_POINTS / points,
+                SAMPLE_BYTES / size / (int64_t)footprint_bound(resample, bricks->group));
+    Box batch = kernel->target.box;
+    for (int row = 0; row < resample->axis_count; row++)
+        batch.count[resample->axis[row]] = 1;
+    if (lane_axis != NO_AXIS) {
+        bricks->group[lane_axis] = lanes;
+        order = order_with_first(order, lane_axis);
+    }
+    order_grow_tile(order, &batch, points * members, bricks->group);
+    for (int axis = 0; axis < AXES; axis++)
+        bricks->tile[axis] = bricks->group[axis];
+    order_grow_tile(order, &batch, BRICK_VOXELS, bricks->tile);
+}
+
+// Of one brick.
+typedef struct {
+    Box footprint; // Along the resampled axes.
+    Line line;     // With its base at the offset, before any term.
+    Order sample_order, value_order;
+    int column[MAX_RESAMPLED_AXES]; // Of the matrix, in the order of the points: the fastest first.
+    Points points;
+} Site;
+
+// Tabulates the row's terms, and bounds its samples. False if all of the brick is outside.
+static bool site_bound_row(Site *site, const Worker *worker, const Box *brick, int row) {
+    const Resample *resample = &worker->kernel->recipe.resample;
+    int64_t offset = position_term(resample->offset[row], 1), least = offset, most = offset;
+    for (int column = 0; column < resample->axis_count; column++) {
+        int64_t *terms = worker->scratch->term[row][column];
+        int64_t start = brick->start[resample->axis[column]];
+        int64_t count = brick->count[resample->axis[column]];
+        for (int64_t i = 0; i < count; i++)
+            terms[i] = position_term(resample->matrix[row][column], start + i);
+        least += min_i64(terms[0], terms[count - 1]);
+        most += max_i64(terms[0], terms[count - 1]);
+    }
+    int64_t slack = position_slack(resample->mode, resample->order);
+    least = max_i64(least, -slack);
+    most = min_i64(most, (resample->length[row] - 1) * POSITION_ONE + slack);
+    if (least > most)
+        return false;
+
+    int64_t first = position_first_tap(least, resample->order);
+    int64_t last = position_first_tap(most, resample->order) + resample->order;
+    site->footprint.start[resample->axis[row]] = first;
+    site->footprint.count[resample->axis[row]] = last - first + 1;
+    int64_t origin = resample->order == 0 ? first * POSITION_ONE - POSITION_ONE / 2
+                                          : (first + resample->order / 2) * POSITION_ONE;
+    site->line.base[row] = offset - origin;
+    site->line.least[row] = least - origin;
+    site->line.most[row] = most - origin;
+    return true;
+}
+
+// The members of a group lie in the same order among samples and values: as the fastest axes if
+// they are lanes, and otherwise as the slowest.
+static void site_choose_orders(Site *site, const Worker *worker) {
+    const Resample *resample = &worker->kernel->recipe.resample;
+    Order target = order_of(&worker->kernel->target);
+    int lane_axis = worker->bricks->lane_axis;
+    if (lane_axis != NO_AXIS)
+        target = order_with_first(target, lane_axis);
+    int batch_place = lane_axis == NO_AXIS ? resample->axis_count : 0;
+    int first_point_place = lane_axis == NO_AXIS ? 0 : AXES - resample->axis_count, depth = 0;
+    for (int place = 0; place < AXES; place++) {
+        int axis = target.axis[place];
+        if (!is_resampled(resample, axis)) {
+            site->sample_order.axis[batch_place] = axis;
+            site->value_order.axis[batch_place++] = axis;
+            continue;
+        }
+        while (resample->axis[site->column[depth]] != axis)
+            site->column[depth]++;
+        site->value_order.axis[first_point_place + depth] = axis;
+        site->sample_order.axis[first_point_place + depth] =
+            resample->axis[resample->axis_count - 1 - depth];
+        depth++;
+    }
+}
+
+// The stride of the last resampled axis is the number of lanes.
+static void site_locate(Site *site, const Worker *worker, const Box *brick, int64_t lanes) {
+    const Resample *resample = &worker->kernel->recipe.resample;
+    Scratch *scratch = worker->scratch;
+    int axis_count = resample->axis_count;
+    Points *points = &site->points;
+    *points =
+        (Points){.axis_count = axis_count, .order = resample->order, .offset = scratch->offset};
+    int64_t count[MAX_RESAMPLED_AXES] = {1, 1, 1}, stride = lanes;
+    Line line = site->line;
+    for (int row = axis_count - 1; row >= 0; row--) {
+        points->fraction[row] = scratch->fraction[row];
+        points->stride[row] = (int32_t)stride;
+        stride *= site->footprint.count[resample->axis[row]];
+        line.term[row] = scratch->term[row][site->column[0]];
+        count[row] = brick->count[resample->axis[site->column[row]]];
+    }
+    line.count = count[0];
+    for (int64_t slow = 0; slow < count[2]; slow++)
+        for (int64_t middle = 0; middle < count[1]; middle++) {
+            for (int row = 0; row < axis_count; row++)
+                line.base[row] =
+                    site->line.base[row] +
+                    (axis_count > 1 ? scratch->term[row][site->column[1]][middle] : 0) +
+                    (axis_count > 2 ? scratch->term[row][site->column[2]][slow] : 0);
+            worker->loops->locate(points, &line);
+        }
+}
+
+static void points_resample(const Worker *worker, const Points *points, char *values,
+                            const char *samples, int64_t lanes) {
+    DType type = sample_type(worker->kernel);
+    if (points->order == 0)
+        worker->loops->pick(values, samples, points, lanes, dtype_size(type), worker->fill_bits);
+    else
+        worker_loops(worker, type)
+            ->blend(values, samples, points, lanes, worker->kernel->recipe.fill);
+}
+
+static void site_run_group(Site *site, Worker *worker, const Box *group) {
+    const Resample *resample = &worker->kernel->recipe.resample;
+    DType type = sample_type(worker->kernel);
+    Box footprint = *group;
+    int64_t members = box_voxels(group);
+    for (int row = 0; row < resample->axis_count; row++) {
+        int axis = resample->axis[row];
+        footprint.start[axis] = site->footprint.start[axis];
+        footprint.count[axis] = site->footprint.count[axis];
+        members /= group->count[axis];
+    }
+    int64_t lanes = worker->bricks->lane_axis == NO_AXIS ? 1 : members;
+    if (site->points.stride[resample->axis_count - 1] != lanes)
+        site_locate(site, worker, group, lanes);
+
+    View samples = order_lay_out(site->sample_order, worker->scratch->samples, type, &footprint);
+    View values = order_lay_out(site->value_order, worker->scratch->values, type, group);
+    samples_load(worker, &samples);
+    int64_t value_bytes = site->points.count * dtype_size(type);
+    int64_t sample_bytes = box_voxels(&footprint) / members * dtype_size(type);
+    for (int64_t member = 0; member < members; member += lanes)
+        points_resample(worker, &site->points, values.data + member * value_bytes,
+                        samples.data + member * sample_bytes, lanes);
+    tail_run(worker, &values);
+}
+
+void resample_run(Worker *worker, const Box *brick) {
+    Site site = {0};
+    for (int row = 0; row < worker->kernel->recipe.resample.axis_count; row++)
+        if (!site_bound_row(&site, worker, brick, row)) {
+            View fill = samples_of_fill(worker, brick);
+            tail_run(worker, &fill);
+            return;
+        }
+    site_choose_orders(&site, worker);
+    int64_t groups = box_tile_count(brick, worker->bricks->group);
+    for (int64_t number = 0; number < groups; number++) {
+        Box group = box_tile(brick, worker->bricks->group, number);
+        site_run_group(&site, worker, &group);
+    }
+}
