@@ -5,3 +5,6 @@
 // Prepares HDF5, once, before any other call into io/: error stacks are silenced, and the filters
 // built in and the system's plugins are made known. Under MPI, call it after MPI_Init.
 bool io_start(Error *error);
+
+// False if the user has turned locks off with HDF5_USE_FILE_LOCKING.
+bool io_heeds_locks(void);

@@ -1,0 +1,82 @@
+#include "io/codec/pipeline.h"
+
+#include "io/codec/shuffle.h"
+
+#include <endian.h>
+#include <string.h>
+
+enum { CHECKSUM_BYTES = 4, CACHE_LINE = 64 };
+
+// Behind a second compressor, nothing would bound the size of what lies between the two.
+bool pipeline_is_built_in(const Pipeline *pipeline) {
+    int compressors = 0;
+    for (int i = 0; i < pipeline->count; i++) {
+        switch (pipeline->filter[i].id) {
+        case FILTER_FLETCHER32: break;
+        case FILTER_SHUFFLE: compressors *= 2; break;
+        case FILTER_BITSHUFFLE:
+            compressors = 2 * compressors + (pipeline->filter[i].parameter[4] != 0);
+            break;
+        case FILTER_GZIP:
+        case FILTER_BLOSC:
+        case FILTER_LZ4:
+        case FILTER_ZSTD: compressors++; break;
+        default: return false;
+        }
+    }
+    return compressors <= 1;
+}
+
+// A chunk, and the checksums that may have been added before it was compressed.
+static size_t stage_bytes(const Pipeline *pipeline) {
+    size_t bytes = pipeline->chunk_bytes + (size_t)CHECKSUM_BYTES * PIPELINE_FILTERS;
+    return (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+}
+
+size_t pipeline_scratch_bytes(const Pipeline *pipeline) {
+    size_t stages = 0;
+    for (int i = 0; i < pipeline->count && stages < 2; i++)
+        stages += pipeline->filter[i].id != FILTER_FLETCHER32;
+    return stages * stage_bytes(pipeline);
+}
+
+static Fault strip_checksum(Bytes *bytes) {
+    if (bytes->size < CHECKSUM_BYTES)
+        return "it is shorter than its checksum";
+    bytes->size -= CHECKSUM_BYTES;
+    uint32_t stored, sum = fletcher32(bytes->data, bytes->size);
+    memcpy(&stored, bytes->data + bytes->size, sizeof stored);
+    // HDF5 before 1.6.3 swapped the bytes of each half.
+    uint32_t swapped = (sum & 0x00ff00ff) << 8 | (sum >> 8 & 0x00ff00ff);
+    bool ok = le32toh(stored) == sum || le32toh(stored) == swapped;
+    return ok ? NULL : "its Fletcher32 checksum does not match";
+}
+
+Fault pipeline_decode(const Pipeline *pipeline, uint32_t skipped, Bytes stored, uint8_t *scratch,
+                      uint8_t *target, const uint8_t **voxels) {
+    uint32_t applied = ~skipped & ((1U << pipeline->count) - 1);
+    Bytes bytes = stored;
+    size_t stages = 0;
+    for (int i = pipeline->count - 1; i >= 0; i--) {
+        if (!(applied >> i & 1))
+            continue;
+        Fault fault;
+        if (pipeline->filter[i].id == FILTER_FLETCHER32) {
+            fault = strip_checksum(&bytes);
+        } else {
+            Room room = {scratch + stages++ % 2 * stage_bytes(pipeline), stage_bytes(pipeline)};
+            if (target && (applied & ((1U << i) - 1)) == 0)
+                room = (Room){target, pipeline->chunk_bytes};
+            fault = filter_decode(&pipeline->filter[i], bytes, &room);
+            bytes = (Bytes){room.data, room.size};
+        }
+        if (fault)
+            return fault;
+    }
+    if (bytes.size != pipeline->chunk_bytes)
+        return "it does not decode to the size of a chunk";
+    if (target && bytes.data != target)
+        memcpy(target, bytes.data, bytes.size);
+    *voxels = target ? target : bytes.data;
+    return NULL;
+}

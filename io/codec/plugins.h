@@ -1,0 +1,8 @@
+// Makes filters known to HDF5 itself, for what is read with H5Dread().
+#pragma once
+
+#include "core/error.h"
+
+// Registers Blosc, LZ4, bitshuffle and zstd, which need no plugin then. Only zstd also encodes.
+// Points HDF5 at the folders where this system keeps other filters.
+bool plugins_register(Error *error);

@@ -1,0 +1,19 @@
+// Loops over every byte of a chunk, written so that compilers vectorise them.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+// From `width` planes of `count` bytes to `count` elements of `width` bytes.
+void unshuffle_bytes(const uint8_t *restrict in, uint8_t *restrict out, size_t count, size_t width);
+
+// From 8 * `width` planes of `count` bits to the same. `count` is a multiple of 8, and `spare` is
+// as large as the result.
+void unshuffle_bits(const uint8_t *restrict in, uint8_t *restrict out, uint8_t *restrict spare,
+                    size_t count, size_t width);
+
+// Reverses the bytes of each of `count` elements, which lie `stride` bytes apart.
+void swap_bytes(char *data, int64_t count, int width, int64_t stride);
+
+// HDF5's variant: big-endian words, and an odd last byte padded with zero.
+uint32_t fletcher32(const uint8_t *data, size_t size);

@@ -1,0 +1,211 @@
+// Reads chunked datasets. The main thread looks chunks up, and workers fetch and decode them.
+#include "core/clock.h"
+#include "io/posix_util.h"
+#include "io/read/handles.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    // Small chunks share a task.
+    BATCH_CHUNKS = 64,
+    BATCH_BYTES = 512 << 10,
+    // To find one chunk's address HDF5 walks the index. Passing one entry takes about as long as
+    // reading this many bytes, which is the other way to get at the chunk.
+    BYTES_PER_INDEX_ENTRY = 48
+};
+
+static const int64_t NO_ADDRESS = -1;
+
+typedef struct {
+    int64_t number; // In the batch's grid.
+    int64_t size;
+    int64_t address; // Without one, the main thread fetches the bytes.
+    uint32_t skipped;
+} Chunk;
+
+// Its buffer holds scratch space, then each chunk's stored bytes.
+typedef struct {
+    Source *source;
+    Reading reading;
+    View into;
+    Box grid;
+    uint8_t *buffer;
+    int64_t scratch_bytes, stored_bytes;
+    int count;
+    Chunk chunk[BATCH_CHUNKS];
+} Batch;
+
+static Box chunk_box(const Batch *batch, const Chunk *chunk) {
+    return box_tile(&batch->grid, batch->source->chunk, chunk->number);
+}
+
+// Past the end of a truncated file HDF5 reads zeros, so that cause is looked for first.
+static bool fail_chunk(const Source *source, const Box *box, const char *verdict, const char *cause,
+                       Error *error) {
+    if (!file_check_unchanged(source->file, source->descriptor, error))
+        return false;
+    Text corner = {""};
+    for (int axis = AXES - source->shape.rank, used = 0; axis < AXES; axis++)
+        used += snprintf(corner.text + used, sizeof corner.text - (size_t)used, "%s%" PRId64,
+                         used ? ", " : "", box->start[axis]);
+    return error_fail(error, "in '%s', the chunk of '%s' at (%s) %s: %s; %s", source->file->path,
+                      source->dataset, corner.text, verdict, cause,
+                      cause == FAULT_NO_MEMORY ? "lower run.host_memory or run.threads"
+                                               : "restore the file from a good copy");
+}
+
+static bool decode_chunk(const Batch *batch, const Chunk *chunk, const uint8_t *stored,
+                         Error *error) {
+    const Source *source = batch->source;
+    Box whole = chunk_box(batch, chunk), wanted = box_intersect(&whole, &batch->into.box);
+    View part = view_part(&batch->into, &wanted);
+    bool in_place = box_voxels(&wanted) == box_voxels(&whole) && view_is_dense(&part);
+    const uint8_t *voxels;
+    Fault fault =
+        pipeline_decode(&source->pipeline, chunk->skipped, (Bytes){stored, (size_t)chunk->size},
+                        batch->buffer, in_place ? (uint8_t *)part.data : NULL, &voxels);
+    if (fault)
+        return fail_chunk(source, &whole,
+                          fault == FAULT_NO_MEMORY ? "cannot be decoded" : "is corrupt", fault,
+                          error);
+    if (!in_place) {
+        View decoded = view_dense((void *)voxels, part.type, &whole);
+        view_copy(&part, &decoded, &wanted);
+    }
+    if (source->swapped)
+        view_swap_bytes(&part);
+    return true;
+}
+
+static void batch_give_buffer(const Batch *batch) {
+    staging_give(batch->reading.workers.staging, batch->buffer,
+                 batch->scratch_bytes + batch->stored_bytes);
+}
+
+static bool batch_decode(const void *context, int64_t index, Error *error) {
+    (void)index;
+    const Batch *batch = context;
+    Source *source = batch->source;
+    uint8_t *stored = batch->buffer + batch->scratch_bytes;
+    bool ok = true;
+    for (int i = 0; ok && i < batch->count; stored += batch->chunk[i++].size) {
+        const Chunk *chunk = &batch->chunk[i];
+        ok = (chunk->address == NO_ADDRESS ||
+              posix_read(source->descriptor, stored, chunk->size, chunk->address,
+                         source->file->path, error)) &&
+             decode_chunk(batch, chunk, stored, error);
+    }
+    batch_give_buffer(batch);
+    handles_leave(source);
+    return ok;
+}
+
+static bool fetch_chunk(const Batch *batch, Chunk *chunk, uint8_t *stored, Error *error) {
+    const Source *source = batch->source;
+    Box box = chunk_box(batch, chunk);
+    hsize_t corner[AXES];
+    hdf5_dims(box.start, source->shape.rank, corner);
+#if H5_VERSION_GE(2, 0, 0)
+    size_t size = (size_t)chunk->size;
+    herr_t code =
+        H5Dread_chunk2(source->handle, H5P_DEFAULT, corner, &chunk->skipped, stored, &size);
+#else
+    herr_t code = H5Dread_chunk(source->handle, H5P_DEFAULT, corner, &chunk->skipped, stored);
+#endif
+    return code >= 0 || fail_chunk(source, &box, "cannot be read", hdf5_cause().text, error);
+}
+
+static bool batch_fetch(Batch *batch, Error *error) {
+    double began = clock_seconds();
+    uint8_t *stored = batch->buffer + batch->scratch_bytes;
+    for (int i = 0; i < batch->count; stored += batch->chunk[i++].size)
+        if (batch->chunk[i].address == NO_ADDRESS &&
+            !fetch_chunk(batch, &batch->chunk[i], stored, error))
+            return false;
+    pool_account(batch->reading.workers.pool, batch->reading.group, batch->stored_bytes,
+                 clock_seconds() - began);
+    return true;
+}
+
+// Leaves the batch empty.
+static bool batch_submit(Batch *batch, Error *error) {
+    if (batch->count == 0)
+        return true;
+    batch->buffer = staging_take(batch->reading.workers.staging,
+                                 batch->scratch_bytes + batch->stored_bytes, error);
+    if (!batch->buffer)
+        return false;
+    size_t used = offsetof(Batch, chunk) + (size_t)batch->count * sizeof(Chunk);
+    bool ok = batch_fetch(batch, error) &&
+              handles_submit(batch->source, &batch->reading, batch_decode, batch, used, 1, error);
+    if (!ok)
+        batch_give_buffer(batch);
+    batch->count = 0;
+    batch->stored_bytes = 0;
+    return ok;
+}
+
+static void find_address(const Source *source, const hsize_t *corner, Chunk *chunk) {
+    Box whole = shape_box(&source->shape);
+    if (!source->addresses_trusted ||
+        box_tile_count(&whole, source->chunk) / 2 > chunk->size / BYTES_PER_INDEX_ENTRY)
+        return;
+    unsigned skipped = 0;
+    haddr_t address = HADDR_UNDEF;
+    hsize_t size = 0;
+    if (H5Dget_chunk_info_by_coord(source->handle, corner, &skipped, &address, &size) >= 0 &&
+        size == (hsize_t)chunk->size && address < (haddr_t)source->file->size) {
+        chunk->address = (int64_t)address;
+        chunk->skipped = skipped;
+    }
+}
+
+// Gives a size of zero for a chunk that was never written. False if only H5Dread() can tell.
+static bool look_up(const Source *source, const Box *box, Chunk *chunk) {
+    hsize_t corner[AXES], size = 0;
+    hdf5_dims(box->start, source->shape.rank, corner);
+    if (H5Dget_chunk_storage_size(source->handle, corner, &size) < 0)
+        return strstr(hdf5_cause().text, "storage is not allocated") != NULL;
+    chunk->size = (int64_t)size;
+    if (size > 0)
+        find_address(source, corner, chunk);
+    return size <= (hsize_t)source->file->size;
+}
+
+static bool is_raw_edge(const Source *source, const Box *box) {
+    Box whole = shape_box(&source->shape), inside = box_intersect(&whole, box);
+    return source->has_raw_edges && box_voxels(&inside) < box_voxels(box);
+}
+
+static bool start_chunk(Batch *batch, int64_t number, Error *error) {
+    Source *source = batch->source;
+    Chunk chunk = {.number = number, .address = NO_ADDRESS};
+    Box whole = chunk_box(batch, &chunk), wanted = box_intersect(&whole, &batch->into.box);
+    View part = view_part(&batch->into, &wanted);
+    int64_t chunk_bytes = (int64_t)source->pipeline.chunk_bytes;
+    if (is_raw_edge(source, &whole) || !look_up(source, &whole, &chunk))
+        return stock_read(source, &part, &batch->reading, error);
+    if (chunk.size == 0)
+        return fill_start(source, &part, &batch->reading, error);
+    if (!source->filtered && chunk.address != NO_ADDRESS && chunk.size == chunk_bytes)
+        return contiguous_start(source, &whole, chunk.address, &part, &batch->reading, error);
+    batch->chunk[batch->count++] = chunk;
+    batch->stored_bytes += chunk.size;
+    bool has_room = batch->count < BATCH_CHUNKS && (batch->count + 1) * chunk_bytes <= BATCH_BYTES;
+    return has_room || batch_submit(batch, error);
+}
+
+bool chunked_start(Source *source, const View *into, const Reading *reading, Error *error) {
+    Batch batch = {.source = source,
+                   .reading = *reading,
+                   .into = *into,
+                   .grid = box_round_out(&into->box, source->chunk),
+                   .scratch_bytes = (int64_t)pipeline_scratch_bytes(&source->pipeline)};
+    bool ok = handles_open(source, true, error);
+    for (int64_t i = 0, count = box_tile_count(&batch.grid, source->chunk); ok && i < count; i++)
+        ok = start_chunk(&batch, i, error);
+    return ok && batch_submit(&batch, error) &&
+           file_check_unchanged(source->file, source->descriptor, error);
+}

@@ -1,0 +1,261 @@
+#include "io/listing.h"
+
+#include "core/hash.h"
+#include "io/read/links.h"
+#include "io/read/probe.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    Listing *listing;
+    Error *error;
+} Visit;
+
+// Such as "1 x 512 x 512", also for more axes than a Shape has.
+static Text dims_text(const hsize_t *dims, int rank) {
+    Text text = {"scalar"};
+    for (size_t i = 0, used = 0; (int)i < rank && used < sizeof text.text; i++)
+        used += (size_t)snprintf(text.text + used, sizeof text.text - used, "%s%llu",
+                                 i ? " x " : "", (unsigned long long)dims[i]);
+    return text;
+}
+
+static const char *describe_storage(const Probe *probe, Arena *arena, Error *error) {
+    hsize_t chunk[H5S_MAX_RANK];
+    switch (H5Pget_layout(probe->properties)) {
+    case H5D_COMPACT: return "compact";
+    case H5D_VIRTUAL: return "virtual";
+    case H5D_CHUNKED: {
+        int rank = H5Pget_chunk(probe->properties, H5S_MAX_RANK, chunk);
+        return arena_printf(arena, error, "chunks %s", dims_text(chunk, rank).text);
+    }
+    default: return H5Pget_external_count(probe->properties) > 0 ? "external" : "contiguous";
+    }
+}
+
+static const char *describe_filters(const Probe *probe, Arena *arena, Error *error) {
+    const char *text = "";
+    for (int i = 0, count = H5Pget_nfilters(probe->properties); text && i < count; i++) {
+        Filter filter;
+        Text name = probe_filter(probe, i, &filter);
+        text = arena_printf(arena, error, "%s%s%s", text, i ? ", " : "", name.text);
+    }
+    return text;
+}
+
+static bool identify(hid_t dataset, uint64_t *identity) {
+    char path[PATH_MAX] = "";
+#if H5_VERSION_GE(1, 12, 0)
+    H5O_info2_t info;
+    bool ok = H5Oget_info3(dataset, &info, H5O_INFO_BASIC) >= 0;
+    *identity = ok ? hash_add(HASH_START, &info.token, sizeof info.token) : 0;
+#else
+    H5O_info_t info;
+    bool ok = H5Oget_info2(dataset, &info, H5O_INFO_BASIC) >= 0;
+    *identity = ok ? hash_add(HASH_START, &info.addr, sizeof info.addr) : 0;
+#endif
+    ok = ok && H5Fget_name(dataset, path, sizeof path) >= 0;
+    *identity = hash_add(*identity, path, strlen(path));
+    return ok;
+}
+
+static bool describe(const Probe *probe, ListedDataset *entry, Arena *arena, Error *error) {
+    DType type;
+    LabelKind label;
+    double bytes =
+        (double)H5Sget_simple_extent_npoints(probe->space) * (double)H5Tget_size(probe->type);
+    entry->rank = probe->rank;
+    entry->bytes = bytes >= 0 && bytes < 0x1p63 ? (int64_t)bytes : INT64_MAX;
+    entry->holds_voxels =
+        hdf5_classify_type(probe->type, &type, &label) && probe->rank <= AXES && bytes > 0;
+    entry->is_auxiliary = strncmp(entry->name, "/#", 2) == 0 ||
+                          (probe->rank == 1 && H5Aexists(probe->dataset, "CLASS") > 0);
+    bool is_null = H5Sget_simple_extent_type(probe->space) == H5S_NULL;
+    entry->shape = arena_printf(arena, error, "%s",
+                                is_null ? "null" : dims_text(probe->dims, probe->rank).text);
+    entry->type = arena_printf(arena, error, "%s", hdf5_type_name(probe->type).text);
+    entry->storage = describe_storage(probe, arena, error);
+    entry->filters = describe_filters(probe, arena, error);
+    bool elsewhere = H5Pget_layout(probe->properties) == H5D_VIRTUAL ||
+                     H5Pget_external_count(probe->properties) > 0;
+    entry->stored_bytes = elsewhere ? -1 : (int64_t)H5Dget_storage_size(probe->dataset);
+    return entry->shape && entry->type && entry->storage && entry->filters;
+}
+
+static bool add_entry(Listing *listing, const ListedDataset *entry, Error *error) {
+    ListedDataset *entries =
+        memory_grow(listing->entry, listing->count, &listing->capacity, sizeof *entries, error);
+    if (!entries)
+        return false;
+    listing->entry = entries;
+    entries[listing->count++] = *entry;
+    return true;
+}
+
+static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, void *context) {
+    Listing *listing = ((Visit *)context)->listing;
+    Error *error = ((Visit *)context)->error;
+    ListedDataset entry = {.name = arena_printf(&listing->arena, error, "/%s", name)};
+    char target[PATH_MAX];
+    if (link->type != H5L_TYPE_HARD && link_target(root, name, target, sizeof target))
+        entry.link = arena_printf(&listing->arena, error, "%s", target);
+    if (error->status != STATUS_DONE)
+        return -1;
+    Probe probe = {.dataset = H5Oopen(root, name, H5P_DEFAULT)};
+    bool is_dataset = probe.dataset >= 0 && H5Iget_type(probe.dataset) == H5I_DATASET;
+    entry.is_dataset = is_dataset && probe_fill(&probe) && identify(probe.dataset, &entry.identity);
+    entry.is_broken = probe.dataset < 0 || is_dataset != entry.is_dataset;
+    bool ok = !entry.is_dataset || describe(&probe, &entry, &listing->arena, error);
+    probe_release(&probe);
+    if (ok && (entry.is_dataset || entry.is_broken || entry.link))
+        ok = add_entry(listing, &entry, error);
+    return ok ? 0 : -1;
+}
+
+static int compare_entries(const void *a, const void *b) {
+    return names_compare(((const ListedDataset *)a)->name, ((const ListedDataset *)b)->name);
+}
+
+// Volumes and images come before lists and single numbers. A broken link might be the volume.
+static const char *find_only_candidate(const Listing *listing) {
+    const ListedDataset *best = NULL;
+    bool tied = false;
+    for (size_t i = 0; i < listing->count; i++) {
+        const ListedDataset *entry = &listing->entry[i];
+        if (entry->is_broken)
+            return NULL;
+        if (!entry->holds_voxels || entry->is_auxiliary)
+            continue;
+        int64_t lead = best ? min_i64(entry->rank, 2) - min_i64(best->rank, 2) : 1;
+        bool same = best && entry->identity == best->identity;
+        tied = lead > 0 ? false : tied || (lead == 0 && !same);
+        if (lead > 0 || (same && best->link && !entry->link))
+            best = entry;
+    }
+    return best && !tied ? best->name : NULL;
+}
+
+// False unless the attribute is one string.
+static bool read_text_attribute(hid_t file, const char *object, const char *name, Text *text) {
+    *text = (Text){""};
+    hid_t attribute = H5Aexists_by_name(file, object, name, H5P_DEFAULT) > 0
+                          ? H5Aopen_by_name(file, object, name, H5P_DEFAULT, H5P_DEFAULT)
+                          : H5I_INVALID_HID;
+    if (attribute < 0)
+        return false;
+    hid_t type = H5Aget_type(attribute), space = H5Aget_space(attribute);
+    bool ok = H5Tget_class(type) == H5T_STRING && H5Sget_simple_extent_npoints(space) == 1;
+    if (ok && H5Tis_variable_str(type) > 0) {
+        char *value = NULL;
+        ok = H5Aread(attribute, type, &value) >= 0 && value;
+        snprintf(text->text, sizeof text->text, "%s", ok ? value : "");
+        (void)H5free_memory(value);
+    } else if (ok) {
+        ok = H5Tset_size(type, sizeof text->text) >= 0 &&
+             H5Tset_strpad(type, H5T_STR_NULLTERM) >= 0 &&
+             H5Aread(attribute, type, text->text) >= 0;
+    }
+    hdf5_release(space);
+    hdf5_release(type);
+    hdf5_release(attribute);
+    return ok && text->text[0];
+}
+
+// `default` attributes lead from the root to a group whose `signal` names the data.
+static bool find_nexus_default(hid_t file, char *path) {
+    Text next;
+    for (size_t used = 0; used + sizeof next.text < PATH_MAX;) {
+        const char *group = used ? path : "/";
+        bool last = read_text_attribute(file, group, "signal", &next);
+        if (!last && !read_text_attribute(file, group, "default", &next))
+            return false;
+        bool absolute = next.text[0] == '/';
+        if (absolute && used > 0 && !last && strncmp(path, next.text, strlen(next.text)) == 0)
+            return false;
+        used = absolute ? 0 : used;
+        used +=
+            (size_t)snprintf(path + used, PATH_MAX - used, "%s%s", absolute ? "" : "/", next.text);
+        if (last)
+            return true;
+    }
+    return false;
+}
+
+static bool read_file(const char *path, bool stop_at_default, Listing *listing, Error *error) {
+    hid_t file = hdf5_open_to_read(path, error);
+    if (file < 0)
+        return false;
+    char nexus[PATH_MAX];
+    bool has_default = find_nexus_default(file, nexus);
+    if (has_default)
+        listing->chosen = arena_printf(&listing->arena, error, "%s", nexus);
+    Visit visit = {listing, error};
+    bool ok = !has_default || listing->chosen;
+    if (ok && !(has_default && stop_at_default) &&
+        H5Lvisit(file, H5_INDEX_NAME, H5_ITER_NATIVE, visit_link, &visit) < 0)
+        ok = error_refuse(error, "cannot list '%s': %s", path, hdf5_cause().text);
+    hdf5_release(file);
+    if (listing->count > 1)
+        qsort(listing->entry, listing->count, sizeof *listing->entry, compare_entries);
+    if (ok && !has_default)
+        listing->chosen = find_only_candidate(listing);
+    return ok;
+}
+
+bool listing_read(const char *path, Listing *listing, Error *error) {
+    return read_file(path, false, listing, error);
+}
+
+void listing_free(Listing *listing) {
+    free(listing->entry);
+    arena_free(&listing->arena);
+    *listing = (Listing){0};
+}
+
+// Those with the most axes first, since a NeXus file has hundreds of single numbers.
+static void append_entries(const Listing *listing, Error *error) {
+    enum { MOST_SHOWN = 12 };
+    size_t shown = 0, used = strlen(error->message), size = sizeof error->message;
+    for (int rank = H5S_MAX_RANK; rank >= 0; rank--)
+        for (size_t i = 0; i < listing->count && shown < MOST_SHOWN && used < size; i++) {
+            const ListedDataset *entry = &listing->entry[i];
+            if (entry->rank != rank)
+                continue;
+            const char *other = entry->is_broken ? "broken" : "linked";
+            used += (size_t)snprintf(
+                error->message + used, size - used, "%s%s (%s%s%s)", shown++ ? ", " : "; it has ",
+                entry->name, entry->is_dataset ? entry->shape : other,
+                entry->is_dataset ? ", " : "", entry->is_dataset ? entry->type : "");
+        }
+    if (used < size && listing->count == 0)
+        snprintf(error->message + used, size - used, "; it has no datasets");
+    else if (used < size && shown < listing->count)
+        snprintf(error->message + used, size - used, " and %zu more, which `volproc info` lists",
+                 listing->count - shown);
+}
+
+void datasets_suggest(const char *path, Error *error) {
+    Listing listing = {0};
+    Error ignored = {0};
+    if (listing_read(path, &listing, &ignored))
+        append_entries(&listing, error);
+    listing_free(&listing);
+}
+
+const char *dataset_choose(const char *path, Arena *arena, Error *error) {
+    Listing listing = {0};
+    const char *name = NULL;
+    bool ok = read_file(path, true, &listing, error);
+    if (ok && listing.chosen) {
+        name = arena_printf(arena, error, "%s", listing.chosen);
+    } else if (ok) {
+        error_set(error, STATUS_REFUSED,
+                  "'%s' has no one obvious dataset, so name it with `dataset`", path);
+        append_entries(&listing, error);
+    }
+    listing_free(&listing);
+    return name;
+}

@@ -1,0 +1,220 @@
+#include "io/read/mosaic.h"
+
+#include <stdlib.h>
+
+Span span_dense(int64_t start, int64_t length) {
+    return (Span){start, 1, 1, length};
+}
+
+static int64_t span_index(const Span *span, int64_t n) {
+    return span->start + n / span->block * span->stride + n % span->block;
+}
+
+int64_t span_end(const Span *span) {
+    return span->length ? span_index(span, span->length - 1) + 1 : span->start;
+}
+
+int64_t span_count_below(const Span *span, int64_t limit) {
+    int64_t reach = max_i64(0, limit - span->start);
+    return min_i64(span->length,
+                   reach / span->stride * span->block + min_i64(reach % span->stride, span->block));
+}
+
+// It may say yes wrongly, which costs only speed.
+static bool spans_may_meet(const Span *a, const Span *b) {
+    if (span_end(a) <= b->start || span_end(b) <= a->start)
+        return false;
+    if (a->stride != b->stride)
+        return true;
+    int64_t lag = ((b->start - a->start) % a->stride + a->stride) % a->stride;
+    return lag < a->block || lag + b->block > a->stride;
+}
+
+static bool pieces_may_meet(const Piece *a, const Piece *b) {
+    for (int axis = 0; axis < AXES; axis++)
+        if (!spans_may_meet(&a->outer[axis], &b->outer[axis]))
+            return false;
+    return true;
+}
+
+static void piece_release(const Piece *piece) {
+    hdf5_release(piece->outer_selection);
+    hdf5_release(piece->inner_selection);
+}
+
+bool mosaic_begin(Source *source, Error *error) {
+    source->kind = SOURCE_MOSAIC;
+    source->mosaic = memory_new(1, sizeof *source->mosaic, error);
+    return source->mosaic != NULL;
+}
+
+bool mosaic_add(Source *source, const Piece *piece, Error *error) {
+    Mosaic *mosaic = source->mosaic;
+    Piece *pieces =
+        memory_grow(mosaic->pieces, mosaic->count, &mosaic->capacity, sizeof *pieces, error);
+    if (!pieces) {
+        piece_release(piece);
+        return false;
+    }
+    mosaic->pieces = pieces;
+    pieces[mosaic->count++] = *piece;
+    return true;
+}
+
+void mosaic_free(Mosaic *mosaic) {
+    if (!mosaic)
+        return;
+    for (size_t i = 0; i < mosaic->count; i++)
+        piece_release(&mosaic->pieces[i]);
+    free(mosaic->pieces);
+    free(mosaic);
+}
+
+typedef struct {
+    int64_t start, end;
+    const Piece *piece;
+} Reach;
+
+static int compare_reaches(const void *a, const void *b) {
+    int64_t x = ((const Reach *)a)->start, y = ((const Reach *)b)->start;
+    return (x > y) - (x < y);
+}
+
+// The axis that the pieces are most spread along.
+static int choose_sweep_axis(const Source *source) {
+    int best = LAST_AXIS;
+    double least = 2.0 * (double)source->mosaic->count;
+    for (int axis = 0; axis < AXES; axis++) {
+        double depth = 0;
+        for (size_t i = 0; i < source->mosaic->count; i++) {
+            const Span *span = &source->mosaic->pieces[i].outer[axis];
+            depth += (double)(span_end(span) - span->start) / (double)source->shape.length[axis];
+        }
+        if (depth < least) {
+            least = depth;
+            best = axis;
+        }
+    }
+    return best;
+}
+
+// A sweep, since comparing all pairs of 100,000 frames would take minutes.
+static bool find_overlaps(const Source *source, Error *error) {
+    Mosaic *mosaic = source->mosaic;
+    Reach *reaches = memory_new(mosaic->count, sizeof *reaches, error);
+    if (!reaches)
+        return false;
+    int axis = choose_sweep_axis(source);
+    for (size_t i = 0; i < mosaic->count; i++) {
+        const Piece *piece = &mosaic->pieces[i];
+        reaches[i] = (Reach){piece->outer[axis].start, span_end(&piece->outer[axis]), piece};
+        mosaic->in_turns |= piece->tangled;
+    }
+    qsort(reaches, mosaic->count, sizeof *reaches, compare_reaches);
+    for (size_t i = 0; i < mosaic->count && !mosaic->in_turns; i++)
+        for (size_t j = i + 1; j < mosaic->count && reaches[j].start < reaches[i].end; j++)
+            mosaic->in_turns |= pieces_may_meet(reaches[i].piece, reaches[j].piece);
+    free(reaches);
+    return true;
+}
+
+// The planner knows one chunk shape, so it is told the costliest.
+static void inherit_costs(Source *source, const Piece *piece) {
+    const Source *inner = piece->source;
+    int64_t chunk[AXES];
+    double share = 1;
+    for (int axis = 0; axis < AXES; axis++) {
+        const Span *span = &piece->outer[axis];
+        int64_t length = min_i64(span->length, inner->chunk[piece->inner_axis[axis]]);
+        chunk[axis] = span_index(span, length - 1) + 1 - span->start;
+        share *= (double)span->length / (double)inner->shape.length[axis];
+    }
+    if (extent_voxels(chunk) > extent_voxels(source->chunk))
+        for (int axis = 0; axis < AXES; axis++)
+            source->chunk[axis] = chunk[axis];
+    source->filtered |= inner->filtered;
+    source->staging_bytes = max_i64(source->staging_bytes, inner->staging_bytes);
+    source->stored_bytes += (int64_t)((share < 1 ? share : 1) * (double)inner->stored_bytes + 0.5);
+}
+
+bool mosaic_finish(Source *source, Error *error) {
+    if (!source_check_size(source, error))
+        return false;
+    source->stored_bytes = 0;
+    for (size_t i = 0; i < source->mosaic->count; i++)
+        inherit_costs(source, &source->mosaic->pieces[i]);
+    return find_overlaps(source, error);
+}
+
+// The part of a piece that lies in `box`, as counts along its spans.
+static Box piece_within(const Piece *piece, const Box *box) {
+    Box part = {0};
+    for (int axis = 0; axis < AXES; axis++) {
+        const Span *span = &piece->outer[axis];
+        part.start[axis] = span_count_below(span, box->start[axis]);
+        part.count[axis] =
+            span_count_below(span, box->start[axis] + box->count[axis]) - part.start[axis];
+        if (part.count[axis] == 0)
+            break;
+    }
+    return part;
+}
+
+// How many indices from the nth are consecutive in the source and evenly spaced in the mosaic.
+static int64_t run_length(const Span *outer, const Span *inner, int64_t n, int64_t end) {
+    int64_t length = end - n;
+    if (outer->block > 1)
+        length = min_i64(length, outer->block - n % outer->block);
+    if (inner->stride > 1)
+        length = min_i64(length, inner->block - n % inner->block);
+    return length;
+}
+
+// Cuts `part` into boxes of the source, an axis at a time. `run` is filled in for earlier axes.
+static bool start_runs(const Piece *piece, const Box *part, int axis, const View *into, View run,
+                       const Reading *reading, Error *error) {
+    if (axis == AXES)
+        return source_start(piece->source, &run, reading, error);
+    const Span *outer = &piece->outer[axis], *inner = &piece->inner[axis];
+    int along = piece->inner_axis[axis];
+    char *origin = run.data;
+    int64_t end = part->start[axis] + part->count[axis];
+    for (int64_t n = part->start[axis]; n < end; n += run.box.count[along]) {
+        run.data = origin + (span_index(outer, n) - into->box.start[axis]) * into->stride[axis];
+        run.box.start[along] = span_index(inner, n);
+        run.box.count[along] = run_length(outer, inner, n, end);
+        run.stride[along] = into->stride[axis] * (outer->block == 1 ? outer->stride : 1);
+        if (!start_runs(piece, part, axis + 1, into, run, reading, error))
+            return false;
+    }
+    return true;
+}
+
+static bool is_covered(const Mosaic *mosaic, const Box *box) {
+    int64_t voxels = 0;
+    for (size_t i = 0; i < mosaic->count && !mosaic->in_turns; i++) {
+        Box part = piece_within(&mosaic->pieces[i], box);
+        voxels += box_voxels(&part);
+    }
+    return voxels == box_voxels(box);
+}
+
+bool mosaic_start(Source *source, const View *into, const Reading *reading, Error *error) {
+    const Mosaic *mosaic = source->mosaic;
+    Pool *pool = reading->workers.pool;
+    bool ok = is_covered(mosaic, &into->box) ||
+              (fill_start(source, into, reading, error) && pool_wait(pool, reading->group, error));
+    for (size_t i = 0; ok && i < mosaic->count; i++) {
+        const Piece *piece = &mosaic->pieces[i];
+        Box part = piece_within(piece, &into->box);
+        if (box_voxels(&part) == 0)
+            continue;
+        ok = !mosaic->in_turns || pool_wait(pool, reading->group, error);
+        if (ok && piece->tangled)
+            ok = stock_read_selection(piece->source, piece->inner_selection, piece->outer_selection,
+                                      into, reading, error);
+        else if (ok)
+            ok = start_runs(piece, &part, 0, into, *into, reading, error);
+    }
+    return ok;
+}

@@ -1,0 +1,90 @@
+// `volproc info`: a table of each file's datasets.
+#include "io/library.h"
+#include "io/listing.h"
+#include "src/cli/commands.h"
+#include "src/cli/options.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { COLUMNS = 7 };
+
+typedef struct {
+    const char *cell[COLUMNS];
+    Text size, stored;
+} Row;
+
+static void row_fill(Row *row, const ListedDataset *entry) {
+    *row = (Row){.cell = {entry->name, entry->is_broken ? "broken" : "link", "", "", "", "", ""}};
+    if (!entry->is_dataset)
+        return;
+    *row = (Row){.cell = {entry->name, entry->shape, entry->type, entry->storage,
+                          *entry->filters ? entry->filters : "-", row->size.text, row->stored.text},
+                 .size = size_text(entry->bytes),
+                 .stored = entry->stored_bytes < 0 ? (Text){"-"} : size_text(entry->stored_bytes)};
+}
+
+static void row_print(const Row *row, const int width[COLUMNS], const char *link) {
+    for (int i = 0; i < COLUMNS; i++)
+        printf("%s%-*s", i ? "  " : "", i < COLUMNS - 1 || link ? width[i] : 0, row->cell[i]);
+    printf("%s%s\n", link ? "  -> " : "", link ? link : "");
+}
+
+static void row_measure(const Row *row, int width[COLUMNS]) {
+    for (int i = 0; i < COLUMNS; i++)
+        if ((int)strlen(row->cell[i]) > width[i])
+            width[i] = (int)strlen(row->cell[i]);
+}
+
+static void print_listing(const Listing *listing) {
+    static const Row heading = {
+        .cell = {"dataset", "shape", "type", "storage", "filters", "size", "stored"}};
+    int width[COLUMNS] = {0};
+    Row row;
+    row_measure(&heading, width);
+    for (size_t i = 0; i < listing->count; i++) {
+        row_fill(&row, &listing->entry[i]);
+        row_measure(&row, width);
+    }
+    row_print(&heading, width, NULL);
+    for (size_t i = 0; i < listing->count; i++) {
+        row_fill(&row, &listing->entry[i]);
+        row_print(&row, width, listing->entry[i].link);
+    }
+    if (listing->chosen)
+        printf("A job that names no dataset reads %s\n", listing->chosen);
+}
+
+static int show_file(const char *path) {
+    Error error = {0};
+    Listing listing = {0};
+    bool ok = listing_read(path, &listing, &error);
+    if (ok)
+        print_listing(&listing);
+    listing_free(&listing);
+    return ok ? STATUS_DONE : error_print(&error);
+}
+
+int command_info(int argc, char **argv) {
+    static const Syntax syntax = {
+        .usage = "Usage: volproc info FILE...\n\n"
+                 "Lists the shape, type, storage, filters and size of each dataset.\n"};
+    Error error = {0};
+    Arguments arguments;
+    if (!options_parse(&syntax, argc, argv, &arguments, &error))
+        return error_print(&error);
+    if (arguments.wants_help)
+        return options_print_help(&syntax);
+    if (arguments.count == 0)
+        error_set(&error, STATUS_REFUSED, "name a file: volproc info FILE");
+    if (arguments.count == 0 || !io_start(&error))
+        return error_print(&error);
+    int status = STATUS_DONE;
+    for (int i = 0; i < arguments.count; i++) {
+        if (arguments.count > 1)
+            printf("%s%s:\n", i ? "\n" : "", arguments.word[i]);
+        int outcome = show_file(arguments.word[i]);
+        status = outcome == STATUS_DONE ? status : outcome;
+    }
+    return status;
+}
