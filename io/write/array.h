@@ -1,0 +1,36 @@
+// One array being written, the output or a scratch array: what the writer's parts all need of it.
+#pragma once
+
+#include "io/ranks.h"
+#include "io/workers.h"
+#include "io/write/journal.h"
+#include "io/write/method.h"
+#include "io/write/state.h"
+
+typedef struct {
+    const char *output; // The final name, which names every piece.
+    const State *state;
+    int number; // ARRAY_OUTPUT, or a scratch array's.
+    Shape shape;
+    DType type;
+    Storage storage;
+    const Ranks *ranks;
+    const Workers *workers;
+    Method method;
+    int64_t offset; // Of the first voxel or chunk.
+    Path path;      // Of the file that this rank writes to.
+    int file;       // Or -1.
+} Array;
+
+int64_t array_bytes(const Array *array);
+// Before any encoding.
+int64_t array_chunk_bytes(const Array *array);
+int64_t array_chunk_count(const Array *array);
+
+// Whether chunks are appended as they come, and indexed at commit.
+bool array_appends(const Array *array);
+
+// Tells one shape, type and storage from another.
+uint64_t array_layout(const Array *array);
+
+JournalKey array_journal_key(const Array *array, int64_t rank);

@@ -1,0 +1,174 @@
+#include "io/write/collective.h"
+
+#include "io/hdf5_util.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/resource.h>
+
+// MPI counts in int, and HDF5 1.10 loses the tail of a transfer near 2 GiB.
+enum { LARGEST_TRANSFER = 1 << 30 };
+
+static const char *const HINTING = "setting MPI-IO hints";
+
+static bool check_hints(const WriterSpec *spec, Error *error) {
+    for (size_t i = 0; i < (size_t)spec->hint_count; i++) {
+        size_t key = strlen(spec->hints[2 * i]), value = strlen(spec->hints[2 * i + 1]);
+        if (key == 0 || key >= MPI_MAX_INFO_KEY || value == 0 || value >= MPI_MAX_INFO_VAL)
+            return error_refuse(error,
+                                "the MPI-IO hint '%s' needs a name of 1 to %d bytes and a value of "
+                                "1 to %d",
+                                spec->hints[2 * i], MPI_MAX_INFO_KEY - 1, MPI_MAX_INFO_VAL - 1);
+    }
+    return true;
+}
+
+static MPI_Info make_hints(const WriterSpec *spec) {
+    MPI_Info hints = MPI_INFO_NULL;
+    mpi_check(MPI_Info_create(&hints), HINTING);
+    for (size_t i = 0; i < (size_t)spec->hint_count; i++)
+        mpi_check(MPI_Info_set(hints, spec->hints[2 * i], spec->hints[2 * i + 1]), HINTING);
+    return hints;
+}
+
+bool collective_create_empty(const WriterSpec *spec, const char *path, Error *error) {
+    if (!check_hints(spec, error))
+        return false;
+    MPI_Info hints = make_hints(spec);
+    MPI_File file = MPI_FILE_NULL;
+    int code = MPI_File_open(MPI_COMM_SELF, path, MPI_MODE_CREATE | MPI_MODE_RDWR, hints, &file);
+    if (code == MPI_SUCCESS)
+        code = MPI_File_close(&file);
+    mpi_check(MPI_Info_free(&hints), HINTING);
+    if (code == MPI_SUCCESS)
+        return true;
+    char reason[MPI_MAX_ERROR_STRING] = "";
+    int length = 0;
+    (void)MPI_Error_string(code, reason, &length);
+    return error_refuse(error, "MPI-IO cannot create '%s': %s; check the hints", path, reason);
+}
+
+static bool fail_write(const Array *array, Error *error) {
+    return error_fail(error, "cannot write '%s' through MPI-IO: %s", array->path.text,
+                      hdf5_cause().text);
+}
+
+// MPI-IO may hang or stay silent when one rank's write fails, so the likely causes are met first.
+static bool secure_room(const Array *array, Error *error) {
+    struct rlimit limit;
+    int64_t bytes = array->state->bytes;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < (rlim_t)bytes)
+        return disk_fail(array->path.text, EFBIG, error);
+    int code = array->ranks->rank == 0 ? disk_allocate(array->file, 0, bytes) : 0;
+    return code == 0 || code == EOPNOTSUPP || disk_fail(array->path.text, code, error);
+}
+
+static bool prepare(Collective *collective, const WriterSpec *spec, hid_t access, Error *error) {
+    MPI_Info hints = make_hints(spec);
+    collective->transfer = H5Pcreate(H5P_DATASET_XFER);
+    bool ok = (access >= 0 && collective->transfer >= 0 &&
+               H5Pset_dxpl_mpio(collective->transfer, H5FD_MPIO_COLLECTIVE) >= 0) ||
+              fail_write(collective->array, error);
+    ok = ranks_agree(collective->array->ranks, ok, error) &&
+         (H5Pset_fapl_mpio(access, collective->array->ranks->comm, hints) >= 0 ||
+          fail_write(collective->array, error));
+    mpi_check(MPI_Info_free(&hints), HINTING);
+    return ok;
+}
+
+static bool open_file(Collective *collective, hid_t access, Error *error) {
+    collective->file = H5Fopen(collective->array->path.text, H5F_ACC_RDWR, access);
+    return collective->file >= 0 || fail_write(collective->array, error);
+}
+
+// The stored type is the one in memory too, which spares labels a conversion.
+static bool open_dataset(Collective *collective, const char *name, Error *error) {
+    collective->dataset = H5Dopen2(collective->file, name, H5P_DEFAULT);
+    if (collective->dataset >= 0)
+        collective->type = H5Dget_type(collective->dataset);
+    return collective->type > 0 || fail_write(collective->array, error);
+}
+
+bool collective_open(Collective *collective, const WriterSpec *spec, const Array *array,
+                     Error *error) {
+    const Ranks *ranks = array->ranks;
+    collective->array = array;
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    bool ok = ranks_agree(ranks, secure_room(array, error), error) &&
+              ranks_agree(ranks, prepare(collective, spec, access, error), error) &&
+              ranks_agree(ranks, open_file(collective, access, error), error) &&
+              ranks_agree(ranks, open_dataset(collective, spec->dataset, error), error);
+    hdf5_release(access);
+    return ok;
+}
+
+static bool select_piece(hid_t memory, hid_t space, int rank, const View *piece) {
+    if (memory < 0 || space < 0)
+        return false;
+    if (!piece)
+        return H5Sselect_none(memory) >= 0 && H5Sselect_none(space) >= 0;
+    return hdf5_select_box(space, rank, &piece->box);
+}
+
+static bool write_piece(Collective *collective, const View *piece, Error *error) {
+    static const int64_t one_voxel[AXES] = {1, 1, 1, 1, 1, 1};
+    const Array *array = collective->array;
+    hsize_t count[AXES];
+    hdf5_dims(piece ? piece->box.count : one_voxel, array->shape.rank, count);
+    hid_t memory = H5Screate_simple(array->shape.rank, count, NULL);
+    hid_t space = H5Dget_space(collective->dataset);
+    const void *voxels = piece ? (const void *)piece->data : one_voxel;
+    bool ok = select_piece(memory, space, array->shape.rank, piece) || fail_write(array, error);
+    if (ranks_agree(array->ranks, ok, error))
+        ok = H5Dwrite(collective->dataset, collective->type, memory, space, collective->transfer,
+                      voxels) >= 0 ||
+             fail_write(array, error);
+    else
+        ok = false;
+    hdf5_release(space);
+    hdf5_release(memory);
+    return ranks_agree(array->ranks, ok, error);
+}
+
+static int64_t most_of_any_rank(const Ranks *ranks, int64_t mine) {
+    const char *what = "counting transfers";
+    int64_t most = 0;
+    MPI_Request request;
+    mpi_check(MPI_Iallreduce(&mine, &most, 1, MPI_INT64_T, MPI_MAX, ranks->comm, &request), what);
+    mpi_await(&request, what);
+    return most;
+}
+
+bool collective_write(Collective *collective, const View *block, Error *error) {
+    int64_t tile[AXES], pieces = 0;
+    if (block) {
+        box_slab_tile(&block->box, LARGEST_TRANSFER / dtype_size(block->type), tile);
+        pieces = box_tile_count(&block->box, tile);
+    }
+    int64_t rounds = most_of_any_rank(collective->array->ranks, pieces);
+    for (int64_t round = 0; round < rounds; round++) {
+        View piece;
+        if (round < pieces) {
+            Box box = box_tile(&block->box, tile, round);
+            piece = view_part(block, &box);
+        }
+        if (!write_piece(collective, round < pieces ? &piece : NULL, error))
+            return false;
+    }
+    return true;
+}
+
+bool collective_close(Collective *collective, Error *error) {
+    const Array *array = collective->array;
+    if (!array)
+        return true;
+    hdf5_release(collective->transfer);
+    hdf5_release(collective->type);
+    bool ok =
+        collective->dataset <= 0 || H5Dclose(collective->dataset) >= 0 || fail_write(array, error);
+    ok = (collective->file <= 0 || H5Fclose(collective->file) >= 0 || fail_write(array, error)) &&
+         ok;
+    *collective = (Collective){0};
+    // This descriptor is older than MPI-IO's, so it also hears of any failed write-back.
+    return ranks_agree(array->ranks, ok && disk_sync(array->file, array->path.text, error), error);
+}

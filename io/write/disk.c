@@ -1,0 +1,149 @@
+#include "io/write/disk.h"
+
+#include "core/box.h"
+#include "core/memory.h"
+#include "io/posix_util.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+enum { LUSTRE_MAGIC = 0x0bd00bd0, GPFS_MAGIC = 0x47504653 };
+
+Path path_printf(const char *format, ...) {
+    Path path;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path.text, sizeof path.text, format, arguments);
+    va_end(arguments);
+    return path;
+}
+
+const char *path_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+Path path_folder(const char *path) {
+    int length = (int)(path_name(path) - path);
+    return length == 0 ? path_printf(".") : path_printf("%.*s", length > 1 ? length - 1 : 1, path);
+}
+
+bool disk_fail(const char *path, int code, Error *error) {
+    const char *remedy = "";
+    if (code == ENOSPC || code == EDQUOT)
+        remedy = "; free some space and run the same command again";
+    else if (code == EFBIG)
+        remedy = "; raise the file-size limit (ulimit -f)";
+    else if (code == EACCES || code == EROFS)
+        remedy = "; choose a folder that you may write to";
+    return error_fail(error, "cannot write '%s': %s%s", path, strerror(code), remedy);
+}
+
+int disk_open(const char *path, int flags, Error *error) {
+    int file = open(path, flags | O_CLOEXEC, 0666);
+    if (file < 0)
+        (void)disk_fail(path, errno, error);
+    return file;
+}
+
+bool disk_close(int file, bool ok, const char *path, Error *error) {
+    if (file < 0)
+        return false;
+    return (close(file) == 0 || disk_fail(path, errno, error)) && ok;
+}
+
+int64_t disk_size(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_size : -1;
+}
+
+void *disk_load(int file, const char *path, size_t *size, Error *error) {
+    struct stat status;
+    if (fstat(file, &status) != 0) {
+        error_set(error, STATUS_FAILED, "cannot read '%s': %s", path, strerror(errno));
+        return NULL;
+    }
+    *size = (size_t)status.st_size;
+    void *bytes = memory_new(*size, 1, error);
+    if (bytes && posix_read(file, bytes, status.st_size, 0, path, error))
+        return bytes;
+    free(bytes);
+    return NULL;
+}
+
+bool disk_resize(int file, int64_t bytes, const char *path, Error *error) {
+    return TEMP_FAILURE_RETRY(ftruncate(file, bytes)) == 0 || disk_fail(path, errno, error);
+}
+
+bool disk_resize_path(const char *path, int64_t bytes, Error *error) {
+    int file = disk_open(path, O_WRONLY | O_CREAT, error);
+    return file >= 0 && disk_close(file, disk_resize(file, bytes, path, error), path, error);
+}
+
+bool disk_sync(int file, const char *path, Error *error) {
+    // EINVAL: the file system has nothing to sync, as some say of their folders.
+    return TEMP_FAILURE_RETRY(fdatasync(file)) == 0 || errno == EINVAL ||
+           disk_fail(path, errno, error);
+}
+
+bool disk_sync_path(const char *path, Error *error) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) // A drop box may be written to but not opened.
+        return errno == EACCES || disk_fail(path, errno, error);
+    return disk_close(file, disk_sync(file, path, error), path, error);
+}
+
+bool disk_remove(const char *path, Error *error) {
+    return unlink(path) == 0 || errno == ENOENT ||
+           error_fail(error, "cannot remove '%s': %s", path, strerror(errno));
+}
+
+int disk_allocate(int file, int64_t offset, int64_t bytes) {
+    return TEMP_FAILURE_RETRY(fallocate(file, 0, offset, bytes)) == 0 ? 0 : errno;
+}
+
+int64_t disk_unallocated(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 ? max_i64(0, status.st_size - status.st_blocks * 512) : 0;
+}
+
+DiskKind disk_kind(const char *folder) {
+    struct statfs status;
+    if (statfs(folder, &status) != 0)
+        return DISK_OTHER;
+    switch (status.f_type) {
+    case TMPFS_MAGIC:
+    case EXT4_SUPER_MAGIC:
+    case XFS_SUPER_MAGIC:
+    case OVERLAYFS_SUPER_MAGIC: return DISK_IN_PLACE;
+    case LUSTRE_MAGIC:
+    case GPFS_MAGIC: return DISK_PARALLEL;
+    default: return DISK_OTHER;
+    }
+}
+
+int64_t disk_free_bytes(const char *folder) {
+    struct statfs status;
+    int64_t bytes = 0;
+    if (statfs(folder, &status) != 0 || status.f_blocks == 0 ||
+        __builtin_mul_overflow(status.f_bavail, status.f_frsize, &bytes))
+        return INT64_MAX;
+    return bytes;
+}
+
+bool disk_is_shared_by(const char *path, const char *other) {
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev;
+}
+
+bool disk_lacks_locks(int code) {
+    return code == ENOLCK || code == ENOSYS || code == EOPNOTSUPP || code == EINVAL;
+}

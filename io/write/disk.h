@@ -1,0 +1,57 @@
+// Files and file systems, as the writer needs them. Any thread may call these.
+#pragma once
+
+#include "core/error.h"
+
+#include <limits.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    char text[PATH_MAX];
+} Path;
+
+typedef enum {
+    DISK_IN_PLACE, // Local, and an allocated block stays allocated: safe to map.
+    DISK_PARALLEL, // Keeps the writes of several nodes apart by itself.
+    DISK_OTHER
+} DiskKind;
+
+// Cuts what is too long, so lengths are checked where names come in.
+Path path_printf(const char *format, ...) PRINTF_LIKE(1);
+Path path_folder(const char *path);
+const char *path_name(const char *path);
+
+// Always false. Says that `path` cannot be written for the errno `code`, with the remedy.
+bool disk_fail(const char *path, int code, Error *error);
+
+// Gives -1 on failure.
+int disk_open(const char *path, int flags, Error *error);
+// Closes a file that may be -1. It keeps an earlier error, and returns false after one.
+bool disk_close(int file, bool ok, const char *path, Error *error);
+
+// -1 where there is no such file.
+int64_t disk_size(const char *path);
+// All of an open file, for free().
+void *disk_load(int file, const char *path, size_t *size, Error *error);
+
+bool disk_resize(int file, int64_t bytes, const char *path, Error *error);
+// Creates the file if need be.
+bool disk_resize_path(const char *path, int64_t bytes, Error *error);
+bool disk_sync(int file, const char *path, Error *error);
+// For a file or a folder.
+bool disk_sync_path(const char *path, Error *error);
+// A file that is not there is no failure.
+bool disk_remove(const char *path, Error *error);
+
+// Gives 0 or an errno.
+int disk_allocate(int file, int64_t offset, int64_t bytes);
+// Bytes of a sparse file that have no room on the disk yet.
+int64_t disk_unallocated(const char *path);
+
+DiskKind disk_kind(const char *folder);
+// INT64_MAX where the file system does not say.
+int64_t disk_free_bytes(const char *folder);
+bool disk_is_shared_by(const char *path, const char *other);
+// Whether a failed lock call means that the file system has no locks.
+bool disk_lacks_locks(int code);

@@ -1,0 +1,28 @@
+// Turns chunks of a block into the bytes that HDF5's filters would make of them. One encoder serves
+// one thread.
+#pragma once
+
+#include "core/view.h"
+#include "io/write/array.h"
+
+enum { ZSTD_FILTER = 32015 };
+
+typedef struct {
+    const Array *array;
+    char *plain, *packed;
+    struct libdeflate_compressor *gzip;
+    struct ZSTD_CCtx_s *zstd;
+} Encoder;
+
+// The most that a chunk takes once encoded.
+int64_t encoder_bound(const Array *array);
+// Of the memory that an encoder borrows.
+int64_t encoder_workspace_bytes(const Array *array);
+
+// Close it after a failure too.
+bool encoder_open(Encoder *encoder, const Array *array, void *workspace, Error *error);
+void encoder_close(Encoder *encoder);
+
+// `chunk` is cut short at the array's edge. The result lasts until the next call.
+const void *encoder_run(Encoder *encoder, const View *block, const Box *chunk, int64_t *bytes,
+                        Error *error);

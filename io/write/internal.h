@@ -1,0 +1,28 @@
+// The writer, for the files that implement io/writer.h.
+#pragma once
+
+#include "io/write/allocator.h"
+#include "io/write/appender.h"
+#include "io/write/claim.h"
+#include "io/write/collective.h"
+
+struct Writer {
+    Array array;
+    Resumed resumed;
+    Box *resumed_boxes;
+    int64_t recorded_voxels; // By this rank, in this run.
+    Losses recorded_losses;
+    Recorder *recorder; // NULL where nothing is journalled.
+    Allocator allocator;
+
+    // Of the output only.
+    WriterSpec spec;
+    Warnings *warnings;
+    Claim claim;
+    Appender appender;
+    Collective collective;
+};
+
+// For the first rank. Takes up what earlier runs stored of an array, or else creates its file, and
+// sets its method, offset and resumed boxes. `output` may be `writer` itself.
+bool writer_prepare(Writer *writer, Writer *output, Error *error);

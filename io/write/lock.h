@@ -1,0 +1,20 @@
+// Keeps a second run away from an output. Every rank holds a shared lock on the state, and a new
+// run needs it alone for a moment, so one surviving rank of a killed run is enough to keep it out.
+// Where the file system has no locks, the holder keeps touching the file, and a new run watches it.
+#pragma once
+
+#include "io/write/chore.h"
+
+typedef struct {
+    int file; // The state, or -1.
+    Chore heartbeat;
+} Lock;
+
+// For the first rank. Creates an empty state if there is none.
+bool lock_take(Lock *lock, const char *output, Error *error);
+
+// For the other ranks, once the first has the lock.
+bool lock_join(Lock *lock, const char *output, Error *error);
+
+// Accepts a lock that is not held.
+void lock_release(Lock *lock);

@@ -1,0 +1,25 @@
+// A shared mapping of part of a file, for the tasks of one block. Pages are claimed before they are
+// touched, so a full disk is a false return and never a SIGBUS; the caller then uses pwrite(),
+// which works or names the cause.
+#pragma once
+
+#include "core/error.h"
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+typedef struct {
+    char *base; // NULL where nothing is mapped.
+    int64_t start, end;
+    atomic_llong users;
+} Window;
+
+// The range may be empty or lie past the file's end. Each user calls window_leave() once.
+Window *window_open(int file, int64_t start, int64_t end, int64_t users, Error *error);
+void window_leave(Window *window, int64_t users);
+
+// The address of the file's bytes, ready to be written, or NULL.
+char *window_claim(const Window *window, int64_t offset, int64_t bytes);
+
+// Takes written pages out of this process's resident memory.
+void window_drop(const Window *window, int64_t offset, int64_t bytes);

@@ -1,0 +1,26 @@
+// What the state, the journals and the notes are made of: little-endian 64-bit words.
+#pragma once
+
+#include "core/hash.h"
+
+#include <endian.h>
+#include <string.h>
+
+// Of all the pieces together. Raise it whenever the meaning of any of them changes.
+enum { PIECES_FORMAT = 1, WORD = 8 };
+
+static inline uint64_t word_get(const void *words, size_t index) {
+    uint64_t word;
+    memcpy(&word, (const char *)words + index * WORD, WORD);
+    return le64toh(word);
+}
+
+static inline void word_put(void *words, size_t index, uint64_t value) {
+    uint64_t word = htole64(value);
+    memcpy((char *)words + index * WORD, &word, WORD);
+}
+
+static inline uint64_t hash_word(uint64_t hash, uint64_t value) {
+    uint64_t word = htole64(value);
+    return hash_add(hash, &word, WORD);
+}

@@ -1,0 +1,124 @@
+// Writing, recording and committing.
+#include "io/write/internal.h"
+
+#include "core/clock.h"
+#include "io/write/assembly.h"
+#include "io/write/plain.h"
+
+#include <inttypes.h>
+
+const char *writer_path(const Writer *writer) {
+    return writer->array.path.text;
+}
+
+IoMode writer_io(const Writer *writer) {
+    return writer_is_collective(writer) ? IO_COLLECTIVE : IO_DIRECT;
+}
+
+const Resumed *writer_resumed(const Writer *writer) {
+    return &writer->resumed;
+}
+
+bool writer_is_collective(const Writer *writer) {
+    return writer->array.method == METHOD_COLLECTIVE;
+}
+
+static bool holds_whole_chunks(const Array *array, const Box *box) {
+    Box whole = shape_box(&array->shape), cells = box_round_out(box, array->storage.chunk);
+    cells = box_intersect(&cells, &whole);
+    return box_voxels(&cells) == box_voxels(box);
+}
+
+bool writer_start(Writer *writer, const View *block, TaskGroup *group, Error *error) {
+    const Array *array = &writer->array;
+    if (box_voxels(&block->box) == 0)
+        return true;
+    if (!array->storage.chunked)
+        return plain_start(array, block, group, error);
+    if (!holds_whole_chunks(array, &block->box))
+        return error_fail(error, "a block of '%s' splits a chunk; please report this",
+                          array->output);
+    return appender_start(&writer->appender, writer->recorder, block, group, error);
+}
+
+bool writer_write_together(Writer *writer, const View *block, TaskGroup *group, Error *error) {
+    int64_t bytes = block ? box_voxels(&block->box) * dtype_size(block->type) : 0;
+    double began = clock_seconds();
+    if (!collective_write(&writer->collective, bytes > 0 ? block : NULL, error))
+        return false;
+    if (group)
+        pool_account(writer->array.workers->pool, group, bytes, clock_seconds() - began);
+    return true;
+}
+
+bool writer_record(Writer *writer, const Box *box, const Losses *losses, Error *error) {
+    if (box_voxels(box) == 0)
+        return true;
+    writer->recorded_voxels += box_voxels(box);
+    writer->recorded_losses.saturated += losses->saturated;
+    writer->recorded_losses.non_finite += losses->non_finite;
+    return !writer->recorder || recorder_add_box(writer->recorder, box, losses, error);
+}
+
+bool writer_flush(Writer *writer, Error *error) {
+    bool ok = !writer->recorder || recorder_flush(writer->recorder, error);
+    return ranks_agree(writer->array.ranks, ok, error);
+}
+
+// Collective. A gap would read as zeros, so it is looked for although no plan should leave one.
+static bool add_up(const Writer *output, Losses *losses, Error *error) {
+    const char *what = "counting the stored voxels";
+    int64_t sums[] = {output->recorded_voxels, output->recorded_losses.saturated,
+                      output->recorded_losses.non_finite};
+    MPI_Request request;
+    mpi_check(MPI_Iallreduce(MPI_IN_PLACE, sums, COUNT_OF(sums), MPI_INT64_T, MPI_SUM,
+                             output->array.ranks->comm, &request),
+              what);
+    mpi_await(&request, what);
+    const Resumed *resumed = &output->resumed;
+    for (int64_t i = 0; i < resumed->count; i++)
+        sums[0] += box_voxels(&resumed->boxes[i]);
+    *losses = (Losses){sums[1] + resumed->losses.saturated, sums[2] + resumed->losses.non_finite};
+    int64_t expected = extent_voxels(output->array.shape.length);
+    return sums[0] == expected || error_fail(error,
+                                             "%" PRId64 " voxels were written to '%s', not %" PRId64
+                                             "; please report this",
+                                             sums[0], output->array.output, expected);
+}
+
+static bool check_still_whole(const Array *array, Error *error) {
+    return array->ranks->rank != 0 || disk_size(array->path.text) == array->state->bytes ||
+           error_fail(error,
+                      "'%s' was removed or resized during the run; run the same command again",
+                      array->path.text);
+}
+
+// Collective. Leaves NAME.partial a whole, synced HDF5 file.
+static bool finish_file(Writer *output, int64_t *copied, Error *error) {
+    const Array *array = &output->array;
+    allocator_stop(&output->allocator);
+    if (array->method == METHOD_COLLECTIVE)
+        return collective_close(&output->collective, error);
+    if (array_appends(array))
+        return writer_flush(output, error) &&
+               assembly_run(array, output->spec.dataset, copied, error);
+    bool ok = recorder_sync(output->recorder, error) && check_still_whole(array, error);
+    return ranks_agree(array->ranks, ok, error);
+}
+
+bool writer_commit(Writer *output, int64_t *bytes_read, int64_t *bytes_written, Error *error) {
+    const Ranks *ranks = output->array.ranks;
+    Losses losses;
+    int64_t copied = 0;
+    if (!add_up(output, &losses, error) ||
+        (!output->claim.state.stamp && !finish_file(output, &copied, error)))
+        return false;
+    *bytes_read += copied;
+    *bytes_written += copied;
+    bool ok = ranks->rank != 0 || claim_publish(&output->claim, &losses, output->warnings, error);
+    if (!ranks_agree(ranks, ok, error))
+        return false;
+    recorder_close(output->recorder);
+    output->recorder = NULL;
+    return true;
+}
