@@ -26,13 +26,13 @@ Path path_printf(const char *format, ...) {
     return path;
 }
 
-const char *path_name(const char *path) {
+const char *disk_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
 
 Path path_folder(const char *path) {
-    int length = (int)(path_name(path) - path);
+    int length = (int)(disk_name(path) - path);
     return length == 0 ? path_printf(".") : path_printf("%.*s", length > 1 ? length - 1 : 1, path);
 }
 

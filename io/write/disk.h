@@ -20,7 +20,7 @@ typedef enum {
 // Cuts what is too long, so lengths are checked where names come in.
 Path path_printf(const char *format, ...) PRINTF_LIKE(1);
 Path path_folder(const char *path);
-const char *path_name(const char *path);
+const char *disk_name(const char *path);
 
 // Always false. Says that `path` cannot be written for the errno `code`, with the remedy.
 bool disk_fail(const char *path, int code, Error *error);

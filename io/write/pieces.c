@@ -36,7 +36,7 @@ Path piece_scratch(const char *output, const State *state, int64_t number) {
     if (!state->scratch_folder.text[0])
         return path_printf("%s.partial.scratch.%" PRId64, output, number);
     return path_printf("%s/%s.partial.%016" PRIx64 ".scratch.%" PRId64, state->scratch_folder.text,
-                       path_name(output), state->run, number);
+                       disk_name(output), state->run, number);
 }
 
 // Opens the file, since NFS answers stat() from its cache. When in doubt, there is something.
