@@ -1,0 +1,100 @@
+#include "src/steps/lowering.h"
+
+#include "src/job/tables.h"
+#include "src/steps/axes.h"
+
+#include <string.h>
+
+bool lowering_add_node(Lowering *lowering, const Node *node, int *number, Error *error) {
+    Graph *graph = lowering->graph;
+    Node *nodes = memory_grow(graph->nodes, (size_t)graph->node_count, &lowering->node_capacity,
+                              sizeof *nodes, error);
+    if (!nodes)
+        return false;
+    graph->nodes = nodes;
+    nodes[graph->node_count] = *node;
+    *number = graph->node_count++;
+    return true;
+}
+
+static bool names_match(const DatasetName *a, const DatasetName *b) {
+    return a->join == b->join && strcmp(a->file, b->file) == 0 &&
+           strcmp(a->dataset ? a->dataset : "", b->dataset ? b->dataset : "") == 0;
+}
+
+static bool grow_datasets(Lowering *lowering, Error *error) {
+    Graph *graph = lowering->graph;
+    size_t count = (size_t)graph->dataset_count;
+    OpenDataset *datasets = memory_grow(lowering->datasets, count, &lowering->dataset_capacity,
+                                        sizeof *datasets, error);
+    if (!datasets)
+        return false;
+    lowering->datasets = datasets;
+    const DatasetInfo **infos = memory_grow(graph->datasets, count, &lowering->info_capacity,
+                                            sizeof(DatasetInfo *), error);
+    if (!infos)
+        return false;
+    graph->datasets = infos;
+    return true;
+}
+
+bool lowering_open(Lowering *lowering, const DatasetName *name, const Value *place, int *dataset,
+                   Error *error) {
+    Graph *graph = lowering->graph;
+    for (*dataset = 0; *dataset < graph->dataset_count; ++*dataset)
+        if (names_match(&lowering->datasets[*dataset].name, name))
+            return true;
+    if (!grow_datasets(lowering, error))
+        return false;
+    const DatasetInfo *info = lowering->prober->open(lowering->prober->context, name, error);
+    if (!info)
+        return value_locate(place, error);
+    lowering->datasets[*dataset] = (OpenDataset){*name, NO_NODE};
+    graph->datasets[graph->dataset_count++] = info;
+    return shape_check_size(&info->shape, place, "the dataset", error);
+}
+
+bool lowering_open_table(Lowering *lowering, const Value *table, int *dataset, Error *error) {
+    DatasetName name = tables_dataset_name(lowering->root, table);
+    const Value *place = table_find(table, "dataset");
+    if (!place)
+        place = table_find(table, "file");
+    return lowering_open(lowering, &name, place ? place : table, dataset, error);
+}
+
+bool lowering_read(Lowering *lowering, int dataset, Operand *whole, Error *error) {
+    const DatasetInfo *info = lowering->graph->datasets[dataset];
+    int *number = &lowering->datasets[dataset].node;
+    if (*number == NO_NODE) {
+        Node node = {
+            .kind = NODE_DATASET, .shape = info->shape, .type = info->type, .dataset = dataset};
+        node.label = arena_printf(&lowering->graph->arena, error, "%s:%s", info->file, info->dataset);
+        if (!node.label || !lowering_add_node(lowering, &node, number, error))
+            return false;
+    }
+    *whole = (Operand){{*number, map_identity()}, info->shape};
+    return true;
+}
+
+void *lowering_reserve(Lowering *lowering, const Value *step, int64_t count, size_t size,
+                       Error *error) {
+    lowering->table_bytes += count * (int64_t)size;
+    if (lowering->table_bytes <= MAX_TABLE_BYTES)
+        return arena_new(&lowering->graph->arena, (size_t)count, size, error);
+    (void)value_refuse(step, error,
+                       "the job's lists of indices and weights would take %s, and the limit is "
+                       "%s; crop this axis first",
+                       size_text(lowering->table_bytes).text, size_text(MAX_TABLE_BYTES).text);
+    return NULL;
+}
+
+bool lowering_add_table(Lowering *lowering, const char *label, DType type, const void *values,
+                        int64_t count, int axis, Link *link, Error *error) {
+    Node node = {.kind = NODE_TABLE,
+                 .shape = shape_make(1, &count),
+                 .type = type,
+                 .label = label,
+                 .table = values};
+    link->map = (Map){.axis[LAST_AXIS] = axis, .step[LAST_AXIS] = 1};
+    return lowering_add_node(lowering, &node, &link->node, error);
+}

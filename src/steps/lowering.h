@@ -1,0 +1,58 @@
+// What all the pipelines of a job share while they become a graph.
+#pragma once
+
+#include "src/job/limits.h"
+#include "src/job/tree.h"
+#include "src/steps/graph.h"
+
+typedef struct {
+    DatasetName name;
+    int node; // NO_NODE until a pipeline reads it.
+} OpenDataset;
+
+// A dataset or a finished source, for use as an operand.
+typedef struct {
+    Link link;
+    Shape shape;
+} Operand;
+
+typedef struct {
+    const Value *root;
+    const Prober *prober;
+    Graph *graph;
+    Warnings *warnings;
+
+    DType working;
+    DType output_type;
+    bool keeps_labels;
+
+    OpenDataset *datasets;
+    size_t node_capacity, dataset_capacity, info_capacity, step_capacity;
+    int64_t table_bytes;
+    bool source_is_used[MAX_SOURCES];
+    bool source_is_lowered[MAX_SOURCES];
+    Operand sources[MAX_SOURCES];
+} Lowering;
+
+bool lowering_add_node(Lowering *lowering, const Node *node, int *number, Error *error);
+
+// Opens a dataset, or finds it open. `place` is where the job names it.
+bool lowering_open(Lowering *lowering, const DatasetName *name, const Value *place, int *dataset,
+                   Error *error);
+
+// The same for the dataset of [input], of a source, or of an arithmetic step.
+bool lowering_open_table(Lowering *lowering, const Value *table, int *dataset, Error *error);
+
+// All of an open dataset.
+bool lowering_read(Lowering *lowering, int dataset, Operand *whole, Error *error);
+
+// Zeroed memory that lives as long as the graph, and counts towards MAX_TABLE_BYTES.
+void *lowering_reserve(Lowering *lowering, const Value *step, int64_t count, size_t size,
+                       Error *error);
+
+// Adds a node for `count` reserved values, and links to it so that they lie along `axis`.
+bool lowering_add_table(Lowering *lowering, const char *label, DType type, const void *values,
+                        int64_t count, int axis, Link *link, Error *error);
+
+// The operand that a step names with `dataset` or `source`.
+bool lowering_operand(Lowering *lowering, const Value *step, Operand *operand, Error *error);

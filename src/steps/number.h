@@ -1,0 +1,17 @@
+// How a number in a job fits a voxel type.
+#pragma once
+
+#include "core/dtype.h"
+#include "src/job/tree.h"
+
+// An integer type holds whole numbers in its range. A float type holds all that do not overflow.
+bool number_fits(long double number, DType type);
+
+// For a number that fits.
+uint64_t number_bits(long double number, DType type);
+
+// The number as a float type rounds it. Integer types leave it as it is.
+long double number_rounded(long double number, DType type);
+
+// Refuses a value that does not fit. `whose` is such as "the output's".
+bool number_check_fits(const Value *value, DType type, const char *whose, Error *error);

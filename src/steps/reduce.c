@@ -1,0 +1,148 @@
+// sum, mean, min, max and bin. A long reduction is a chain of short ones, fixed by the shape alone:
+// no block then needs a whole axis, and no partition changes the order of additions.
+#include "src/steps/flow.h"
+
+#include <inttypes.h>
+
+enum { MAX_FACTOR = 32, MAX_BIN_VOXELS = 512 };
+
+typedef enum { METHOD_MEAN, METHOD_SUM, METHOD_MIN, METHOD_MAX } Method;
+
+static Reducer method_reducer(Method method) {
+    return method == METHOD_MIN ? REDUCE_MIN : method == METHOD_MAX ? REDUCE_MAX : REDUCE_SUM;
+}
+
+// Groups may be ragged where a whole axis ends in one voxel. Otherwise they must not straddle bins.
+static int64_t factor_next(int64_t remaining, int64_t length) {
+    if (remaining == length)
+        return min_i64(remaining, MAX_FACTOR);
+    for (int64_t factor = MAX_FACTOR; factor > 1; factor--)
+        if (remaining % factor == 0)
+            return factor;
+    return remaining;
+}
+
+// Moves the next stage's factors out of `remaining`. The slowest axis goes first, as it leaves
+// rows whole for vector code.
+static void factors_split(int64_t remaining[AXES], const Shape *shape, bool at_once,
+                          int64_t factor[AXES]) {
+    bool found = false;
+    for (int axis = 0; axis < AXES; axis++) {
+        factor[axis] = at_once ? remaining[axis]
+                       : found ? 1
+                               : factor_next(remaining[axis], shape->length[axis]);
+        found |= factor[axis] > 1;
+        remaining[axis] = divide_up(remaining[axis], factor[axis]);
+    }
+}
+
+// Partial sums are float64. Partial extremes are exact in the type that they came from.
+static void flow_keep_partial(Flow *flow, Reducer reducer) {
+    Stage *stage = &flow->open.stage;
+    DType stored = flow->lowering->graph->nodes[stage->source.node].type;
+    if (reducer == REDUCE_SUM)
+        flow->open.type = stage->recipe.working = DTYPE_F64;
+    else if (dtype_size(stored) < 8)
+        flow->open.type = stored;
+}
+
+// Each factor divides the length of its axis.
+static bool flow_reduce(Flow *flow, Method method, int64_t remaining[AXES], bool at_once,
+                        Error *error) {
+    double voxels = (double)extent_voxels(remaining);
+    flow->lineage.values_rescaled |= method == METHOD_SUM;
+    if (!flow_mark_missing(flow, error))
+        return false;
+    while (extent_voxels(remaining) > 1) {
+        Reduce reduce = {.reducer = method_reducer(method), .divisor = 1};
+        Shape shape = flow->shape;
+        factors_split(remaining, &shape, at_once, reduce.factor);
+        for (int axis = 0; axis < AXES; axis++)
+            shape.length[axis] = divide_up(shape.length[axis], reduce.factor[axis]);
+        Stage *stage = flow_open(flow, PRIMITIVE_REDUCE, &shape, step_kind(flow->step)->name, error);
+        if (!stage)
+            return false;
+        if (extent_voxels(remaining) > 1)
+            flow_keep_partial(flow, reduce.reducer);
+        else if (method == METHOD_MEAN)
+            reduce.divisor = voxels;
+        stage->recipe.reduce = reduce;
+    }
+    return true;
+}
+
+static bool flow_drop_axes(Flow *flow, const bool is_dropped[AXES], Error *error) {
+    Shape shape = {0, {1, 1, 1, 1, 1, 1}};
+    Map map = {0};
+    for (int axis = LAST_AXIS; axis >= shape_first_axis(&flow->shape); axis--) {
+        if (is_dropped[axis])
+            continue;
+        map.axis[axis] = LAST_AXIS - shape.rank++;
+        map.step[axis] = 1;
+        shape.length[map.axis[axis]] = flow->shape.length[axis];
+    }
+    return flow_move(flow, &map, &shape, error);
+}
+
+static bool reduction_lower(Flow *flow, const Value *step, Error *error) {
+    const Value *list = table_find(step, "axis");
+    int axes[AXES];
+    if (!axes_read(list, &flow->shape, axes, error))
+        return false;
+    int64_t factor[AXES] = {1, 1, 1, 1, 1, 1};
+    bool is_dropped[AXES] = {false};
+    for (int i = 0; i < list_count(list); i++) {
+        factor[axes[i]] = flow->shape.length[axes[i]];
+        is_dropped[axes[i]] = true;
+    }
+    return flow_reduce(flow, (Method)step_kind(step)->variant, factor, false, error) &&
+           flow_drop_axes(flow, is_dropped, error);
+}
+
+static bool bin_lower(Flow *flow, const Value *step, Error *error) {
+    const Value *list = table_find(step, "factor");
+    if (!shape_check_rank(&flow->shape, list, list->count, error))
+        return false;
+    Shape covered = flow->shape, binned = flow->shape;
+    IndexChange change = {0};
+    int64_t factor[AXES];
+    for (int axis = 0, item = list->count - AXES; axis < AXES; axis++, item++) {
+        factor[axis] = item < 0 ? 1 : list_integer(list, item);
+        if (factor[axis] > covered.length[axis])
+            return value_refuse(list, error,
+                                "a bin of %" PRId64 " is longer than axis %d of shape %s, so the "
+                                "result is empty; the factors are for the last axes",
+                                factor[axis], axis - shape_first_axis(&binned),
+                                shape_text(&flow->shape).text);
+        binned.length[axis] /= factor[axis];
+        covered.length[axis] = binned.length[axis] * factor[axis];
+        change.matrix[axis][axis] = (double)factor[axis];
+        change.offset[axis] = (double)(factor[axis] - 1) / 2;
+    }
+    Map identity = map_identity();
+    return flow_move(flow, &identity, &covered, error) &&
+           flow_trace(flow, &change, &binned, error) &&
+           flow_reduce(flow, (Method)table_integer(step, "method", METHOD_MEAN), factor,
+                       extent_voxels(factor) <= MAX_BIN_VOXELS, error);
+}
+
+static const Key reduction_keys[] = {
+    {"axis", KEY_AXIS, ONE_OR_UP_TO(AXES), .required = true, .example = "0"},
+    {0},
+};
+
+static const char *const bin_methods[] = {[METHOD_MEAN] = "mean", [METHOD_SUM] = "sum", NULL};
+
+static const Key bin_keys[] = {
+    {"factor", KEY_LENGTH(1), LIST_OF(1, AXES), .required = true, .example = "[2, 2, 2]"},
+    {"method", KEY_CHOICE, .choices = bin_methods, .example = "\"sum\""},
+    {0},
+};
+
+#define REDUCTION(method) .variant = (method), .keys = reduction_keys, .lower = reduction_lower
+
+const StepKind step_sum = {"sum", STEP_COMPUTES, .needs_float64 = true, REDUCTION(METHOD_SUM)};
+const StepKind step_mean = {"mean", STEP_COMPUTES, REDUCTION(METHOD_MEAN)};
+const StepKind step_min = {"min", STEP_SELECTS, REDUCTION(METHOD_MIN)};
+const StepKind step_max = {"max", STEP_SELECTS, REDUCTION(METHOD_MAX)};
+const StepKind step_bin = {"bin", STEP_COMPUTES, .keys = bin_keys, .lower = bin_lower};

@@ -1,0 +1,68 @@
+#include "src/steps/flow.h"
+
+#include <math.h>
+
+typedef struct {
+    double low, high;
+} Range;
+
+static Range range_read(const Value *step, const char *key, Range fallback) {
+    const Value *pair = table_find(step, key);
+    return pair ? (Range){list_number(pair, 0), list_number(pair, 1)} : fallback;
+}
+
+static Range flow_natural_range(const Flow *flow) {
+    DType type = flow->lowering->output_type;
+    if (flow->is_source || dtype_is_float(type))
+        return (Range){0, 1};
+    return (Range){(double)dtype_min(type), (double)dtype_max(type)};
+}
+
+static bool rescale_lower(Flow *flow, const Value *step, Error *error) {
+    Range from = range_read(step, "from", (Range){0, 1});
+    Range to = range_read(step, "to", flow_natural_range(flow));
+    const Op ops[] = {
+        {OP_SUBTRACT, .value = from.low},
+        {OP_DIVIDE, .value = from.high - from.low},
+        {OP_AT_LEAST, .value = 0},
+        {OP_AT_MOST, .value = 1},
+        {OP_MULTIPLY, .value = to.high - to.low},
+        {OP_ADD, .value = to.low},
+    };
+    flow->lineage.values_rescaled = true;
+    if (table_find(step, "from"))
+        return flow_apply(flow, ops, COUNT_OF(ops), NULL, error);
+    // Gathering closes the flow, so these ops are the first of a new stage.
+    Range percent = range_read(step, "percentiles", (Range){0, 100});
+    Percentiles percentiles = {.percent = {percent.low, percent.high}, .first_op = 0};
+    if (!flow_gather(flow, &percentiles.node, error) ||
+        !flow_apply(flow, ops, COUNT_OF(ops), NULL, error))
+        return false;
+    flow->open.stage.percentiles = percentiles;
+    return true;
+}
+
+static bool rescale_check(const Value *step, Error *error) {
+    Range from = range_read(step, "from", (Range){0, 1});
+    Range percent = range_read(step, "percentiles", (Range){0, 100});
+    if (from.low == from.high || !isfinite(from.high - from.low))
+        return value_refuse(table_find(step, "from"), error,
+                            "from = [%g, %g] has no usable width; give two different values",
+                            from.low, from.high);
+    if (percent.low < 0 || percent.high > 100 || percent.low >= percent.high)
+        return value_refuse(table_find(step, "percentiles"), error,
+                            "percentiles = [%g, %g] must rise, within 0 to 100; write it like "
+                            "percentiles = [0.1, 99.9]",
+                            percent.low, percent.high);
+    return keys_check_apart(step, "from", "percentiles", error);
+}
+
+static const Key rescale_keys[] = {
+    {"to", KEY_NUMBER, LIST_OF(2, 2), .example = "[0, 255]"},
+    {"from", KEY_NUMBER, LIST_OF(2, 2), .example = "[100, 4000]"},
+    {"percentiles", KEY_NUMBER, LIST_OF(2, 2), .example = "[0.1, 99.9]"},
+    {0},
+};
+
+const StepKind step_rescale = {"rescale", STEP_COMPUTES, .keys = rescale_keys,
+                               .check = rescale_check, .lower = rescale_lower};

@@ -1,0 +1,31 @@
+// What a kind of step provides. To add one, define a StepKind and list it in registry.c.
+#pragma once
+
+#include "src/job/keys.h"
+
+typedef struct Flow Flow;
+
+// In rising order of what they do to values.
+typedef enum {
+    STEP_MOVES,
+    STEP_RESAMPLES,
+    STEP_SELECTS,  // Picks among values and bounds, so the result keeps the input's type.
+    STEP_COMPUTES, // The result has the working type.
+} StepEffect;
+
+typedef struct {
+    const char *name;
+    StepEffect effect;
+    bool needs_float64;
+    int variant; // Tells apart the steps that share `lower`.
+    const Key *keys;
+    // Refuses what `keys` cannot express, as far as no input is needed. May be NULL.
+    bool (*check)(const Value *step, Error *error);
+    // Appends the step to a pipeline.
+    bool (*lower)(Flow *flow, const Value *step, Error *error);
+} StepKind;
+
+bool step_check(Value *step, Error *error);
+
+// Of a step that has been checked.
+const StepKind *step_kind(const Value *step);

@@ -1,0 +1,10 @@
+// The output's chunks and compression.
+#pragma once
+
+#include "core/dataset.h"
+#include "core/warnings.h"
+#include "src/job/tree.h"
+
+// From a checked [output] table.
+bool storage_choose(const Value *output, const Shape *shape, DType type, Storage *storage,
+                    Warnings *warnings, Error *error);

@@ -1,0 +1,180 @@
+#include "src/job/tables.h"
+#include "src/steps/flow.h"
+#include "src/steps/number.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+    int axis;
+    int64_t length; // Of the axis, before the step.
+    int64_t *indices;
+    int64_t count;
+} Selection;
+
+static bool index_read(const Value *list, int place, int64_t length, int64_t *index, Error *error) {
+    *index = list_integer(list, place);
+    if (*index < -length || *index >= length)
+        return value_refuse(list_at(list, place), error,
+                            "index %" PRId64 " is outside an axis of length %" PRId64
+                            "; use 0 to %" PRId64 ", or check 'axis'",
+                            *index, length, length - 1);
+    *index += *index < 0 ? length : 0;
+    return true;
+}
+
+static bool select_listed(Selection *selection, const Value *list, Error *error) {
+    for (int i = 0; i < list->count; i++)
+        if (!index_read(list, i, selection->length, &selection->indices[selection->count++], error))
+            return false;
+    return true;
+}
+
+static bool select_undropped(Selection *selection, const Value *list, Error *error) {
+    int64_t *is_dropped = selection->indices; // Overwritten only behind the reading point.
+    for (int i = 0; i < list_count(list); i++) {
+        int64_t index;
+        if (!index_read(list, i, selection->length, &index, error))
+            return false;
+        is_dropped[index] = true;
+    }
+    for (int64_t index = 0; index < selection->length; index++)
+        if (!is_dropped[index])
+            selection->indices[selection->count++] = index;
+    if (selection->count == 0)
+        return value_refuse(list, error, "'drop' leaves the axis empty; keep at least one index");
+    return true;
+}
+
+// It is in the file, or the joined files, of the data. A bare name is in the data's group too.
+static bool where_open(Flow *flow, const Value *where, int *dataset, Error *error) {
+    Lowering *lowering = flow->lowering;
+    DatasetName name = tables_dataset_name(lowering->root, flow->table);
+    if (!lowering_open_table(lowering, flow->table, dataset, error))
+        return false;
+    const char *data = lowering->graph->datasets[*dataset]->dataset, *slash = strrchr(data, '/');
+    int group_length = slash && !strchr(where->text, '/') ? (int)(slash + 1 - data) : 0;
+    name.dataset =
+        arena_printf(&lowering->graph->arena, error, "%.*s%s", group_length, data, where->text);
+    if (!strpbrk(name.file, "*?[") && !strpbrk(where->text, "*?["))
+        name.join = JOIN_NONE;
+    return name.dataset && lowering_open(lowering, &name, where, dataset, error);
+}
+
+static bool value_is_listed(double value, const Value *list, DType type) {
+    for (int i = 0; i < list_count(list); i++) {
+        double wanted = (double)number_rounded(list_at(list, i)->number, type);
+        if (value == wanted || (isnan(value) && isnan(wanted)))
+            return true;
+    }
+    return false;
+}
+
+static void warn_if_reordered(const Flow *flow, int axis, const Value *where) {
+    const AxisOrigin *origin = &flow->lineage.origin[axis];
+    if (origin->positions || origin->first != 0 || origin->step != 1)
+        warnings_add(flow->lowering->warnings,
+                     "take compares '%.200s' as it is stored, but an earlier step has moved that "
+                     "axis; put take first if the two should stay in step",
+                     where->text);
+}
+
+static bool select_where(Selection *selection, Flow *flow, const Value *step, Error *error) {
+    const Value *where = table_find(step, "where"), *equals = table_find(step, "equals");
+    Lowering *lowering = flow->lowering;
+    int dataset;
+    if (!where_open(flow, where, &dataset, error))
+        return false;
+    const DatasetInfo *info = lowering->graph->datasets[dataset];
+    int64_t longest = 1;
+    for (int axis = 0; axis < AXES; axis++)
+        longest = max_i64(longest, info->shape.length[axis]);
+    if (longest != selection->length || extent_voxels(info->shape.length) != longest)
+        return value_refuse(where, error,
+                            "'%.200s' has shape %s, but axis %d of the data (shape %s) needs one "
+                            "value for each index; check 'axis', and take before any crop",
+                            info->dataset, shape_text(&info->shape).text,
+                            selection->axis - shape_first_axis(&flow->shape),
+                            shape_text(&flow->shape).text);
+    double *values = lowering_reserve(lowering, step, longest, sizeof *values, error);
+    if (!values)
+        return false;
+    if (!lowering->prober->load(lowering->prober->context, dataset, values, error))
+        return value_locate(where, error);
+    for (int64_t index = 0; index < longest; index++)
+        if (value_is_listed(values[index], equals, info->type))
+            selection->indices[selection->count++] = index;
+    if (selection->count == 0)
+        return value_refuse(equals, error,
+                            "no value of '%.200s' is among those of 'equals', so the result is "
+                            "empty; its first value is %g",
+                            info->dataset, values[0]);
+    warn_if_reordered(flow, selection->axis, where);
+    return true;
+}
+
+// The distance between indices, or zero if it varies.
+static int64_t selection_stride(const Selection *selection) {
+    int64_t stride = selection->count > 1 ? selection->indices[1] - selection->indices[0] : 1;
+    for (int64_t i = 2; i < selection->count; i++)
+        if (selection->indices[i] - selection->indices[i - 1] != stride)
+            return 0;
+    return stride;
+}
+
+static bool flow_take(Flow *flow, const Selection *selection, Error *error) {
+    Shape shape = flow->shape;
+    shape.length[selection->axis] = selection->count;
+    Map map = map_identity();
+    map.offset[selection->axis] = selection->indices[0];
+    map.step[selection->axis] = selection_stride(selection);
+    if (map.step[selection->axis] != 0)
+        return flow_move(flow, &map, &shape, error);
+    if (!shape_check_size(&shape, flow->step, "this step's result", error) ||
+        !lineage_take(&flow->lineage, selection->axis, selection->indices, selection->count,
+                      flow->lowering, flow->step, error))
+        return false;
+    Stage *stage = flow_open_picking(flow, PRIMITIVE_TAKE, &shape, NULL, error);
+    if (!stage)
+        return false;
+    stage->recipe.take_axis = selection->axis;
+    return lowering_add_table(flow->lowering, "indices", DTYPE_I64, selection->indices,
+                              selection->count, selection->axis, &stage->indices, error);
+}
+
+static bool take_lower(Flow *flow, const Value *step, Error *error) {
+    const Value *listed = table_find(step, "indices"), *dropped = table_find(step, "drop");
+    const Value *axis = table_find(step, "axis");
+    Selection selection = {.axis = shape_first_axis(&flow->shape)};
+    if (!shape_check_rank(&flow->shape, step, 1, error) ||
+        (axis && !axis_read(axis, &flow->shape, &selection.axis, error)))
+        return false;
+    selection.length = flow->shape.length[selection.axis];
+    selection.indices = lowering_reserve(
+        flow->lowering, step, listed ? listed->count : selection.length, sizeof(int64_t), error);
+    if (!selection.indices)
+        return false;
+    bool selected = listed    ? select_listed(&selection, listed, error)
+                    : dropped ? select_undropped(&selection, dropped, error)
+                              : select_where(&selection, flow, step, error);
+    return selected && flow_take(flow, &selection, error);
+}
+
+static bool take_check(const Value *step, Error *error) {
+    return keys_check_one_of(step, (const char *[]){"indices", "drop", "where"}, error) &&
+           keys_check_together(step, "where", "equals", error) &&
+           keys_check_together(step, "equals", "where", error);
+}
+
+static const Key take_keys[] = {
+    {"axis", KEY_AXIS, .example = "0"},
+    {"indices", KEY_INDEX, LIST_OF(1, 0), .example = "[0, 5, 7]"},
+    {"drop", KEY_INDEX, .form = FORM_ONE_OR_LIST, .example = "[0, -1]"},
+    {"where", KEY_TEXT, .example = "\"/entry/data/image_key\""},
+    {"equals", KEY_VOXEL, ONE_OR_UP_TO(256), .example = "0"},
+    {0},
+};
+
+const StepKind step_take = {"take", STEP_MOVES, .keys = take_keys, .check = take_check,
+                            .lower = take_lower};

@@ -1,0 +1,22 @@
+// Keeps a Lineage true as steps change the indices.
+#pragma once
+
+#include "core/lineage.h"
+#include "src/steps/lowering.h"
+
+// The index before a step, on axis a, is offset[a] + the sum of matrix[a][b] * the index after.
+typedef struct {
+    double matrix[AXES][AXES];
+    double offset[AXES];
+} IndexChange;
+
+IndexChange change_from_map(const Map *map);
+
+Lineage lineage_start(const Shape *shape);
+
+// `before` and `after` are the shapes on either side of `step`.
+bool lineage_change(Lineage *lineage, const IndexChange *change, const Shape *before,
+                    const Shape *after, Lowering *lowering, const Value *step, Error *error);
+
+bool lineage_take(Lineage *lineage, int axis, const int64_t *indices, int64_t count,
+                  Lowering *lowering, const Value *step, Error *error);
