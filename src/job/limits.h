@@ -10,6 +10,8 @@ enum {
     MAX_SOURCES = 100,
     MAX_STEPS = 1000, // Counting a source, and its steps, each time that it is used.
     MAX_THREADS = 4096,
+    MAX_HINT_KEY = 35, // This and the next are what every MPI accepts.
+    MAX_HINT_VALUE = 255,
     MAX_TABLE_BYTES = 1 << 28, // The weights of every taper and the indices of every take.
 };
 

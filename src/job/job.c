@@ -1,0 +1,194 @@
+#include "src/job/job.h"
+
+#include "core/pattern.h"
+#include "core/text.h"
+#include "src/job/limits.h"
+#include "src/job/placeholders.h"
+#include "src/job/tables.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct Job {
+    Arena arena;
+    Value root;
+    bool is_batch;
+    RunSettings run;
+    OutputSettings output;
+    const char *text;
+};
+
+char *job_read(const char *path, Arena *arena, size_t *length, Error *error) {
+    // One byte past the limit is enough for job_parse() to refuse the file.
+    char *text = arena_new(arena, MAX_JOB_BYTES + 2, 1, error);
+    if (!text)
+        return NULL;
+    FILE *file = fopen(path, "rbe");
+    *length = file ? fread(text, 1, MAX_JOB_BYTES + 1, file) : 0;
+    if (!file || ferror(file)) {
+        error_set(error, STATUS_REFUSED,
+                  "cannot read the job file '%s': %s; give the path of a TOML file, or see "
+                  "volproc --help",
+                  path, strerror(errno));
+        text = NULL;
+    }
+    if (file)
+        (void)fclose(file);
+    return text;
+}
+
+static RunSettings run_settings_read(const Value *run) {
+    return (RunSettings){.backend = (BackendChoice)table_integer(run, "backend", BACKEND_AUTO),
+                         .threads = (int)table_integer(run, "threads", 0),
+                         .host_memory = table_integer(run, "host_memory", 0),
+                         .device_memory = table_integer(run, "device_memory", 0),
+                         .drops_cache = table_integer(run, "cache", false),
+                         .scratch = table_text(run, "scratch", NULL)};
+}
+
+static bool job_load(Job *job, const char *name, const char *text, size_t length,
+                     const char *const *sets, int set_count, Error *error) {
+    if (length > MAX_JOB_BYTES)
+        return error_refuse(error,
+                            "%s: a job file may take %s at most; check that this is the TOML job, "
+                            "and not its data",
+                            name, size_text(MAX_JOB_BYTES).text);
+    const char *origin = arena_printf(&job->arena, error, "%s", name);
+    if (!origin || !tree_parse(origin, text, length, &job->arena, &job->root, error))
+        return false;
+    for (int i = 0; i < set_count; i++)
+        if (!tree_override(&job->root, sets[i], &job->arena, error))
+            return false;
+    if (!tables_check(&job->root, error))
+        return false;
+    DatasetName input = tables_dataset_name(&job->root, table_find(&job->root, "input"));
+    job->is_batch = input.join == JOIN_NONE && path_is_pattern(input.file);
+    job->run = run_settings_read(table_find(&job->root, "run"));
+    return true;
+}
+
+Job *job_parse(const char *name, const char *text, size_t length, const char *const *sets,
+               int set_count, Error *error) {
+    Job *job = memory_new(1, sizeof *job, error);
+    if (job && job_load(job, name, text, length, sets, set_count, error))
+        return job;
+    job_free(job);
+    return NULL;
+}
+
+void job_free(Job *job) {
+    if (job)
+        arena_free(&job->arena);
+    free(job);
+}
+
+static bool name_fill(Value *name, const char *input, Arena *arena, Error *error) {
+    if (!name || name->is_filled)
+        return true;
+    name->is_filled = true;
+    name->text = placeholders_fill(name->text, input, arena, error);
+    return name->text || value_locate(name, error);
+}
+
+// Fills the `file` of every source and step within `value`.
+static bool operands_fill(Value *value, const char *input, Arena *arena, Error *error) {
+    if (!value)
+        return true;
+    if (value->kind == VALUE_TEXT && value->key && strcmp(value->key, "file") == 0)
+        return name_fill(value, input, arena, error);
+    for (int i = 0; i < value->count; i++)
+        if (!operands_fill(&value->items[i], input, arena, error))
+            return false;
+    return true;
+}
+
+static const char *hint_text(const Value *hint, Arena *arena, Error *error) {
+    if (hint->kind == VALUE_BOOL)
+        return hint->number != 0 ? "true" : "false";
+    return hint->kind == VALUE_TEXT ? hint->text
+                                    : arena_printf(arena, error, "%.0Lf", hint->number);
+}
+
+static bool output_settings_read(const Value *output, Arena *arena, OutputSettings *settings,
+                                 Error *error) {
+    const Value *hints = table_find(output, "hints"), *copy = table_find(output, "copy");
+    const Value *follow = table_find(output, "follow");
+    int hint_count = hints ? hints->count : 0, follow_count = follow ? follow->count : 0;
+    const char **pairs = arena_new(arena, 2 * (size_t)hint_count, sizeof *pairs, error);
+    const char **copies = arena_new(arena, (size_t)list_count(copy), sizeof *copies, error);
+    FollowSetting *follows = arena_new(arena, (size_t)follow_count, sizeof *follows, error);
+    if (!pairs || !copies || !follows)
+        return false;
+    *settings = (OutputSettings){.file = table_text(output, "file", NULL),
+                                 .dataset = table_text(output, "dataset", NULL),
+                                 .preview = table_text(output, "preview", NULL),
+                                 .io = (IoMode)table_integer(output, "io", IO_AUTO),
+                                 .hints = pairs,
+                                 .hint_count = hint_count,
+                                 .copies = copies,
+                                 .copy_count = list_count(copy),
+                                 .follows = follows,
+                                 .follow_count = follow_count};
+    for (int i = 0; i < list_count(copy); i++)
+        copies[i] = list_at(copy, i)->text;
+    for (int i = 0; i < follow_count; i++)
+        follows[i] = (FollowSetting){follow->items[i].key, (int64_t)follow->items[i].number};
+    for (int i = 0; i < hint_count; i++, pairs += 2) {
+        pairs[0] = hints->items[i].key;
+        pairs[1] = hint_text(&hints->items[i], arena, error);
+        if (!pairs[1])
+            return false;
+    }
+    return true;
+}
+
+static bool job_bind(Job *job, const char *file, Error *error) {
+    Arena *arena = &job->arena;
+    Value *root = &job->root;
+    if (!tree_copy(root, arena, error))
+        return false;
+    Value *input_file = table_find(table_find(root, "input"), "file");
+    Value *output = table_find(root, "output");
+    input_file->text = arena_printf(arena, error, "%s", file);
+    if (!input_file->text || !name_fill(table_find(output, "file"), file, arena, error) ||
+        !name_fill(table_find(output, "preview"), file, arena, error) ||
+        !operands_fill(table_find(root, "source"), file, arena, error) ||
+        !operands_fill(table_find(root, "step"), file, arena, error))
+        return false;
+    job->run = run_settings_read(table_find(root, "run"));
+    job->text = tree_text(root, arena, error);
+    return job->text && output_settings_read(output, arena, &job->output, error);
+}
+
+Job *job_for_input(const Job *job, const char *file, Error *error) {
+    Job *single = memory_new(1, sizeof *single, error);
+    if (!single)
+        return NULL;
+    single->root = job->root;
+    if (job_bind(single, file, error))
+        return single;
+    job_free(single);
+    return NULL;
+}
+
+const Value *job_tree(const Job *job) {
+    return &job->root;
+}
+
+const RunSettings *job_run_settings(const Job *job) {
+    return &job->run;
+}
+
+bool job_is_batch(const Job *job) {
+    return job->is_batch;
+}
+
+const OutputSettings *job_output_settings(const Job *job) {
+    return &job->output;
+}
+
+const char *job_text(const Job *job) {
+    return job->text;
+}

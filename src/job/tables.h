@@ -1,0 +1,25 @@
+// The tables of a job: what each may hold, and how they refer to each other.
+#pragma once
+
+#include "core/dataset.h"
+#include "src/job/job.h"
+#include "src/job/tree.h"
+
+// Refuses all that is wrong with a job whatever its inputs. The rest is for a checked job.
+bool tables_check(Value *root, Error *error);
+
+const Value *job_tree(const Job *job);
+
+// The list of steps of [input] or of a source. May be NULL.
+const Value *tables_steps(const Value *root, const Value *table);
+
+// The source that a step names, and its place among the sources. NULL if there is none.
+const Value *tables_source(const Value *root, const Value *step, int *number);
+
+// The dataset of [input], of a source or of an arithmetic step, with the defaults filled in.
+DatasetName tables_dataset_name(const Value *root, const Value *table);
+
+typedef enum { OUTPUT_TYPE_UNSET, OUTPUT_TYPE_SAME, OUTPUT_TYPE_NAMED } OutputTypeChoice;
+
+// Sets `type` only where it is named.
+OutputTypeChoice tables_output_type(const Value *root, DType *type);
