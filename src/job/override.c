@@ -124,8 +124,10 @@ bool tree_override(Value *root, const char *set, Arena *arena, Error *error) {
         else if (at->kind == VALUE_LIST)
             at = list_find(at, path.part[i], &place, error);
         else
-            return value_refuse(&place, error, "'%.80s' is one value, with no '%.80s' in it; end "
-                                "the key there", path.part[i - 1], path.part[i]);
+            return value_refuse(&place, error,
+                                "'%.80s' is one value, with no '%.80s' in it; end "
+                                "the key there",
+                                path.part[i - 1], path.part[i]);
         if (!at)
             return false;
     }

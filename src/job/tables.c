@@ -83,9 +83,8 @@ static bool step_check_name(const Value *steps, int place, Error *error) {
                             name->text);
     for (int earlier = 0; name && earlier < place; earlier++)
         if (strcmp(table_text(&steps->items[earlier], "name", ""), name->text) == 0)
-            return value_refuse(name, error,
-                                "steps %d and %d are both named \"%.80s\"; rename one", earlier + 1,
-                                place + 1, name->text);
+            return value_refuse(name, error, "steps %d and %d are both named \"%.80s\"; rename one",
+                                earlier + 1, place + 1, name->text);
     return true;
 }
 

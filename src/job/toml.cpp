@@ -96,8 +96,8 @@ bool check_dots(const char *origin, std::string_view text, Error *error) {
             line++;
             dots = 0;
         } else if (letter == '.' && ++dots > MAX_DOTS_ON_LINE) {
-            return error_refuse(error, "%s:%d: a line may hold %d dots at most; break it up", origin,
-                                line, MAX_DOTS_ON_LINE);
+            return error_refuse(error, "%s:%d: a line may hold %d dots at most; break it up",
+                                origin, line, MAX_DOTS_ON_LINE);
         }
     }
     return true;

@@ -40,8 +40,9 @@ static bool matrix_check_square(const Value *matrix, Error *error) {
 static bool list_check_one_a_row(const Value *list, const Value *matrix, Error *error) {
     if (!list || list->kind != VALUE_LIST || list->count == matrix->count)
         return true;
-    return value_refuse(list, error, "'%s' has %d numbers, but 'matrix' has %d rows; give one a row",
-                        list->key, list->count, matrix->count);
+    return value_refuse(list, error,
+                        "'%s' has %d numbers, but 'matrix' has %d rows; give one a row", list->key,
+                        list->count, matrix->count);
 }
 
 static bool affine_check_reshape(const Value *step, const Value *matrix, Error *error) {

@@ -87,7 +87,10 @@ static const Key clip_keys[] = {
 static const Key no_keys[] = {{0}};
 
 #define BINARY_STEP(name, code)                                                                    \
-    { name, STEP_COMPUTES, .variant = (code), .keys = binary_keys, .check = binary_check, .lower = binary_lower }
+    {                                                                                              \
+        name, STEP_COMPUTES, .variant = (code), .keys = binary_keys, .check = binary_check,        \
+                             .lower = binary_lower                                                 \
+    }
 
 const StepKind step_add = BINARY_STEP("add", OP_ADD);
 const StepKind step_subtract = BINARY_STEP("subtract", OP_SUBTRACT);

@@ -39,8 +39,10 @@ static bool crop_lower(Flow *flow, const Value *step, Error *error) {
         return false;
     int unnamed = flow->shape.rank - region.axes_named, rank = unnamed + region.axes_made;
     if (rank > AXES)
-        return value_refuse(text, error, "the result would have %d axes, and 6 is the most; remove "
-                            "a None", rank);
+        return value_refuse(text, error,
+                            "the result would have %d axes, and 6 is the most; remove "
+                            "a None",
+                            rank);
     Crop crop = {.before = &flow->shape,
                  .after = {rank, {1, 1, 1, 1, 1, 1}},
                  .inner = shape_first_axis(&flow->shape),
@@ -59,7 +61,8 @@ static bool crop_lower(Flow *flow, const Value *step, Error *error) {
         return value_refuse(text, error,
                             "region \"%.200s\" of data of shape %s is empty, with shape %s; a "
                             "slice runs from its start up to, and without, its stop",
-                            text->text, shape_text(&flow->shape).text, shape_text(&crop.after).text);
+                            text->text, shape_text(&flow->shape).text,
+                            shape_text(&crop.after).text);
     return flow_move(flow, &crop.map, &crop.after, error);
 }
 

@@ -53,7 +53,7 @@ bool flow_trace(Flow *flow, const IndexChange *change, const Shape *shape, Error
 }
 
 void flow_name_move(Flow *flow) {
- label_add(&flow->moves_label, step_kind(flow->step)->name);
+    label_add(&flow->moves_label, step_kind(flow->step)->name);
 }
 
 bool flow_move(Flow *flow, const Map *map, const Shape *shape, Error *error) {

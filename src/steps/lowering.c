@@ -30,8 +30,8 @@ static bool grow_datasets(Lowering *lowering, Error *error) {
     if (!datasets)
         return false;
     lowering->datasets = datasets;
-    const DatasetInfo **infos = memory_grow(graph->datasets, count, &lowering->info_capacity,
-                                            sizeof(DatasetInfo *), error);
+    const DatasetInfo **infos =
+        memory_grow(graph->datasets, count, &lowering->info_capacity, sizeof(DatasetInfo *), error);
     if (!infos)
         return false;
     graph->datasets = infos;
@@ -68,7 +68,8 @@ bool lowering_read(Lowering *lowering, int dataset, Operand *whole, Error *error
     if (*number == NO_NODE) {
         Node node = {
             .kind = NODE_DATASET, .shape = info->shape, .type = info->type, .dataset = dataset};
-        node.label = arena_printf(&lowering->graph->arena, error, "%s:%s", info->file, info->dataset);
+        node.label =
+            arena_printf(&lowering->graph->arena, error, "%s:%s", info->file, info->dataset);
         if (!node.label || !lowering_add_node(lowering, &node, number, error))
             return false;
     }

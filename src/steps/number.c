@@ -35,7 +35,8 @@ bool number_check_fits(const Value *value, DType type, const char *whose, Error 
         return true;
     int digits = value->kind == VALUE_NUMBER && !value->is_integer ? 15 : 20;
     if (dtype_is_float(type))
-        return value_refuse(value, error, "%s = %.*Lg is too large for %s type, %s; use a smaller one",
+        return value_refuse(value, error,
+                            "%s = %.*Lg is too large for %s type, %s; use a smaller one",
                             value->key, digits, value->number, whose, dtype_name(type));
     return value_refuse(value, error,
                         "%s = %.*Lg does not fit %s type, %s; use a whole number from %" PRId64

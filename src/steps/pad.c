@@ -30,7 +30,8 @@ static bool pad_lower(Flow *flow, const Value *step, Error *error) {
     // The stride times the padding could overflow where the padding is absurdly long.
     for (int axis = 0; axis < AXES; axis++)
         if (fabs((double)stage->source.map.step[axis]) *
-                (double)kept.start[stage->source.map.axis[axis]] > 0x1p60)
+                (double)kept.start[stage->source.map.axis[axis]] >
+            0x1p60)
             return value_refuse(width, error, "this padding is too wide to address; use less");
     stage->source.map = map_compose(&stage->source.map, &map);
     return true;

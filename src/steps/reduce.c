@@ -59,7 +59,8 @@ static bool flow_reduce(Flow *flow, Method method, int64_t remaining[AXES], bool
         factors_split(remaining, &shape, at_once, reduce.factor);
         for (int axis = 0; axis < AXES; axis++)
             shape.length[axis] = divide_up(shape.length[axis], reduce.factor[axis]);
-        Stage *stage = flow_open(flow, PRIMITIVE_REDUCE, &shape, step_kind(flow->step)->name, error);
+        Stage *stage =
+            flow_open(flow, PRIMITIVE_REDUCE, &shape, step_kind(flow->step)->name, error);
         if (!stage)
             return false;
         if (extent_voxels(remaining) > 1)

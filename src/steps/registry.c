@@ -39,6 +39,7 @@ bool step_check(Value *step, Error *error) {
     Text title;
     snprintf(title.text, sizeof title.text, "the %s step", kind->name);
     return keys_check(step, title.text, kind->keys, common_keys, error) &&
- axes_check_distinct(table_find(step, "axis"), error) && axes_check_distinct(table_find(step, "axes"), error) &&
+           axes_check_distinct(table_find(step, "axis"), error) &&
+           axes_check_distinct(table_find(step, "axes"), error) &&
            (!kind->check || kind->check(step, error));
 }

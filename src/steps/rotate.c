@@ -23,11 +23,11 @@ static bool transform_in_plane(Transform *transform, Flow *flow, const Value *st
         return false;
     plane_warn_if_point(&flow->shape, axes, flow->lowering->warnings);
     int slow = (int)min_i64(axes[0], axes[1]), fast = (int)max_i64(axes[0], axes[1]);
-    *transform = (Transform){
-        .count = 2,
-        .axis = {slow, fast},
-        .matrix = {{turn.cosine, turn.sine}, {-turn.sine, turn.cosine}},
-        .length = {(double)flow->shape.length[slow], (double)flow->shape.length[fast]}};
+    *transform =
+        (Transform){.count = 2,
+                    .axis = {slow, fast},
+                    .matrix = {{turn.cosine, turn.sine}, {-turn.sine, turn.cosine}},
+                    .length = {(double)flow->shape.length[slow], (double)flow->shape.length[fast]}};
     return true;
 }
 

@@ -60,8 +60,9 @@ bool storage_choose(const Value *output, const Shape *shape, DType type, Storage
     *storage = (Storage){.chunked = chunks != NULL, .chunk = {1, 1, 1, 1, 1, 1}};
     if (compression == COMPRESSION_NONE) {
         if (table_find(output, "level") || table_integer(output, "shuffle", false))
-            warnings_add(warnings,
-                         "output.level and output.shuffle have no effect without output.compression");
+            warnings_add(
+                warnings,
+                "output.level and output.shuffle have no effect without output.compression");
     } else if (shape->rank == 0) {
         warnings_add(warnings, "the result is a single number, so it is stored uncompressed");
     } else {
