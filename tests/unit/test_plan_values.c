@@ -1,0 +1,215 @@
+// Runs the plans of random graphs through the plain kernel, in buffers that hold only what was
+// planned, and compares them with each node computed whole.
+#include "kernels/voxel.h"
+#include "src/plan/slab.h"
+#include "tests/unit/plan_graphs.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+enum { GRAPHS = 1500 };
+
+static const int64_t ONE_VOXEL[AXES] = {1, 1, 1, 1, 1, 1};
+
+typedef struct {
+    Draft draft;
+    View wholes[DRAFT_NODES];
+    bool is_stored[DRAFT_NODES], is_ranked[DRAFT_NODES];
+    Dice dice;
+} Trial;
+
+static View view_new(DType type, const Box *box) {
+    size_t bytes = (size_t)(box_voxels(box) * dtype_size(type));
+    void *data = malloc(bytes ? bytes : 1);
+    assert_non_null(data);
+    return view_dense(memset(data, 0xfe, bytes), type, box);
+}
+
+static View link_view(const Trial *trial, const Link *link, const Box *outer) {
+    return map_view(&link->map, &trial->wholes[link->node], outer);
+}
+
+// The kernel's target and operands are one voxel, so that no view need be turned inward.
+static void compute_voxel(const Trial *trial, const Stage *stage, const View *whole, Box voxel) {
+    Box at = map_box(&stage->placement, &voxel), source = shape_box(&stage->source_shape);
+    if (stage->recipe.primitive == PRIMITIVE_COPY)
+        source = stage->source_box;
+    Kernel kernel = {
+        .recipe = stage->recipe,
+        .target = {.data = view_at(whole, voxel.start), .type = whole->type, .box = at},
+        .source = link_view(trial, &stage->source, &source)};
+    if (stage->recipe.primitive == PRIMITIVE_TAKE)
+        kernel.indices = link_view(trial, &stage->indices, &at);
+    for (int i = 0; i < stage->recipe.operand_count; i++) {
+        kernel.operand[i] = link_view(trial, &stage->operand[i], &voxel);
+        kernel.operand[i].box = at;
+    }
+    voxel_run(&kernel, at.start, &(Losses){0});
+}
+
+static void compute_whole(Trial *trial, int number) {
+    const Node *node = &trial->draft.nodes[number];
+    Box box = shape_box(&node->shape);
+    View *whole = &trial->wholes[number];
+    *whole = view_new(node->type, &box);
+    for (int64_t i = 0; i < box_voxels(&box); i++)
+        if (node->kind == NODE_STAGE)
+            compute_voxel(trial, &node->stage, whole, box_tile(&box, ONE_VOXEL, i));
+        else if (node->kind == NODE_TABLE)
+            ((int64_t *)whole->data)[i] = ((const int64_t *)node->table)[i];
+        else
+            ((double *)whole->data)[i] = dice_real(&trial->dice, -100, 100);
+}
+
+static void run_kernel(const Kernel *kernel) {
+    for (int64_t i = 0; i < box_voxels(&kernel->target.box); i++)
+        voxel_run(kernel, box_tile(&kernel->target.box, ONE_VOXEL, i).start, &(Losses){0});
+}
+
+static void check_box(const Term *term, const Box *box, const View *whole) {
+    for (int axis = 0; axis < AXES; axis++) {
+        assert_in_range(box->count[axis], 1, term->extent[axis]);
+        assert_in_range(box->start[axis], 0, whole->box.count[axis] - box->count[axis]);
+    }
+}
+
+static void run_term(const Trial *trial, const Pass *pass, int number, const View *views) {
+    const Term *term = &pass->terms[number];
+    const Node *node = &trial->draft.nodes[term->node];
+    const View *view = &views[number], *whole = &trial->wholes[term->node];
+    check_box(term, &view->box, whole);
+    View expected = view_new(view->type, &view->box);
+    view_copy(&expected, whole, &view->box);
+    if (term->is_leaf) {
+        assert_true(node->kind != NODE_STAGE || trial->is_stored[term->node]);
+        view_copy(view, whole, &view->box);
+    } else {
+        assert_true(node->stage.percentiles.node == NO_NODE || trial->is_ranked[term->node]);
+        Kernel kernel = pass_kernel(&trial->draft.graph, pass, number, views);
+        run_kernel(&kernel);
+    }
+    assert_memory_equal(view->data, expected.data, (size_t)box_voxels(&view->box) * 8);
+    free(expected.data);
+}
+
+static void run_block(const Trial *trial, const Pass *pass, const Box *block) {
+    Box boxes[MAX_TERMS];
+    View views[MAX_TERMS];
+    pass_boxes(&trial->draft.graph, pass, block, boxes);
+    for (int i = 0; i < pass->term_count; i++) {
+        views[i] = view_new(trial->draft.nodes[pass->terms[i].node].type, &boxes[i]);
+        if (box_voxels(&boxes[i]) > 0)
+            run_term(trial, pass, i, views);
+    }
+    for (int i = 0; i < pass->term_count; i++)
+        free(views[i].data);
+}
+
+static Box random_part(Dice *dice, Box box) {
+    for (int axis = 0; axis < AXES; axis++) {
+        int skipped = dice_range(dice, 0, box.count[axis] - 1);
+        box.start[axis] += skipped;
+        box.count[axis] = dice_range(dice, 1, box.count[axis] - skipped);
+    }
+    return box;
+}
+
+static void check_memory(const Graph *graph, const Pass *pass, const Resources *resources) {
+    int64_t host = 0, backend = 0;
+    for (int i = 0; i < pass->term_count; i++) {
+        const Term *term = &pass->terms[i];
+        DType type = graph->nodes[term->node].type;
+        BufferLayout layout = buffer_layout(type, term->extent);
+        bool is_on_host = term->is_leaf || i == pass->term_count - 1;
+        if (is_on_host)
+            host += round_up(extent_voxels(term->extent) * dtype_size(type), HOST_BUFFER_UNIT);
+        if (resources->on_device ? pass->term_count > 1 : !is_on_host)
+            backend += buffer_layout_bytes(&layout);
+    }
+    assert_true(pass->slots >= 1);
+    assert_int_equal(pass->host_bytes, pass->slots * (host + (resources->on_device ? 0 : backend)));
+    assert_int_equal(pass->device_bytes, resources->on_device ? pass->slots * backend : 0);
+    assert_true(pass->host_bytes <= resources->host_bytes);
+    assert_true(pass->device_bytes <= resources->device_bytes);
+}
+
+static void run_pass(Trial *trial, const Pass *pass) {
+    assert_int_equal(pass->block_count, box_tile_count(&pass->whole, pass->block));
+    for (int axis = 0; pass->kind == PASS_OUTPUT && axis < AXES; axis++)
+        assert_true(pass->block[axis] % trial->draft.graph.storage.chunk[axis] == 0 ||
+                    pass->block[axis] == pass->whole.count[axis]);
+    for (int64_t i = 0; i < pass->block_count; i++) {
+        Box block = box_tile(&pass->whole, pass->block, i);
+        Box part = random_part(&trial->dice, block);
+        run_block(trial, pass, &block);
+        run_block(trial, pass, &part);
+    }
+    if (pass->kind == PASS_SCRATCH)
+        trial->is_stored[pass_root(pass)] = true;
+    if (pass->kind == PASS_PERCENTILES)
+        trial->is_ranked[pass->percentiles_for] = true;
+}
+
+static void adopt_budget(const char *message, const char *key, int64_t *budget) {
+    const char *stated = strstr(message, key);
+    if (stated)
+        *budget = strtoll(strchr(stated, '"') + 1, NULL, 10) * 1024;
+}
+
+// A budget that is refused is replaced with the one that the message states.
+static Plan plan_within(const Graph *graph, Resources *resources, int *refusals) {
+    Plan plan;
+    Error error = {0};
+    if (plan_make(graph, resources, &plan, &error))
+        return plan;
+    plan_free(&plan);
+    assert_int_equal(error.status, STATUS_REFUSED);
+    adopt_budget(error.message, "run.host_memory", &resources->host_bytes);
+    adopt_budget(error.message, "run.device_memory", &resources->device_bytes);
+    assert_true(plan_make(graph, resources, &plan, &error));
+    ++*refusals;
+    return plan;
+}
+
+static Resources random_resources(Dice *dice) {
+    return (Resources){.ranks = DICE_PICK(dice, int, 1, 1, 2, 3, 8),
+                       .threads = dice_range(dice, 1, 16),
+                       .on_device = dice_chance(dice, 0.5),
+                       .host_bytes = INT64_C(100) << dice_range(dice, 0, 9),
+                       .device_bytes = INT64_C(1000) << dice_range(dice, 0, 7)};
+}
+
+static void blocks_give_the_values_of_the_whole(void **state) {
+    (void)state;
+    static Trial trial;
+    int refusals = 0, with_scratch = 0;
+    for (int seed = 0; seed < GRAPHS; seed++) {
+        memset(&trial, 0, sizeof trial);
+        trial.dice = dice_seeded((uint64_t)seed);
+        draft_random(&trial.draft, &trial.dice);
+        Graph *graph = &trial.draft.graph;
+        for (int node = 0; node < graph->node_count; node++)
+            compute_whole(&trial, node);
+        Resources resources = random_resources(&trial.dice);
+        Plan plan = plan_within(graph, &resources, &refusals);
+        for (int i = 0; i < plan.pass_count; i++) {
+            assert_int_equal(plan.passes[i].kind == PASS_OUTPUT, i == plan.pass_count - 1);
+            check_memory(graph, &plan.passes[i], &resources);
+            run_pass(&trial, &plan.passes[i]);
+        }
+        with_scratch += plan.scratch_bytes > 0;
+        plan_free(&plan);
+        for (int node = 0; node < graph->node_count; node++)
+            free(trial.wholes[node].data);
+        arena_free(&graph->arena);
+    }
+    assert_true(refusals > GRAPHS / 20 && with_scratch > GRAPHS / 20);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(blocks_give_the_values_of_the_whole)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
