@@ -1,0 +1,117 @@
+#include "src/synth/synth.h"
+
+#include "src/cli/commands.h"
+#include "src/cli/options.h"
+#include "src/run/stop.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+static const char USAGE[] =
+    "Writes a noisy, asymmetric phantom at /data, the same on any number of ranks.\n\n"
+    "Usage: [mpirun -np N] volproc synth FILE --shape Z,Y,X [OPTIONS]";
+
+enum { CHUNK_BYTES = 1 << 20 };
+static const int64_t MOST_VOXELS = INT64_C(1) << 56, MOST_CHUNK_BYTES = INT32_MAX;
+
+typedef struct {
+    const char *shape, *dtype, *chunks, *compression;
+} Words;
+
+static bool parse_lengths(const char *name, const char *text, Shape *shape, Error *error) {
+    int64_t lengths[3], voxels = 1;
+    const char *next = text;
+    for (int i = 0; i < 3; i++) {
+        char *end = NULL;
+        lengths[i] = strtoll(next, &end, 10);
+        if (lengths[i] < 1 || *end != (i < 2 ? ',' : '\0'))
+            return error_refuse(error, "--%s takes three lengths, such as 64,256,256, not '%s'",
+                                name, text);
+        if (lengths[i] > MOST_VOXELS / voxels)
+            return error_refuse(error, "--%s %s is more than 2^56 voxels; make it smaller", name,
+                                text);
+        voxels *= lengths[i];
+        next = end + 1;
+    }
+    *shape = shape_make(3, lengths);
+    return true;
+}
+
+static bool parse_compression(const char *text, Storage *storage, Error *error) {
+    static const char *const names[] = {
+        [COMPRESSION_NONE] = "none", [COMPRESSION_GZIP] = "gzip", [COMPRESSION_ZSTD] = "zstd"};
+    for (int i = 0; i < COUNT_OF(names); i++)
+        if (strcasecmp(text, names[i]) == 0) {
+            bool packs = i != COMPRESSION_NONE;
+            *storage = (Storage){
+                .chunked = packs, .compression = (Compression)i, .level = 1, .shuffle = packs};
+            return true;
+        }
+    return error_refuse(error, "--compression takes none, gzip or zstd, not '%s'", text);
+}
+
+static bool parse_chunks(const char *text, WriterSpec *spec, Error *error) {
+    Storage *storage = &spec->storage;
+    Box whole = shape_box(&spec->shape);
+    int size = dtype_size(spec->type);
+    box_slab_tile(&whole, storage->chunked ? CHUNK_BYTES / size : 1, storage->chunk);
+    Shape given;
+    if (!text)
+        return true;
+    if (!parse_lengths("chunks", text, &given, error))
+        return false;
+    storage->chunked = true;
+    for (int axis = 0; axis < AXES; axis++)
+        storage->chunk[axis] = min_i64(given.length[axis], whole.count[axis]);
+    return extent_voxels(storage->chunk) * size <= MOST_CHUNK_BYTES ||
+           error_refuse(error, "--chunks %s takes 2 GiB or more; aim at about 1 MiB", text);
+}
+
+static bool make_spec(const Arguments *arguments, const Words *words, WriterSpec *spec,
+                      Error *error) {
+    if (arguments->count != 1 || !words->shape)
+        return error_refuse(error, "synth takes one file and a shape: volproc synth phantom.h5 "
+                                   "--shape 256,256,256");
+    spec->file = arguments->word[0];
+    if (!dtype_parse(words->dtype, &spec->type))
+        return error_refuse(error,
+                            "--dtype takes uint8 to uint64, int8 to int64, or float16 to float64, "
+                            "not '%s'",
+                            words->dtype);
+    return parse_lengths("shape", words->shape, &spec->shape, error) &&
+           parse_compression(words->compression, &spec->storage, error) &&
+           parse_chunks(words->chunks, spec, error);
+}
+
+int command_synth(int argc, char **argv) {
+    WriterSpec spec = {.dataset = "/data"};
+    Words words = {.dtype = "float32", .compression = "none"};
+    const Option options[] = {
+        {"shape", "Z,Y,X", "the lengths of the three axes", .text = &words.shape},
+        {"dtype", "TYPE", "such as uint8 or uint16 (float32)", .text = &words.dtype},
+        {"chunks", "Z,Y,X", "store in chunks (contiguous; about 1 MiB when compressing)",
+         .text = &words.chunks},
+        {"compression", "CODEC", "gzip or zstd, at level 1 with shuffle (none)",
+         .text = &words.compression},
+        {"overwrite", NULL, "replace the file", .flag = &spec.overwrite}};
+    const Syntax syntax = {USAGE, options, COUNT_OF(options)};
+
+    Error usage = {0}, error = {0};
+    Arguments arguments = {0};
+    bool parsed = stop_listen(&usage) && options_parse(&syntax, argc, argv, &arguments, &usage);
+    if (parsed && arguments.wants_help)
+        return options_print_help(&syntax);
+    parsed = parsed && make_spec(&arguments, &words, &spec, &usage);
+
+    // MPI starts even for bad usage, so that one rank says so and not all.
+    World world;
+    if (world_start(&world, &error)) {
+        error = usage;
+        if (ranks_agree(&world.all, parsed, &error) && synth_write(spec, &world, &error) &&
+            world.all.rank == 0)
+            printf("%s: /data, %s %s\n", spec.file, shape_text(&spec.shape).text,
+                   dtype_name(spec.type));
+    }
+    return world_end(&world, &error);
+}

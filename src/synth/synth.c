@@ -1,0 +1,148 @@
+#include "src/synth/synth.h"
+
+#include "core/memory.h"
+#include "src/report/progress.h"
+#include "src/run/stop.h"
+#include "src/synth/phantom.h"
+
+#include <stdlib.h>
+
+enum {
+    SLOTS = 3, // One is painted while two are written.
+    LEAST_BLOCKS = 16,
+    BLOCK_BYTES = 32 << 20,
+    TASK_VOXELS = 1 << 17,
+    STAGING_BYTES = 256 << 20
+};
+
+typedef struct {
+    const Shape *shape;
+    View view; // Its box is empty while the slot is free.
+    int64_t task_tile[AXES];
+    TaskGroup group;
+} Slot;
+
+typedef struct {
+    const WriterSpec *spec;
+    const Ranks *ranks;
+    Pool *pool;
+    Writer *writer;
+    Box whole;
+    int64_t block[AXES];
+    Slot slots[SLOTS];
+} Synth;
+
+// Whole chunks. It follows from the volume alone, so an earlier run stored a block wholly or not.
+static void choose_block(Synth *synth) {
+    const int64_t *chunk = synth->spec->storage.chunk;
+    Box grid = {0};
+    for (int axis = 0; axis < AXES; axis++)
+        grid.count[axis] = divide_up(synth->whole.count[axis], chunk[axis]);
+    int64_t chunk_bytes = extent_voxels(chunk) * dtype_size(synth->spec->type);
+    box_slab_tile(&grid, min_i64(BLOCK_BYTES / chunk_bytes, box_voxels(&grid) / LEAST_BLOCKS),
+                  synth->block);
+    for (int axis = 0; axis < AXES; axis++)
+        synth->block[axis] = min_i64(synth->block[axis] * chunk[axis], synth->whole.count[axis]);
+}
+
+static bool is_stored(const Synth *synth, const Box *block) {
+    const Resumed *resumed = writer_resumed(synth->writer);
+    for (int64_t i = 0; i < resumed->count; i++) {
+        Box both = box_intersect(block, &resumed->boxes[i]);
+        if (box_voxels(&both) > 0)
+            return true;
+    }
+    return false;
+}
+
+static bool paint_task(const void *context, int64_t index, Error *error) {
+    (void)error;
+    const Slot *slot = *(const Slot *const *)context;
+    Box box = box_tile(&slot->view.box, slot->task_tile, index);
+    View part = view_part(&slot->view, &box);
+    phantom_paint(slot->shape, &part);
+    return true;
+}
+
+static bool start_painting(const Synth *synth, Slot *slot, int64_t number, Error *error) {
+    Box box = box_tile(&synth->whole, synth->block, number);
+    if (is_stored(synth, &box))
+        return true;
+    DType type = synth->spec->type;
+    if (!slot->view.data)
+        slot->view.data =
+            memory_new((size_t)extent_voxels(synth->block), (size_t)dtype_size(type), error);
+    if (!slot->view.data)
+        return false;
+    slot->shape = &synth->spec->shape;
+    slot->view = view_dense(slot->view.data, type, &box);
+    box_slab_tile(&box, TASK_VOXELS, slot->task_tile);
+    return pool_submit(synth->pool, &slot->group, paint_task, (const void *)&slot, sizeof(Slot *),
+                       box_tile_count(&box, slot->task_tile), error);
+}
+
+// Collective.
+static bool start_storing(const Synth *synth, Slot *slot, Error *error) {
+    if (writer_is_collective(synth->writer))
+        return writer_write_together(synth->writer, &slot->view, &slot->group, error);
+    return writer_start(synth->writer, &slot->view, &slot->group, error);
+}
+
+static bool free_slot(const Synth *synth, Slot *slot, Error *error) {
+    bool ok = pool_wait(synth->pool, &slot->group, error) &&
+              writer_record(synth->writer, &slot->view.box, &(Losses){0}, error);
+    slot->view.box = (Box){0};
+    return ok;
+}
+
+// Collective. Ranks go in step, as a collective write needs: each paints a block of its slab, and
+// stores the one before.
+static bool fill(Synth *synth, Error *error) {
+    const Ranks *ranks = synth->ranks;
+    int64_t blocks = box_tile_count(&synth->whole, synth->block);
+    int64_t share = divide_up(blocks, ranks->size), first = share * ranks->rank;
+    Progress progress = progress_begin(synth->spec->file, 0);
+    bool ok = true;
+    for (int64_t i = 0; i < share + SLOTS; i++) {
+        Slot *slot = &synth->slots[i % SLOTS], *before = &synth->slots[(i + SLOTS - 1) % SLOTS];
+        bool has_block = i < share && first + i < blocks;
+        ok = ok && free_slot(synth, slot, error) &&
+             (!stop_reason() || stop_error(stop_reason(), error)) &&
+             (!has_block || start_painting(synth, slot, first + i, error)) &&
+             pool_wait(synth->pool, &before->group, error);
+        if (!(ok = ranks_agree(ranks, ok, error)))
+            break;
+        ok = start_storing(synth, before, error);
+        if (ranks->rank == 0)
+            progress_update(&progress, (double)i / (double)(share + SLOTS));
+    }
+    progress_end(&progress);
+    for (int i = 0; i < SLOTS; i++) {
+        ok = pool_wait(synth->pool, &synth->slots[i].group, error) && ok;
+        free(synth->slots[i].view.data);
+    }
+    return ranks_agree(ranks, ok, error);
+}
+
+bool synth_write(WriterSpec spec, const World *world, Error *error) {
+    Synth synth = {.spec = &spec,
+                   .ranks = &world->all,
+                   .pool = pool_start(world->threads, error),
+                   .whole = shape_box(&spec.shape)};
+    choose_block(&synth);
+    spec.job_fingerprint = PHANTOM_VERSION;
+    Staging staging = STAGING_INITIALIZER;
+    staging_set_limit(&staging, STAGING_BYTES);
+    const Workers workers = {synth.pool, &staging};
+    Warnings warnings = {0};
+    if (ranks_agree(synth.ranks, synth.pool != NULL, error))
+        synth.writer = writer_open(&spec, synth.ranks, &workers, &warnings, error);
+    warnings_print(&warnings);
+    int64_t moved = 0;
+    bool ok =
+        synth.writer && fill(&synth, error) && writer_commit(synth.writer, &moved, &moved, error);
+    writer_close(synth.writer);
+    warnings_print(&warnings);
+    pool_stop(synth.pool);
+    return ok;
+}
