@@ -1,0 +1,34 @@
+"""Makes one call go wrong on one rank, by preloading faults.c."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+MARKER = Path("fault.fired")
+
+
+def build_library(folder):
+    if not shutil.which("cc"):
+        pytest.skip("needs a C compiler to build faults.c")
+    library = folder / "faults.so"
+    source = Path(__file__).with_name("faults.c")
+    flags = ["-shared", "-fPIC", "-O1", "-U_FORTIFY_SOURCE", "-pthread"]
+    subprocess.run(["cc", *flags, source, "-o", library, "-ldl"], check=True)
+    return library
+
+
+def fault(library, rank, action="fail", **choice):
+    """A run's environment. `choice` is faults.c's: list, site, or call with file and skip."""
+    settings = {"rank": rank, "action": action, **choice}
+    return {"LD_PRELOAD": library, **{f"FAULT_{key.upper()}": v for key, v in settings.items()}}
+
+
+def only_error(result):
+    """The one message that a failed run may print."""
+    messages = re.findall(r"^volproc: error: (.*)", result.stderr, re.MULTILINE)
+    assert len(messages) == 1, result.stderr
+    assert "HDF5-DIAG" not in result.stderr
+    return messages[0]

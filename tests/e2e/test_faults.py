@@ -1,0 +1,163 @@
+"""A fault on one rank of three ends them all with one message, and loses nothing."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import h5py
+import pytest
+
+from faults import MARKER, fault, only_error
+from harness import assert_same_bits, job, random_data, read_dataset, write_dataset
+
+RANKS = 3
+PATIENCE = 60  # A rank that is left waiting never ends, so this only needs to outlast a slow start.
+WAYS_TO_WRITE = {"direct": {}, "collective": {"io": "collective"}, "gzip": {"compression": "gzip"}}
+DATA = random_data((48, 128, 128), "int32")
+
+
+def flip_job(file="out.h5", **output):
+    if "compression" in output:
+        output["chunks"] = [1, 128, 128]
+    run = {"host_memory": "1MiB", "device_memory": "1MiB", "threads": 2}
+    return job([{"op": "flip", "axis": 2}], output={"file": file, **output}, run=run)
+
+
+def check_failure(result, *words, file="out.h5"):
+    message = only_error(result)
+    assert all(word in message for word in words), message
+    assert not Path(file).exists()
+
+
+def check_recovery(volproc, tables, *flags):
+    volproc.run(tables, *flags, ranks=2)
+    assert_same_bits(read_dataset(tables["output"]["file"]), DATA[:, :, ::-1])
+
+
+def run_to_failure(volproc, tables, **options):
+    return volproc.run(tables, ranks=RANKS, status=1, timeout=PATIENCE, **options)
+
+
+def interfere(volproc, tables, environment, interference):
+    """Calls `interference` while a rank waits at its chosen call."""
+    process = volproc.start(tables, ranks=RANKS, env=environment)
+    process.wait_until(MARKER.exists)
+    interference()
+    MARKER.unlink()
+    return process.wait(1, PATIENCE)
+
+
+@pytest.fixture
+def small_disk(volproc):
+    folder = volproc.folder / "disk"
+    folder.mkdir()
+    command = ["mount", "-t", "tmpfs", "-o", "size=16M", "tmpfs", folder]
+    if subprocess.run(command, capture_output=True).returncode != 0:
+        pytest.skip("needs the right to mount a small tmpfs")
+    yield folder
+    subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def fill(path):
+    with open(path, "wb", buffering=0) as file, pytest.raises(OSError, match="No space"):
+        while True:
+            file.write(bytes(4096))
+
+
+@pytest.mark.parametrize("way", WAYS_TO_WRITE)
+def test_read_error(volproc, fault_library, way):
+    write_dataset("in.h5", DATA)
+    tables = flip_job(**WAYS_TO_WRITE[way])
+    environment = fault(fault_library, 1, call="pread64", file="in.h5", skip=2)
+    check_failure(run_to_failure(volproc, tables, env=environment), "in.h5", "Input/output error")
+    check_recovery(volproc, tables)
+
+
+def test_corrupt_chunk(volproc):
+    write_dataset("in.h5", DATA, chunks=(1, 128, 128), fletcher32=True)
+    with h5py.File("in.h5") as file:
+        offset = file["data"].id.get_chunk_info_by_coord((40, 0, 0)).byte_offset
+    with open("in.h5", "r+b") as file:
+        os.pwrite(file.fileno(), b"rotten", offset + 100)
+    check_failure(run_to_failure(volproc, flip_job()), "in.h5", "checksum")
+
+
+@pytest.mark.parametrize("chunks", [None, (1, 128, 128)], ids=["contiguous", "chunked"])
+def test_input_truncated_mid_run(volproc, fault_library, chunks):
+    write_dataset("in.h5", DATA, chunks=chunks)
+    environment = fault(fault_library, 2, "wait", call="mmap")
+    result = interfere(volproc, flip_job(), environment, lambda: os.truncate("in.h5", 1 << 20))
+    check_failure(result, "in.h5")
+
+
+def test_disk_that_fills_under_a_mapping(volproc, fault_library, small_disk):
+    write_dataset("in.h5", DATA)
+    tables = flip_job("disk/out.h5")
+    # Space is allocated in the background, so holding one rank back is not enough.
+    environment = fault(fault_library, 2, "wait", call="mmap")
+
+    def take_the_space():
+        for piece in small_disk.glob("out.h5.partial*"):
+            if piece.stat().st_size > DATA.nbytes:
+                hole = ["--offset", str(DATA.nbytes * 3 // 4), "--length", str(DATA.nbytes // 8)]
+                subprocess.run(["fallocate", "--punch-hole", *hole, piece], check=True)
+        fill(small_disk / "other")
+
+    result = interfere(volproc, tables, environment, take_the_space)
+    check_failure(result, "out.h5", "No space left", file="disk/out.h5")
+    (small_disk / "other").unlink()
+    check_recovery(volproc, tables)
+
+
+@pytest.mark.parametrize("way", ["collective", "gzip"])
+def test_disk_that_fills(volproc, fault_library, small_disk, way):
+    write_dataset("in.h5", DATA)
+    tables = flip_job("disk/out.h5", **WAYS_TO_WRITE[way])
+    environment = fault(fault_library, 2, "wait", call="mmap")
+    result = interfere(volproc, tables, environment, lambda: fill(small_disk / "other"))
+    check_failure(result, "out.h5", "space", file="disk/out.h5")
+    (small_disk / "other").unlink()
+    check_recovery(volproc, tables)
+
+
+@pytest.mark.parametrize("way", WAYS_TO_WRITE)
+def test_file_size_limit(volproc, way):
+    write_dataset("in.h5", DATA)
+    tables = flip_job(**WAYS_TO_WRITE[way])
+    # MPI's shared memory is made of files, which the limit would also hit.
+    environment = {"OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
+    limited = ["prlimit", f"--fsize={DATA.nbytes // 8}"]
+    result = volproc.run(tables, ranks=RANKS, status=None, wrapper=limited, env=environment)
+    assert result.status in (1, 2)
+    check_failure(result, "out.h5", "ulimit -f")
+    check_recovery(volproc, tables)
+
+
+def test_no_host_memory(volproc, fault_library):
+    write_dataset("in.h5", DATA)
+    result = run_to_failure(volproc, flip_job(), env=fault(fault_library, 1, call="mmap"))
+    check_failure(result, "out of host memory", "run.host_memory")
+    check_recovery(volproc, flip_job())
+
+
+@pytest.mark.gpu
+def test_cuda_error(volproc, fault_library):
+    write_dataset("in.h5", DATA)
+    environment = fault(fault_library, 1, "trap", call="pread64", file="in.h5", skip=6)
+    check_failure(run_to_failure(volproc, flip_job(), env=environment), "CUDA")
+    check_recovery(volproc, flip_job())
+
+
+@pytest.mark.gpu
+@pytest.mark.exclusive
+def test_no_device_memory(volproc):
+    cupy = pytest.importorskip("cupy", reason="needs CuPy to fill the card")
+    write_dataset("in.h5", DATA)
+    free, _ = cupy.cuda.runtime.memGetInfo()
+    taken = cupy.cuda.runtime.malloc(free - (256 << 20))
+    try:
+        result = run_to_failure(volproc, flip_job())
+    finally:
+        cupy.cuda.runtime.free(taken)
+    check_failure(result, "out of memory")
+    check_recovery(volproc, flip_job())
