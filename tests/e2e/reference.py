@@ -259,7 +259,8 @@ def allowed_range(expected):
     if expected.dtype.kind == "f":
         return [end.astype(expected.dtype) for end in (value - error, value + error)]
     limits = np.iinfo(np.uint8 if expected.dtype.kind == "b" else expected.dtype)
-    ends = [np.trunc(end + np.copysign(0.5, end)) for end in (value - error, value + error)]
+    # Adding a half first would round the largest 64-bit integers.
+    ends = [np.trunc(end) + np.trunc(2 * np.modf(end)[0]) for end in (value - error, value + error)]
     return [np.clip(end, np.longdouble(limits.min), np.longdouble(limits.max)) for end in ends]
 
 
