@@ -191,6 +191,8 @@ class Reference:
             low, high = (self.rounded(limit) for limit in keys["from"])
         else:
             finite = data.value[np.isfinite(data.value)]
+            if finite.size == 0:
+                return data.value, np.where(np.isnan(data.value), data.error, np.inf)
             limits = np.percentile(finite, keys.get("percentiles", (0, 100)))
             low, high = (self.rounded(limit, data.error.max()) for limit in limits)
         span = self.rounded(high.value - low.value, low.error + high.error)

@@ -13,6 +13,7 @@ from scipy.spatial.transform import Rotation
 
 NEAR = 1e-6  # Of an edge or a tie.
 ACCURACY = 1e-5
+ROUND_UP = 1 + 1e-15
 NAN_REACH = {1: 2, 3: 30}
 CUBIC_GAIN = 1.55  # The most that a cubic spline magnifies errors in its samples, for each axis.
 
@@ -85,12 +86,20 @@ def snap_to_edges(positions, lengths):
     return np.where(abs(inside - positions) <= NEAR, inside, positions)
 
 
+def lengthen_by_reflection(array, axes):
+    """The same endless signal. On a short axis SciPy's spline misses its own samples by 1e-4."""
+    extra = [(0, 12 // n * n if axis in axes else 0) for axis, n in enumerate(array.shape)]
+    return np.pad(array, extra, "symmetric")
+
+
 def interpolate(array, axes, positions, order, mode, cval):
     """ndimage.map_coordinates along `axes`, for each slice of the batch."""
     last = last_axes(array.shape, len(axes))
     array = np.moveaxis(array, axes, last)
     if mode == "constant":
         positions = snap_to_edges(positions, array.shape[last[0] :])
+    if (order, mode) == (3, "reflect"):
+        array = lengthen_by_reflection(array, last)
     result = np.empty(array.shape[: last[0]] + positions.shape[1:])
     for index in np.ndindex(array.shape[: last[0]]):
         ndimage.map_coordinates(array[index], positions, result[index], order, mode, cval)
@@ -114,7 +123,7 @@ def resample_nearest(value, error, transform, mode, cval):
     value, error = values[first], errors[first]
     for other in others:
         gap = abs(values[other].astype(np.longdouble) - value).astype(np.float64)
-        gap = np.where(other == first, 0, np.where(np.isnan(gap), np.inf, gap))
+        gap = np.where(other == first, 0, np.where(np.isnan(gap), np.inf, gap * ROUND_UP))
         error = np.maximum(error, gap + errors[other])
     return value, error
 
