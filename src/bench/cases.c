@@ -1,0 +1,136 @@
+#include "src/bench/cases.h"
+
+#include <stdio.h>
+
+static void suite_add(Suite *suite, Case job) {
+    suite->cases[suite->count++] = job;
+}
+
+static const int PLANES[][2] = {{1, 2}, {0, 2}, {0, 1}};
+
+static Case quarter_turn(const int plane[2]) {
+    return (Case){.move = MOVE_ROT90, .axes = {plane[0], plane[1]}};
+}
+
+static Case rotation(const int plane[2], int degrees, int order) {
+    return (Case){
+        .turn = TURN_PLANE, .plane = {plane[0], plane[1]}, .degrees = degrees, .order = order};
+}
+
+static void suite_add_moves(Suite *suite) {
+    static const int orders[][RANK] = {{0, 2, 1}, {1, 0, 2}, {1, 2, 0}, {2, 0, 1}, {2, 1, 0}};
+    for (int axis = 0; axis < RANK; axis++)
+        suite_add(suite, (Case){.move = MOVE_FLIP, .axes = {axis}});
+    for (int i = 0; i < COUNT_OF(PLANES); i++)
+        suite_add(suite, quarter_turn(PLANES[i]));
+    for (int i = 0; i < COUNT_OF(orders); i++)
+        suite_add(suite, (Case){.move = MOVE_TRANSPOSE,
+                                .axes = {orders[i][0], orders[i][1], orders[i][2]}});
+}
+
+static void suite_add_rotations(Suite *suite, int degrees) {
+    for (int i = 0; i < COUNT_OF(PLANES); i++)
+        suite_add(suite, rotation(PLANES[i], degrees, 1));
+    if (suite->type != DTYPE_F32)
+        return;
+    suite_add(suite, (Case){.turn = TURN_OBLIQUE, .degrees = degrees, .order = 1});
+    suite_add(suite, rotation(PLANES[0], degrees, 3));
+    Case fused = rotation(PLANES[0], degrees, 1);
+    fused.move = MOVE_FLIP;
+    fused.axes[0] = 2;
+    fused.adds = true;
+    suite_add(suite, fused);
+}
+
+// One of each kind is enough to show what padding is worth.
+static void suite_make_odd(Suite *suite) {
+    int64_t *width = &suite->shape.length[LAST_AXIS];
+    *width += *width % 2 ? 0 : 3;
+    suite_add(suite, (Case){.move = MOVE_FLIP, .axes = {2}});
+    suite_add(suite, quarter_turn(PLANES[0]));
+    suite_add(suite, (Case){.adds = true});
+    suite_add(suite, rotation(PLANES[0], 30, 1));
+}
+
+void suite_make(Suite *suite, int number, const Shape *shape) {
+    static const DType types[SUITES] = {DTYPE_F32, DTYPE_U16, DTYPE_U8, DTYPE_F32, DTYPE_F32};
+    static const Rows rows[SUITES] = {[3] = ROWS_ODD_PITCHED, [4] = ROWS_ODD_UNPADDED};
+    static const int angles[] = {30, 1, 45, 89};
+    *suite = (Suite){.type = types[number], .rows = rows[number], .shape = *shape};
+    if (suite->rows != ROWS_AS_GIVEN) {
+        suite_make_odd(suite);
+        return;
+    }
+    suite_add_moves(suite);
+    suite_add(suite, (Case){.adds = true});
+    for (int i = 0; i < COUNT_OF(angles) && suite->type != DTYPE_U8; i++)
+        suite_add_rotations(suite, angles[i]);
+}
+
+Text suite_label(const Suite *suite, const char *what) {
+    static const char *const rows[] = {[ROWS_AS_GIVEN] = "",
+                                       [ROWS_ODD_PITCHED] = ", odd width, pitched",
+                                       [ROWS_ODD_UNPADDED] = ", odd width, unpadded"};
+    Text label;
+    snprintf(label.text, sizeof label.text, "%.100s %s%s", what, dtype_name(suite->type),
+             rows[suite->rows]);
+    return label;
+}
+
+// A step as a case's name gives it, and as its job does. Both are empty if there is no step.
+typedef struct {
+    char name[56], toml[100];
+} Wording;
+
+static Wording move_wording(const Case *job) {
+    Wording step = {0};
+    const int *axes = job->axes;
+    if (job->move == MOVE_FLIP) {
+        snprintf(step.name, sizeof step.name, "flip %d", axes[0]);
+        snprintf(step.toml, sizeof step.toml, "{op = 'flip', axis = %d},", axes[0]);
+    } else if (job->move == MOVE_ROT90) {
+        snprintf(step.name, sizeof step.name, "rot90 (%d,%d)", axes[0], axes[1]);
+        snprintf(step.toml, sizeof step.toml, "{op = 'rot90', axes = [%d, %d]},", axes[0], axes[1]);
+    } else if (job->move == MOVE_TRANSPOSE) {
+        snprintf(step.name, sizeof step.name, "transpose (%d,%d,%d)", axes[0], axes[1], axes[2]);
+        snprintf(step.toml, sizeof step.toml, "{op = 'transpose', axes = [%d, %d, %d]},", axes[0],
+                 axes[1], axes[2]);
+    }
+    return step;
+}
+
+static Wording turn_wording(const Case *job) {
+    Wording step = {0};
+    const char *filter = job->order == 3 ? " cubic" : "";
+    const int *plane = job->plane;
+    if (job->turn == TURN_PLANE) {
+        snprintf(step.name, sizeof step.name, "rotate %d (%d,%d)%s", job->degrees, plane[0],
+                 plane[1], filter);
+        snprintf(step.toml, sizeof step.toml,
+                 "{op = 'rotate', angle = %d, axes = [%d, %d], order = %d},", job->degrees,
+                 plane[0], plane[1], job->order);
+    } else if (job->turn == TURN_OBLIQUE) {
+        snprintf(step.name, sizeof step.name, "rotate %d oblique%s", job->degrees, filter);
+        snprintf(step.toml, sizeof step.toml,
+                 "{op = 'rotate', angle = %d, about = [1, 1, 1], order = %d},", job->degrees,
+                 job->order);
+    }
+    return step;
+}
+
+Text case_name(const Case *job) {
+    Text name;
+    snprintf(name.text, sizeof name.text, "%s%s%s%s%s", move_wording(job).name,
+             job->move && job->turn ? " + " : "", turn_wording(job).name,
+             job->adds && (job->move || job->turn) ? " + " : "", job->adds ? "add" : "");
+    return name;
+}
+
+char *case_job(const Case *job, Arena *arena, Error *error) {
+    return arena_printf(arena, error,
+                        "input = {file = 'noise.h5', dataset = '/data'}\n"
+                        "step = [%s%s%s]\n"
+                        "output = {file = 'result.h5', dtype = 'same'}\n",
+                        move_wording(job).toml, turn_wording(job).toml,
+                        job->adds ? "{op = 'add', dataset = '/other'}," : "");
+}

@@ -1,0 +1,191 @@
+#include "src/bench/measure.h"
+
+#include "core/hash.h"
+#include "src/plan/terms.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { SAMPLES = 400 };
+
+static Measurement measurement_begin(const Suite *suite, const char *what, int volumes) {
+    return (Measurement){.name = suite_label(suite, what),
+                         .type = suite->type,
+                         .shape = suite->shape,
+                         .bytes = volumes * extent_voxels(suite->shape.length) *
+                                  dtype_size(suite->type)};
+}
+
+// Faults gather at the edges, so an index is within two of an end about one time in four.
+static Box sample_voxel(const Shape *shape, int number) {
+    Box voxel = {.count = {1, 1, 1, 1, 1, 1}};
+    for (int axis = FIRST_AXIS; axis < AXES; axis++) {
+        const int key[] = {number, axis, number};
+        int64_t dice = (int64_t)(hash_add(HASH_START, key, sizeof key) >> 16);
+        int64_t length = shape->length[axis], choice = dice % 16;
+        voxel.start[axis] = choice < 4 ? (length - 2 + choice) % length : dice / 16 % length;
+    }
+    return voxel;
+}
+
+static bool check_result(Rig *rig, const Case *job, const Buffer *buffer, Text *fault,
+                         Error *error) {
+    Shape shape = reference_shape(rig->suite, job);
+    Box voxels[SAMPLES];
+    double values[SAMPLES];
+    for (int i = 0; i < SAMPLES; i++)
+        voxels[i] = sample_voxel(&shape, i);
+    if (!rig_sample(rig, buffer, &shape, voxels, SAMPLES, values, error))
+        return false;
+    for (int i = 0; i < SAMPLES && !fault->text[0]; i++) {
+        const int64_t *index = voxels[i].start + FIRST_AXIS;
+        double expected = reference_voxel(rig->suite, job, index);
+        if (!(fabs(values[i] - expected) <= reference_tolerance(rig->suite, job)))
+            snprintf(fault->text, sizeof fault->text,
+                     "voxel [%" PRId64 ", %" PRId64 ", %" PRId64 "] is %.9g, not %.9g", index[0],
+                     index[1], index[2], values[i], expected);
+    }
+    return true;
+}
+
+static bool enqueue_copy(Rig *rig, const void *work, Error *error) {
+    const Buffer *buffers = work;
+    return rig->backend->copy(rig->queue, &buffers[0], &buffers[1], error);
+}
+
+// Padding is left out, or an awkward width would slacken its own yardstick.
+bool measure_copy(Rig *rig, Measurement *result, Error *error) {
+    *result = measurement_begin(rig->suite, "copy", 2);
+    Box whole = shape_box(&rig->suite->shape);
+    const Buffer *from = rig_input(rig, 0, error);
+    const Buffer *to = from ? rig_stage(rig, 0, &from->layout, error) : NULL;
+    if (!to)
+        return false;
+    BufferLayout run = unpadded_layout(rig->suite->type, &whole);
+    const Buffer buffers[] = {{run, to->data, run.row_bytes}, {run, from->data, run.row_bytes}};
+    return rig_time(rig, enqueue_copy, buffers, &result->seconds, error);
+}
+
+typedef struct {
+    Phase direction;
+    View host;
+    const Buffer *device;
+} Transfer;
+
+static bool enqueue_transfer(Rig *rig, const void *work, Error *error) {
+    const Transfer *transfer = work;
+    return transfer->direction == PHASE_UPLOAD
+               ? rig->backend->upload(rig->queue, transfer->device, &transfer->host, error)
+               : rig->backend->download(rig->queue, &transfer->host, transfer->device, error);
+}
+
+bool measure_transfer(Rig *rig, const char *name, Phase direction, Measurement *result,
+                      Error *error) {
+    DType type = rig->suite->type;
+    Box piece = rig_first_piece(rig);
+    *result = measurement_begin(rig->suite, name, 1);
+    result->shape = shape_make(RANK, piece.count + FIRST_AXIS);
+    result->bytes = box_voxels(&piece) * dtype_size(type);
+    BufferLayout layout = rig_layout(rig, type, &piece);
+    Transfer transfer = {direction, view_dense(rig->host.data, type, &piece),
+                         rig_stage(rig, 0, &layout, error)};
+    return transfer.device && rig_time(rig, enqueue_transfer, &transfer, &result->seconds, error);
+}
+
+// Every dataset is a volume of the suite.
+static const DatasetInfo *probe_open(void *context, const DatasetName *name, Error *error) {
+    (void)error;
+    DatasetInfo *inputs = context;
+    return &inputs[strcmp(name->dataset, inputs[0].dataset) == 0 ? 0 : 1];
+}
+
+// A case on its way from text to kernels. Starts zeroed.
+typedef struct {
+    DatasetInfo inputs[INPUTS];
+    Job *parsed, *job;
+    Graph graph;
+    Kernel kernels[RIG_STAGES];
+    int kernel_count;
+} Lowered;
+
+static bool lower_job(const Suite *suite, const char *text, Lowered *lowered, Error *error) {
+    for (int i = 0; i < INPUTS; i++)
+        lowered->inputs[i] = (DatasetInfo){.file = "noise.h5",
+                                           .dataset = i ? "/other" : "/data",
+                                           .shape = suite->shape,
+                                           .type = suite->type,
+                                           .chunk = {1, 1, 1, 1, 1, 1}};
+    const Prober prober = {.context = lowered->inputs, .open = probe_open};
+    Warnings warnings = {0};
+    return (lowered->parsed = job_parse("bench", text, strlen(text), NULL, 0, error)) &&
+           (lowered->job = job_for_input(lowered->parsed, "noise.h5", error)) &&
+           graph_build(lowered->job, &prober, &lowered->graph, &warnings, error);
+}
+
+static bool bind_term(Rig *rig, Lowered *lowered, const Pass *pass, int term, const Box *box,
+                      View *views, Error *error) {
+    const Graph *graph = &lowered->graph;
+    const Node *node = &graph->nodes[pass->terms[term].node];
+    if (node->kind == NODE_DATASET) {
+        int input = (int)(graph->datasets[node->dataset] - lowered->inputs);
+        const Buffer *buffer = rig_input(rig, input, error);
+        Box whole = shape_box(&node->shape);
+        if (buffer)
+            views[term] = buffer_view(buffer, node->type, &whole);
+        return buffer != NULL;
+    }
+    if (node->kind != NODE_STAGE || lowered->kernel_count == RIG_STAGES)
+        return error_fail(error, "the benchmark has no buffer for '%s'; report this", node->label);
+    BufferLayout layout = rig_layout(rig, node->type, box);
+    const Buffer *buffer = rig_stage(rig, lowered->kernel_count, &layout, error);
+    if (!buffer)
+        return false;
+    views[term] = buffer_view(buffer, node->type, box);
+    lowered->kernels[lowered->kernel_count++] = pass_kernel(graph, pass, term, views);
+    return true;
+}
+
+// The planner is not asked for blocks or scratch files, which suit disks and not kernels.
+static bool bind_kernels(Rig *rig, Lowered *lowered, Error *error) {
+    Graph *graph = &lowered->graph;
+    Planner planner = {.graph = graph};
+    planner.stored = arena_new(&graph->arena, (size_t)graph->node_count, sizeof(bool), error);
+    if (!planner.stored)
+        return false;
+    Term terms[MAX_TERMS];
+    Box boxes[MAX_TERMS];
+    View views[MAX_TERMS];
+    Pass pass = {.kind = PASS_OUTPUT, .terms = terms};
+    (void)pass_expand(&planner, &pass, graph->node_count - 1); // No case has too many terms.
+    pass_boxes(graph, &pass, &pass.whole, boxes);
+    for (int term = 0; term < pass.term_count; term++)
+        if (!bind_term(rig, lowered, &pass, term, &boxes[term], views, error))
+            return false;
+    return true;
+}
+
+static bool enqueue_kernels(Rig *rig, const void *work, Error *error) {
+    const Lowered *lowered = work;
+    for (int i = 0; i < lowered->kernel_count; i++)
+        if (!rig->backend->launch(rig->queue, &lowered->kernels[i], error))
+            return false;
+    return true;
+}
+
+bool measure_case(Rig *rig, const Case *job, Arena *arena, Measurement *result, Error *error) {
+    *result = measurement_begin(rig->suite, case_name(job).text, job->adds ? 3 : 2);
+    result->job = case_job(job, arena, error);
+    Lowered lowered = {0};
+    bool ok = result->job && lower_job(rig->suite, result->job, &lowered, error) &&
+              bind_kernels(rig, &lowered, error) &&
+              rig_time(rig, enqueue_kernels, &lowered, &result->seconds, error) &&
+              check_result(rig, job, &rig->stage[lowered.kernel_count - 1], &result->fault, error);
+    graph_free(&lowered.graph);
+    job_free(lowered.job);
+    job_free(lowered.parsed);
+    if (!ok)
+        error_prefix(error, "%s: ", result->name.text);
+    return ok;
+}
