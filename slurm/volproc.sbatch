@@ -40,16 +40,18 @@ if ((${SLURM_NTASKS_PER_NODE:-0} > SLURM_NTASKS)); then
   echo "volproc.sbatch: warning: only $SLURM_NTASKS rank(s) run; give the total with --ntasks" >&2
 fi
 
+# Either would hide GPUs: a task's zero overrides --gres, and mpirun starts one task a node, which
+# must see all of the job's GPUs there.
+if [[ ${SLURM_GPUS_PER_TASK:-} == 0 || $launcher == mpirun ]]; then
+  unset SLURM_GPUS_PER_TASK SLURM_TRES_PER_TASK
+fi
+
 case $launcher in
 srun)
   # Since Slurm 22.05, srun does not inherit the job's cores a task.
   command=(srun --ntasks="$SLURM_NTASKS" --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" "$program")
   ;;
-mpirun)
-  # mpirun starts one task a node, which must see all of the job's GPUs and cores there.
-  unset SLURM_GPUS_PER_TASK
-  command=(mpirun -np "$SLURM_NTASKS" --bind-to none "$program")
-  ;;
+mpirun) command=(mpirun -np "$SLURM_NTASKS" --bind-to none "$program") ;;
 *) refuse "VOLPROC_LAUNCHER is '$launcher'; set it to srun or mpirun" ;;
 esac
 
