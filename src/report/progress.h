@@ -1,4 +1,4 @@
-// Progress of a long run on standard error: a bar on a terminal, occasional lines in a log.
+// Progress of a long run: a bar on a terminal, or else occasional lines on standard error.
 #pragma once
 
 #include <stdbool.h>
@@ -6,8 +6,9 @@
 typedef struct {
     const char *label;
     double began, shown_at;
-    double first_share; // Done by earlier runs, so it says nothing about the rate.
-    bool on_terminal, bar_is_drawn;
+    double first_share;  // Done by earlier runs, so it says nothing about the rate.
+    bool knows_terminal; // It is looked for once there is something to show.
+    int terminal;        // A descriptor of its own, or -1.
 } Progress;
 
 Progress progress_begin(const char *label, double share_done);

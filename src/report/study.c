@@ -4,16 +4,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Each trait is a flag, raised where it differs.
+enum { FLAG_SHARED_GPU = TRAIT_COUNT, FLAG_RESUMED, FLAG_COUNT };
+
 static const struct {
-    const char *flag, *words;
-} TRAITS[TRAIT_COUNT] = {[TRAIT_JOB] = {"job", "job"},
-                         [TRAIT_INPUT] = {"input", "input"},
-                         [TRAIT_SIZE] = {"size", "input size"},
-                         [TRAIT_VERSION] = {"version", "version of volproc"},
-                         [TRAIT_BACKEND] = {"backend", "back end"},
-                         [TRAIT_THREADS] = {"threads", "number of threads a rank"},
-                         [TRAIT_CORES] = {"cores", "number of cores a rank"},
-                         [TRAIT_IO] = {"io", "I/O mode"}};
+    const char *name, *words;
+} FLAGS[FLAG_COUNT] = {[TRAIT_JOB] = {"job", "job"},
+                       [TRAIT_INPUT] = {"input", "input"},
+                       [TRAIT_SIZE] = {"size", "input size"},
+                       [TRAIT_VERSION] = {"version", "version of volproc"},
+                       [TRAIT_BACKEND] = {"backend", "back end"},
+                       [TRAIT_THREADS] = {"threads", "number of threads a rank"},
+                       [TRAIT_CORES] = {"cores", "number of cores a rank"},
+                       [TRAIT_IO] = {"io", "I/O mode"},
+                       [FLAG_SHARED_GPU] = {"shared-gpu", NULL},
+                       [FLAG_RESUMED] = {"resumed", NULL}};
 
 static int order_of(double a, double b) {
     return (a > b) - (a < b);
@@ -53,28 +58,30 @@ static void row_compare(StudyRow *row, const StudyRow *base, bool is_weak) {
 }
 
 // True the first time, so that repeats give one warning.
-static bool row_flag(StudyRow *row, const char *flag) {
-    char *flags = row->flags.text;
-    if (strstr(flags, flag))
+static bool row_flag(StudyRow *row, int flag) {
+    if (row->raised & 1U << flag)
         return false;
+    row->raised |= 1U << flag;
+    char *flags = row->flags.text;
     size_t used = strlen(flags);
-    snprintf(flags + used, sizeof row->flags.text - used, "%s%s", used ? " " : "", flag);
+    snprintf(flags + used, sizeof row->flags.text - used, "%s%s", used ? " " : "",
+             FLAGS[flag].name);
     return true;
 }
 
 static void row_check_traits(StudyRow *row, const Trial *trial, const Trial *base, bool is_weak,
                              Warnings *warnings) {
     for (int trait = 0; trait < TRAIT_COUNT; trait++) {
-        const char *own = trial->trait[trait].text, *usual = base->trait[trait].text;
+        const char *own = trial->trait[trait], *usual = base->trait[trait];
         if ((is_weak && (trait == TRAIT_INPUT || trait == TRAIT_SIZE)) || strcmp(own, usual) == 0 ||
-            !row_flag(row, TRAITS[trait].flag))
+            !row_flag(row, trait))
             continue;
         if (trait == TRAIT_JOB)
             warnings_add(warnings, "%s ran a different job from %s; compare their \"job\" fields",
                          trial->path, base->path);
         else
             warnings_add(warnings, "%s has a different %s (%s) from %s (%s)%s", trial->path,
-                         TRAITS[trait].words, own, base->path, usual,
+                         FLAGS[trait].words, own, base->path, usual,
                          trait == TRAIT_SIZE ? "; if it grows with the ranks, pass --weak" : "");
     }
 }
@@ -83,29 +90,29 @@ static void row_check(StudyRow *row, const Trial *trial, const Trial *base, bool
                       Warnings *warnings) {
     row_check_traits(row, trial, base, is_weak, warnings);
     double load = (trial->voxels / trial->ranks) / (base->voxels / base->ranks);
-    if (is_weak && fabs(load - 1) > 0.02 && row_flag(row, TRAITS[TRAIT_SIZE].flag))
+    if (is_weak && fabs(load - 1) > 0.02 && row_flag(row, TRAIT_SIZE))
         warnings_add(warnings,
                      "%s has %.2f times the voxels a rank of %s; a weak study keeps them equal",
                      trial->path, load, base->path);
-    if (trial->shares_gpus && row_flag(row, "shared-gpu"))
+    if (trial->shares_gpus && row_flag(row, FLAG_SHARED_GPU))
         warnings_add(warnings, "in %s ranks shared a GPU, so more ranks were not more GPUs",
                      trial->path);
-    if (trial->is_resumed && row_flag(row, "resumed"))
+    if (trial->is_resumed && row_flag(row, FLAG_RESUMED))
         warnings_add(warnings,
                      "%s resumed an earlier run, so its time covers only part of the work",
                      trial->path);
 }
 
 // Gives how many finished, or -1.
-static int trials_read(Trial *trials, char *const *paths, int path_count, Warnings *warnings,
-                       Error *error) {
+static int trials_read(Trial *trials, char *const *paths, int path_count, Arena *arena,
+                       Warnings *warnings, Error *error) {
     int count = 0;
     for (int i = 0; i < path_count; i++) {
-        if (!trial_read(paths[i], &trials[count], error))
+        if (!trial_read(paths[i], &trials[count], arena, error))
             return -1;
-        if (trials[count].unfinished.text[0])
+        if (trials[count].unfinished)
             warnings_add(warnings, "%s is left out: an output is %s, not done", paths[i],
-                         trials[count].unfinished.text);
+                         trials[count].unfinished);
         else
             count++;
     }
@@ -127,7 +134,7 @@ bool study_make(Study *study, char *const *paths, int path_count, Arena *arena, 
     double *room = arena_new(arena, (size_t)path_count, sizeof *room, error);
     study->rows = arena_new(arena, (size_t)path_count, sizeof *study->rows, error);
     int count = trials && room && study->rows
-                    ? trials_read(trials, paths, path_count, warnings, error)
+                    ? trials_read(trials, paths, path_count, arena, warnings, error)
                     : -1;
     if (count <= 0)
         return error_refuse(error, "no report is of a finished run; run the study again");

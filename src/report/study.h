@@ -1,7 +1,7 @@
 // A scaling study: runs grouped by their number of ranks, and compared with those on the fewest.
 #pragma once
 
-#include "core/memory.h"
+#include "core/text.h"
 #include "core/warnings.h"
 #include "src/report/trial.h"
 
@@ -13,7 +13,8 @@ typedef struct {
     double median[FIGURE_COUNT];
     double speed_up, efficiency;
     Phase limit;
-    Text flags; // What would mislead, as words between spaces.
+    unsigned raised; // What would mislead: a bit for each flag,
+    Text flags;      // and the same as words between spaces.
 } StudyRow;
 
 typedef struct {

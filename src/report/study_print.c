@@ -36,8 +36,8 @@ static void csv_print_row(const Study *study, const StudyRow *row, FILE *stream)
     for (int phase = 0; phase < PHASE_COUNT; phase++)
         fprintf(stream, ",%.6g", row->median[FIGURE_PHASE_MAX + phase]);
     fputs(study->is_weak ? ",weak" : ",strong", stream);
-    csv_print_text(typical->trait[TRAIT_BACKEND].text, stream);
-    csv_print_text(typical->trait[TRAIT_INPUT].text, stream);
+    csv_print_text(typical->trait[TRAIT_BACKEND], stream);
+    csv_print_text(typical->trait[TRAIT_INPUT], stream);
     csv_print_text(typical->path, stream);
     fputc('\n', stream);
 }

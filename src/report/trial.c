@@ -19,8 +19,8 @@ static double member_number(const json_t *object, const char *key) {
     return json_number_value(json_object_get(object, key));
 }
 
-static void text_set(Text *text, const char *value) {
-    snprintf(text->text, sizeof text->text, "%s", value);
+static const char *member_copy(const json_t *object, const char *key, Arena *arena, Error *error) {
+    return arena_printf(arena, error, "%s", member_text(object, key));
 }
 
 static bool line_sets(const char *line, const char *key) {
@@ -55,13 +55,12 @@ static double shape_voxels(const Shape *shape) {
     return voxels;
 }
 
-static void trial_read_outputs(Trial *trial, const json_t *outputs) {
+static void trial_read_outputs(Trial *trial, const json_t *outputs, Arena *arena, Error *error) {
     size_t count = json_array_size(outputs);
     for (size_t i = 0; i < count; i++) {
         const json_t *output = json_array_get(outputs, i);
-        const char *status = member_text(output, "status");
-        if (strcmp(status, "done") != 0)
-            text_set(&trial->unfinished, status[0] ? status : "unknown");
+        if (strcmp(member_text(output, "status"), "done") != 0)
+            trial->unfinished = member_copy(output, "status", arena, error);
         Shape shape = output_input_shape(output);
         trial->voxels += shape_voxels(&shape);
         trial->is_resumed |= member_number(output, "blocks_resumed") > 0;
@@ -70,41 +69,35 @@ static void trial_read_outputs(Trial *trial, const json_t *outputs) {
             trial->figure[FIGURE_SECONDS];
     }
     if (count == 0)
-        text_set(&trial->unfinished, "absent");
+        trial->unfinished = "absent";
 }
 
 // A batch is known by its first output and its size.
-static void trial_describe_work(Trial *trial, const json_t *outputs) {
+static void trial_describe_work(Trial *trial, const json_t *outputs, Arena *arena, Error *error) {
     const json_t *first = json_array_get(outputs, 0);
     const char *dtype = member_text(first, "dtype");
     uint64_t hash =
         job_hash_add(hash_add(HASH_START, dtype, strlen(dtype)), member_text(first, "job"));
-    snprintf(trial->trait[TRAIT_JOB].text, sizeof(Text), "%016" PRIx64, hash);
+    trial->trait[TRAIT_JOB] = arena_printf(arena, error, "%016" PRIx64, hash);
     Shape shape = output_input_shape(first);
-    trial->trait[TRAIT_SIZE] = shape_text(&shape);
-    if (json_array_size(outputs) > 1)
-        snprintf(trial->trait[TRAIT_SIZE].text, sizeof(Text), "%.0f voxels in %zu files",
-                 trial->voxels, json_array_size(outputs));
-    const char *input = member_text(first, "input");
-    text_set(&trial->trait[TRAIT_INPUT],
-             input + max_i64(0, (int64_t)(strlen(input) + 1 - sizeof(Text))));
-    text_set(&trial->trait[TRAIT_IO], member_text(first, "io"));
+    size_t count = json_array_size(outputs);
+    trial->trait[TRAIT_SIZE] =
+        count > 1 ? arena_printf(arena, error, "%.0f voxels in %zu files", trial->voxels, count)
+                  : arena_printf(arena, error, "%s", shape_text(&shape).text);
+    trial->trait[TRAIT_INPUT] = member_copy(first, "input", arena, error);
+    trial->trait[TRAIT_IO] = member_copy(first, "io", arena, error);
 }
 
 // Such as "4", or "3 to 4".
-static Text ranks_range(const json_t *ranks, const char *key) {
+static const char *ranks_range(const json_t *ranks, const char *key, Arena *arena, Error *error) {
     double least = INFINITY, most = 0;
     for (size_t i = 0; i < json_array_size(ranks); i++) {
         double value = member_number(json_array_get(ranks, i), key);
         least = fmin(least, value);
         most = fmax(most, value);
     }
-    Text range;
-    if (least < most)
-        snprintf(range.text, sizeof range.text, "%g to %g", least, most);
-    else
-        snprintf(range.text, sizeof range.text, "%g", most);
-    return range;
+    return least < most ? arena_printf(arena, error, "%g to %g", least, most)
+                        : arena_printf(arena, error, "%g", most);
 }
 
 static bool ranks_share_gpus(const json_t *ranks) {
@@ -135,14 +128,14 @@ static double ranks_imbalance(const json_t *ranks) {
     return sum > 0 ? fmax(0, most * (double)json_array_size(ranks) / sum - 1) : 0;
 }
 
-static void trial_read_machine(Trial *trial, const json_t *report) {
+static void trial_read_machine(Trial *trial, const json_t *report, Arena *arena, Error *error) {
     const json_t *ranks = json_object_get(report, "per_rank");
-    const char *backend = member_text(report, "backend");
-    text_set(&trial->trait[TRAIT_VERSION], member_text(report, "version"));
-    text_set(&trial->trait[TRAIT_BACKEND], backend);
-    trial->trait[TRAIT_THREADS] = ranks_range(ranks, "threads");
-    trial->trait[TRAIT_CORES] = ranks_range(ranks, "cores");
-    trial->shares_gpus = strcmp(backend, "cpu") != 0 && ranks_share_gpus(ranks);
+    trial->trait[TRAIT_VERSION] = member_copy(report, "version", arena, error);
+    trial->trait[TRAIT_BACKEND] = member_copy(report, "backend", arena, error);
+    trial->trait[TRAIT_THREADS] = ranks_range(ranks, "threads", arena, error);
+    trial->trait[TRAIT_CORES] = ranks_range(ranks, "cores", arena, error);
+    trial->shares_gpus =
+        strcmp(member_text(report, "backend"), "cpu") != 0 && ranks_share_gpus(ranks);
     trial->figure[FIGURE_IMBALANCE] = ranks_imbalance(ranks);
     for (int phase = 0; phase < PHASE_COUNT; phase++)
         trial->figure[FIGURE_PHASE_MAX + phase] = member_number(
@@ -154,7 +147,7 @@ static bool trial_refuse(const Trial *trial, const char *cause, Error *error) {
                         trial->path, cause);
 }
 
-static bool trial_unpack(Trial *trial, json_t *report, Error *error) {
+static bool trial_unpack(Trial *trial, json_t *report, Arena *arena, Error *error) {
     json_error_t cause;
     json_t *outputs = NULL;
     int format = 0;
@@ -169,13 +162,13 @@ static bool trial_unpack(Trial *trial, json_t *report, Error *error) {
         return trial_refuse(trial, cause.text, error);
     if (trial->ranks < 1 || !(trial->figure[FIGURE_SECONDS] > 0))
         return trial_refuse(trial, "ranks and wall_seconds must be positive", error);
-    trial_read_outputs(trial, outputs);
-    trial_describe_work(trial, outputs);
-    trial_read_machine(trial, report);
-    return true;
+    trial_read_outputs(trial, outputs, arena, error);
+    trial_describe_work(trial, outputs, arena, error);
+    trial_read_machine(trial, report, arena, error);
+    return error->status == STATUS_DONE;
 }
 
-bool trial_read(const char *path, Trial *trial, Error *error) {
+bool trial_read(const char *path, Trial *trial, Arena *arena, Error *error) {
     *trial = (Trial){.path = path};
     FILE *file = fopen(path, "rb");
     if (!file)
@@ -184,7 +177,8 @@ bool trial_read(const char *path, Trial *trial, Error *error) {
     json_t *report = json_loadf(file, 0, &cause);
     const char *obstacle = ferror(file) ? strerror(errno) : cause.text;
     (void)fclose(file);
-    bool read = report ? trial_unpack(trial, report, error) : trial_refuse(trial, obstacle, error);
+    bool read =
+        report ? trial_unpack(trial, report, arena, error) : trial_refuse(trial, obstacle, error);
     json_decref(report);
     return read;
 }

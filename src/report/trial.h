@@ -1,9 +1,8 @@
 // One run of a scaling study, as read back from its report.
 #pragma once
 
-#include "core/error.h"
+#include "core/memory.h"
 #include "core/phase.h"
-#include "core/text.h"
 
 // What must be equal in two runs for their times to be comparable.
 typedef enum {
@@ -30,12 +29,12 @@ typedef enum {
 typedef struct {
     const char *path;
     int ranks;
-    Text unfinished; // The status of an output that is not done; empty if all are.
+    const char *unfinished; // The status of an output that is not done; NULL if all are.
     double figure[FIGURE_COUNT];
     double voxels; // Of all inputs.
-    Text trait[TRAIT_COUNT];
+    const char *trait[TRAIT_COUNT];
     bool shares_gpus, is_resumed;
 } Trial;
 
-// Refuses a file that is not a report.
-bool trial_read(const char *path, Trial *trial, Error *error);
+// Refuses a file that is not a report. The texts are in the arena.
+bool trial_read(const char *path, Trial *trial, Arena *arena, Error *error);
