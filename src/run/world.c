@@ -10,6 +10,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+static int environment_number(const char *name) {
+    const char *text = getenv(name);
+    return text ? (int)strtol(text, NULL, 10) : 0;
+}
+
+// Before MPI starts, and false where that cannot be known.
+static bool is_on_one_node(void) {
+    int ranks = environment_number("OMPI_COMM_WORLD_SIZE");
+    if (ranks > 0)
+        return ranks == environment_number("OMPI_COMM_WORLD_LOCAL_SIZE");
+    return !getenv("PMIX_RANK") && !getenv("PMI_RANK");
+}
+
 // All of these are only tuning or courtesy, so a failure changes nothing that matters.
 static void prepare_process(void) {
     // A file-size limit then comes back as an error from the write, which names the file.
@@ -19,11 +32,9 @@ static void prepare_process(void) {
     (void)mallopt(M_TRIM_THRESHOLD, 128 << 20);
     // Started without a launcher, Open MPI would fork a daemon that volproc has no use for.
     (void)setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-}
-
-static int environment_number(const char *name) {
-    const char *text = getenv(name);
-    return text ? (int)strtol(text, NULL, 10) : 0;
+    // It would also spend 0.2 s looking for a network that one node has no use for.
+    if (is_on_one_node())
+        (void)setenv("OMPI_MCA_pml", "ob1", 0);
 }
 
 // A launcher from another MPI starts copies that each believe they are alone.
