@@ -119,11 +119,14 @@ static bool output_settings_read(const Value *output, Arena *arena, OutputSettin
     const char **pairs = arena_new(arena, 2 * (size_t)hint_count, sizeof *pairs, error);
     const char **copies = arena_new(arena, (size_t)list_count(copy), sizeof *copies, error);
     FollowSetting *follows = arena_new(arena, (size_t)follow_count, sizeof *follows, error);
-    if (!pairs || !copies || !follows)
+    double *missing = arena_new(arena, 1, sizeof *missing, error);
+    if (!pairs || !copies || !follows || !missing)
         return false;
+    *missing = table_number(output, "missing", 0);
     *settings = (OutputSettings){.file = table_text(output, "file", NULL),
                                  .dataset = table_text(output, "dataset", NULL),
                                  .preview = table_text(output, "preview", NULL),
+                                 .missing = table_find(output, "missing") ? missing : NULL,
                                  .io = (IoMode)table_integer(output, "io", IO_AUTO),
                                  .hints = pairs,
                                  .hint_count = hint_count,

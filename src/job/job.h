@@ -27,8 +27,9 @@ typedef struct {
 // The parts of [output] that do not depend on the input's shape or type.
 typedef struct {
     const char *file;
-    const char *dataset; // NULL: the input's path.
-    const char *preview; // May be NULL.
+    const char *dataset;   // NULL: the input's path.
+    const char *preview;   // May be NULL.
+    const double *missing; // What NaN is written as. May be NULL.
     IoMode io;
     const char *const *hints; // For MPI-IO: key, value, key, value...
     int hint_count;           // Of pairs.

@@ -3,6 +3,7 @@
 #include "src/job/limits.h"
 #include "src/job/tree.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -45,6 +46,20 @@ static void value_forget_lines(Value *value) {
         value_forget_lines(&value->items[i]);
 }
 
+// Shells and scripts write numbers that TOML does not allow, such as .5 and 007. Longer runs of
+// digits stay text, as a double would round them.
+static Value value_from_plain(const char *typed, const char *origin) {
+    char *end;
+    double number = strtod(typed, &end);
+    size_t length = strspn(typed, "+-.0123456789eE");
+    if (length > 0 && end == typed + length && *end == '\0' && fabs(number) < 0x1p53)
+        return (Value){.kind = VALUE_NUMBER,
+                       .number = number,
+                       .is_integer = !strpbrk(typed, ".eE") && number != 0, // -0 has a sign.
+                       .origin = origin};
+    return (Value){.kind = VALUE_TEXT, .text = typed, .origin = origin};
+}
+
 // A TOML value, or else plain text.
 static bool value_parse(const char *typed, const char *origin, Arena *arena, Value *value,
                         Error *error) {
@@ -57,7 +72,7 @@ static bool value_parse(const char *typed, const char *origin, Arena *arena, Val
     if (tree_parse(origin, line, strlen(line), arena, &root, &fault) && root.count == 1)
         *value = root.items[0];
     else
-        *value = (Value){.kind = VALUE_TEXT, .text = typed, .origin = origin};
+        *value = value_from_plain(typed, origin);
     if (fault.status == STATUS_FAILED)
         return error_fail(error, "%s", fault.message);
     value->typed = typed;

@@ -205,8 +205,9 @@ DatasetName tables_dataset_name(const Value *root, const Value *table) {
     if (name.file)
         return name;
     name.file = table_text(input, "file", NULL);
-    // What comes from the input's files, or its datasets, is joined as they are.
-    if (name.join == JOIN_NONE && (!name.dataset || path_is_pattern(name.file)))
+    // A stack of other datasets is not implied: its new axis could broadcast against the wrong one.
+    bool spans_files = table_join(input) == JOIN_CONCATENATE && path_is_pattern(name.file);
+    if (name.join == JOIN_NONE && (!name.dataset || spans_files))
         name.join = table_join(input);
     if (!name.dataset)
         name.dataset = table_text(input, "dataset", NULL);

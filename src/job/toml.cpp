@@ -89,18 +89,41 @@ struct Converter {
     }
 };
 
+// Such a dot is a number's, or at least the last of its key, so it cannot deepen the recursion.
+bool dot_ends_item(std::string_view after) {
+    size_t end = after.find_first_not_of("0123456789eE+-_ ");
+    return end != std::string_view::npos && (after[end] == ',' || after[end] == ']');
+}
+
 bool check_dots(const char *origin, std::string_view text, Error *error) {
     int line = 1, dots = 0;
-    for (char letter : text) {
-        if (letter == '\n') {
+    for (size_t at = 0; at < text.size(); at++) {
+        if (text[at] == '\n') {
             line++;
             dots = 0;
-        } else if (letter == '.' && ++dots > MAX_DOTS_ON_LINE) {
+        } else if (text[at] == '.' && !dot_ends_item(text.substr(at + 1)) &&
+                   ++dots > MAX_DOTS_ON_LINE) {
             return error_refuse(error, "%s:%d: a line may hold %d dots at most; break it up",
                                 origin, line, MAX_DOTS_ON_LINE);
         }
     }
     return true;
+}
+
+const char *syntax_remedy(std::string_view fault) {
+    static const std::pair<const char *, const char *> remedies[] = {
+        {"utf-8", "save the job as UTF-8, and check that this is the job and not its data"},
+        {"escape sequence", "write paths with /, or put text that holds a \\ in single quotes"},
+        {"unicode scalar", "write paths with /, or put text that holds a \\ in single quotes"},
+        {"redefine", "give each key and heading once, and start each step with [[step]]"},
+        {"representable", "write a number this large in quotes"},
+        {"nested", "check the brackets, since no job nests this deep"},
+    };
+    for (auto [sign, remedy] : remedies)
+        if (fault.find(sign) != std::string_view::npos)
+            return remedy;
+    return "write text in straight quotes, lists like [1, 2], numbers like 0.5, and comments "
+           "after #";
 }
 
 } // namespace
@@ -113,11 +136,9 @@ bool tree_parse(const char *origin, const char *text, size_t length, Arena *aren
         return check_dots(origin, document, error) &&
                Converter{origin, arena, error}.convert(toml::parse(document), 0, root);
     } catch (const toml::parse_error &fault) {
-        return error_refuse(error,
-                            "%s:%u: not valid TOML at column %u (%s); save the job as UTF-8, with "
-                            "text in straight quotes, lists in [1, 2] form and a point in decimals",
-                            origin, fault.source().begin.line, fault.source().begin.column,
-                            fault.what());
+        return error_refuse(error, "%s:%u: not valid TOML at column %u (%s); %s", origin,
+                            fault.source().begin.line, fault.source().begin.column, fault.what(),
+                            syntax_remedy(fault.description()));
     } catch (const std::exception &fault) {
         return error_fail(error, "%s: cannot parse the job (%s); check that memory is free", origin,
                           fault.what());

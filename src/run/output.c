@@ -113,6 +113,7 @@ static MetadataSpec metadata_spec(const Output *output, const Follower *follower
                           .copy_count = settings->copy_count,
                           .followers = followers,
                           .follower_count = settings->follow_count,
+                          .missing = settings->missing,
                           .job_text = job_text(output->job)};
 }
 

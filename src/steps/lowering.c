@@ -1,5 +1,6 @@
 #include "src/steps/lowering.h"
 
+#include "core/pattern.h"
 #include "src/job/tables.h"
 #include "src/steps/axes.h"
 
@@ -59,7 +60,14 @@ bool lowering_open_table(Lowering *lowering, const Value *table, int *dataset, E
     const Value *place = table_find(table, "dataset");
     if (!place)
         place = table_find(table, "file");
-    return lowering_open(lowering, &name, place ? place : table, dataset, error);
+    if (!place)
+        place = table;
+    if (name.join == JOIN_NONE && path_is_pattern(name.file))
+        return value_refuse(place, error,
+                            "this reads one file, but '%.200s' is a pattern; set 'file' to one "
+                            "file, or use a source with 'join'",
+                            name.file);
+    return lowering_open(lowering, &name, place, dataset, error);
 }
 
 bool lowering_read(Lowering *lowering, int dataset, Operand *whole, Error *error) {

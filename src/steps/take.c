@@ -1,3 +1,4 @@
+#include "core/pattern.h"
 #include "src/job/tables.h"
 #include "src/steps/flow.h"
 #include "src/steps/number.h"
@@ -57,7 +58,7 @@ static bool where_open(Flow *flow, const Value *where, int *dataset, Error *erro
     int group_length = slash && !strchr(where->text, '/') ? (int)(slash + 1 - data) : 0;
     name.dataset =
         arena_printf(&lowering->graph->arena, error, "%.*s%s", group_length, data, where->text);
-    if (!strpbrk(name.file, "*?[") && !strpbrk(where->text, "*?["))
+    if (!path_is_pattern(name.file) && !pattern_has_wildcards(where->text))
         name.join = JOIN_NONE;
     return name.dataset && lowering_open(lowering, &name, where, dataset, error);
 }
