@@ -43,7 +43,9 @@ bool size_parse(const char *text, int64_t *bytes) {
 static Text value_describe(const Value *value) {
     Text words = {"a date or time"};
     const size_t size = sizeof words.text;
-    if (value->kind == VALUE_TEXT)
+    if (value->kind == VALUE_TEXT && value->text[0] == '\0')
+        snprintf(words.text, size, "empty");
+    else if (value->kind == VALUE_TEXT)
         snprintf(words.text, size, "the text \"%.80s\"", value->text);
     else if (value->kind == VALUE_NUMBER)
         snprintf(words.text, size, "%.*Lg", value->is_integer ? 20 : 15, value->number);

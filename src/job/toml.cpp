@@ -113,6 +113,8 @@ bool check_dots(const char *origin, std::string_view text, Error *error) {
 const char *syntax_remedy(std::string_view fault) {
     static const std::pair<const char *, const char *> remedies[] = {
         {"utf-8", "save the job as UTF-8, and check that this is the job and not its data"},
+        {"after '\\r'", "save the job with Unix or Windows line ends"},
+        {"\\u00A0", "this is a no-break space, as web pages use; type a plain one"},
         {"escape sequence", "write paths with /, or put text that holds a \\ in single quotes"},
         {"unicode scalar", "write paths with /, or put text that holds a \\ in single quotes"},
         {"redefine", "give each key and heading once, and start each step with [[step]]"},
