@@ -48,11 +48,12 @@ add_layer(volproc_io io/*.c io/*/*.c)
 target_link_libraries(volproc_io PUBLIC volproc_core HDF5::HDF5 MPI::MPI_C PRIVATE volproc_codecs)
 
 add_layer(volproc_planning src/job/*.c src/job/*.cpp src/steps/*.c src/plan/*.c)
-target_link_libraries(volproc_planning PUBLIC volproc_kernels PRIVATE volproc_toml)
+target_link_libraries(volproc_planning PUBLIC volproc_buffers PRIVATE volproc_toml)
 
 add_layer(volproc_commands src/cli/*.c src/run/*.c src/report/*.c src/bench/*.c
   src/synth/*.c)
-target_link_libraries(volproc_commands PUBLIC volproc_planning volproc_io PkgConfig::JANSSON PNG::PNG)
+target_link_libraries(volproc_commands PUBLIC volproc_planning volproc_kernels volproc_io
+  PkgConfig::JANSSON PNG::PNG)
 
 add_executable(volproc src/main.c)
 target_link_libraries(volproc PRIVATE volproc_commands)

@@ -1,5 +1,9 @@
-add_layer(volproc_kernels kernels/buffer.c)
-target_link_libraries(volproc_kernels PUBLIC volproc_core)
+# Planning needs only the sizes of buffers, so the fuzzers are built without the back ends.
+add_layer(volproc_buffers kernels/buffer.c)
+target_link_libraries(volproc_buffers PUBLIC volproc_core)
+
+add_library(volproc_kernels STATIC)
+target_link_libraries(volproc_kernels PUBLIC volproc_buffers)
 include(cmake/cpu.cmake)
 
 if(VOLPROC_CUDA)
