@@ -1,5 +1,7 @@
 #include "io/hdf5_util.h"
 
+#include "io/read/input_driver.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,13 +44,16 @@ hid_t hdf5_open_to_read(const char *path, Error *error) {
                   S_ISDIR(status.st_mode) ? "a folder" : "a pipe or device");
         return H5I_INVALID_HID;
     }
-    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, input_driver_access());
     if (file >= 0)
         return file;
     Text cause = hdf5_cause();
     if (strstr(cause.text, "signature not found"))
         error_set(error, STATUS_REFUSED,
                   "'%s' is not an HDF5 file; convert it first (in MATLAB, save with -v7.3)", path);
+    else if (strstr(cause.text, "truncated"))
+        error_set(error, STATUS_REFUSED,
+                  "'%s' is truncated; copy it again, or wait until it is complete", path);
     else
         error_set(error, STATUS_REFUSED, "cannot open '%s' as HDF5: %s", path, cause.text);
     return H5I_INVALID_HID;

@@ -11,8 +11,7 @@ static bool heeds_locks;
 bool io_start(Error *error) {
     const char *wish = getenv("HDF5_USE_FILE_LOCKING");
     heeds_locks = !wish || (strcmp(wish, "FALSE") != 0 && strcmp(wish, "0") != 0);
-    // Many cluster file systems have no locks. Only the variable reaches every file that HDF5 opens
-    // by itself, behind a link or a virtual dataset. Outputs have locks of their own.
+    // Many cluster file systems have no locks, and outputs have locks of their own.
     if (setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1) != 0)
         return error_fail(error, "out of host memory while starting HDF5");
     if (H5open() < 0 || H5Eset_auto2(H5E_DEFAULT, NULL, NULL) < 0)

@@ -8,7 +8,7 @@ typedef struct {
     const char *name;
     const char *link; // Where a soft or external link points; otherwise NULL.
     bool is_dataset;  // If not, it is a link to a group or to nothing, and the rest is unset.
-    bool is_broken;
+    bool is_broken, is_external;
     bool holds_voxels; // It has a type and a shape that can be read, and is not empty.
     bool is_auxiliary; // A dimension scale, or one of MATLAB's own.
     int rank;

@@ -6,6 +6,7 @@
 #include <libdeflate.h>
 #include <limits.h>
 #include <lz4.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zstd.h>
@@ -16,6 +17,28 @@ static const char TOO_LONG[] = "it decodes to more bytes than a chunk holds";
 static const char CUT_SHORT[] = "its stream is cut short";
 
 enum { BITSHUFFLE_PLAIN = 0, BITSHUFFLE_LZ4 = 2, BITSHUFFLE_ZSTD = 3 };
+
+// Making a decoder's state costs as much as decoding a small chunk, so each thread keeps its own.
+static _Thread_local struct libdeflate_decompressor *gzip_state;
+static _Thread_local ZSTD_DCtx *zstd_state;
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void free_states(void *unused) {
+    (void)unused;
+    libdeflate_free_decompressor(gzip_state);
+    (void)ZSTD_freeDCtx(zstd_state);
+}
+
+static void make_exit_key(void) {
+    has_exit_key = pthread_key_create(&exit_key, free_states) == 0;
+}
+
+static bool free_states_at_thread_exit(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    return pthread_once(&once, make_exit_key) == 0 && has_exit_key &&
+           pthread_setspecific(exit_key, &once) == 0;
+}
 
 static size_t smaller(size_t a, size_t b) {
     return a < b ? a : b;
@@ -57,17 +80,21 @@ static bool take_block(Bytes *stream, Bytes *block) {
 }
 
 static Fault decode_gzip(Bytes in, Room *out) {
-    struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
-    if (!state)
+    if (!gzip_state && free_states_at_thread_exit())
+        gzip_state = libdeflate_alloc_decompressor();
+    if (!gzip_state)
         return FAULT_NO_MEMORY;
     enum libdeflate_result result =
-        libdeflate_zlib_decompress(state, in.data, in.size, out->data, out->size, &out->size);
-    libdeflate_free_decompressor(state);
+        libdeflate_zlib_decompress(gzip_state, in.data, in.size, out->data, out->size, &out->size);
     return result == LIBDEFLATE_SUCCESS ? NULL : "its gzip stream is invalid";
 }
 
 static Fault decode_zstd(Bytes in, Room *out) {
-    size_t size = ZSTD_decompress(out->data, out->size, in.data, in.size);
+    if (!zstd_state && free_states_at_thread_exit())
+        zstd_state = ZSTD_createDCtx();
+    if (!zstd_state)
+        return FAULT_NO_MEMORY;
+    size_t size = ZSTD_decompressDCtx(zstd_state, out->data, out->size, in.data, in.size);
     if (ZSTD_getErrorCode(size) == ZSTD_error_memory_allocation)
         return FAULT_NO_MEMORY;
     if (ZSTD_isError(size))

@@ -33,10 +33,15 @@ static size_t stage_bytes(const Pipeline *pipeline) {
     return (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
 }
 
+// A shuffle of single bytes moves none.
+static bool is_idle(const Filter *filter) {
+    return filter->id == FILTER_SHUFFLE && filter->parameter[0] == 1;
+}
+
 size_t pipeline_scratch_bytes(const Pipeline *pipeline) {
     size_t stages = 0;
     for (int i = 0; i < pipeline->count && stages < 2; i++)
-        stages += pipeline->filter[i].id != FILTER_FLETCHER32;
+        stages += pipeline->filter[i].id != FILTER_FLETCHER32 && !is_idle(&pipeline->filter[i]);
     return stages * stage_bytes(pipeline);
 }
 
@@ -54,7 +59,9 @@ static Fault strip_checksum(Bytes *bytes) {
 
 Fault pipeline_decode(const Pipeline *pipeline, uint32_t skipped, Bytes stored, uint8_t *scratch,
                       uint8_t *target, const uint8_t **voxels) {
-    uint32_t applied = ~skipped & ((1U << pipeline->count) - 1);
+    uint32_t applied = 0;
+    for (int i = 0; i < pipeline->count; i++)
+        applied |= is_idle(&pipeline->filter[i]) ? 0 : ~skipped & 1U << i;
     Bytes bytes = stored;
     size_t stages = 0;
     for (int i = pipeline->count - 1; i >= 0; i--) {

@@ -1,7 +1,7 @@
 // Reads chunked datasets. The main thread looks chunks up, and workers fetch and decode them.
-#include "core/clock.h"
 #include "io/posix_util.h"
 #include "io/read/handles.h"
+#include "io/read/input_driver.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -9,19 +9,16 @@
 
 enum {
     // Small chunks share a task.
-    BATCH_CHUNKS = 64,
+    BATCH_CHUNKS = 256,
     BATCH_BYTES = 512 << 10,
-    // To find one chunk's address HDF5 walks the index. Passing one entry takes about as long as
-    // reading this many bytes, which is the other way to get at the chunk.
-    BYTES_PER_INDEX_ENTRY = 48
+    // From this size, only the wanted part of an unfiltered chunk is read, straight to its place.
+    DIRECT_BYTES = 64 << 10
 };
-
-static const int64_t NO_ADDRESS = -1;
 
 typedef struct {
     int64_t number; // In the batch's grid.
     int64_t size;
-    int64_t address; // Without one, the main thread fetches the bytes.
+    int64_t address; // Without one, the bytes are in the buffer already.
     uint32_t skipped;
 } Chunk;
 
@@ -41,7 +38,7 @@ static Box chunk_box(const Batch *batch, const Chunk *chunk) {
     return box_tile(&batch->grid, batch->source->chunk, chunk->number);
 }
 
-// Past the end of a truncated file HDF5 reads zeros, so that cause is looked for first.
+// A file that has changed meanwhile is the likelier cause, so it is looked for first.
 static bool fail_chunk(const Source *source, const Box *box, const char *verdict, const char *cause,
                        Error *error) {
     if (!file_check_unchanged(source->file, source->descriptor, error))
@@ -84,49 +81,78 @@ static void batch_give_buffer(const Batch *batch) {
                  batch->scratch_bytes + batch->stored_bytes);
 }
 
+// Neighbours in the file share one call.
+static bool batch_read(const Batch *batch, Error *error) {
+    const Source *source = batch->source;
+    uint8_t *stored = batch->buffer + batch->scratch_bytes;
+    for (int i = 0; i < batch->count;) {
+        int64_t address = batch->chunk[i].address, bytes = batch->chunk[i++].size;
+        while (address != NO_ADDRESS && i < batch->count &&
+               batch->chunk[i].address == address + bytes)
+            bytes += batch->chunk[i++].size;
+        if (address != NO_ADDRESS &&
+            !posix_read(source->descriptor, stored, bytes, address, source->file->path, error))
+            return false;
+        stored += bytes;
+    }
+    pool_account(batch->reading.workers.pool, batch->reading.group, batch->stored_bytes, 0);
+    return true;
+}
+
 static bool batch_decode(const void *context, int64_t index, Error *error) {
     (void)index;
     const Batch *batch = context;
-    Source *source = batch->source;
-    uint8_t *stored = batch->buffer + batch->scratch_bytes;
-    bool ok = true;
-    for (int i = 0; ok && i < batch->count; stored += batch->chunk[i++].size) {
-        const Chunk *chunk = &batch->chunk[i];
-        ok = (chunk->address == NO_ADDRESS ||
-              posix_read(source->descriptor, stored, chunk->size, chunk->address,
-                         source->file->path, error)) &&
-             decode_chunk(batch, chunk, stored, error);
-    }
+    const uint8_t *stored = batch->buffer + batch->scratch_bytes;
+    bool ok = batch_read(batch, error);
+    for (int i = 0; ok && i < batch->count; stored += batch->chunk[i++].size)
+        ok = decode_chunk(batch, &batch->chunk[i], stored, error);
     batch_give_buffer(batch);
-    handles_leave(source);
+    handles_leave(batch->source);
     return ok;
 }
 
-static bool fetch_chunk(const Batch *batch, Chunk *chunk, uint8_t *stored, Error *error) {
+static bool batch_locate(Batch *batch, Error *error) {
     const Source *source = batch->source;
-    Box box = chunk_box(batch, chunk);
-    hsize_t corner[AXES];
-    hdf5_dims(box.start, source->shape.rank, corner);
-#if H5_VERSION_GE(2, 0, 0)
-    size_t size = (size_t)chunk->size;
-    herr_t code =
-        H5Dread_chunk2(source->handle, H5P_DEFAULT, corner, &chunk->skipped, stored, &size);
-#else
-    herr_t code = H5Dread_chunk(source->handle, H5P_DEFAULT, corner, &chunk->skipped, stored);
-#endif
-    return code >= 0 || fail_chunk(source, &box, "cannot be read", hdf5_cause().text, error);
+    uint8_t *stored = batch->buffer + batch->scratch_bytes;
+    for (int i = 0; i < batch->count; stored += batch->chunk[i++].size) {
+        Chunk *chunk = &batch->chunk[i];
+        Box box = chunk_box(batch, chunk);
+        hsize_t corner[AXES];
+        hdf5_dims(box.start, source->shape.rank, corner);
+        if (!input_driver_find_chunk(source->handle, corner, stored, chunk->size, &chunk->skipped,
+                                     &chunk->address))
+            return fail_chunk(source, &box, "cannot be read", hdf5_cause().text, error);
+    }
+    return true;
 }
 
-static bool batch_fetch(Batch *batch, Error *error) {
-    double began = clock_seconds();
-    uint8_t *stored = batch->buffer + batch->scratch_bytes;
-    for (int i = 0; i < batch->count; stored += batch->chunk[i++].size)
-        if (batch->chunk[i].address == NO_ADDRESS &&
-            !fetch_chunk(batch, &batch->chunk[i], stored, error))
-            return false;
-    pool_account(batch->reading.workers.pool, batch->reading.group, batch->stored_bytes,
-                 clock_seconds() - began);
-    return true;
+static bool is_read_directly(const Source *source) {
+    return !source->filtered && source->pipeline.chunk_bytes >= DIRECT_BYTES;
+}
+
+int64_t chunked_staging_bytes(const Source *source) {
+    const Pipeline *pipeline = &source->pipeline;
+    return is_read_directly(source)
+               ? 0
+               : (int64_t)(pipeline->chunk_bytes + pipeline_scratch_bytes(pipeline));
+}
+
+// Gives the buffer back, or passes it to a task.
+static bool batch_start(const Batch *batch, Error *error) {
+    const Chunk *first = &batch->chunk[0];
+    if (is_read_directly(batch->source) && first->address != NO_ADDRESS &&
+        first->size == (int64_t)batch->source->pipeline.chunk_bytes) {
+        Box whole = chunk_box(batch, first), wanted = box_intersect(&whole, &batch->into.box);
+        View part = view_part(&batch->into, &wanted);
+        batch_give_buffer(batch);
+        return contiguous_start(batch->source, &whole, first->address, &part, &batch->reading,
+                                error);
+    }
+    size_t used = offsetof(Batch, chunk) + (size_t)batch->count * sizeof(Chunk);
+    bool ok = handles_submit(batch->source, &batch->reading, batch_decode, batch, used, 1, error);
+    if (!ok)
+        batch_give_buffer(batch);
+    return ok;
 }
 
 // Leaves the batch empty.
@@ -137,29 +163,13 @@ static bool batch_submit(Batch *batch, Error *error) {
                                  batch->scratch_bytes + batch->stored_bytes, error);
     if (!batch->buffer)
         return false;
-    size_t used = offsetof(Batch, chunk) + (size_t)batch->count * sizeof(Chunk);
-    bool ok = batch_fetch(batch, error) &&
-              handles_submit(batch->source, &batch->reading, batch_decode, batch, used, 1, error);
-    if (!ok)
+    bool located = batch_locate(batch, error);
+    if (!located)
         batch_give_buffer(batch);
+    bool ok = located && batch_start(batch, error);
     batch->count = 0;
     batch->stored_bytes = 0;
     return ok;
-}
-
-static void find_address(const Source *source, const hsize_t *corner, Chunk *chunk) {
-    Box whole = shape_box(&source->shape);
-    if (!source->addresses_trusted ||
-        box_tile_count(&whole, source->chunk) / 2 > chunk->size / BYTES_PER_INDEX_ENTRY)
-        return;
-    unsigned skipped = 0;
-    haddr_t address = HADDR_UNDEF;
-    hsize_t size = 0;
-    if (H5Dget_chunk_info_by_coord(source->handle, corner, &skipped, &address, &size) >= 0 &&
-        size == (hsize_t)chunk->size && address < (haddr_t)source->file->size) {
-        chunk->address = (int64_t)address;
-        chunk->skipped = skipped;
-    }
 }
 
 // Gives a size of zero for a chunk that was never written. False if only H5Dread() can tell.
@@ -169,8 +179,6 @@ static bool look_up(const Source *source, const Box *box, Chunk *chunk) {
     if (H5Dget_chunk_storage_size(source->handle, corner, &size) < 0)
         return strstr(hdf5_cause().text, "storage is not allocated") != NULL;
     chunk->size = (int64_t)size;
-    if (size > 0)
-        find_address(source, corner, chunk);
     return size <= (hsize_t)source->file->size;
 }
 
@@ -189,11 +197,10 @@ static bool start_chunk(Batch *batch, int64_t number, Error *error) {
         return stock_read(source, &part, &batch->reading, error);
     if (chunk.size == 0)
         return fill_start(source, &part, &batch->reading, error);
-    if (!source->filtered && chunk.address != NO_ADDRESS && chunk.size == chunk_bytes)
-        return contiguous_start(source, &whole, chunk.address, &part, &batch->reading, error);
     batch->chunk[batch->count++] = chunk;
     batch->stored_bytes += chunk.size;
-    bool has_room = batch->count < BATCH_CHUNKS && (batch->count + 1) * chunk_bytes <= BATCH_BYTES;
+    bool has_room = !is_read_directly(source) && batch->count < BATCH_CHUNKS &&
+                    (batch->count + 1) * chunk_bytes <= BATCH_BYTES;
     return has_room || batch_submit(batch, error);
 }
 

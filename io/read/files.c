@@ -110,6 +110,12 @@ const char *catalog_locate(Catalog *catalog, const char *holder, const char *nam
     return arena_printf(&catalog->arena, error, "%s", name);
 }
 
+bool file_has_path(const InputFile *file, const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && file->device == status.st_dev &&
+           file->inode == status.st_ino;
+}
+
 bool file_check_unchanged(const InputFile *file, int descriptor, Error *error) {
     struct stat now;
     if (file->size < 0)

@@ -23,6 +23,7 @@ bool link_target(hid_t location, const char *name, char *text, size_t size) {
 typedef struct {
     Catalog *catalog;
     Error *error;
+    const InputFile *expected; // Where the last link should lead.
 } Traversal;
 
 // HDF5 finds the file by itself. Looking for it too gives the catalog its say, and a better
@@ -30,7 +31,7 @@ typedef struct {
 static herr_t note_external_link(const char *holder, const char *group, const char *file,
                                  const char *object, unsigned *flags, hid_t access, void *context) {
     (void)group, (void)flags, (void)access;
-    const Traversal *traversal = context;
+    Traversal *traversal = context;
     Catalog *catalog = traversal->catalog;
     Error *error = traversal->error;
     const char *path = catalog_add_file(catalog, holder, error)
@@ -41,7 +42,24 @@ static herr_t note_external_link(const char *holder, const char *group, const ch
                   "'%s' links to '%s' in '%s', which is missing; put that file beside it, or name "
                   "its folder in HDF5_EXT_PREFIX",
                   holder, object, file);
-    return path && *path ? 0 : -1;
+    traversal->expected = path && *path ? catalog_add_file(catalog, path, error) : NULL;
+    return traversal->expected ? 0 : -1;
+}
+
+// Behind a symbolic link, HDF5 would rather take a namesake from the working directory.
+static bool check_destination(const Traversal *traversal, hid_t handle, const char *path,
+                              const char *dataset) {
+    char reached[PATH_MAX];
+    if (!traversal->expected)
+        return true;
+    if (H5Fget_name(handle, reached, sizeof reached) < 0)
+        return error_refuse(traversal->error, "cannot follow '%s' in '%s': %s", dataset, path,
+                            hdf5_cause().text);
+    return file_has_path(traversal->expected, reached) ||
+           error_refuse(traversal->error,
+                        "'%s' in '%s' links to a file that could be either '%s' or '%s'; name the "
+                        "right folder in HDF5_EXT_PREFIX",
+                        dataset, path, traversal->expected->path, reached);
 }
 
 // Follows the name a part at a time, to find the one that fails.
@@ -80,13 +98,19 @@ hid_t dataset_open(Catalog *catalog, const char *path, const char *dataset, Erro
     hid_t file = hdf5_open_to_read(path, error);
     if (file < 0)
         return file;
-    Traversal traversal = {catalog, error};
+    Traversal traversal = {catalog, error, NULL};
     hid_t access = H5Pcreate(H5P_DATASET_ACCESS), handle = H5I_INVALID_HID;
-    if (access >= 0 && (!catalog || (catalog_add_file(catalog, path, error) &&
-                                     H5Pset_elink_cb(access, note_external_link, &traversal) >= 0)))
+    // By itself HDF5 looks for external storage in the working directory.
+    if (access >= 0 && H5Pset_efile_prefix(access, "${ORIGIN}") >= 0 &&
+        (!catalog || (catalog_add_file(catalog, path, error) &&
+                      H5Pset_elink_cb(access, note_external_link, &traversal) >= 0)))
         handle = H5Dopen2(file, dataset, access);
-    if (handle < 0)
+    if (handle < 0) {
         explain_failure(file, path, dataset, error);
+    } else if (!check_destination(&traversal, handle, path, dataset)) {
+        hdf5_release(handle);
+        handle = H5I_INVALID_HID;
+    }
     hdf5_release(access);
     hdf5_release(file);
     return handle;

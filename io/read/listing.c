@@ -98,7 +98,8 @@ static bool add_entry(Listing *listing, const ListedDataset *entry, Error *error
 static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, void *context) {
     Listing *listing = ((Visit *)context)->listing;
     Error *error = ((Visit *)context)->error;
-    ListedDataset entry = {.name = arena_printf(&listing->arena, error, "/%s", name)};
+    ListedDataset entry = {.name = arena_printf(&listing->arena, error, "/%s", name),
+                           .is_external = link->type == H5L_TYPE_EXTERNAL};
     char target[PATH_MAX];
     if (link->type != H5L_TYPE_HARD && link_target(root, name, target, sizeof target))
         entry.link = arena_printf(&listing->arena, error, "%s", target);
@@ -119,17 +120,22 @@ static int compare_entries(const void *a, const void *b) {
     return names_compare(((const ListedDataset *)a)->name, ((const ListedDataset *)b)->name);
 }
 
-// Volumes and images come before lists and single numbers. A broken link might be the volume.
+// Volumes and images come before lists and single numbers, even where their type will be refused.
+static int64_t prominence(const ListedDataset *entry) {
+    return 2 * min_i64(entry->rank, 2) + entry->holds_voxels;
+}
+
+// The volume might be behind a broken link, or in a group of another file.
 static const char *find_only_candidate(const Listing *listing) {
     const ListedDataset *best = NULL;
     bool tied = false;
     for (size_t i = 0; i < listing->count; i++) {
         const ListedDataset *entry = &listing->entry[i];
-        if (entry->is_broken)
+        if (entry->is_broken || (entry->is_external && !entry->is_dataset))
             return NULL;
-        if (!entry->holds_voxels || entry->is_auxiliary)
+        if (!entry->is_dataset || entry->is_auxiliary)
             continue;
-        int64_t lead = best ? min_i64(entry->rank, 2) - min_i64(best->rank, 2) : 1;
+        int64_t lead = best ? prominence(entry) - prominence(best) : 1;
         bool same = best && entry->identity == best->identity;
         tied = lead > 0 ? false : tied || (lead == 0 && !same);
         if (lead > 0 || (same && best->link && !entry->link))
@@ -166,15 +172,14 @@ static bool read_text_attribute(hid_t file, const char *object, const char *name
 
 // `default` attributes lead from the root to a group whose `signal` names the data.
 static bool find_nexus_default(hid_t file, char *path) {
+    enum { MOST_HOPS = PATH_MAX / (sizeof(Text) + 1) }; // They may also run in a circle.
     Text next;
-    for (size_t used = 0; used + sizeof next.text < PATH_MAX;) {
+    for (size_t used = 0, hops = 0; hops < MOST_HOPS; hops++) {
         const char *group = used ? path : "/";
         bool last = read_text_attribute(file, group, "signal", &next);
         if (!last && !read_text_attribute(file, group, "default", &next))
             return false;
         bool absolute = next.text[0] == '/';
-        if (absolute && used > 0 && !last && strncmp(path, next.text, strlen(next.text)) == 0)
-            return false;
         used = absolute ? 0 : used;
         used +=
             (size_t)snprintf(path + used, PATH_MAX - used, "%s%s", absolute ? "" : "/", next.text);

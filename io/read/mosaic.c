@@ -6,7 +6,7 @@ Span span_dense(int64_t start, int64_t length) {
     return (Span){start, 1, 1, length};
 }
 
-static int64_t span_index(const Span *span, int64_t n) {
+int64_t span_index(const Span *span, int64_t n) {
     return span->start + n / span->block * span->stride + n % span->block;
 }
 
@@ -57,7 +57,9 @@ bool mosaic_add(Source *source, const Piece *piece, Error *error) {
         return false;
     }
     mosaic->pieces = pieces;
-    pieces[mosaic->count++] = *piece;
+    pieces[mosaic->count] = *piece;
+    pieces[mosaic->count].number = mosaic->count;
+    mosaic->count++;
     return true;
 }
 
@@ -70,13 +72,14 @@ void mosaic_free(Mosaic *mosaic) {
     free(mosaic);
 }
 
-typedef struct {
-    int64_t start, end;
-    const Piece *piece;
-} Reach;
+static int compare_starts(const void *a, const void *b, void *axis) {
+    int64_t x = ((const Piece *)a)->outer[*(int *)axis].start;
+    int64_t y = ((const Piece *)b)->outer[*(int *)axis].start;
+    return (x > y) - (x < y);
+}
 
-static int compare_reaches(const void *a, const void *b) {
-    int64_t x = ((const Reach *)a)->start, y = ((const Reach *)b)->start;
+static int compare_numbers(const void *a, const void *b) {
+    size_t x = ((const Piece *)a)->number, y = ((const Piece *)b)->number;
     return (x > y) - (x < y);
 }
 
@@ -99,23 +102,22 @@ static int choose_sweep_axis(const Source *source) {
 }
 
 // A sweep, since comparing all pairs of 100,000 frames would take minutes.
-static bool find_overlaps(const Source *source, Error *error) {
+static void arrange_pieces(const Source *source) {
     Mosaic *mosaic = source->mosaic;
-    Reach *reaches = memory_new(mosaic->count, sizeof *reaches, error);
-    if (!reaches)
-        return false;
-    int axis = choose_sweep_axis(source);
-    for (size_t i = 0; i < mosaic->count; i++) {
-        const Piece *piece = &mosaic->pieces[i];
-        reaches[i] = (Reach){piece->outer[axis].start, span_end(&piece->outer[axis]), piece};
-        mosaic->in_turns |= piece->tangled;
+    Piece *pieces = mosaic->pieces;
+    if (mosaic->count == 0)
+        return;
+    int axis = mosaic->sweep_axis = choose_sweep_axis(source);
+    qsort_r(pieces, mosaic->count, sizeof *pieces, compare_starts, &axis);
+    for (size_t i = 0; i < mosaic->count && !mosaic->in_turns; i++) {
+        int64_t end = span_end(&pieces[i].outer[axis]);
+        mosaic->longest_reach = max_i64(mosaic->longest_reach, end - pieces[i].outer[axis].start);
+        mosaic->in_turns = pieces[i].tangled;
+        for (size_t j = i + 1; j < mosaic->count && pieces[j].outer[axis].start < end; j++)
+            mosaic->in_turns |= pieces_may_meet(&pieces[i], &pieces[j]);
     }
-    qsort(reaches, mosaic->count, sizeof *reaches, compare_reaches);
-    for (size_t i = 0; i < mosaic->count && !mosaic->in_turns; i++)
-        for (size_t j = i + 1; j < mosaic->count && reaches[j].start < reaches[i].end; j++)
-            mosaic->in_turns |= pieces_may_meet(reaches[i].piece, reaches[j].piece);
-    free(reaches);
-    return true;
+    if (mosaic->in_turns)
+        qsort(pieces, mosaic->count, sizeof *pieces, compare_numbers);
 }
 
 // The planner knows one chunk shape, so it is told the costliest.
@@ -143,7 +145,8 @@ bool mosaic_finish(Source *source, Error *error) {
     source->stored_bytes = 0;
     for (size_t i = 0; i < source->mosaic->count; i++)
         inherit_costs(source, &source->mosaic->pieces[i]);
-    return find_overlaps(source, error);
+    arrange_pieces(source);
+    return true;
 }
 
 // The part of a piece that lies in `box`, as counts along its spans.
@@ -190,9 +193,28 @@ static bool start_runs(const Piece *piece, const Box *part, int axis, const View
     return true;
 }
 
-static bool is_covered(const Mosaic *mosaic, const Box *box) {
+static size_t count_starts_below(const Mosaic *mosaic, int64_t limit) {
+    size_t low = 0, high = mosaic->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (mosaic->pieces[middle].outer[mosaic->sweep_axis].start < limit)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+// Only the pieces from `*first` and before `*end` can lie in `box`.
+static void find_nearby(const Mosaic *mosaic, const Box *box, size_t *first, size_t *end) {
+    int64_t start = box->start[mosaic->sweep_axis], count = box->count[mosaic->sweep_axis];
+    *first = mosaic->in_turns ? 0 : count_starts_below(mosaic, start - mosaic->longest_reach);
+    *end = mosaic->in_turns ? mosaic->count : count_starts_below(mosaic, start + count);
+}
+
+static bool is_covered(const Mosaic *mosaic, size_t first, size_t end, const Box *box) {
     int64_t voxels = 0;
-    for (size_t i = 0; i < mosaic->count && !mosaic->in_turns; i++) {
+    for (size_t i = first; i < end && !mosaic->in_turns; i++) {
         Box part = piece_within(&mosaic->pieces[i], box);
         voxels += box_voxels(&part);
     }
@@ -202,9 +224,11 @@ static bool is_covered(const Mosaic *mosaic, const Box *box) {
 bool mosaic_start(Source *source, const View *into, const Reading *reading, Error *error) {
     const Mosaic *mosaic = source->mosaic;
     Pool *pool = reading->workers.pool;
-    bool ok = is_covered(mosaic, &into->box) ||
+    size_t first, end;
+    find_nearby(mosaic, &into->box, &first, &end);
+    bool ok = is_covered(mosaic, first, end, &into->box) ||
               (fill_start(source, into, reading, error) && pool_wait(pool, reading->group, error));
-    for (size_t i = 0; ok && i < mosaic->count; i++) {
+    for (size_t i = first; ok && i < end; i++) {
         const Piece *piece = &mosaic->pieces[i];
         Box part = piece_within(piece, &into->box);
         if (box_voxels(&part) == 0)

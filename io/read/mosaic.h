@@ -13,6 +13,7 @@ typedef struct {
 // A piece that cannot be put so is tangled: it has two HDF5 selections, and `outer` only bounds it.
 typedef struct {
     Source *source;
+    size_t number; // In the order of adding.
     Span outer[AXES], inner[AXES];
     int inner_axis[AXES];
     bool tangled;
@@ -23,9 +24,14 @@ typedef struct Mosaic {
     Piece *pieces;
     size_t count, capacity;
     bool in_turns; // Pieces may touch the same voxels, so each waits for the one before.
+    // Otherwise they are sorted by their start on this axis, along which none reaches further.
+    int sweep_axis;
+    int64_t longest_reach;
 } Mosaic;
 
 Span span_dense(int64_t start, int64_t length);
+// Its nth index.
+int64_t span_index(const Span *span, int64_t n);
 // One past its last index.
 int64_t span_end(const Span *span);
 // How many of its indices are less than `limit`.

@@ -138,21 +138,6 @@ static bool check_filter(const Source *source, int id, const char *name, Error *
                         source->dataset, source->file->path, id, name);
 }
 
-// Some versions of HDF5 leave a user block out of addresses, and mix up the chunks of a dataset
-// whose one unlimited axis is not its first.
-static bool addresses_are_trusted(const Probe *probe) {
-    int unlimited = 0;
-    for (int i = 0; i < probe->rank; i++)
-        unlimited += probe->most_dims[i] == H5S_UNLIMITED;
-    hid_t file = H5Iget_file_id(probe->dataset), creation = H5Fget_create_plist(file);
-    hsize_t user_block = 0;
-    bool trusted = H5Pget_userblock(creation, &user_block) >= 0 && user_block == 0 &&
-                   (unlimited != 1 || probe->most_dims[0] == H5S_UNLIMITED);
-    hdf5_release(creation);
-    hdf5_release(file);
-    return trusted;
-}
-
 static bool read_chunking(const Probe *probe, Source *source, Error *error) {
     hsize_t chunk[H5S_MAX_RANK];
     unsigned options = 0;
@@ -174,8 +159,7 @@ static bool read_chunking(const Probe *probe, Source *source, Error *error) {
     }
     source->filtered = filters > 0;
     source->has_raw_edges = filters > 0 && (options & H5D_CHUNK_DONT_FILTER_PARTIAL_CHUNKS);
-    source->addresses_trusted = addresses_are_trusted(probe);
-    source->staging_bytes = (int64_t)(pipeline->chunk_bytes + pipeline_scratch_bytes(pipeline));
+    source->staging_bytes = chunked_staging_bytes(source);
     bool built_in = filters <= PIPELINE_FILTERS && pipeline_is_built_in(pipeline);
     source->kind = built_in ? SOURCE_CHUNKED : SOURCE_STOCK;
     return true;

@@ -39,11 +39,9 @@ typedef struct Source {
 
     int64_t offset;          // Contiguous, in `file`.
     const Segment *segments; // Contiguous, in other files.
-    int segment_count;
 
     Pipeline pipeline;
-    bool has_raw_edges;     // Filters skip the chunks that overhang the dataset.
-    bool addresses_trusted; // HDF5 tells rightly where its chunks lie.
+    bool has_raw_edges; // Filters skip the chunks that overhang the dataset.
 
     struct Mosaic *mosaic;
 
@@ -85,6 +83,9 @@ bool contiguous_start(Source *source, const Box *stored, int64_t offset, const V
 bool stock_read(Source *source, const View *into, const Reading *reading, Error *error);
 bool stock_read_selection(Source *source, hid_t inner, hid_t outer, const View *into,
                           const Reading *reading, Error *error);
+
+// What one chunk holds while it is decoded.
+int64_t chunked_staging_bytes(const Source *source);
 
 bool view_is_dense(const View *view);
 void view_swap_bytes(const View *view);

@@ -1,7 +1,7 @@
 // Turns a virtual dataset's mappings into a mosaic. HDF5 itself would read them on one thread, and
 // would give fill values, with success, for any source that it could not open.
 #include "io/read/links.h"
-#include "io/read/mosaic.h"
+#include "io/read/selection.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -15,14 +15,6 @@ enum {
     // A numbered series ends at its first absent source. One this close behind shows a gap.
     SERIES_LOOKAHEAD = 16
 };
-
-static const int64_t ENDLESS = INT64_MAX;
-
-typedef struct {
-    Span span[AXES]; // Only the bounds, unless it is regular.
-    bool regular;
-    int endless_axis; // -1 if there is none.
-} Selection;
 
 typedef struct {
     char file[PATH_MAX], dataset[PATH_MAX];
@@ -58,105 +50,21 @@ static bool refuse_missing(const Builder *builder, const SourceName *name) {
                         name->file);
 }
 
-static Span span_of_hyperslab(hsize_t start, hsize_t stride, hsize_t count, hsize_t block) {
-    bool endless = count == H5S_UNLIMITED || block == H5S_UNLIMITED;
-    int64_t length = endless ? ENDLESS : (int64_t)(count * block);
-    if (count == 1 || stride <= block)
-        return span_dense((int64_t)start, length);
-    return (Span){(int64_t)start, (int64_t)stride, (int64_t)block, length};
-}
-
-static bool selection_read(hid_t space, const Shape *shape, Selection *selection) {
-    *selection = (Selection){.regular = true, .endless_axis = -1};
-    for (int axis = 0; axis < AXES; axis++)
-        selection->span[axis] = span_dense(0, shape->length[axis]);
-    if (H5Sget_select_type(space) == H5S_SEL_ALL)
-        return true;
-    if (H5Sget_simple_extent_ndims(space) != shape->rank)
-        return false;
-    hsize_t start[AXES], stride[AXES], count[AXES], block[AXES], last[AXES];
-    selection->regular = H5Sis_regular_hyperslab(space) > 0;
-    if ((selection->regular ? H5Sget_regular_hyperslab(space, start, stride, count, block)
-                            : H5Sget_select_bounds(space, start, last)) < 0)
-        return false;
-    for (int i = 0, axis = AXES - shape->rank; axis < AXES; i++, axis++) {
-        selection->span[axis] =
-            selection->regular ? span_of_hyperslab(start[i], stride[i], count[i], block[i])
-                               : span_dense((int64_t)start[i], (int64_t)(last[i] - start[i] + 1));
-        if (selection->span[axis].length == ENDLESS)
-            selection->endless_axis = axis;
-    }
-    return true;
-}
-
-static int64_t selection_voxels(const Selection *selection, hid_t space) {
-    int64_t voxels = 1;
-    for (int axis = 0; axis < AXES; axis++)
-        if (__builtin_mul_overflow(voxels, selection->span[axis].length, &voxels))
-            return -1;
-    return selection->regular ? voxels : H5Sget_select_npoints(space);
-}
-
-// Pairs axes off in order: first those longer than 1, whose lengths must agree, then the rest.
-static bool match_axes(const Selection *outer, const Selection *inner, Piece *piece) {
-    int next[2] = {0, 0};
-    for (int axis = 0; axis < AXES; axis++) {
-        int64_t length = outer->span[axis].length;
-        int *along = &next[length > 1];
-        while (*along < AXES && (inner->span[*along].length > 1) != (length > 1))
-            ++*along;
-        if (*along == AXES || inner->span[*along].length != length)
-            return false;
-        piece->inner[axis] = inner->span[*along];
-        piece->inner_axis[axis] = (*along)++;
-    }
-    return true;
-}
-
-// Skipping along a chunk's axis would decode the chunk again for each run, and along the last axis
-// it would make a task of each few voxels.
-static bool runs_are_cheap(const Selection *inner, const Source *source) {
-    for (int axis = 0; axis < AXES; axis++) {
-        const Span *span = &inner->span[axis];
-        if (span->stride > 1 && (axis == LAST_AXIS || span->stride < source->chunk[axis]))
-            return false;
-    }
-    return true;
-}
-
-// The selection of `space`, cut to the bounds that the spans now have.
-static hid_t selection_copy(hid_t space, const Selection *selection, const Shape *shape) {
-    hsize_t dims[AXES], start[AXES], count[AXES];
-    for (int i = 0, axis = AXES - shape->rank; axis < AXES; i++, axis++) {
-        dims[i] = (hsize_t)shape->length[axis];
-        start[i] = (hsize_t)selection->span[axis].start;
-        count[i] = (hsize_t)span_end(&selection->span[axis]) - start[i];
-    }
-    hid_t copy = H5Sget_select_type(space) == H5S_SEL_ALL ? H5Screate(H5S_SIMPLE) : H5Scopy(space);
-    if (copy >= 0 && H5Sset_extent_simple(copy, shape->rank, dims, NULL) >= 0 &&
-        H5Sselect_hyperslab(copy, H5S_SELECT_AND, start, NULL, count, NULL) >= 0)
-        return copy;
-    hdf5_release(copy);
-    return H5I_INVALID_HID;
-}
-
 static bool add_piece(Builder *builder, const Mapping *mapping, const Selection *outer,
                       const Selection *inner, Source *from) {
     Source *source = builder->source;
-    Piece piece = {.source = from};
-    piece.tangled = !outer->regular || !inner->regular || !runs_are_cheap(inner, from) ||
-                    !match_axes(outer, inner, &piece);
-    for (int axis = 0; axis < AXES; axis++) {
-        piece.outer[axis] = outer->span[axis];
-        piece.inner_axis[axis] = piece.tangled ? axis : piece.inner_axis[axis];
-        // HDF5's own length leaves out the endless sources that it had no descriptor for.
+    // HDF5's own length leaves out the endless sources that it had no descriptor for.
+    for (int axis = 0; axis < AXES; axis++)
         source->shape.length[axis] =
             max_i64(source->shape.length[axis], span_end(&outer->span[axis]));
-    }
-    if (piece.tangled) {
-        piece.outer_selection = selection_copy(mapping->outer, outer, &source->shape);
-        piece.inner_selection = selection_copy(mapping->inner, inner, &from->shape);
-    }
+    if (selections_are_plain(outer, inner, from))
+        return selections_add_pieces(source, outer, inner, from, builder->error);
+    Piece piece = {.source = from,
+                   .inner_axis = {0, 1, 2, 3, 4, 5},
+                   .tangled = true,
+                   .outer_selection = selection_copy(mapping->outer, outer, &source->shape),
+                   .inner_selection = selection_copy(mapping->inner, inner, &from->shape)};
+    memcpy(piece.outer, outer->span, sizeof piece.outer);
     return mosaic_add(source, &piece, builder->error) &&
            ((piece.outer_selection >= 0 && piece.inner_selection >= 0) ||
             refuse_mapping(builder, "HDF5 cannot copy one of its selections"));

@@ -1,11 +1,11 @@
 // `volproc info`: a table of each file's datasets.
 #include "io/library.h"
 #include "io/listing.h"
+#include "io/reader.h"
 #include "src/cli/commands.h"
 #include "src/cli/options.h"
 
 #include <stdio.h>
-#include <string.h>
 
 enum { COLUMNS = 7 };
 
@@ -24,16 +24,25 @@ static void row_fill(Row *row, const ListedDataset *entry) {
                  .stored = entry->stored_bytes < 0 ? (Text){"-"} : size_text(entry->stored_bytes)};
 }
 
+// In UTF-8, an accented letter has more bytes than columns.
+static int count_letters(const char *text) {
+    int letters = 0;
+    for (; *text; text++)
+        letters += (*text & 0xc0) != 0x80;
+    return letters;
+}
+
 static void row_print(const Row *row, const int width[COLUMNS], const char *link) {
-    for (int i = 0; i < COLUMNS; i++)
-        printf("%s%-*s", i ? "  " : "", i < COLUMNS - 1 || link ? width[i] : 0, row->cell[i]);
-    printf("%s%s\n", link ? "  -> " : "", link ? link : "");
+    for (int i = 0; i < COLUMNS; i++) {
+        int padding = i < COLUMNS - 1 || link ? width[i] + 2 - count_letters(row->cell[i]) : 0;
+        printf("%s%*s", row->cell[i], padding, "");
+    }
+    printf("%s%s\n", link ? "-> " : "", link ? link : "");
 }
 
 static void row_measure(const Row *row, int width[COLUMNS]) {
     for (int i = 0; i < COLUMNS; i++)
-        if ((int)strlen(row->cell[i]) > width[i])
-            width[i] = (int)strlen(row->cell[i]);
+        width[i] = (int)max_i64(width[i], count_letters(row->cell[i]));
 }
 
 static void print_listing(const Listing *listing) {
@@ -55,12 +64,32 @@ static void print_listing(const Listing *listing) {
         printf("A job that names no dataset reads %s\n", listing->chosen);
 }
 
+// A missing filter, virtual source or external file does not show in the table.
+static void warn_of_unreadable(const char *path, const Listing *listing) {
+    Warnings warnings = {0};
+    for (size_t i = 0; i < listing->count; i++) {
+        const ListedDataset *entry = &listing->entry[i];
+        if (!entry->holds_voxels || (entry->stored_bytes >= 0 && !*entry->filters))
+            continue;
+        Error error = {0};
+        Reader *reader =
+            reader_open(&(DatasetName){path, entry->name, JOIN_NONE}, &warnings, &error);
+        if (!reader)
+            warnings_add(&warnings, "%s", error.message);
+        reader_close(reader);
+    }
+    (void)fflush(stdout); // Checked at exit.
+    warnings_print(&warnings);
+}
+
 static int show_file(const char *path) {
     Error error = {0};
     Listing listing = {0};
     bool ok = listing_read(path, &listing, &error);
-    if (ok)
+    if (ok) {
         print_listing(&listing);
+        warn_of_unreadable(path, &listing);
+    }
     listing_free(&listing);
     return ok ? STATUS_DONE : error_print(&error);
 }
