@@ -1,0 +1,150 @@
+"""Virtual datasets. Expected values are put together with NumPy."""
+
+import os
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from harness import random_data, real_file, write_dataset
+from reading import Input, check_errors, check_file, check_reads, limit_open_files, refusal
+
+DATA = random_data((12, 34, 46), "uint16")
+FILL = 9
+ALL = np.s_[...]
+GZIP = {"chunks": (1, 20, 30), "compression": "gzip", "shuffle": True}
+UNLIMITED = h5py.h5s.UNLIMITED
+
+
+def write_virtual(path, name, shape, mappings, dtype="uint16"):
+    """Each mapping is (where, file, dataset, its values, which of them). Returns the values."""
+    layout, expected = h5py.VirtualLayout(shape, dtype), np.full(shape, FILL, dtype)
+    for outer, file, dataset, values, inner in mappings:
+        source = h5py.VirtualSource(file, dataset, values.shape)
+        layout[outer] = source if inner is ALL else source[inner]
+        expected[outer] = values[inner].reshape(expected[outer].shape)
+    with h5py.File(path, "a") as file:
+        file.create_virtual_dataset(name, layout, fillvalue=FILL)
+    return expected
+
+
+def test_mappings_of_every_kind(volproc):
+    s, shape = np.s_, DATA.shape
+    other = random_data(shape, "uint16", seed=1)
+    write_dataset("scan/a.h5", DATA, **GZIP)
+    write_dataset("scan/b.h5", other.astype(">u2"))
+    write_dataset("scan/c.h5", DATA.astype("uint8"), chunks=(5, 9, 9))
+    write_dataset("scan/in.h5", other, "own", chunks=(4, 9, 9))
+    write_dataset("a.h5", np.zeros_like(DATA))  # In the working directory, and not meant.
+    a, b = ("a.h5", "data", DATA), ("b.h5", "data", other)
+    narrow, own = ("c.h5", "data", DATA.astype("uint8")), (".", "own", other)
+    kinds = {
+        "end to end": ((24, 34, 46), [(s[12:], *a, ALL), (s[:12], *b, ALL)]),
+        "stacked": ((2, *shape), [(0, *a, ALL), (1, *own, ALL)]),
+        "interleaved": ((24, 34, 46), [(s[::2], *a, ALL), (s[1::2], *b, ALL)]),
+        "interleaved columns": ((12, 34, 92), [(s[..., ::2], *a, ALL), (s[..., 1::2], *b, ALL)]),
+        "modules with gaps": (
+            (12, 75, 50),
+            [(s[:, :34, 2:48], *a, ALL), (s[:, 41:, :46], *b, ALL)],
+        ),
+        "overlapping": ((18, 34, 46), [(s[6:], *a, ALL), (s[:12], *b, ALL)]),
+        "frames reversed": (shape, [(11 - z, *a, z) for z in range(12)]),
+        "frames as rows": ((34, 12, 46), [(s[:, z], *a, z) for z in range(12)]),
+        "every third frame": ((8, 34, 46), [(s[:4], *a, s[::3]), (s[4:], *own, s[1::3])]),
+        "every second column": ((12, 34, 25), [(s[..., 1:24], *a, s[..., ::2])]),
+        "listed frames": ((4, 34, 46), [(s[:], *a, s[[0, 1, 5, 11]])]),
+        "split axis": ((3, 4, 34, 46), [(s[:], *a, ALL)]),
+        "split twice": ((2, 3, 2, 34, 46), [(s[:], *b, ALL)]),
+        "split with gaps": ((6, 4, 34, 46), [(s[::2], *a, ALL)]),
+        "merged axes": ((12 * 34, 46), [(s[:], *a, ALL)]),
+        "any reshape": ((17, 24, 46), [(s[:], *a, ALL)]),
+        "another type": ((24, 34, 46), [(s[:12], *narrow, ALL), (s[12:], *a, ALL)]),
+        "no source": (shape, []),
+    }
+    expected = {name: write_virtual("scan/in.h5", name, *kind) for name, kind in kinds.items()}
+    inner = ("in.h5", "modules with gaps", expected["modules with gaps"])
+    for name, part in (("nested", s[2:9, 20:60]), ("nested columns", s[..., ::3])):
+        mappings = [(s[:], *inner, part)]
+        expected[name] = write_virtual("scan/in.h5", name, inner[2][part].shape, mappings)
+    check_file(volproc, "scan/in.h5", expected)
+
+
+def write_endless(path, file_name, frames_each, source_is_endless=False):
+    """Frames from a numbered series of files, or from one that may grow."""
+    frame, most = DATA.shape[1:], (UNLIMITED, *DATA.shape[1:])
+    outer = h5py.h5s.create_simple((0, *frame), most)
+    inner = h5py.h5s.create_simple((frames_each, *frame), most)
+    for space in (outer, inner) if source_is_endless else (outer,):
+        block = (frames_each, *frame)
+        space.select_hyperslab((0, 0, 0), (UNLIMITED, 1, 1), (frames_each, 1, 1), block)
+    properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    properties.set_virtual(outer, file_name.encode(), b"data", inner)
+    with h5py.File(path, "w") as file:
+        h5py.h5d.create(file.id, b"data", h5py.h5t.NATIVE_UINT16, outer, properties)
+
+
+def test_endless_mappings_are_as_long_as_their_sources(volproc):
+    for number in range(4):
+        write_dataset(f"part{number}.h5", DATA[3 * number : 3 * number + 3], **GZIP)
+    write_dataset("growing.h5", DATA, maxshape=(None, 34, 46), **GZIP)
+    write_endless("series.h5", "part%b.h5", 3)
+    write_endless("grown.h5", "growing.h5", 1, source_is_endless=True)
+    check_reads(volproc, [(Input("series.h5"), DATA), (Input("grown.h5"), DATA)])
+    os.remove("part2.h5")
+    assert "part2.h5" in refusal(volproc, Input("series.h5"))
+
+
+def test_more_sources_than_open_files(volproc):
+    frames = random_data((150, *DATA.shape[1:]), "uint16")
+    for z in range(len(frames)):
+        write_dataset(f"frame{z}.h5", frames[z : z + 1], **(GZIP if z % 3 else {}))
+    mappings = [(z, f"frame{z}.h5", "data", frames[z : z + 1], ALL) for z in range(len(frames))]
+    write_virtual("listed.h5", "data", frames.shape, mappings)
+    write_endless("series.h5", "frame%b.h5", 1)
+    inputs = [Input("listed.h5"), Input("series.h5"), Input("frame*.h5", join="concatenate")]
+    check_reads(volproc, [(input, frames) for input in inputs], split=False, **limit_open_files(64))
+
+
+def test_sources_that_would_read_as_fill_are_refused(volproc):
+    write_dataset("short.h5", DATA[:5])
+    write_dataset("renamed.h5", DATA, "other")
+    write_dataset("filtered.h5", DATA, compression="lzf")
+    Path("damaged.h5").write_text("not HDF5")
+    words = {
+        "absent.h5": ["absent.h5", "HDF5_VDS_PREFIX"],
+        "short.h5": ["short.h5", "5 x 34 x 46"],
+        "renamed.h5": ["renamed.h5", "/other"],
+        "filtered.h5": ["filtered.h5", "lzf"],
+        "damaged.h5": ["damaged.h5", "not an HDF5 file"],
+    }
+    for source in words:
+        write_virtual("in.h5", source, DATA.shape, [(np.s_[:], source, "data", DATA, ALL)])
+    write_virtual("in.h5", "nested", DATA.shape, [(np.s_[:], ".", "absent.h5", DATA, ALL)])
+    write_virtual("in.h5", "circle", DATA.shape, [(np.s_[:], ".", "circle", DATA, ALL)])
+    words |= {"nested": ["absent.h5"], "circle": ["its own source"]}
+    expected = [(Input("in.h5", name), ["in.h5", *wanted]) for name, wanted in words.items()]
+    check_errors(volproc, expected, env={"HDF5_PLUGIN_PRELOAD": "::"})
+
+
+def test_a_real_virtual_dataset_without_one_source(volproc):
+    for name in ("5_vds.h5", "5_a.h5", "5_c.h5"):
+        shutil.copy(real_file(name), name)
+    assert "5_b.h5" in refusal(volproc, Input("5_vds.h5", "/vds_dset"))
+
+
+def test_sources_that_have_moved(volproc):
+    write_dataset("scan/beside 100%.h5", DATA)
+    write_dataset("raw/elsewhere.h5", DATA)
+    for name, source in (("moved", "/gone/beside 100%%.h5"), ("prefixed", "elsewhere.h5")):
+        write_virtual("scan/in.h5", name, DATA.shape, [(np.s_[:], source, "data", DATA, ALL)])
+    environment = {"HDF5_VDS_PREFIX": "${ORIGIN}/../raw"}
+    expected = {"moved": DATA, "prefixed": DATA}
+    check_file(volproc, "scan/in.h5", expected, split=False, env=environment)
+
+
+def test_a_source_is_not_overwritten(volproc):
+    write_dataset("source.h5", DATA)
+    write_virtual("in.h5", "data", DATA.shape, [(np.s_[:], "source.h5", "data", DATA, ALL)])
+    result = volproc.run(Input("in.h5").job("source.h5"), "--overwrite", status=2)
+    assert "same file" in result.stderr
