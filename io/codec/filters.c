@@ -141,6 +141,35 @@ static Fault decode_lz4(Bytes in, Room *out) {
     return fault;
 }
 
+// h5py's own compressor, whose plugin few systems have. A byte under 32 announces that many literal
+// bytes and one more. Any other starts the length and distance of a repeat.
+static Fault decode_lzf(Bytes in, Room *out) {
+    size_t done = 0, control;
+    while (take_big_endian(&in, 1, &control)) {
+        size_t more = 0, near = 0;
+        Bytes literals = {0};
+        if (control < 32 ? !take_bytes(&in, control + 1, &literals)
+                         : (control >> 5 == 7 && !take_big_endian(&in, 1, &more)) ||
+                               !take_big_endian(&in, 1, &near))
+            return CUT_SHORT;
+        size_t length = literals.data ? literals.size : (control >> 5) + more + 2;
+        size_t distance = (control & 31) * 256 + near + 1;
+        if (length > out->size - done)
+            return TOO_LONG;
+        if (!literals.data && distance > done)
+            return "its LZF stream is invalid";
+        const uint8_t *from = literals.data ? literals.data : out->data + done - distance;
+        if (literals.data || distance >= length)
+            memcpy(out->data + done, from, length);
+        else
+            for (size_t i = 0; i < length; i++)
+                out->data[done + i] = from[i];
+        done += length;
+    }
+    out->size = done;
+    return NULL;
+}
+
 static Fault decode_shuffle(size_t width, Bytes in, Room *out) {
     if (width == 0)
         return "its shuffle filter names no element size";
@@ -220,6 +249,7 @@ Fault filter_decode(const Filter *filter, Bytes in, Room *out) {
     switch (filter->id) {
     case FILTER_GZIP: return decode_gzip(in, out);
     case FILTER_SHUFFLE: return decode_shuffle(filter->parameter[0], in, out);
+    case FILTER_LZF: return decode_lzf(in, out);
     case FILTER_BLOSC: return decode_blosc(in, out);
     case FILTER_LZ4: return decode_lz4(in, out);
     case FILTER_BITSHUFFLE: return decode_bitshuffle(filter, in, out);
@@ -234,6 +264,8 @@ size_t filter_claimed_size(const Filter *filter, Bytes in) {
         unsigned long long claimed = ZSTD_getFrameContentSize(in.data, in.size);
         return claimed < ZSTD_CONTENTSIZE_ERROR ? (size_t)claimed : 0;
     }
+    if (filter->id == FILTER_LZF) // The chunk's size, which an earlier filter may have added to.
+        return (size_t)filter->parameter[2] + filter->parameter[2] / 8 + 4096;
     if (filter->id == FILTER_BLOSC)
         return blosc_cbuffer_validate(in.data, in.size, &size) == 0 ? size : 0;
     if (filter->id == FILTER_BITSHUFFLE && filter->parameter[4] == BITSHUFFLE_PLAIN)

@@ -18,6 +18,7 @@ bool pipeline_is_built_in(const Pipeline *pipeline) {
             compressors = 2 * compressors + (pipeline->filter[i].parameter[4] != 0);
             break;
         case FILTER_GZIP:
+        case FILTER_LZF:
         case FILTER_BLOSC:
         case FILTER_LZ4:
         case FILTER_ZSTD: compressors++; break;

@@ -11,6 +11,7 @@ typedef enum {
     FILTER_GZIP = 1,
     FILTER_SHUFFLE = 2,
     FILTER_FLETCHER32 = 3,
+    FILTER_LZF = 32000,
     FILTER_BLOSC = 32001,
     FILTER_LZ4 = 32004,
     FILTER_BITSHUFFLE = 32008,
@@ -58,5 +59,5 @@ Fault pipeline_decode(const Pipeline *pipeline, uint32_t skipped, Bytes stored, 
 // One filter, other than the checksum.
 Fault filter_decode(const Filter *filter, Bytes in, Room *out);
 
-// The size that a Blosc, LZ4, bitshuffle or zstd stream claims to decode to; 0 if it names none.
+// The room that a stream of any filter but HDF5's own claims to need; 0 if it names none.
 size_t filter_claimed_size(const Filter *filter, Bytes in);

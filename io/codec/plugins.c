@@ -49,6 +49,7 @@ static size_t run_filter(int id, unsigned flags, size_t count, const unsigned *p
                        size_t *capacity, void **buffer) {                                          \
         return run_filter(id, flags, count, parameters, size, capacity, buffer);                   \
     }
+DEFINE_CALLBACK(run_lzf, FILTER_LZF)
 DEFINE_CALLBACK(run_blosc, FILTER_BLOSC)
 DEFINE_CALLBACK(run_lz4, FILTER_LZ4)
 DEFINE_CALLBACK(run_bitshuffle, FILTER_BITSHUFFLE)
@@ -56,6 +57,7 @@ DEFINE_CALLBACK(run_zstd, FILTER_ZSTD)
 
 static bool register_built_in(void) {
     static const H5Z_class2_t classes[] = {
+        {H5Z_CLASS_T_VERS, FILTER_LZF, 0, 1, "lzf", NULL, NULL, run_lzf},
         {H5Z_CLASS_T_VERS, FILTER_BLOSC, 0, 1, "blosc", NULL, NULL, run_blosc},
         {H5Z_CLASS_T_VERS, FILTER_LZ4, 0, 1, "lz4", NULL, NULL, run_lz4},
         {H5Z_CLASS_T_VERS, FILTER_BITSHUFFLE, 0, 1, "bitshuffle", NULL, NULL, run_bitshuffle},

@@ -3,6 +3,6 @@
 
 #include "core/error.h"
 
-// Registers Blosc, LZ4, bitshuffle and zstd, which need no plugin then. Only zstd also encodes.
-// Points HDF5 at the folders where this system keeps other filters.
+// Registers LZF, Blosc, LZ4, bitshuffle and zstd, which need no plugin then. Only zstd also
+// encodes. Points HDF5 at the folders where this system keeps other filters.
 bool plugins_register(Error *error);

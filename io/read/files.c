@@ -82,7 +82,8 @@ static bool find_in_folders(const char *folders, const char *holder, const char 
         bool relative = strncmp(folders, origin, strlen(origin)) == 0;
         folders += relative ? strlen(origin) : 0;
         int length = (int)strcspn(folders, ":");
-        if (snprintf(path, PATH_MAX, "%.*s%s%.*s/%s", relative ? folder_length(holder) : 0, holder,
+        if (length > 0 &&
+            snprintf(path, PATH_MAX, "%.*s%s%.*s/%s", relative ? folder_length(holder) : 0, holder,
                      relative ? "./" : "", length, folders, name) < PATH_MAX &&
             access(path, F_OK) == 0)
             return true;

@@ -77,12 +77,28 @@ static bool open_descriptor(Source *source, Error *error) {
     return file_check_unchanged(source->file, source->descriptor, error);
 }
 
+// By itself HDF5 looks for external storage in the working directory. All who share an open dataset
+// must name the same folder, so this goes through another driver than other opens do.
+static bool open_with_folder(Source *source, Error *error) {
+    hid_t access = H5Pcreate(H5P_DATASET_ACCESS), file = H5I_INVALID_HID;
+    if (access >= 0 && H5Pset_efile_prefix(access, source->segment_folder) >= 0)
+        file = H5Fopen(source->holder, H5F_ACC_RDONLY, H5P_DEFAULT);
+    source->handle = file < 0 ? file : H5Dopen2(file, source->dataset, access);
+    bool ok = source->handle >= 0 || error_fail(error, "cannot open '%s' in '%s': %s",
+                                                source->dataset, source->holder, hdf5_cause().text);
+    hdf5_release(file);
+    hdf5_release(access);
+    return ok;
+}
+
 bool handles_open(Source *source, bool with_handle, Error *error) {
     source->last_use = ++use_count;
     if (source->descriptor < 0 && !open_descriptor(source, error))
         return false;
     if (!with_handle || source->handle >= 0)
         return true;
+    if (source->segment_folder)
+        return open_with_folder(source, error);
     Error refusal = {0};
     source->handle = dataset_open(NULL, source->holder, source->dataset, &refusal);
     return source->handle >= 0 || error_fail(error, "%s", refusal.message);

@@ -100,10 +100,8 @@ hid_t dataset_open(Catalog *catalog, const char *path, const char *dataset, Erro
         return file;
     Traversal traversal = {catalog, error, NULL};
     hid_t access = H5Pcreate(H5P_DATASET_ACCESS), handle = H5I_INVALID_HID;
-    // By itself HDF5 looks for external storage in the working directory.
-    if (access >= 0 && H5Pset_efile_prefix(access, "${ORIGIN}") >= 0 &&
-        (!catalog || (catalog_add_file(catalog, path, error) &&
-                      H5Pset_elink_cb(access, note_external_link, &traversal) >= 0)))
+    if (access >= 0 && (!catalog || (catalog_add_file(catalog, path, error) &&
+                                     H5Pset_elink_cb(access, note_external_link, &traversal) >= 0)))
         handle = H5Dopen2(file, dataset, access);
     if (handle < 0) {
         explain_failure(file, path, dataset, error);

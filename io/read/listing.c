@@ -152,7 +152,7 @@ static bool read_text_attribute(hid_t file, const char *object, const char *name
                           : H5I_INVALID_HID;
     if (attribute < 0)
         return false;
-    hid_t type = H5Aget_type(attribute), space = H5Aget_space(attribute);
+    hid_t stored = H5Aget_type(attribute), type = H5Tcopy(stored), space = H5Aget_space(attribute);
     bool ok = H5Tget_class(type) == H5T_STRING && H5Sget_simple_extent_npoints(space) == 1;
     if (ok && H5Tis_variable_str(type) > 0) {
         char *value = NULL;
@@ -166,6 +166,7 @@ static bool read_text_attribute(hid_t file, const char *object, const char *name
     }
     hdf5_release(space);
     hdf5_release(type);
+    hdf5_release(stored);
     hdf5_release(attribute);
     return ok && text->text[0];
 }

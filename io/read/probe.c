@@ -2,6 +2,7 @@
 #include "io/read/probe.h"
 
 #include "core/hash.h"
+#include "core/path.h"
 #include "io/read/handles.h"
 #include "io/read/links.h"
 #include "io/read/mosaic.h"
@@ -165,8 +166,16 @@ static bool read_chunking(const Probe *probe, Source *source, Error *error) {
     return true;
 }
 
+static bool note_segment_folder(Catalog *catalog, Source *source, const char *path,
+                                const char *name, Error *error) {
+    int length = (int)(strlen(path) - strlen(name));
+    const char *folder = arena_printf(&catalog->arena, error, "%.*s.", length, path);
+    source->segment_folder = folder ? path_canonical(folder, &catalog->arena, error) : NULL;
+    return source->segment_folder != NULL;
+}
+
 // HDF5 would read zeros past the end of an external file.
-static bool read_segment(Catalog *catalog, const Probe *probe, const Source *source, int index,
+static bool read_segment(Catalog *catalog, const Probe *probe, Source *source, int index,
                          int64_t needed, Segment *segment, Error *error) {
     char name[PATH_MAX] = "";
     off_t offset;
@@ -181,6 +190,9 @@ static bool read_segment(Catalog *catalog, const Probe *probe, const Source *sou
                             "'%s' in '%s' keeps its values in '%s', which is missing; put that "
                             "file beside it, or name its folder in HDF5_EXTFILE_PREFIX",
                             source->dataset, source->file->path, name);
+    if (path && name[0] != '/' && !source->segment_folder &&
+        !note_segment_folder(catalog, source, path, name, error))
+        return false;
     *segment = (Segment){path ? catalog_add_file(catalog, path, error) : NULL, offset,
                          size < (hsize_t)needed ? (int64_t)size : needed};
     if (segment->file && (offset < 0 || segment->file->size - offset < segment->size))
@@ -257,7 +269,7 @@ static bool read_source(Catalog *catalog, Probe *probe, Source *source, const So
         return false;
     if (!plain && (source->kind == SOURCE_CONTIGUOUS || source->kind == SOURCE_CHUNKED))
         source->kind = SOURCE_STOCK;
-    if (source->kind != SOURCE_CHUNKED && source->kind != SOURCE_STOCK)
+    if (source->segments || (source->kind != SOURCE_CHUNKED && source->kind != SOURCE_STOCK))
         return true;
     hid_t handle = probe->dataset;
     probe->dataset = H5I_INVALID_HID;

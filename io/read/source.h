@@ -37,8 +37,9 @@ typedef struct Source {
     bool filtered;
     int64_t stored_bytes, staging_bytes;
 
-    int64_t offset;          // Contiguous, in `file`.
-    const Segment *segments; // Contiguous, in other files.
+    int64_t offset;             // Contiguous, in `file`.
+    const Segment *segments;    // Contiguous, in other files.
+    const char *segment_folder; // Where those with relative names were found.
 
     Pipeline pipeline;
     bool has_raw_edges; // Filters skip the chunks that overhang the dataset.

@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 
 from cases import SPLIT, WHOLE, step
-from harness import assert_same_bits, job, read_dataset
+from harness import assert_same_bits, job, read_dataset, write_dataset
 
 
 @dataclass
@@ -87,6 +87,11 @@ def create_low_level(file, name, shape, stored_type, configure=None, data=None):
     if data is not None:
         dataset[...] = data
     return dataset
+
+
+def write_unknown_filter(file, dataset="/data"):
+    """Its filter's number is from the range kept for tests."""
+    write_dataset(file, np.zeros(99), dataset, compression=444, allow_unknown_filter=True)
 
 
 def limit_open_files(count):

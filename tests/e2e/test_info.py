@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 
 from harness import real_file, write_dataset
+from reading import write_unknown_filter
 
 
 def rows_of(result):
@@ -46,10 +47,10 @@ def test_what_a_job_could_not_read_is_warned_of(volproc):
     layout[:] = h5py.VirtualSource("absent.h5", "data", (2, 3))
     with h5py.File("in.h5", "w") as file:
         file.create_virtual_dataset("virtual", layout)
-        file.create_dataset("filtered", data=np.zeros(99), compression="lzf")
-    result = volproc.run("info", "in.h5", env={"HDF5_PLUGIN_PRELOAD": "::"})
+    write_unknown_filter("in.h5", "filtered")
+    result = volproc.run("info", "in.h5")
     assert rows_of(result)["/virtual"][2] == "virtual"
-    assert rows_of(result)["/filtered"][3] == "lzf"
+    assert rows_of(result)["/filtered"][3] == "filter 444"
     assert "absent.h5" in result.stderr and "HDF5_PLUGIN_PATH" in result.stderr
 
 

@@ -9,7 +9,15 @@ import numpy as np
 import pytest
 
 from harness import need_hdf5plugin, random_data, write_dataset
-from reading import Input, check_errors, check_file, check_reads, create_low_level, refusal
+from reading import (
+    Input,
+    check_errors,
+    check_file,
+    check_reads,
+    create_low_level,
+    refusal,
+    write_unknown_filter,
+)
 
 SHAPE, CHUNKS = (7, 45, 83), (3, 17, 29)
 NO_PLUGINS = {"HDF5_PLUGIN_PRELOAD": "::", "HDF5_PLUGIN_PATH": None}
@@ -36,6 +44,7 @@ def write_all(options, types, **layout):
 def plugin_codecs():
     plugin = need_hdf5plugin()
     return {
+        "lzf": {"compression": "lzf", "shuffle": True},
         "zstd": plugin.Zstd(),
         "shuffle zstd checksum": {**plugin.Zstd(), "shuffle": True, "fletcher32": True},
         "lz4": plugin.LZ4(),
@@ -124,7 +133,7 @@ def test_filters_left_to_hdf5(volproc):
 
 def test_a_built_in_codec_behind_a_filter_left_to_hdf5(volproc):
     options = {name: {**codec, "scaleoffset": 0} for name, codec in plugin_codecs().items()}
-    chosen = {name: options[name] for name in ("zstd", "lz4", "blosc")}
+    chosen = {name: options[name] for name in ("lzf", "zstd", "lz4", "blosc")}
     check_file(volproc, "in.h5", write_all(chosen, ["<u2"]), split=False, env=NO_PLUGINS)
 
 
@@ -136,16 +145,21 @@ def test_a_plugin_on_hdf5_plugin_path(volproc):
 
 
 def test_the_systems_plugins_are_found(volproc):
-    if not list(Path("/usr/lib").glob("*/hdf5/serial/plugins/liblzf_filter.so")):
-        pytest.skip("needs the package hdf5-plugin-lzf")
-    expected = write_all({"lzf": {"compression": "lzf"}}, ["<u2"])
+    if not list(Path("/usr/lib").glob("*/hdf5/serial/plugins/libh5bz2.so")):
+        pytest.skip("needs the package hdf5-filter-plugin")
+    expected = write_all({"bzip2": need_hdf5plugin().BZip2()}, ["<u2"])
     check_file(volproc, "in.h5", expected, split=False, env={"HDF5_PLUGIN_PATH": None})
 
 
 def test_a_missing_filter_is_named_before_any_work(volproc):
-    write_dataset("in.h5", compressible("<u2"), compression="lzf")
-    message = refusal(volproc, Input("in.h5"), env=NO_PLUGINS)
-    assert all(word in message for word in ("in.h5", "32000", "lzf", "HDF5_PLUGIN_PATH"))
+    write_unknown_filter("in.h5")
+    message = refusal(volproc, Input("in.h5"))
+    assert all(word in message for word in ("in.h5", "filter 444", "HDF5_PLUGIN_PATH"))
+
+
+def test_a_missing_filter_is_called_by_its_name(volproc):
+    write_dataset("in.h5", compressible("<u2"), **need_hdf5plugin().BZip2())
+    assert "307 (bzip2)" in refusal(volproc, Input("in.h5"), env=NO_PLUGINS)
 
 
 def write_damaged(name, damage, **keywords):

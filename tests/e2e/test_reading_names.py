@@ -39,6 +39,13 @@ def test_links_are_resolved_from_the_file_that_holds_them(volproc):
     check_reads(volproc, [(input, DATA) for input in inputs], split=False)
 
 
+def test_one_file_under_two_names(volproc):
+    write_dataset("scan1/in.h5", DATA, chunks=(2, 5, 5))
+    os.mkdir("scan2")
+    os.link("scan1/in.h5", "scan2/in.h5")
+    check_reads(volproc, [(Input("scan*/in.h5", join="stack"), np.stack([DATA] * 2))], split=False)
+
+
 def test_a_link_with_two_meanings_is_refused(volproc):
     write_dataset("scan/data.h5", DATA)
     write_dataset("data.h5", OTHER)

@@ -146,6 +146,7 @@ def write_external(folder):
     segments = [("a.raw", 10, 5001), ("b.raw", 3, h5py.h5f.UNLIMITED)]
     packed = h5py.h5t.STD_U16BE.copy()
     packed.set_precision(12)
+    packed.set_offset(4)
 
     def configure(properties):
         for name, offset, size in segments:
@@ -161,7 +162,7 @@ def test_external_storage_lies_beside_its_file(volproc):
     path = write_external(Path("scan"))
     for decoy in ("a.raw", "b.raw"):
         Path(decoy).write_bytes(bytes(DATA.nbytes))
-    check_file(volproc, path, {"data": DATA, "packed": DATA & 0xFFF})
+    check_file(volproc, path, {"data": DATA, "packed": DATA >> 4})
 
 
 def test_missing_or_short_external_storage_is_refused(volproc):

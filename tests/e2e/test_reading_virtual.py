@@ -8,7 +8,15 @@ import h5py
 import numpy as np
 
 from harness import random_data, real_file, write_dataset
-from reading import Input, check_errors, check_file, check_reads, limit_open_files, refusal
+from reading import (
+    Input,
+    check_errors,
+    check_file,
+    check_reads,
+    limit_open_files,
+    refusal,
+    write_unknown_filter,
+)
 
 DATA = random_data((12, 34, 46), "uint16")
 FILL = 9
@@ -109,13 +117,13 @@ def test_more_sources_than_open_files(volproc):
 def test_sources_that_would_read_as_fill_are_refused(volproc):
     write_dataset("short.h5", DATA[:5])
     write_dataset("renamed.h5", DATA, "other")
-    write_dataset("filtered.h5", DATA, compression="lzf")
+    write_unknown_filter("filtered.h5")
     Path("damaged.h5").write_text("not HDF5")
     words = {
         "absent.h5": ["absent.h5", "HDF5_VDS_PREFIX"],
         "short.h5": ["short.h5", "5 x 34 x 46"],
         "renamed.h5": ["renamed.h5", "/other"],
-        "filtered.h5": ["filtered.h5", "lzf"],
+        "filtered.h5": ["filtered.h5", "filter 444"],
         "damaged.h5": ["damaged.h5", "not an HDF5 file"],
     }
     for source in words:
@@ -124,7 +132,7 @@ def test_sources_that_would_read_as_fill_are_refused(volproc):
     write_virtual("in.h5", "circle", DATA.shape, [(np.s_[:], ".", "circle", DATA, ALL)])
     words |= {"nested": ["absent.h5"], "circle": ["its own source"]}
     expected = [(Input("in.h5", name), ["in.h5", *wanted]) for name, wanted in words.items()]
-    check_errors(volproc, expected, env={"HDF5_PLUGIN_PRELOAD": "::"})
+    check_errors(volproc, expected)
 
 
 def test_a_real_virtual_dataset_without_one_source(volproc):

@@ -1,8 +1,8 @@
 // Decodes arbitrary bytes as a chunk, under arbitrary filters. Every buffer has its exact size, so
 // that the sanitizers see any step outside it.
 //
-// An input is: the number of filters, the skipped mask, two bytes of chunk size, four bytes for each
-// filter, and then the stored chunk.
+// An input is: the number of filters, the skipped mask, two bytes of chunk size, four bytes for
+// each filter, and then the stored chunk.
 #include "io/codec/pipeline.h"
 
 #include "core/portable.h"
@@ -14,7 +14,7 @@ enum { HEADER_BYTES = 4, FILTER_BYTES = 4 };
 
 static Filter make_filter(const uint8_t *bytes) {
     static const int ids[] = {FILTER_GZIP, FILTER_SHUFFLE,    FILTER_FLETCHER32, FILTER_BLOSC,
-                              FILTER_LZ4,  FILTER_BITSHUFFLE, FILTER_ZSTD};
+                              FILTER_LZ4,  FILTER_BITSHUFFLE, FILTER_ZSTD,       FILTER_LZF};
     unsigned width = bytes[1] == UINT8_MAX ? UINT32_MAX : bytes[1];
     unsigned block = bytes[2] == UINT8_MAX ? UINT32_MAX : bytes[2];
     return (Filter){ids[bytes[0] % COUNT_OF(ids)], {width, 0, width, block, bytes[3] % 4U}};
