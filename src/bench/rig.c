@@ -7,8 +7,8 @@
 
 enum { PIECE_VOXELS = 8 << 20, POISON_BYTE = 0xfe };
 
-// A case that has run twice and taken this long is not repeated.
-static const double ENOUGH_SECONDS = 0.15;
+// A case has this long for each run that is asked for. A slower one gets fewer runs, but two.
+static const double SECONDS_A_RUN = 0.02;
 
 int64_t rig_bytes(const Shape *shape) {
     BufferLayout layout = buffer_layout(DTYPE_F32, shape->length);
@@ -166,7 +166,7 @@ bool rig_time(Rig *rig, Enqueue enqueue, const void *work, double *seconds, Erro
     *seconds = INFINITY;
     for (int run = 0; run < rig->repeats; run++) {
         double began = clock_seconds(), on_device = 0;
-        if (run >= 2 && began - first_began > ENOUGH_SECONDS)
+        if (run >= 2 && began - first_began > SECONDS_A_RUN * rig->repeats)
             break;
         QueueTotals totals;
         if (!enqueue(rig, work, error) || !rig_wait(rig, &totals, error))
