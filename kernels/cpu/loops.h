@@ -13,7 +13,7 @@ typedef struct {
     int64_t step, pitch; // Bytes to the next column, and to the next row.
 } Patch;
 
-enum { OFFSET_OUTSIDE = -1 };
+enum { CACHE_LINE = 64, OFFSET_OUTSIDE = -1 };
 
 // Where target voxels lie in a dense footprint of samples.
 typedef struct {

@@ -307,5 +307,7 @@ int main(int argc, char **argv) {
         case_count = (int)strtol(argv[2], NULL, 10);
     if (argc > 3)
         first_seed = (int)strtol(argv[3], NULL, 10);
+    printf("The CPU's variants are tested up to %s, the best that runs here.\n",
+           variant_best().name);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,9 @@
 // A row of fewer voxels is not worth a vector loop.
 enum { SHORT_ROW = 8 };
 
+// How far a transpose prefetches.
+enum { COLUMNS_AHEAD = 16 };
+
 SHARED_INLINE void move_row(int size, char *restrict to, int64_t to_step, const char *restrict from,
                             int64_t from_step, int64_t count) {
     for (int64_t i = 0; i < count; i++)
@@ -37,11 +40,21 @@ SHARED_INLINE void transpose_block(int size, char *to, int64_t pitch, const char
 }
 #endif
 
+// For short runs far apart, which the hardware does not foresee.
+SHARED_INLINE void bytes_prefetch(const char *first, int64_t bytes) {
+    for (int64_t at = 0; at < bytes; at += CACHE_LINE)
+        __builtin_prefetch(first + at);
+    __builtin_prefetch(first + bytes - 1);
+}
+
 // From contiguous columns to contiguous rows. The last block each way overlaps the one before it.
 SHARED_INLINE void transpose(int size, Patch to, Patch from) {
     int64_t width = BLOCK_WIDTH / size, height = BLOCK_HEIGHT / size;
     for (int64_t x = 0; x < to.columns; x += width) {
         int64_t column = min_i64(x, to.columns - width);
+        int64_t asked = x ? x + COLUMNS_AHEAD : 0;
+        for (; asked < min_i64(x + width + COLUMNS_AHEAD, to.columns); asked++)
+            bytes_prefetch(from.data + asked * from.step, to.rows * size);
         for (int64_t y = 0; y < to.rows; y += height) {
             int64_t row = min_i64(y, to.rows - height);
             transpose_block(size, to.data + row * to.pitch + column * size, to.pitch,
