@@ -165,3 +165,14 @@ bool hdf5_select_box(hid_t space, int rank, const Box *box) {
     hdf5_dims(box->count, rank, count);
     return H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL) >= 0;
 }
+
+bool hdf5_read_chunk(hid_t dataset, const hsize_t *corner, void *stored, int64_t bytes,
+                     uint32_t *skipped) {
+#if H5_VERSION_GE(2, 0, 0)
+    size_t size = (size_t)bytes;
+    return H5Dread_chunk2(dataset, H5P_DEFAULT, corner, skipped, stored, &size) >= 0;
+#else
+    (void)bytes;
+    return H5Dread_chunk(dataset, H5P_DEFAULT, corner, skipped, stored) >= 0;
+#endif
+}

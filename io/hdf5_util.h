@@ -31,3 +31,7 @@ void hdf5_dims(const int64_t values[AXES], int rank, hsize_t *dims);
 
 // Selects `box` in a dataspace of `rank` axes.
 bool hdf5_select_box(hid_t space, int rank, const Box *box);
+
+// A chunk as it is stored, which takes `bytes`, and the mask of the filters that it skipped.
+bool hdf5_read_chunk(hid_t dataset, const hsize_t *corner, void *stored, int64_t bytes,
+                     uint32_t *skipped);

@@ -1,5 +1,7 @@
 #include "io/write/array.h"
 
+#include "io/hdf5_util.h"
+#include "io/write/pieces.h"
 #include "io/write/words.h"
 
 int64_t array_bytes(const Array *array) {
@@ -13,6 +15,11 @@ int64_t array_chunk_bytes(const Array *array) {
 int64_t array_chunk_count(const Array *array) {
     Box whole = shape_box(&array->shape);
     return array->storage.chunked ? box_tile_count(&whole, array->storage.chunk) : 0;
+}
+
+void array_chunk_corner(const Array *array, int64_t number, hsize_t *corner) {
+    Box whole = shape_box(&array->shape), chunk = box_tile(&whole, array->storage.chunk, number);
+    hdf5_dims(chunk.start, array->shape.rank, corner);
 }
 
 bool array_appends(const Array *array) {
@@ -34,5 +41,7 @@ uint64_t array_layout(const Array *array) {
 JournalKey array_journal_key(const Array *array, int64_t rank) {
     uint64_t identity = hash_word(array_layout(array), array->state->run);
     identity = hash_word(hash_word(identity, (uint64_t)array->number), (uint64_t)rank);
+    if (array->number != ARRAY_OUTPUT)
+        identity = hash_release(identity);
     return (JournalKey){identity, rank, shape_box(&array->shape), array_chunk_count(array)};
 }

@@ -7,6 +7,8 @@
 #include "io/write/method.h"
 #include "io/write/state.h"
 
+#include <hdf5.h>
+
 typedef struct {
     const char *output; // The final name, which names every piece.
     const State *state;
@@ -26,6 +28,8 @@ int64_t array_bytes(const Array *array);
 // Before any encoding.
 int64_t array_chunk_bytes(const Array *array);
 int64_t array_chunk_count(const Array *array);
+// As HDF5 takes it. Chunks are numbered in C order.
+void array_chunk_corner(const Array *array, int64_t number, hsize_t *corner);
 
 // Whether chunks are appended as they come, and indexed at commit.
 bool array_appends(const Array *array);

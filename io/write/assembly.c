@@ -1,8 +1,8 @@
 #include "io/write/assembly.h"
 
 #include "core/memory.h"
-#include "io/hdf5_util.h"
 #include "io/posix_util.h"
+#include "io/write/audit.h"
 #include "io/write/driver.h"
 #include "io/write/pieces.h"
 #include "io/write/replay.h"
@@ -135,17 +135,12 @@ static bool sort_chunks(const Array *array, Progress *progress, int64_t *largest
 
 static bool adopt_chunks(const Assembly *assembly, Driver *driver, hid_t dataset, void *spare,
                          Error *error) {
-    const Array *array = assembly->array;
     const Progress *progress = &assembly->replay.progress;
-    Box whole = shape_box(&array->shape);
     for (size_t i = 0; i < progress->chunk_count; i++) {
         const ChunkPlace *place = &progress->chunks[i];
-        Box chunk = box_tile(&whole, array->storage.chunk, place->number);
         hsize_t corner[AXES];
-        hdf5_dims(chunk.start, array->shape.rank, corner);
-        if (!driver_adopt_chunk(driver, dataset, corner,
-                                assembly->starts[place->home] + place->offset, place->bytes, spare,
-                                error))
+        array_chunk_corner(assembly->array, place->number, corner);
+        if (!driver_adopt_chunk(driver, dataset, corner, place->offset, place->bytes, spare, error))
             return false;
     }
     return true;
@@ -166,13 +161,17 @@ static bool write_index(const Assembly *assembly, const char *name, void *spare,
 
 static bool finish_file(Assembly *assembly, const char *dataset, Error *error) {
     const Array *array = assembly->array;
+    Progress *progress = &assembly->replay.progress;
+    for (size_t i = 0; i < progress->chunk_count; i++) // The spools are in the file now.
+        progress->chunks[i].offset += assembly->starts[progress->chunks[i].home];
     int64_t largest = 0;
-    if (!sort_chunks(array, &assembly->replay.progress, &largest, error) ||
+    if (!sort_chunks(array, progress, &largest, error) ||
         !copy_piece(assembly, piece_head(array->output).text, array->offset, 0, error))
         return false;
     void *spare = memory_new((size_t)largest, 1, error);
     bool ok = spare && write_index(assembly, dataset, spare, error) &&
-              disk_sync(assembly->file, assembly->path.text, error);
+              disk_sync(assembly->file, assembly->path.text, error) &&
+              audit_index(array, assembly->file, dataset, progress->chunks, spare, error);
     free(spare);
     return ok;
 }

@@ -103,7 +103,10 @@ static bool check_no_pieces(const Claim *claim, StateKind kind, Error *error) {
 
 static bool discard_pieces(Claim *claim, Error *error) {
     const char *output = claim->spec->file;
-    return pieces_remove(output, &claim->state, error) &&
+    bool is_unlisted = claim->state.ranks == 0 &&
+                       (exists(piece_data(output).text) || disk_size(piece_state(output).text) > 0);
+    return (!is_unlisted || pieces_sweep(output, error)) &&
+           pieces_remove(output, &claim->state, error) &&
            disk_resize(claim->lock.file, 0, piece_state(output).text, error);
 }
 
@@ -179,8 +182,16 @@ bool claim_join(Claim *claim, Error *error) {
                         piece_state(output).text);
 }
 
+bool claim_check_held(const Claim *claim, Error *error) {
+    const char *output = claim->spec->file;
+    return lock_is_held(&claim->lock, output) ||
+           error_fail(error, "'%s' was removed during the run; run the same command again",
+                      piece_state(output).text);
+}
+
 bool claim_save(const Claim *claim, Error *error) {
-    return state_save(claim->lock.file, piece_state(claim->spec->file).text, &claim->state, error);
+    return claim_check_held(claim, error) &&
+           state_save(claim->lock.file, piece_state(claim->spec->file).text, &claim->state, error);
 }
 
 static bool give_name(Claim *claim, const Losses *losses, Error *error) {
@@ -225,9 +236,10 @@ void claim_release(Claim *claim) {
         return;
     const char *output = claim->spec->file;
     Error ignored = {0}; // The run has its error, and the next one takes up what is left.
-    if (claim->owns_pieces && !pieces_hold_work(output, &claim->state))
+    bool is_held = lock_is_held(&claim->lock, output);
+    if (is_held && claim->owns_pieces && !pieces_hold_work(output, &claim->state))
         (void)remove_all(claim, &ignored);
-    else if (lseek(claim->lock.file, 0, SEEK_END) == 0)
+    else if (is_held && lseek(claim->lock.file, 0, SEEK_END) == 0)
         (void)disk_remove(piece_state(output).text, &ignored);
     lock_release(&claim->lock);
 }

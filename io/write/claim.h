@@ -19,6 +19,9 @@ bool claim_take(Claim *claim, uint64_t layout, int ranks, Error *error);
 // For the other ranks, once they have the first one's state.
 bool claim_join(Claim *claim, Error *error);
 
+// Fails if the pieces have been removed, as those now under their names may be another run's.
+bool claim_check_held(const Claim *claim, Error *error);
+
 bool claim_save(const Claim *claim, Error *error);
 
 // Renames the whole, synced file and removes the other pieces. Failing to remove one is a warning.

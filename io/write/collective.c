@@ -1,5 +1,6 @@
 #include "io/write/collective.h"
 
+#include "core/clock.h"
 #include "io/hdf5_util.h"
 
 #include <errno.h>
@@ -11,7 +12,7 @@ enum { LARGEST_TRANSFER = 1 << 30 };
 
 static const char *const HINTING = "setting MPI-IO hints";
 
-static bool check_hints(const WriterSpec *spec, Error *error) {
+bool collective_check_hints(const WriterSpec *spec, Error *error) {
     for (size_t i = 0; i < (size_t)spec->hint_count; i++) {
         size_t key = strlen(spec->hints[2 * i]), value = strlen(spec->hints[2 * i + 1]);
         if (key == 0 || key >= MPI_MAX_INFO_KEY || value == 0 || value >= MPI_MAX_INFO_VAL)
@@ -32,8 +33,6 @@ static MPI_Info make_hints(const WriterSpec *spec) {
 }
 
 bool collective_create_empty(const WriterSpec *spec, const char *path, Error *error) {
-    if (!check_hints(spec, error))
-        return false;
     MPI_Info hints = make_hints(spec);
     MPI_File file = MPI_FILE_NULL;
     int code = MPI_File_open(MPI_COMM_SELF, path, MPI_MODE_CREATE | MPI_MODE_RDWR, hints, &file);
@@ -93,6 +92,7 @@ bool collective_open(Collective *collective, const WriterSpec *spec, const Array
                      Error *error) {
     const Ranks *ranks = array->ranks;
     collective->array = array;
+    collective->synced_at = clock_seconds();
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     bool ok = ranks_agree(ranks, secure_room(array, error), error) &&
               ranks_agree(ranks, prepare(collective, spec, access, error), error) &&
@@ -131,7 +131,7 @@ static bool write_piece(Collective *collective, const View *piece, Error *error)
 }
 
 static int64_t most_of_any_rank(const Ranks *ranks, int64_t mine) {
-    const char *what = "counting transfers";
+    const char *what = "arranging a collective write";
     int64_t most = 0;
     MPI_Request request;
     mpi_check(MPI_Iallreduce(&mine, &most, 1, MPI_INT64_T, MPI_MAX, ranks->comm, &request), what);
@@ -158,6 +158,24 @@ bool collective_write(Collective *collective, const View *block, Error *error) {
     return true;
 }
 
+bool collective_sync_is_due(const Collective *collective, double seconds) {
+    return most_of_any_rank(collective->array->ranks,
+                            clock_seconds() - collective->synced_at >= seconds) != 0;
+}
+
+// This descriptor is older than MPI-IO's, so it also hears of any failed write-back.
+static bool agree_synced(const Array *array, bool ok, Error *error) {
+    return ranks_agree(array->ranks, ok && disk_sync(array->file, array->path.text, error), error);
+}
+
+bool collective_sync(Collective *collective, Error *error) {
+    const Array *array = collective->array;
+    bool ok = H5Fflush(collective->file, H5F_SCOPE_LOCAL) >= 0 || fail_write(array, error);
+    ok = agree_synced(array, ok, error);
+    collective->synced_at = clock_seconds();
+    return ok;
+}
+
 bool collective_close(Collective *collective, Error *error) {
     const Array *array = collective->array;
     if (!array)
@@ -169,6 +187,5 @@ bool collective_close(Collective *collective, Error *error) {
     ok = (collective->file <= 0 || H5Fclose(collective->file) >= 0 || fail_write(array, error)) &&
          ok;
     *collective = (Collective){0};
-    // This descriptor is older than MPI-IO's, so it also hears of any failed write-back.
-    return ranks_agree(array->ranks, ok && disk_sync(array->file, array->path.text, error), error);
+    return agree_synced(array, ok, error);
 }

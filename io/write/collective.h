@@ -1,5 +1,5 @@
-// Writes through parallel HDF5 and MPI-IO. Every call but the first is collective, and fails on all
-// ranks or on none.
+// Writes through parallel HDF5 and MPI-IO. Every call but the first two is collective, and fails on
+// all ranks or on none.
 #pragma once
 
 #include "io/write/array.h"
@@ -9,7 +9,10 @@
 typedef struct {
     const Array *array;
     hid_t file, dataset, type, transfer;
+    double synced_at;
 } Collective;
+
+bool collective_check_hints(const WriterSpec *spec, Error *error);
 
 // For one rank. Hints on striping take effect only on a file that MPI-IO creates.
 bool collective_create_empty(const WriterSpec *spec, const char *path, Error *error);
@@ -20,6 +23,12 @@ bool collective_open(Collective *collective, const WriterSpec *spec, const Array
 
 // `block` is dense, or NULL.
 bool collective_write(Collective *collective, const View *block, Error *error);
+
+// Whether any rank has gone `seconds` without collective_sync().
+bool collective_sync_is_due(const Collective *collective, double seconds);
+
+// Any rank may have written any other's bytes, so only after this may a rank journal its boxes.
+bool collective_sync(Collective *collective, Error *error);
 
 // Syncs the file. Accepts one that is not open.
 bool collective_close(Collective *collective, Error *error);

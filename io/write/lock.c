@@ -110,6 +110,10 @@ bool lock_join(Lock *lock, const char *output, Error *error) {
     return true;
 }
 
+bool lock_is_held(const Lock *lock, const char *output) {
+    return still_has_name(lock->file, piece_state(output).text);
+}
+
 void lock_release(Lock *lock) {
     chore_stop(&lock->heartbeat);
     if (lock->file >= 0)

@@ -7,11 +7,14 @@ static bool nodes_may_clash(const Situation *situation) {
     return !situation->one_node && situation->disk != DISK_PARALLEL;
 }
 
-// Filters under collective H5Dwrite() take one core, and it cannot add to what a journal holds.
+// Filters under collective H5Dwrite() take one core, and no journal knows the chunks that it
+// places.
 static bool suits_collective(const Situation *situation) {
     const Storage *storage = situation->storage;
-    if (storage->compression != COMPRESSION_NONE || storage->shuffle || situation->continued)
+    if (storage->compression != COMPRESSION_NONE || storage->shuffle)
         return false;
+    if (storage->chunked)
+        return situation->io == IO_COLLECTIVE && !situation->continued;
     return situation->io == IO_COLLECTIVE ||
            (situation->io == IO_AUTO && nodes_may_clash(situation));
 }

@@ -10,7 +10,7 @@
 
 static uint64_t note_checksum(const Writer *output, int number, const void *note, size_t size) {
     uint64_t hash = hash_word(hash_word(HASH_START, output->claim.state.run), (uint64_t)number);
-    return hash_add(hash, note, size);
+    return hash_add(hash_release(hash), note, size);
 }
 
 static bool save_note(Writer *output, int number, const void *note, size_t size, Error *error) {

@@ -50,7 +50,7 @@ static bool open_file(Array *array, Error *error) {
 
 static bool start_helpers(Writer *writer, Error *error) {
     const Array *array = &writer->array;
-    if (array->method == METHOD_COLLECTIVE)
+    if (array->method == METHOD_COLLECTIVE && array->storage.chunked)
         return true;
     writer->recorder = recorder_open(array, error);
     bool allocates =
@@ -67,9 +67,10 @@ static bool start_writing(Writer *writer, Error *error) {
         ok = ok && (end >= 0 || disk_fail(array->path.text, errno, error));
         appender_open(&writer->appender, array, end);
     }
-    return ranks_agree(array->ranks, ok && start_helpers(writer, error), error) &&
-           (array->method != METHOD_COLLECTIVE ||
-            collective_open(&writer->collective, &writer->spec, array, error));
+    writer->is_writing = ranks_agree(array->ranks, ok && start_helpers(writer, error), error) &&
+                         (array->method != METHOD_COLLECTIVE ||
+                          collective_open(&writer->collective, &writer->spec, array, error));
+    return writer->is_writing;
 }
 
 // Collective.
@@ -96,7 +97,8 @@ static bool prepare_finished(Writer *output, Error *error) {
 
 static bool prepare_output(Writer *output, Error *error) {
     const Array *array = &output->array;
-    if (!claim_take(&output->claim, array_layout(array), array->ranks->size, error))
+    if (!collective_check_hints(&output->spec, error) ||
+        !claim_take(&output->claim, array_layout(array), array->ranks->size, error))
         return false;
     if (output->spec.io == IO_COLLECTIVE && array->storage.compression != COMPRESSION_NONE)
         warnings_add(output->warnings, "compressed output does not go through MPI-IO: with io = "
@@ -168,8 +170,8 @@ void writer_close(Writer *writer) {
     const Ranks *ranks = writer->array.ranks;
     Error ignored = {0}; // After a failure or a stop, this only saves what can be saved.
     allocator_stop(&writer->allocator);
-    if (writer->recorder)
-        (void)recorder_flush(writer->recorder, &ignored);
+    if (writer->is_writing)
+        (void)writer_flush(writer, &ignored);
     recorder_close(writer->recorder);
     appender_close(&writer->appender);
     (void)collective_close(&writer->collective, &ignored);

@@ -1,8 +1,11 @@
 #include "io/write/pieces.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 Path piece_data(const char *output) {
@@ -86,6 +89,26 @@ bool pieces_remove_scratch(const char *output, const State *state, Error *error)
             !disk_remove(piece_scratch(output, state, number).text, error))
             return false;
     return true;
+}
+
+static bool is_numbered_piece(const char *entry, const char *name) {
+    size_t length = strlen(name);
+    return strncmp(entry, name, length) == 0 &&
+           fnmatch(".partial+(.@(journal|spool|note|scratch).+([0-9]))", entry + length,
+                   FNM_EXTMATCH) == 0;
+}
+
+bool pieces_sweep(const char *output, Error *error) {
+    Path folder = path_folder(output);
+    DIR *listing = opendir(folder.text);
+    if (!listing) // No run would mistake them for its own.
+        return true;
+    bool ok = true;
+    for (const struct dirent *entry; ok && (entry = readdir(listing));)
+        if (is_numbered_piece(entry->d_name, disk_name(output)))
+            ok = disk_remove(path_printf("%s/%s", folder.text, entry->d_name).text, error);
+    (void)closedir(listing); // Only read.
+    return ok;
 }
 
 bool pieces_remove(const char *output, const State *state, Error *error) {

@@ -22,5 +22,7 @@ bool pieces_hold_work(const char *output, const State *state);
 
 bool pieces_remove_spools(const char *output, const State *state, Error *error);
 bool pieces_remove_scratch(const char *output, const State *state, Error *error);
+// The numbered pieces beside the output, where the state that listed them is lost or unreadable.
+bool pieces_sweep(const char *output, Error *error);
 // All but the state itself.
 bool pieces_remove(const char *output, const State *state, Error *error);

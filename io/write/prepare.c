@@ -29,6 +29,8 @@ static int64_t bytes_needed(const Writer *writer, const Writer *output, const Pr
                  array_chunk_bytes(array);
     else if (progress->voxels > 0)
         needed = disk_unallocated(array->path.text);
+    if (array->method == METHOD_SPOOLED) // The commit copies the spools.
+        needed += array_chunk_count(array) * array_chunk_bytes(array);
     Path data = piece_data(array->output);
     if (!is_output(array) && !output->array.storage.chunked &&
         disk_is_shared_by(path_folder(array->path.text).text, data.text))
@@ -52,7 +54,8 @@ static bool check_room(const Writer *writer, const Writer *output, const Progres
     return error_refuse(error, "'%s' needs %s of disk space, and only %s is free; free some, or %s",
                         is_output(array) ? array->output : array->path.text, size_text(needed).text,
                         size_text(free_bytes).text,
-                        is_output(array) ? "write it elsewhere" : "set another scratch folder");
+                        is_output(array) ? "write it elsewhere"
+                                         : "set run.scratch to another folder");
 }
 
 static bool create_output(Writer *output, Error *error) {

@@ -7,11 +7,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static const double JOURNAL_SECONDS = 1.0;
+static const double JOURNAL_SECONDS = 1, LEAST_SECONDS = 1e-3, MOST_SECONDS = 1e6;
 
 typedef struct {
     char *bytes;
@@ -135,6 +136,12 @@ static bool flush_in_background(void *recorder) {
     return recorder_flush(recorder, &kept_by_recorder);
 }
 
+double recorder_period(void) {
+    const char *wish = getenv("VOLPROC_JOURNAL_SECONDS");
+    double seconds = wish ? strtod(wish, NULL) : 0;
+    return seconds > 0 ? fmax(LEAST_SECONDS, fmin(seconds, MOST_SECONDS)) : JOURNAL_SECONDS;
+}
+
 Recorder *recorder_open(const Array *array, Error *error) {
     Recorder *recorder = memory_new(1, sizeof *recorder, error);
     if (!recorder)
@@ -144,7 +151,8 @@ Recorder *recorder_open(const Array *array, Error *error) {
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .storing = PTHREAD_MUTEX_INITIALIZER,
                            .journal = -1};
-    if (chore_start(&recorder->chore, JOURNAL_SECONDS, flush_in_background, recorder, error))
+    if (array->method == METHOD_COLLECTIVE ||
+        chore_start(&recorder->chore, recorder_period(), flush_in_background, recorder, error))
         return recorder;
     free(recorder);
     return NULL;

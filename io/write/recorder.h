@@ -7,7 +7,11 @@
 
 typedef struct Recorder Recorder;
 
-// The array's file must stay open until the recorder is closed.
+// Seconds between two syncs.
+double recorder_period(void);
+
+// The array's file must stay open until the recorder is closed. For a collective write no thread is
+// started, since only all ranks together can sync it.
 Recorder *recorder_open(const Array *array, Error *error);
 // Drops what is not yet journalled. Accepts NULL.
 void recorder_close(Recorder *recorder);

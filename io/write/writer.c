@@ -7,6 +7,8 @@
 
 #include <inttypes.h>
 
+enum { COLLECTIVE_PERIODS = 4 };
+
 const char *writer_path(const Writer *writer) {
     return writer->array.path.text;
 }
@@ -46,6 +48,11 @@ bool writer_write_together(Writer *writer, const View *block, TaskGroup *group, 
     double began = clock_seconds();
     if (!collective_write(&writer->collective, bytes > 0 ? block : NULL, error))
         return false;
+    // Every rank waits for this sync, so it comes less often than one in the background.
+    if (writer->recorder &&
+        collective_sync_is_due(&writer->collective, COLLECTIVE_PERIODS * recorder_period()) &&
+        !writer_flush(writer, error))
+        return false;
     if (group)
         pool_account(writer->array.workers->pool, group, bytes, clock_seconds() - began);
     return true;
@@ -61,7 +68,12 @@ bool writer_record(Writer *writer, const Box *box, const Losses *losses, Error *
 }
 
 bool writer_flush(Writer *writer, Error *error) {
-    bool ok = !writer->recorder || recorder_flush(writer->recorder, error);
+    if (!writer->is_writing || !writer->recorder)
+        return true;
+    // After a failed sync a later one may succeed, although the bytes are lost.
+    if (writer_is_collective(writer) && !collective_sync(&writer->collective, error))
+        return writer->is_writing = false;
+    bool ok = recorder_flush(writer->recorder, error);
     return ranks_agree(writer->array.ranks, ok, error);
 }
 
@@ -97,8 +109,11 @@ static bool check_still_whole(const Array *array, Error *error) {
 static bool finish_file(Writer *output, int64_t *copied, Error *error) {
     const Array *array = &output->array;
     allocator_stop(&output->allocator);
-    if (array->method == METHOD_COLLECTIVE)
-        return collective_close(&output->collective, error);
+    if (array->method == METHOD_COLLECTIVE) {
+        output->is_writing = false;
+        return collective_close(&output->collective, error) &&
+               ranks_agree(array->ranks, check_still_whole(array, error), error);
+    }
     if (array_appends(array))
         return writer_flush(output, error) &&
                assembly_run(array, output->spec.dataset, copied, error);
@@ -111,6 +126,7 @@ bool writer_commit(Writer *output, int64_t *bytes_read, int64_t *bytes_written, 
     Losses losses;
     int64_t copied = 0;
     if (!add_up(output, &losses, error) ||
+        !ranks_agree(ranks, ranks->rank != 0 || claim_check_held(&output->claim, error), error) ||
         (!output->claim.state.stamp && !finish_file(output, &copied, error)))
         return false;
     *bytes_read += copied;
@@ -118,7 +134,6 @@ bool writer_commit(Writer *output, int64_t *bytes_read, int64_t *bytes_written, 
     bool ok = ranks->rank != 0 || claim_publish(&output->claim, &losses, output->warnings, error);
     if (!ranks_agree(ranks, ok, error))
         return false;
-    recorder_close(output->recorder);
-    output->recorder = NULL;
+    output->is_writing = false;
     return true;
 }
