@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "io/hdf5_util.h"
+#include "io/write/watchdog.h"
 
 #include <errno.h>
 #include <string.h>
@@ -9,6 +10,9 @@
 
 // MPI counts in int, and HDF5 1.10 loses the tail of a transfer near 2 GiB.
 enum { LARGEST_TRANSFER = 1 << 30 };
+
+// For ranks to meet again after a failure, and for a file that is already synced to close.
+static const double REGROUP_SECONDS = 2, CLOSE_SECONDS = 30;
 
 static const char *const HINTING = "setting MPI-IO hints";
 
@@ -48,8 +52,23 @@ bool collective_create_empty(const WriterSpec *spec, const char *path, Error *er
 }
 
 static bool fail_write(const Array *array, Error *error) {
-    return error_fail(error, "cannot write '%s' through MPI-IO: %s", array->path.text,
-                      hdf5_cause().text);
+    return error_fail(error,
+                      "cannot write '%s' through MPI-IO: %s; check its disk's space and health, "
+                      "and run the same command again",
+                      array->path.text, hdf5_cause().text);
+}
+
+// ranks_agree(), after an HDF5 call that the other ranks may never return from.
+static bool regroup(Collective *collective, bool ok, Error *error) {
+    const Ranks *ranks = collective->array->ranks;
+    Watchdog watchdog = {0};
+    if (!ok)
+        watchdog_start(&watchdog, REGROUP_SECONDS, ranks->rank, error);
+    ok = ranks_agree(ranks, ok, error);
+    watchdog_stop(&watchdog);
+    if (!ok)
+        error_set(&collective->failure, STATUS_FAILED, "%s", error->message);
+    return ok;
 }
 
 // MPI-IO may hang or stay silent when one rank's write fails, so the likely causes are met first.
@@ -96,7 +115,7 @@ bool collective_open(Collective *collective, const WriterSpec *spec, const Array
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     bool ok = ranks_agree(ranks, secure_room(array, error), error) &&
               ranks_agree(ranks, prepare(collective, spec, access, error), error) &&
-              ranks_agree(ranks, open_file(collective, access, error), error) &&
+              regroup(collective, open_file(collective, access, error), error) &&
               ranks_agree(ranks, open_dataset(collective, spec->dataset, error), error);
     hdf5_release(access);
     return ok;
@@ -127,7 +146,7 @@ static bool write_piece(Collective *collective, const View *piece, Error *error)
         ok = false;
     hdf5_release(space);
     hdf5_release(memory);
-    return ranks_agree(array->ranks, ok, error);
+    return regroup(collective, ok, error);
 }
 
 static int64_t most_of_any_rank(const Ranks *ranks, int64_t mine) {
@@ -163,29 +182,56 @@ bool collective_sync_is_due(const Collective *collective, double seconds) {
                             clock_seconds() - collective->synced_at >= seconds) != 0;
 }
 
-// This descriptor is older than MPI-IO's, so it also hears of any failed write-back.
-static bool agree_synced(const Array *array, bool ok, Error *error) {
-    return ranks_agree(array->ranks, ok && disk_sync(array->file, array->path.text, error), error);
+// H5Fflush() would also write metadata, where a failure on one rank hangs them all.
+static bool sync_mpi_file(const Collective *collective, Error *error) {
+    MPI_File *file = NULL;
+    if (H5Fget_vfd_handle(collective->file, H5P_DEFAULT, (void **)&file) < 0)
+        return fail_write(collective->array, error);
+    return MPI_File_sync(*file) == MPI_SUCCESS ||
+           disk_fail(collective->array->path.text, EIO, error);
+}
+
+// This descriptor is older than MPI-IO's, so it also hears of any failed write-back, with its
+// cause.
+static bool sync_own_file(const Array *array, Error *error) {
+    return disk_sync(array->file, array->path.text, error);
 }
 
 bool collective_sync(Collective *collective, Error *error) {
-    const Array *array = collective->array;
-    bool ok = H5Fflush(collective->file, H5F_SCOPE_LOCAL) >= 0 || fail_write(array, error);
-    ok = agree_synced(array, ok, error);
+    Error vague = {0};
+    bool synced = sync_mpi_file(collective, &vague);
+    bool ok = sync_own_file(collective->array, error) &&
+              (synced || error_fail(error, "%s", vague.message));
+    ok = regroup(collective, ok, error);
     collective->synced_at = clock_seconds();
     return ok;
+}
+
+static bool close_handles(const Collective *collective, Error *error) {
+    const Array *array = collective->array;
+    hdf5_release(collective->transfer);
+    hdf5_release(collective->type);
+    bool ok =
+        collective->dataset <= 0 || H5Dclose(collective->dataset) >= 0 || fail_write(array, error);
+    return (collective->file <= 0 || H5Fclose(collective->file) >= 0 || fail_write(array, error)) &&
+           ok;
 }
 
 bool collective_close(Collective *collective, Error *error) {
     const Array *array = collective->array;
     if (!array)
         return true;
-    hdf5_release(collective->transfer);
-    hdf5_release(collective->type);
-    bool ok =
-        collective->dataset <= 0 || H5Dclose(collective->dataset) >= 0 || fail_write(array, error);
-    ok = (collective->file <= 0 || H5Fclose(collective->file) >= 0 || fail_write(array, error)) &&
-         ok;
+    bool has_failed = collective->failure.status != STATUS_DONE;
+    error_set(&collective->failure, STATUS_FAILED,
+              "MPI-IO does not finish closing '%s'; check its disk's space and health, and run the "
+              "same command again",
+              array->path.text);
+    Watchdog watchdog = {0};
+    watchdog_start(&watchdog, has_failed ? REGROUP_SECONDS : CLOSE_SECONDS, array->ranks->rank,
+                   &collective->failure);
+    bool ok = close_handles(collective, error);
+    watchdog_stop(&watchdog);
+    ok = regroup(collective, ok && sync_own_file(array, error), error);
     *collective = (Collective){0};
-    return agree_synced(array, ok, error);
+    return ok;
 }

@@ -10,6 +10,7 @@ typedef struct {
     const Array *array;
     hid_t file, dataset, type, transfer;
     double synced_at;
+    Error failure; // The first that the ranks agreed on.
 } Collective;
 
 bool collective_check_hints(const WriterSpec *spec, Error *error);
@@ -30,5 +31,5 @@ bool collective_sync_is_due(const Collective *collective, double seconds);
 // Any rank may have written any other's bytes, so only after this may a rank journal its boxes.
 bool collective_sync(Collective *collective, Error *error);
 
-// Syncs the file. Accepts one that is not open.
+// After collective_sync(), since it allows only a short time. Accepts one that is not open.
 bool collective_close(Collective *collective, Error *error);

@@ -68,12 +68,12 @@ bool writer_record(Writer *writer, const Box *box, const Losses *losses, Error *
 }
 
 bool writer_flush(Writer *writer, Error *error) {
-    if (!writer->is_writing || !writer->recorder)
+    if (!writer->is_writing)
         return true;
     // After a failed sync a later one may succeed, although the bytes are lost.
     if (writer_is_collective(writer) && !collective_sync(&writer->collective, error))
         return writer->is_writing = false;
-    bool ok = recorder_flush(writer->recorder, error);
+    bool ok = !writer->recorder || recorder_flush(writer->recorder, error);
     return ranks_agree(writer->array.ranks, ok, error);
 }
 
@@ -110,8 +110,9 @@ static bool finish_file(Writer *output, int64_t *copied, Error *error) {
     const Array *array = &output->array;
     allocator_stop(&output->allocator);
     if (array->method == METHOD_COLLECTIVE) {
+        bool flushed = writer_flush(output, error);
         output->is_writing = false;
-        return collective_close(&output->collective, error) &&
+        return flushed && collective_close(&output->collective, error) &&
                ranks_agree(array->ranks, check_still_whole(array, error), error);
     }
     if (array_appends(array))

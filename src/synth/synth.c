@@ -102,15 +102,19 @@ static bool fill(Synth *synth, Error *error) {
     int64_t blocks = box_tile_count(&synth->whole, synth->block);
     int64_t share = divide_up(blocks, ranks->size), first = share * ranks->rank;
     Progress progress = progress_begin(synth->spec->file, 0);
+    Error stop = {0};
     bool ok = true;
-    for (int64_t i = 0; i < share + SLOTS; i++) {
+    for (int64_t i = 0, end = share; i < end + SLOTS; i++) {
+        if (i < end &&
+            !ranks_agree(ranks, !stop_reason() || stop_error(stop_reason(), &stop), &stop))
+            end = i;
         Slot *slot = &synth->slots[i % SLOTS], *before = &synth->slots[(i + SLOTS - 1) % SLOTS];
-        bool has_block = i < share && first + i < blocks;
+        bool has_block = i < end && first + i < blocks;
         ok = ok && free_slot(synth, slot, error) &&
-             (!stop_reason() || stop_error(stop_reason(), error)) &&
              (!has_block || start_painting(synth, slot, first + i, error)) &&
              pool_wait(synth->pool, &before->group, error);
-        if (!(ok = ranks_agree(ranks, ok, error)))
+        ok = ranks_agree(ranks, ok, error);
+        if (!ok)
             break;
         ok = start_storing(synth, before, error);
         if (ranks->rank == 0)
@@ -121,7 +125,11 @@ static bool fill(Synth *synth, Error *error) {
         ok = pool_wait(synth->pool, &synth->slots[i].group, error) && ok;
         free(synth->slots[i].view.data);
     }
-    return ranks_agree(ranks, ok, error);
+    if (!ranks_agree(ranks, ok, error))
+        return false;
+    if (stop.status == STATUS_STOPPED && writer_flush(synth->writer, error))
+        *error = stop;
+    return error->status == STATUS_DONE;
 }
 
 bool synth_write(WriterSpec spec, const World *world, Error *error) {

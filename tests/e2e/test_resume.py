@@ -1,0 +1,247 @@
+"""Stopped and killed runs continue, and give the same bits.
+
+VOLPROC_TEST_KILLS=200 makes that many random kills, and with `pytest -s` prints their tally.
+"""
+
+import collections
+import os
+import random
+from dataclasses import dataclass, field
+from pathlib import Path
+from signal import SIGINT, SIGKILL, SIGTERM, SIGUSR1
+
+import pytest
+
+from harness import assert_same_bits, job, random_data, read_dataset, write_dataset
+from interpose import interpose, pieces
+from reference import assert_matches, evaluate
+
+KILLS = int(os.environ.get("VOLPROC_TEST_KILLS", 4))
+EAGER_JOURNAL = {"VOLPROC_JOURNAL_SECONDS": 0.001}
+TURN = [{"op": "flip", "axis": 0}, {"op": "rotate", "angle": 30}, {"op": "add", "value": 1}]
+RESLICE = [{"op": "transpose", "axes": [1, 0, 2]}]
+RESCALE = [{"op": "rescale", "percentiles": [1, 99]}]
+GZIP = {"chunks": [1, 32, 64], "compression": "gzip"}
+
+
+@dataclass
+class Work:
+    steps: list
+    output: dict = field(default_factory=dict)
+    shape: tuple = (64, 64, 64)
+    storage: dict = field(default_factory=dict)
+    kibibytes: int = 192
+
+    def job(self, budget=1, **output):
+        memory = f"{self.kibibytes * budget}KiB"
+        run = {"host_memory": memory, "device_memory": memory, "threads": 2}
+        return job(self.steps, output={"file": "out.h5", **self.output, **output}, run=run)
+
+    def write_input(self):
+        Path("in.h5").unlink(missing_ok=True)
+        write_dataset("in.h5", random_data(self.shape), **self.storage)
+
+    def check(self):
+        assert_matches(read_dataset("out.h5"), evaluate(self.job(), Path()), str(self))
+        assert pieces() == ["out.h5"]
+
+
+WORKS = {
+    "plain": Work(TURN),
+    "mapped": Work(TURN, shape=(70, 129, 131), kibibytes=1024),
+    "collective": Work(TURN, {"io": "collective"}),
+    "gzip": Work(TURN, GZIP),
+    "spooled": Work(TURN, {"io": "collective", **GZIP}),
+    "scratch": Work(RESLICE, GZIP, storage={"chunks": (1, 64, 64), "compression": "gzip"}),
+    "percentiles": Work(RESCALE, {"dtype": "uint8"}),
+}
+PLAIN = WORKS["plain"]
+
+
+def stop(volproc, work, call="read */in.h5", at=8, signal=SIGUSR1, ranks=1, rank=0, words=()):
+    env = interpose(call, at, rank, signal=signal)
+    result = volproc.run(work.job(), *words, ranks=ranks, env=env, status=75)
+    assert result.stderr.count(f"stopped by {signal.name}") == 1
+    assert result.outputs["out.h5"]["status"] == "stopped"
+    return result
+
+
+def finish(volproc, work, *words, budget=1, **options):
+    record = volproc.run(work.job(budget), *words, **options).outputs["out.h5"]
+    work.check()
+    return record
+
+
+@pytest.mark.parametrize(
+    ("name", "signal", "ranks", "ranks_after"),
+    [
+        ("mapped", SIGINT, 1, 1),
+        ("collective", SIGUSR1, 2, 3),
+        ("gzip", SIGTERM, 3, 1),
+        ("spooled", SIGINT, 3, 2),
+    ],
+)
+def test_signal_to_one_rank_stops_all_and_no_work_is_lost(
+    volproc, name, signal, ranks, ranks_after
+):
+    work = WORKS[name]
+    work.write_input()
+    before = stop(volproc, work, at=3, signal=signal, ranks=ranks, rank=ranks - 1).outputs["out.h5"]
+    assert "out.h5" not in pieces()
+    after = finish(volproc, work, budget=2, ranks=ranks_after)
+    assert before["bytes_read"] > 0
+    assert before["bytes_read"] + after["bytes_read"] <= 4 * read_dataset("in.h5").size * (
+        2 if name == "spooled" else 1  # The commit reads the spools.
+    )
+
+
+def test_time_limit_stops_in_order(volproc):
+    PLAIN.write_input()
+    assert "time limit" in volproc.run(PLAIN.job(), "--time-limit", 0, status=75).stderr
+    assert "out.h5" not in pieces()
+    stop(volproc, PLAIN)
+    volproc.run(PLAIN.job(), "--time-limit", 0, status=75)
+    assert finish(volproc, PLAIN, "--time-limit", 3600)["blocks_resumed"] > 0
+
+
+@pytest.mark.parametrize("name", ["scratch", "percentiles"])
+def test_finished_passes_are_not_made_again(volproc, name):
+    work = WORKS[name]
+    work.write_input()
+    stop(volproc, work, "write *.partial", at=20 if name == "scratch" else 14)
+    assert any(".scratch." in piece or ".note." in piece for piece in pieces())
+    record = finish(volproc, work)
+    assert record["bytes_read"] < 4 * 64**3
+
+
+def test_counts_of_losses_cover_earlier_runs(volproc):
+    work = Work([], {"dtype": "uint8"})
+    work.write_input()
+    stop(volproc, work)
+    assert finish(volproc, work, budget=3)["saturated"] == (read_dataset("in.h5") <= -0.5).sum()
+
+
+def test_changed_job_or_input_is_refused_until_overwrite(volproc):
+    PLAIN.write_input()
+    stop(volproc, PLAIN)
+    left = {name: Path(name).read_bytes() for name in pieces()}
+    result = volproc.run(PLAIN.job(), "--set", "step.2.angle=31", status=2)
+    assert "the job has changed" in result.stderr
+    Path("in.h5").unlink()
+    write_dataset("in.h5", random_data(PLAIN.shape, seed=1))
+    assert "an input has changed" in volproc.run(PLAIN.job(), status=2).stderr
+    assert left == {name: Path(name).read_bytes() for name in pieces()}
+    assert finish(volproc, PLAIN, "--overwrite")["blocks_resumed"] == 0
+
+
+def test_stopped_overwrite_keeps_the_older_output_and_continues(volproc):
+    PLAIN.write_input()
+    Path("out.h5").write_text("older")
+    stop(volproc, PLAIN, words=["--overwrite"])
+    assert Path("out.h5").read_text() == "older"
+    assert finish(volproc, PLAIN, "--overwrite")["blocks_resumed"] > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "piece"), [("plain", "partial"), ("gzip", "partial"), ("spooled", "partial.spool.0")]
+)
+def test_piece_that_lost_voxels_is_begun_again(volproc, name, piece):
+    WORKS[name].write_input()
+    stop(volproc, WORKS[name])
+    os.truncate(f"out.h5.{piece}", 9000)
+    assert "begun again" in volproc.run(WORKS[name].job()).stderr
+    WORKS[name].check()
+
+
+@pytest.mark.parametrize(("at", "cause"), [(30, "damaged"), (9, "newer volproc")])
+def test_unreadable_state_is_refused_and_overwrite_clears_its_pieces(volproc, at, cause):
+    work = WORKS["scratch"]
+    work.write_input()
+    stop(volproc, work)
+    state = bytearray(Path("out.h5.partial.state").read_bytes())
+    state[at] ^= 1
+    Path("out.h5.partial.state").write_bytes(state)
+    Path("out.h5.partial.scratch.9.journal.7").touch()
+    Path("out.h5.partial.note.txt").write_text("the user's")
+    assert cause in volproc.run(work.job(), status=2).stderr
+    volproc.run(work.job(), "--overwrite")
+    assert pieces() == ["out.h5", "out.h5.partial.note.txt"]
+
+
+def test_killed_run_is_continued_without_locks(volproc):
+    PLAIN.write_input()
+    env = interpose("sync *.journal.0", signal=SIGKILL, no_locks=True) | EAGER_JOURNAL
+    volproc.run(PLAIN.job(), env=env, status=-SIGKILL)
+    assert finish(volproc, PLAIN, env=interpose(no_locks=True))["blocks_resumed"] > 0
+
+
+@pytest.mark.parametrize("call", ["rename *.partial", "remove *.partial.state"])
+def test_kill_around_the_rename_loses_nothing(volproc, call):
+    work = WORKS["gzip"]
+    work.write_input()
+    volproc.run(work.job(), env=interpose(call, signal=SIGKILL), status=-SIGKILL)
+    assert finish(volproc, work)["bytes_read"] == 0
+
+
+class Killer:
+    """Kills one rank just before a random one of its file calls."""
+
+    CALLS = "@(* *.partial*|read */in.h5|map pages)"
+
+    def __init__(self, volproc):
+        self.volproc = volproc
+        self.tally = collections.Counter()
+
+    def rehearse(self, work, ranks, rank):
+        """Makes the output in one go, and lists the calls."""
+        log = Path("log")
+        log.write_text("")
+        env = interpose(self.CALLS, rank=rank, log="log") | EAGER_JOURNAL
+        self.volproc.run(work.job(), ranks=ranks, env=env)
+        work.check()
+        expected = read_dataset("out.h5")
+        os.remove("out.h5")
+        return expected, log.read_text().splitlines()
+
+    def kill(self, work, dice, ranks, rank, calls):
+        """False if the run made fewer calls this time, and ended."""
+        late = dice.random() < 0.3  # The commit is short, and has the most to get wrong.
+        at = dice.randint(max(1, len(calls) - 25) if late else 1, len(calls))
+        env = interpose(self.CALLS, at, rank, signal=SIGKILL) | EAGER_JOURNAL
+        result = self.volproc.run(work.job(), ranks=ranks, env=env, status=None)
+        assert result.status in (0, -SIGKILL, 128 + SIGKILL), result.stderr
+        return result.status != 0
+
+    def tear_journal(self, dice):
+        journals = [path for path in sorted(Path().glob("*.journal.*")) if path.stat().st_size]
+        if journals and dice.random() < 0.5:
+            journal = dice.choice(journals)
+            kept = journal.read_bytes()[: -dice.randint(1, 200)]
+            journal.write_bytes(kept + dice.choice([b"", bytes(99), dice.randbytes(150)]))
+            self.tally["journal torn"] += 1
+
+    def try_once(self, name, dice):
+        work, ranks = WORKS[name], dice.randint(1, 3)
+        rank = dice.choice([0, dice.randrange(ranks)])
+        work.write_input()
+        expected, calls = self.rehearse(work, ranks, rank)
+        while not self.kill(work, dice, ranks, rank, calls):
+            os.remove("out.h5")
+        is_named = "out.h5" in pieces()
+        if is_named:
+            assert_same_bits(read_dataset("out.h5"), expected)
+        self.tear_journal(dice)
+        record = finish(self.volproc, work, budget=dice.randint(1, 3), ranks=dice.randint(1, 4))
+        assert_same_bits(read_dataset("out.h5"), expected)
+        os.remove("out.h5")
+        kept = record["blocks_resumed"]
+        moment = "all blocks" if kept == record["blocks"] else "some blocks" if kept else "no block"
+        self.tally.update([name, "after the rename" if is_named else f"{moment} kept"])
+
+
+def test_random_kills(volproc):
+    killer, names = Killer(volproc), sorted(WORKS, reverse=True)
+    for seed in range(KILLS):
+        print("seed", seed, end="\r")
+        killer.try_once(names[seed % len(names)], random.Random(seed))
+    print(f"{KILLS} kills:", dict(sorted(killer.tally.items())))

@@ -1,0 +1,338 @@
+"""The ways to write one file from many ranks, and what happens when the disk will not have it."""
+
+import errno
+import os
+import resource
+import shutil
+import subprocess
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+from harness import assert_same_bits, job, need_hdf5plugin, random_data, read_dataset, write_dataset
+from interpose import interpose, pieces
+
+FLIP = [{"op": "flip", "axis": 0}]
+RESLICE = [{"op": "transpose", "axes": [1, 0, 2]}]
+SMALL_BLOCKS = {"host_memory": "96KiB", "device_memory": "96KiB", "threads": 2}
+STORAGES = [
+    {},
+    {"chunks": [2, 7, 11]},
+    {"chunks": [1, 16, 50], "compression": "gzip"},
+    {"chunks": [3, 5, 64], "compression": "gzip", "shuffle": False, "level": 9},
+]
+MAPPED_SHAPE = (70, 129, 131)  # Large enough to be written through a mapping.
+
+
+def flip_job(input="in.h5", file="out.h5", run=SMALL_BLOCKS, **output):
+    return job(FLIP, input, {"file": file, **output}, run=run)
+
+
+def write_input(shape=(24, 40, 50), dtype="float32", file="in.h5", **options):
+    data = random_data(shape, dtype)
+    write_dataset(file, data, **options)
+    return data
+
+
+def the_message(result):
+    assert result.stderr.count("volproc: error") == 1, result.stderr
+    return result.stderr
+
+
+@pytest.mark.parametrize(("ranks", "slices", "apart"), [(4, 2, False), (3, 7, True)])
+def test_every_method_with_idle_ranks_and_unequal_shares(volproc, ranks, slices, apart):
+    inputs = {
+        "in.h5": write_input((slices, 90, 50), "uint16"),
+        "dot.h5": write_input((1, 1, 1), "uint8", "dot.h5"),
+    }
+    cases = [
+        (i, s, io) for i in inputs for s in STORAGES for io in ("auto", "direct", "collective")
+    ]
+    jobs = [flip_job(i, f"{n}.h5", io=io, **s) for n, (i, s, io) in enumerate(cases)]
+    result = volproc.run(*jobs, ranks=ranks, env=interpose(apart=True) if apart else None)
+    for number, (input, storage, io) in enumerate(cases):
+        assert_same_bits(read_dataset(f"{number}.h5"), inputs[input][::-1], f"{storage} {io}")
+        if input == "in.h5":
+            asked = io == "collective" and "compression" not in storage
+            is_collective = asked or (io == "auto" and apart and not storage)
+            assert result.outputs[f"{number}.h5"]["io"] == (
+                "collective" if is_collective else "direct"
+            )
+    assert not list(Path().glob("*.partial*"))
+
+
+@pytest.mark.parametrize("codec", ["gzip", "zstd"])
+def test_codecs_on_every_width_of_voxel(volproc, codec):
+    if codec == "zstd":
+        need_hdf5plugin()
+    types = ["uint8", "int16", "float32", "float64"]
+    inputs = [(write_input((9, 37, 61), "uint8", "noise.h5") // 32).astype(types[0])]
+    inputs += [inputs[0].astype(dtype) for dtype in types[1:]]
+    for dtype, data in zip(types, inputs):
+        write_dataset(f"{dtype}.h5", data)
+    storage = {"chunks": [2, 10, 33], "compression": codec, "level": 3}
+    volproc.run(*(flip_job(f"{t}.h5", f"{t}_out.h5", **storage) for t in types), ranks=2)
+    for dtype, data in zip(types, inputs):
+        with h5py.File(f"{dtype}_out.h5") as file:
+            stored = file["data"]
+            assert_same_bits(stored[...], data[::-1])
+            assert (stored.chunks, stored.shuffle) == ((2, 10, 33), True)
+            assert stored.id.get_storage_size() < 0.7 * data.nbytes
+
+
+def test_mapped_writes_of_slabs_tiles_and_chunks(volproc):
+    data = write_input(MAPPED_SHAPE)
+    run = {"host_memory": "4MiB", "device_memory": "4MiB"}
+    turn = job([{"op": "rot90", "axes": [0, 2]}], output="turned.h5", run=run)
+    packed = flip_job(file="packed.h5", run=run, chunks=[2, 129, 131], compression="gzip")
+    volproc.run(flip_job(run=run), turn, packed, ranks=2)
+    assert_same_bits(read_dataset("out.h5"), data[::-1])
+    assert_same_bits(read_dataset("packed.h5"), data[::-1])
+    assert_same_bits(read_dataset("turned.h5"), np.rot90(data, axes=(0, 2)))
+
+
+def test_kernel_that_cannot_claim_pages_still_writes(volproc):
+    data = write_input(MAPPED_SHAPE)
+    volproc.run(flip_job(run={}), env=interpose("map pages", errno=errno.EINVAL))
+    assert_same_bits(read_dataset("out.h5"), data[::-1])
+
+
+def test_user_block_moves_no_voxel_and_stock_tools_read_the_file(volproc):
+    data = random_data((24, 40, 50), "int16")
+    with h5py.File("in.h5", "w", userblock_size=1024) as file:
+        file["data"] = data
+    with open("in.h5", "r+b") as file:
+        file.write(b"a user block")
+    cases = [{"io": io, **storage} for storage in STORAGES[:3] for io in ("direct", "collective")]
+    volproc.run(*(flip_job(file=f"{n}.h5", **case) for n, case in enumerate(cases)), ranks=2)
+    for number in range(len(cases)):
+        assert Path(f"{number}.h5").read_bytes().startswith(b"a user block")
+        assert_same_bits(read_dataset(f"{number}.h5"), data[::-1])
+        write_dataset(f"{number}.h5", np.arange(9999), "/added")  # It must not land on the voxels.
+        assert_same_bits(read_dataset(f"{number}.h5"), data[::-1])
+    if not shutil.which("h5dump"):
+        pytest.skip("needs h5dump")
+    command = ["h5dump", "-d", "/data", "-b", "LE", "-o", "dump", "5.h5"]
+    subprocess.run(command, check=True, capture_output=True)
+    assert Path("dump").read_bytes() == data[::-1].astype("<i2").tobytes()
+
+
+def test_voxels_start_on_a_stripe(volproc):
+    data = write_input((40, 64, 64))
+    hints = {"striping_unit": 65536, "cb_nodes": 1}
+    jobs = [flip_job(file=f"{io} é:1.h5", io=io, hints=hints) for io in ("direct", "collective")]
+    volproc.run(*jobs, flip_job(), ranks=2)
+    for name, stripe in [("direct é:1.h5", 65536), ("collective é:1.h5", 65536), ("out.h5", 4096)]:
+        with h5py.File(name) as file:
+            assert file["data"].id.get_offset() % stripe == 0
+            assert_same_bits(file["data"][...], data[::-1])
+
+
+def test_hints_reach_mpi_io(volproc):
+    write_input()
+    hinted = flip_job(io="collective", hints={"cb_buffer_size": 32768})
+    result = volproc.run(
+        hinted, ranks=2, env={"OMPI_MCA_io": "ompio", "OMPI_MCA_io_ompio_verbose_info_parsing": 1}
+    )
+    assert "cb_buffer_size value 32768" in result.stdout
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("io", ["direct", "collective"])
+def test_one_block_of_over_2_gib_keeps_its_tail(volproc, io):
+    """One chunk forces a block of just under 2 GiB, and padding it would be one transfer too."""
+    length = 2**31 - 4096
+    row = np.resize(random_data((1000003,), "uint8"), length)
+    write_dataset("in.h5", row)
+    run = {"host_memory": "16GiB", "device_memory": "16GiB"}
+    volproc.run(job([], output={"file": "out.h5", "io": io, "chunks": [length]}, run=run), ranks=2)
+    assert np.array_equal(read_dataset("out.h5"), row)
+    pad = [{"op": "pad", "width": [[8191, 0]], "value": 7}]
+    volproc.run(job(pad, output={"file": "out.h5", "io": io}, run=run), "--overwrite")
+    padded = read_dataset("out.h5")
+    assert np.array_equal(padded[8191:], row)
+    assert (padded[:8191] == 7).all()
+
+
+@pytest.mark.parametrize(
+    ("output", "cause"),
+    [
+        ("absent/out.h5", "does not exist"),
+        (".", "folder"),
+        ("x" * 250, "shorten"),
+        ("old.h5", "--overwrite"),
+    ],
+    ids=["no folder", "a folder", "long name", "exists"],
+)
+def test_impossible_output_is_refused(volproc, output, cause):
+    write_input()
+    Path("old.h5").write_text("older")
+    assert cause in the_message(volproc.run(flip_job(file=output), status=2))
+    assert Path("old.h5").read_text() == "older"
+    assert not list(Path().glob("*.partial*"))
+
+
+def test_output_larger_than_the_disk_is_refused(volproc):
+    write_input((2, 2, 2), "uint8")
+    side = int((2 * shutil.disk_usage(".").free) ** (1 / 3))
+    pad = job([{"op": "pad", "width": [[0, side]] * 3}])
+    assert "of disk space, and only" in the_message(volproc.run(pad, status=2))
+    assert pieces() == []
+
+
+def small_disk(size, filler=0):
+    """A wrapper that mounts a disk on small/ for one process, and lists what it leaves there.
+
+    A `filler` takes that many bytes when the run waits at the gate, which it then opens.
+    """
+    Path("small").mkdir()
+    probe = ["unshare", "-Urm", "mount", "-t", "tmpfs", "none", "small"]
+    if not shutil.which("unshare") or subprocess.run(probe, capture_output=True).returncode:
+        pytest.skip("needs user namespaces, to mount a small disk")
+    fill = (
+        f"until [ -e gate ]; do sleep .01; done; head -c {filler} /dev/zero >small/other; rm gate"
+    )
+    script = f"""mount -t tmpfs -o size={size} none small || exit
+        {f"({fill}) &" if filler else ""}
+        "$@"; status=$?; ls small >left; exit $status"""
+    return ["unshare", "-Urm", "sh", "-c", script, "-"]
+
+
+@pytest.mark.parametrize("storage", [{}, {"compression": "gzip", "chunks": [2, 129, 131]}])
+def test_disk_that_fills_under_a_mapping(volproc, storage):
+    write_input(MAPPED_SHAPE)
+    env = interpose("write *.partial.state", at=2, gate="gate")
+    tables = flip_job(file="small/out.h5", run={}, **storage)
+    result = volproc.run(tables, wrapper=small_disk("6m", 4 << 20), env=env, status=1)
+    assert "out.h5.partial': No space left on device; free some" in the_message(result)
+    assert "out.h5" not in Path("left").read_text().split()
+
+
+def reslice_job(**run):
+    """Goes through scratch, since each block would otherwise decode every frame."""
+    data = write_input((64, 64, 64), chunks=(1, 64, 64), compression="gzip")
+    output = {"file": "out.h5", "chunks": [1, 64, 64], "compression": "gzip"}
+    return job(RESLICE, output=output, run=SMALL_BLOCKS | run), data.transpose(1, 0, 2)
+
+
+def test_scratch_larger_than_its_disk_is_refused(volproc):
+    tables, _ = reslice_job(scratch="small")
+    result = volproc.run(tables, wrapper=small_disk("512k"), status=2)
+    assert "run.scratch" in the_message(result)
+    assert (pieces(), Path("left").read_text()) == ([], "")
+
+
+def test_scratch_goes_to_its_folder_and_is_removed(volproc):
+    tables, expected = reslice_job(scratch="fast")
+    assert "create it" in the_message(volproc.run(tables, status=2))
+    Path("fast").mkdir()
+    volproc.run(tables, ranks=2, env=interpose("write */fast/*", log="log", apart=True))
+    assert "scratch" in Path("log").read_text()
+    assert_same_bits(read_dataset("out.h5"), expected)
+    assert (pieces(), os.listdir("fast")) == (["out.h5"], [])
+
+
+@pytest.mark.parametrize(
+    ("call", "at", "rank", "output"),
+    [
+        ("write *.partial", 2, 1, {}),
+        ("write *.partial", 2, 1, {"io": "collective"}),
+        ("write *.spool.1", 2, 1, {"io": "collective", **STORAGES[2]}),
+        ("sync *.partial", 1, 1, {}),
+        ("rename *.partial", 1, 0, STORAGES[2]),
+    ],
+)
+def test_older_output_survives_a_failed_overwrite(volproc, call, at, rank, output):
+    data = write_input()
+    Path("out.h5").write_text("older")
+    env = interpose(call, at, rank, errno=errno.EIO)
+    result = volproc.run(flip_job(**output), "--overwrite", ranks=2, env=env, status=1, timeout=20)
+    assert "out.h5.partial" in the_message(result)
+    assert Path("out.h5").read_text() == "older"
+    volproc.run(flip_job(**output), "--overwrite")
+    assert_same_bits(read_dataset("out.h5"), data[::-1])
+    assert pieces() == ["out.h5"]
+
+
+def test_ranks_that_mpi_io_leaves_waiting_are_ended(volproc):
+    """The first rank can write no more, so HDF5 fails halfway through its collective close."""
+    write_input((96, 40, 50))
+    volproc.run(flip_job(io="collective"), ranks=2, env=interpose("write *.partial", log="log"))
+    late = len(Path("log").read_text().splitlines()) - 3
+    env = interpose("write *.partial", late, errno=errno.ENOSPC)
+    tables = flip_job(file="new.h5", io="collective")
+    result = volproc.run(tables, ranks=2, env=env, status=1, timeout=20)
+    assert "cannot write 'new.h5.partial'" in the_message(result)
+    assert "new.h5" not in pieces("new.h5")
+
+
+@pytest.mark.parametrize(("storage", "status"), [({}, 2), (STORAGES[2], 1)])
+def test_file_size_limit_is_named(volproc, storage, status):
+    write_input((64, 128, 128))
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2 << 20, 2 << 20))
+
+    env = {"PMIX_MCA_gds": "hash"}  # Its shared store is a larger file.
+    result = volproc.run(flip_job(**storage), preexec_fn=limit, env=env, status=status)
+    assert "ulimit -f" in the_message(result)
+    assert "out.h5" not in pieces()
+
+
+def test_index_that_does_not_read_back_is_never_published(volproc):
+    """Spoils the file between the building of its index and the check."""
+    data = write_input()
+    env = interpose("sync *.partial", at=2, gate="gate") | {"VOLPROC_JOURNAL_SECONDS": "inf"}
+    process = volproc.start(flip_job(**STORAGES[2]), env=env)
+    process.wait_until(Path("gate").exists)
+    content = bytearray(Path("out.h5.partial").read_bytes())
+    content[content.rindex(b"TREE\x01\x00") + 24] ^= 1  # The size of a leaf's first chunk.
+    Path("out.h5.partial").write_bytes(content)
+    Path("gate").unlink()
+    assert "does not find chunk" in the_message(process.wait(1))
+    assert "out.h5" not in pieces()
+    volproc.run(flip_job(**STORAGES[2]))
+    assert_same_bits(read_dataset("out.h5"), data[::-1])
+
+
+def paused(volproc, tables, **settings):
+    process = volproc.start(tables, env=interpose("sync *.partial", gate="gate", **settings))
+    process.wait_until(Path("gate").exists)
+    return process
+
+
+@pytest.mark.parametrize("no_locks", [False, True])
+def test_second_run_is_refused(volproc, no_locks):
+    data = write_input()
+    first = paused(volproc, flip_job(), no_locks=no_locks)
+    second = volproc.run(flip_job(), "--overwrite", env=interpose(no_locks=no_locks), status=2)
+    assert "another run" in the_message(second)
+    Path("gate").unlink()
+    first.wait()
+    assert_same_bits(read_dataset("out.h5"), data[::-1])
+    assert pieces() == ["out.h5"]
+
+
+def test_run_whose_pieces_were_removed_leaves_its_successor_alone(volproc):
+    data = write_input()
+    first = paused(volproc, flip_job())
+    for name in pieces():
+        os.remove(name)
+    volproc.run(flip_job(), env=interpose("write *.partial.state", 2, signal=9), status=-9)
+    left = pieces()
+    Path("gate").unlink()
+    assert "removed during the run" in the_message(first.wait(1))
+    assert pieces() == left
+    volproc.run(flip_job())
+    assert_same_bits(read_dataset("out.h5"), data[::-1])
+
+
+def test_file_that_appears_during_the_run_is_kept(volproc):
+    write_input()
+    process = paused(volproc, flip_job())
+    Path("out.h5").write_text("another's")
+    Path("gate").unlink()
+    assert "has appeared" in the_message(process.wait(1))
+    assert Path("out.h5").read_text() == "another's"
