@@ -1,5 +1,5 @@
-// Preloaded into volproc by interpose.py, which explains the settings. It stands between the program
-// and its files, so that a test can act at an exact call.
+// Preloaded into volproc by interpose.py, which explains the settings. It stands between the
+// program and its files, so that a test can act at an exact call.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -67,14 +68,18 @@ static bool on_file(const char *call, int file) {
     return readlink(link, path, sizeof path - 1) > 0 && on_path(call, path);
 }
 
+static const char *read_kind(void) {
+    return syscall(SYS_gettid) == getpid() ? "read" : "fetch";
+}
+
 #define ON_FILE(type, name, call, parameters, arguments)                                           \
     type name parameters {                                                                         \
         return on_file(call, file) ? -1 : NEXT(name) arguments;                                    \
     }
 
 // clang-format off
-ON_FILE(ssize_t, pread64, "read", (int file, void *to, size_t n, off64_t at), (file, to, n, at))
-ON_FILE(ssize_t, preadv64, "read", (int file, const struct iovec *v, int n, off64_t at), (file, v, n, at))
+ON_FILE(ssize_t, pread64, read_kind(), (int file, void *to, size_t n, off64_t at), (file, to, n, at))
+ON_FILE(ssize_t, preadv64, read_kind(), (int file, const struct iovec *v, int n, off64_t at), (file, v, n, at))
 ON_FILE(ssize_t, pwrite, "write", (int file, const void *from, size_t n, off_t at), (file, from, n, at))
 ON_FILE(ssize_t, pwrite64, "write", (int file, const void *from, size_t n, off64_t at), (file, from, n, at))
 ON_FILE(ssize_t, pwritev, "write", (int file, const struct iovec *v, int n, off_t at), (file, v, n, at))

@@ -2,8 +2,8 @@
 
     volproc.run(job, env=interpose("write *.partial", at=3, signal=SIGKILL), status=None)
 
-A call is matched, as a shell pattern, in the form "CALL PATH". The calls are read, write, allocate,
-resize, sync, remove, rename, and "map pages".
+A call is matched, as a shell pattern, in the form "CALL PATH". The calls are read (by the main
+thread), fetch (a worker's read), write, allocate, resize, sync, remove, rename, and "map pages".
 """
 
 import atexit

@@ -58,7 +58,7 @@ WORKS = {
 PLAIN = WORKS["plain"]
 
 
-def stop(volproc, work, call="read */in.h5", at=8, signal=SIGUSR1, ranks=1, rank=0, words=()):
+def stop(volproc, work, call="fetch */in.h5", at=1, signal=SIGUSR1, ranks=1, rank=0, words=()):
     env = interpose(call, at, rank, signal=signal)
     result = volproc.run(work.job(), *words, ranks=ranks, env=env, status=75)
     assert result.stderr.count(f"stopped by {signal.name}") == 1
@@ -86,10 +86,10 @@ def test_signal_to_one_rank_stops_all_and_no_work_is_lost(
 ):
     work = WORKS[name]
     work.write_input()
-    before = stop(volproc, work, at=3, signal=signal, ranks=ranks, rank=ranks - 1).outputs["out.h5"]
+    before = stop(volproc, work, signal=signal, ranks=ranks, rank=ranks - 1).outputs["out.h5"]
     assert "out.h5" not in pieces()
     after = finish(volproc, work, budget=2, ranks=ranks_after)
-    assert before["bytes_read"] > 0
+    assert before["bytes_written"] > 0
     assert before["bytes_read"] + after["bytes_read"] <= 4 * read_dataset("in.h5").size * (
         2 if name == "spooled" else 1  # The commit reads the spools.
     )
@@ -104,14 +104,16 @@ def test_time_limit_stops_in_order(volproc):
     assert finish(volproc, PLAIN, "--time-limit", 3600)["blocks_resumed"] > 0
 
 
-@pytest.mark.parametrize("name", ["scratch", "percentiles"])
-def test_finished_passes_are_not_made_again(volproc, name):
+@pytest.mark.parametrize(
+    ("name", "call", "at", "passes_left"),
+    [("scratch", "write *.partial", 5, 1), ("percentiles", "sync *.note.*", 1, 2)],
+)
+def test_finished_passes_are_not_made_again(volproc, name, call, at, passes_left):
     work = WORKS[name]
     work.write_input()
-    stop(volproc, work, "write *.partial", at=20 if name == "scratch" else 14)
+    stop(volproc, work, call, at)
     assert any(".scratch." in piece or ".note." in piece for piece in pieces())
-    record = finish(volproc, work)
-    assert record["bytes_read"] < 4 * 64**3
+    assert finish(volproc, work)["bytes_read"] <= passes_left * read_dataset("in.h5").nbytes
 
 
 def test_counts_of_losses_cover_earlier_runs(volproc):
@@ -157,7 +159,7 @@ def test_piece_that_lost_voxels_is_begun_again(volproc, name, piece):
 def test_unreadable_state_is_refused_and_overwrite_clears_its_pieces(volproc, at, cause):
     work = WORKS["scratch"]
     work.write_input()
-    stop(volproc, work)
+    stop(volproc, work, "write *.scratch.?")
     state = bytearray(Path("out.h5.partial.state").read_bytes())
     state[at] ^= 1
     Path("out.h5.partial.state").write_bytes(state)
@@ -186,7 +188,7 @@ def test_kill_around_the_rename_loses_nothing(volproc, call):
 class Killer:
     """Kills one rank just before a random one of its file calls."""
 
-    CALLS = "@(* *.partial*|read */in.h5|map pages)"
+    CALLS = "@(* *.partial*|fetch */in.h5|map pages)"
 
     def __init__(self, volproc):
         self.volproc = volproc

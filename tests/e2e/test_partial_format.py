@@ -1,0 +1,95 @@
+"""Pins format 1 of a partial output, by building its pieces as docs/outputs.md describes them.
+
+If this fails, partial outputs that users already have would no longer continue. Change no number
+here: raise PIECES_FORMAT, keep reading format 1, and pin the new format beside it.
+"""
+
+import os
+import struct
+import zlib
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from harness import assert_same_bits, job, read_dataset, write_dataset
+from interpose import pieces
+
+HASH_START = 0xCBF29CE484222325
+RUN = 0x0123456789ABCDEF
+INPUT_FINGERPRINT = 0x6543469B88CB1A0E
+PLAIN_JOB_FINGERPRINT, GZIP_JOB_FINGERPRINT = 0x5F6C8C9837D9361B, 0xE53768D35A397D80
+STEPS = [{"op": "flip", "axis": 0}, {"op": "add", "value": 0.5}]
+DATA = np.arange(4 * 5 * 6, dtype="<f4").reshape(4, 5, 6)
+STORED = np.full((1, 5, 6), -7, "<f4")  # No run would compute this, so it shows what was kept.
+LAYOUT = [3, 9, 1, 1, 1, 4, 5, 6]  # Three axes of float32.
+
+
+def words(*values):
+    return struct.pack(f"<{len(values)}q", *((v + 2**63) % 2**64 - 2**63 for v in values))
+
+
+def fnv(data, state=HASH_START):
+    for byte in data:
+        state = (state ^ byte) * 0x100000001B3 % 2**64
+    return state
+
+
+def sealed(data, state=HASH_START):
+    return data + words(fnv(data, state))
+
+
+def write_input():
+    write_dataset("in.h5", DATA)
+    os.truncate("in.h5", 65536)
+    os.utime("in.h5", ns=(0, 1_700_000_000_123_000_000))
+
+
+def write_state(job_fingerprint, layout, offset, size):
+    fields = [1, RUN, job_fingerprint, INPUT_FINGERPRINT, fnv(words(*layout)), 2, 0, 0]
+    fields += [offset, size, 0, 0, 0, 0]
+    Path("out.h5.partial.state").write_bytes(sealed(b"VPSTATE\n" + words(*fields)))
+
+
+def write_journal(rank, layout, records):
+    identity = fnv(words(*layout, RUN, -1, rank))
+    content = b"".join(sealed(words(*record), identity) for record in records)
+    Path(f"out.h5.partial.journal.{rank}").write_bytes(b"VPJOURN\n" + words(1, identity) + content)
+
+
+def slice_record(z, saturated=0, non_finite=0):
+    return [1, 0, 0, 0, z, 0, 0, 1, 1, 1, 1, 5, 6, saturated, non_finite]
+
+
+def check_continued(volproc, **output):
+    record = volproc.run(job(STEPS, output={"file": "out.h5", **output})).outputs["out.h5"]
+    expected = DATA[::-1] + np.float32(0.5)
+    expected[[0, 2]] = STORED
+    assert_same_bits(read_dataset("out.h5"), expected)
+    assert (record["saturated"], record["non_finite"]) == (3, 4)
+    assert pieces() == ["out.h5"]
+
+
+def test_contiguous_output(volproc):
+    write_input()
+    with h5py.File("out.h5.partial", "w") as file:
+        offset = file.create_dataset("data", data=STORED.repeat(4, 0)).id.get_offset()
+    write_state(PLAIN_JOB_FINGERPRINT, LAYOUT, offset, os.path.getsize("out.h5.partial"))
+    write_journal(0, LAYOUT, [slice_record(0, saturated=3)])
+    write_journal(1, LAYOUT, [slice_record(2, non_finite=4)])
+    check_continued(volproc)
+
+
+def test_compressed_output_with_a_spool(volproc):
+    write_input()
+    with h5py.File("out.h5.partial.head", "w") as file:
+        file.create_dataset("data", DATA.shape, "<f4", chunks=(1, 5, 6), compression=1, shuffle=1)
+    head = os.path.getsize("out.h5.partial.head")
+    chunk = zlib.compress(STORED.view("u1").reshape(-1, 4).T.tobytes())
+    Path("out.h5.partial").write_bytes(bytes(head) + chunk)
+    Path("out.h5.partial.spool.1").write_bytes(bytes(11) + chunk)
+    layout = [*LAYOUT, 1, 1, 1, 1, 5, 6, 1, 1]
+    write_state(GZIP_JOB_FINGERPRINT, layout, head, head)
+    write_journal(0, layout, [[2, 0, 0, head, len(chunk)], slice_record(0, saturated=3)])
+    write_journal(1, layout, [[2, 2, 2, 11, len(chunk)], slice_record(2, non_finite=4)])
+    check_continued(volproc, chunks=[1, 5, 6], compression="gzip")

@@ -1,0 +1,172 @@
+#include "io/write/journal.h"
+#include "io/write/method.h"
+#include "io/write/words.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+static const JournalKey KEY = {
+    .identity = 77, .rank = 1, .whole = {.count = {1, 1, 1, 4, 6, 8}}, .chunk_count = 4};
+
+typedef struct {
+    unsigned char bytes[1024];
+    size_t size;
+} Journal;
+
+static size_t add(Journal *journal, Record record) {
+    memcpy(journal->bytes + journal->size, record.bytes, record.size);
+    return journal->size += record.size;
+}
+
+static Box rows(int64_t z, int64_t y, int64_t count) {
+    return (Box){{0, 0, 0, z, y, 0}, {1, 1, 1, 1, count, 8}};
+}
+
+static Record box_record(Box box) {
+    return journal_box(&KEY, &box, &(Losses){2, 3});
+}
+
+static Record chunk_record(int64_t number, int64_t home, int64_t offset, int64_t bytes) {
+    return journal_chunk(&KEY, &(ChunkPlace){number, home, offset, bytes});
+}
+
+// A header, then a chunk and a box twice over. `ends` gets where each of the five ends.
+static Journal sample(size_t ends[5]) {
+    Journal journal = {0};
+    ends[0] = add(&journal, journal_header(&KEY));
+    for (int i = 0; i < 2; i++) {
+        ends[1 + 2 * i] = add(&journal, chunk_record(i, 2, 100 + i, 50));
+        ends[2 + 2 * i] = add(&journal, box_record(rows(i, 0, 6)));
+    }
+    return journal;
+}
+
+// The number of records that count.
+static size_t parse(const JournalKey *key, const Journal *journal, size_t *valid) {
+    Progress progress = {0};
+    Error error = {0};
+    assert_true(journal_parse(key, journal->bytes, journal->size, "j", &progress, valid, &error));
+    size_t count = progress.box_count + progress.chunk_count;
+    progress_free(&progress);
+    return count;
+}
+
+static void records_come_back(void **state) {
+    (void)state;
+    size_t ends[5], valid = 0;
+    Journal journal = sample(ends);
+    Progress progress = {0};
+    Error error = {0};
+    assert_true(journal_parse(&KEY, journal.bytes, journal.size, "j", &progress, &valid, &error));
+    Box box = rows(1, 0, 6);
+    ChunkPlace place = {1, 2, 101, 50};
+    assert_int_equal(valid, journal.size);
+    assert_int_equal(progress.voxels, 96);
+    assert_int_equal(progress.losses.saturated, 4);
+    assert_int_equal(progress.losses.non_finite, 6);
+    assert_memory_equal(&progress.boxes[1], &box, sizeof box);
+    assert_memory_equal(&progress.chunks[1], &place, sizeof place);
+    progress_free(&progress);
+}
+
+static void a_cut_or_a_flipped_bit_keeps_just_the_records_before_it(void **state) {
+    (void)state;
+    size_t ends[5], valid = 0;
+    const Journal whole = sample(ends);
+    for (size_t at = ends[0], kept = 0; at < whole.size; at++) {
+        kept += at == ends[kept + 1];
+        Journal cut = whole, flipped = whole;
+        cut.size = at;
+        flipped.bytes[at] ^= (unsigned char)(1U << at % 7);
+        assert_int_equal(parse(&KEY, &cut, &valid), kept);
+        assert_int_equal(valid, kept ? ends[kept] : 0);
+        assert_int_equal(parse(&KEY, &flipped, &valid), kept);
+    }
+}
+
+static void another_runs_journal_holds_nothing(void **state) {
+    (void)state;
+    size_t ends[5], valid = 1;
+    Journal journal = sample(ends);
+    JournalKey other = KEY;
+    other.identity++;
+    assert_int_equal(parse(&other, &journal, &valid), 0);
+    assert_int_equal(valid, 0);
+    memcpy(journal.bytes, journal_header(&other).bytes, ends[0]);
+    assert_int_equal(parse(&other, &journal, &valid), 0);
+}
+
+static void impossible_records_end_the_journal(void **state) {
+    (void)state;
+    const Record impossible[] = {
+        box_record(rows(4, 0, 1)), box_record(rows(-1, 0, 1)), box_record(rows(0, 1, 6)),
+        box_record(rows(0, 0, 0)), box_record(KEY.whole),      chunk_record(4, 0, 0, 1),
+        chunk_record(0, 3, 0, 1),  chunk_record(0, 0, -1, 1),  chunk_record(0, 0, 0, 0)};
+    for (int i = 0; i < COUNT_OF(impossible); i++) {
+        size_t ends[5], valid = 0;
+        Journal journal = sample(ends);
+        add(&journal, impossible[i]);
+        add(&journal, box_record(rows(3, 0, 6)));
+        assert_int_equal(parse(&KEY, &journal, &valid), 4);
+        assert_int_equal(valid, ends[4]);
+    }
+}
+
+static void a_newer_format_is_refused(void **state) {
+    (void)state;
+    size_t ends[5], valid = 0;
+    Journal journal = sample(ends);
+    word_put(journal.bytes, 1, PIECES_FORMAT + 1);
+    Progress progress = {0};
+    Error error = {0};
+    assert_false(journal_parse(&KEY, journal.bytes, journal.size, "j", &progress, &valid, &error));
+    assert_int_equal(error.status, STATUS_REFUSED);
+    assert_non_null(strstr(error.message, "newer volproc"));
+}
+
+static void boxes_join_only_into_boxes(void **state) {
+    (void)state;
+    Box boxes[] = {rows(1, 3, 3), rows(3, 0, 6), rows(0, 0, 6), rows(1, 0, 3), rows(2, 0, 5)};
+    Progress progress = {.boxes = boxes, .box_count = COUNT_OF(boxes)};
+    progress_coalesce(&progress);
+    int64_t voxels_from_slice[4] = {0};
+    for (size_t i = 0; i < progress.box_count; i++)
+        voxels_from_slice[boxes[i].start[3]] += box_voxels(&boxes[i]);
+    const int64_t expected[4] = {96, 0, 40, 48};
+    assert_int_equal(progress.box_count, 3);
+    assert_memory_equal(voxels_from_slice, expected, sizeof expected);
+}
+
+static void nodes_never_share_pages_unguarded(void **state) {
+    (void)state;
+    const Storage plain = {0}, chunked = {.chunked = true};
+    const struct {
+        Situation situation;
+        Method method;
+    } cases[] = {
+        {{IO_AUTO, &plain, 1 << 30, DISK_IN_PLACE, .one_node = true}, METHOD_MAPPED},
+        {{IO_AUTO, &plain, 1 << 30, DISK_OTHER, .one_node = true}, METHOD_WRITTEN},
+        {{IO_AUTO, &plain, 1 << 30, DISK_PARALLEL, .one_node = false}, METHOD_WRITTEN},
+        {{IO_AUTO, &plain, 1 << 30, DISK_OTHER, .continued = true}, METHOD_COLLECTIVE},
+        {{IO_DIRECT, &plain, 1 << 30, DISK_IN_PLACE, .one_node = false}, METHOD_LOCKED},
+        {{IO_AUTO, &chunked, 1 << 30, DISK_PARALLEL, .one_node = false}, METHOD_SPOOLED},
+        {{IO_COLLECTIVE, &chunked, 1 << 30, DISK_OTHER, .continued = false}, METHOD_COLLECTIVE},
+        {{IO_COLLECTIVE, &chunked, 1 << 30, DISK_OTHER, .continued = true}, METHOD_SPOOLED}};
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        assert_int_equal(method_choose(&cases[i].situation), cases[i].method);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(records_come_back),
+        cmocka_unit_test(a_cut_or_a_flipped_bit_keeps_just_the_records_before_it),
+        cmocka_unit_test(another_runs_journal_holds_nothing),
+        cmocka_unit_test(impossible_records_end_the_journal),
+        cmocka_unit_test(a_newer_format_is_refused),
+        cmocka_unit_test(boxes_join_only_into_boxes),
+        cmocka_unit_test(nodes_never_share_pages_unguarded)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
