@@ -2,7 +2,8 @@
 //
 //   FAULT_LIST=FILE    fail nothing, and list each call site once
 //   FAULT_SITE=SITE    choose the first call from that site, or...
-//   FAULT_CALL=NAME    ...the first call of that name on a file whose path contains FAULT_FILE,
+//   FAULT_CALL=NAME    ...the first call whose name starts so, on a file whose path contains
+//   FAULT_FILE,
 //                      after FAULT_SKIP of them
 //   FAULT_ACTION       "fail" it, "wait" while the marker file exists, or "trap" on the GPU
 //
@@ -12,8 +13,10 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <link.h>
 #include <pthread.h>
+#include <search.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -39,7 +42,8 @@ typedef struct {
 
 // The program comes first. MPI and HDF5 do not promise to survive a failed allocation.
 static Object objects[] = {{"", true},           {"libhdf5", false}, {"libjansson", true},
-                           {"libdeflate", true}, {"libzstd", true},  {"libpng", true}};
+                           {"libdeflate", true}, {"libzstd", true},  {"liblz4", true},
+                           {"libpng", true}};
 
 static const char *list, *site, *call, *file_part, *action;
 static atomic_long calls_to_skip;
@@ -153,9 +157,23 @@ static bool act(void) {
     return strcmp(action, "fail") == 0;
 }
 
-static bool fails(const char *name, const void *caller, int file, int code) {
+// Open MPI loads the parts that touch files only when they are needed.
+static bool is_in_mpi_io(const void *address) {
+    Dl_info info;
+    return dladdr(address, &info) &&
+           (strstr(info.dli_fname, "mca_fbtl_") || strstr(info.dli_fname, "mca_fs_") ||
+            strstr(info.dli_fname, "ompio") || strstr(info.dli_fname, "romio"));
+}
+
+static bool may_fail(const void *caller, int code) {
     const Object *object = object_at(caller);
-    if (!object || is_inside || has_fired || (code == ENOMEM && !object->fails_allocations))
+    if (code == ENOMEM)
+        return object && object->fails_allocations;
+    return object || is_in_mpi_io(caller);
+}
+
+static bool fails(const char *name, const void *caller, int file, int code) {
+    if (!action || is_inside || has_fired || !may_fail(caller, code))
         return false;
     is_inside = true;
     int before = errno;
@@ -188,6 +206,10 @@ ALLOCATOR(calloc, (size_t count, size_t size), (count, size))
 ALLOCATOR(realloc, (void *old, size_t size), (old, size))
 ALLOCATOR(reallocarray, (void *old, size_t count, size_t size), (old, count, size))
 ALLOCATOR(aligned_alloc, (size_t alignment, size_t size), (alignment, size))
+ALLOCATOR(tsearch, (const void *key, void **root, __compar_fn_t compare), (key, root, compare))
+WRAP(FILE *, open_memstream, (char **text, size_t *size), (text, size), NO_FILE, ENOMEM, NULL)
+WRAP(int, glob64, (const char *pattern, int flags, int (*tell)(const char *, int), glob64_t *found),
+     (pattern, flags, tell, found), NO_FILE, ENOMEM, GLOB_NOSPACE)
 WRAP(int, posix_memalign, (void **made, size_t alignment, size_t size), (made, alignment, size),
      NO_FILE, ENOMEM, ENOMEM)
 WRAP(void *, mmap64, (void *at, size_t size, int access, int flags, int file, off64_t offset),
@@ -196,11 +218,19 @@ WRAP(int, madvise, (void *at, size_t size, int advice), (at, size, advice), NO_F
 WRAP(int, pthread_create, (pthread_t *made, const pthread_attr_t *how, void *(*run)(void *), void *with),
      (made, how, run, with), NO_FILE, EAGAIN, EAGAIN)
 WRAP(FILE *, fopen64, (const char *path, const char *mode), (path, mode), NO_FILE, EIO, NULL)
+WRAP(char *, realpath, (const char *path, char *real), (path, real), NO_FILE, EIO, NULL)
 ON_FILE(ssize_t, pread, (int file, void *to, size_t size, off_t at), (file, to, size, at))
 ON_FILE(ssize_t, pread64, (int file, void *to, size_t size, off64_t at), (file, to, size, at))
 ON_FILE(ssize_t, preadv64, (int file, const struct iovec *to, int count, off64_t at), (file, to, count, at))
 ON_FILE(ssize_t, pwrite, (int file, const void *from, size_t size, off_t at), (file, from, size, at))
 ON_FILE(ssize_t, pwrite64, (int file, const void *from, size_t size, off64_t at), (file, from, size, at))
+ON_FILE(ssize_t, preadv, (int file, const struct iovec *to, int count, off_t at), (file, to, count, at))
+ON_FILE(ssize_t, pwritev, (int file, const struct iovec *from, int count, off_t at), (file, from, count, at))
+ON_FILE(ssize_t, readv, (int file, const struct iovec *to, int count), (file, to, count))
+ON_FILE(ssize_t, writev, (int file, const struct iovec *from, int count), (file, from, count))
+ON_FILE(off64_t, lseek64, (int file, off64_t at, int whence), (file, at, whence))
+ON_FILE(int, futimens, (int file, const struct timespec times[2]), (file, times))
+ON_FILE(int, fsync, (int file), (file))
 ON_FILE(int, fallocate64, (int file, int mode, off64_t at, off64_t size), (file, mode, at, size))
 ON_FILE(int, ftruncate, (int file, off_t size), (file, size))
 ON_FILE(int, ftruncate64, (int file, off64_t size), (file, size))
@@ -212,6 +242,7 @@ ON_FILE(int, dup, (int file), (file))
 ON_PATH(stat64, (const char *path, struct stat64 *status), (path, status))
 ON_PATH(lstat64, (const char *path, struct stat64 *status), (path, status))
 ON_PATH(statfs64, (const char *path, struct statfs64 *status), (path, status))
+ON_PATH(access, (const char *path, int mode), (path, mode))
 ON_PATH(rename, (const char *from, const char *to), (from, to))
 ON_PATH(unlink, (const char *path), (path))
 // clang-format on
@@ -226,6 +257,21 @@ ON_PATH(unlink, (const char *path), (path))
     }
 OPENER(open)
 OPENER(open64)
+
+int fcntl64(int file, int command, ...) {
+    va_list rest;
+    va_start(rest, command);
+    void *argument = va_arg(rest, void *);
+    va_end(rest);
+    return FAILS(fcntl64, file, EIO) ? -1 : REAL(fcntl64)(file, command, argument);
+}
+
+// C++'s operator new, which throws std::bad_alloc.
+void *_Znwm(size_t size) {
+    if (FAILS(new, NO_FILE, ENOMEM))
+        ((void (*)(void))dlsym(RTLD_NEXT, "_ZSt17__throw_bad_allocv"))();
+    return REAL(_Znwm)(size);
+}
 
 // These let go of the file even when they fail.
 int close(int file) {

@@ -26,9 +26,12 @@ def fault(library, rank, action="fail", **choice):
     return {"LD_PRELOAD": library, **{f"FAULT_{key.upper()}": v for key, v in settings.items()}}
 
 
+def errors(result):
+    assert "HDF5-DIAG" not in result.stderr
+    return re.findall(r"^volproc: error: (.*)", result.stderr, re.MULTILINE)
+
+
 def only_error(result):
     """The one message that a failed run may print."""
-    messages = re.findall(r"^volproc: error: (.*)", result.stderr, re.MULTILINE)
-    assert len(messages) == 1, result.stderr
-    assert "HDF5-DIAG" not in result.stderr
-    return messages[0]
+    assert len(errors(result)) == 1, result.stderr
+    return errors(result)[0]

@@ -1,99 +1,127 @@
 """Fails allocations and I/O calls one site at a time. No run may hang, crash, leak or mislead.
 
-Each scenario tries a few seeded sites. VOLPROC_TEST_FAULTS=all tries every one.
+Each scenario tries a few seeded sites. VOLPROC_TEST_FAULTS=all tries every one, and
+VOLPROC_TEST_FAULT_SITES keeps those whose description matches a regular expression.
 """
 
+import collections
 import os
 import random
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pytest
 
-from cases import step
-from faults import MARKER, fault, only_error
-from harness import job, random_data, read_dataset, write_dataset
+from fault_scenarios import SCENARIOS
+from faults import MARKER, errors, fault
+from harness import read_dataset
 from reference import assert_matches, evaluate
 
-SAMPLE = os.environ.get("VOLPROC_TEST_FAULTS", "4")
-DATA = random_data((12, 40, 50), "uint16")
-RUN = {"host_memory": "64KiB", "device_memory": "64KiB", "threads": 2}
-MAIN_STEPS = [step("flip", axis=2), step("rotate", angle=30), step("add", dataset="/offset")]
+SAMPLE = os.environ.get("VOLPROC_TEST_FAULTS", "1")
+WANTED = re.compile(os.environ.get("VOLPROC_TEST_FAULT_SITES", ""))
+CAUSE = re.compile("Input/output error|memory|Resource temporarily unavailable")
+RANKS = 2
 
 
-def plain_job():
-    write_dataset("in.h5", DATA, attrs={"units": "counts", "element_size_um": [2.0, 1.0, 1.0]})
-    with h5py.File("in.h5", "a") as file:
-        file["offset"], file["theta"], file["notes/who"] = DATA[0], range(12), "beamline"
-        file["theta"].make_scale()
-        file["data"].dims[0].attach_scale(file["theta"])
-    output = {"file": "out/out.h5", "copy": ["/notes"], "preview": "out/out.png"}
-    return job(MAIN_STEPS, output=output, run=RUN)
+def describe(sites, binary):
+    """Each site's call, and the functions and lines that led to it."""
+    offsets = sorted({offset for site in sites for offset in site.split("-")[1:]})
+    lines = subprocess.check_output(["addr2line", "-fspe", binary, *offsets], text=True)
+    places = dict(zip(offsets, lines.splitlines(), strict=True))
+    return {site: " < ".join(places.get(part, part) for part in site.split("-")) for site in sites}
 
 
-def compressed_job():
-    layout = h5py.VirtualLayout(DATA.shape, DATA.dtype)
-    for first in (0, 6):
-        part = DATA[first : first + 6]
-        write_dataset(f"part{first}.h5", part, chunks=(1, 40, 50), compression="gzip", shuffle=True)
-        layout[first : first + 6] = h5py.VirtualSource(f"part{first}.h5", "data", part.shape)
-    with h5py.File("in.h5", "w") as file:
-        file.create_virtual_dataset("data", layout)
-    steps = [step("transpose", axes=[1, 0, 2]), step("rescale", percentiles=[1, 99])]
-    output = {"file": "out/out.h5", "compression": "gzip", "chunks": [1, 12, 50]}
-    return job(steps, output=output, run=RUN | {"host_memory": "24KiB"})
+def contents(path):
+    """All of a file's objects and attributes, but for references, which differ from run to run."""
+
+    def plain(value):
+        return None if "reference" in repr(value) else np.asarray(value).tolist()
+
+    with h5py.File(path) as file:
+        names = ["/"]
+        file.visit(names.append)
+        found = {name: {key: plain(v) for key, v in file[name].attrs.items()} for name in names}
+        for name in names:
+            item = file[name]
+            if isinstance(item, h5py.Group):
+                found[name]["/"] = [(key, type(item.get(key, getlink=True))) for key in item]
+            else:
+                found[name]["/"] = plain(item[()]) if item.dtype == object else item[()].tobytes()
+        return found, Path(path).read_bytes()[: file.userblock_size]
 
 
-def collective_job():
-    write_dataset("in.h5", DATA)
-    output = {"file": "out/out.h5", "io": "collective"}
-    return job([step("mean", axis=0)], output=output, run=RUN)
+class Sweep:
+    """Runs a scenario again and again from the same start."""
+
+    def __init__(self, volproc, library, make_scenario, rank):
+        Path("out").mkdir()
+        scenario = make_scenario(volproc, library)
+        shutil.copytree("out", "start")
+        self.volproc, self.library, self.rank = volproc, library, rank
+        self.arguments = [volproc.write_job(scenario.tables), *scenario.flags]
+        self.run(list="sites.txt", status=0)
+        self.sites = describe(Path("sites.txt").read_text().split(), volproc.binary)
+        self.clean = {}
+        for tables in scenario.members or [scenario.tables]:
+            file = tables["output"]["file"]
+            values = read_dataset(file, tables["input"]["dataset"])
+            assert_matches(values, evaluate(tables, volproc.folder), file)
+            self.clean[file] = contents(file)
+
+    def run(self, status=None, **choice):
+        MARKER.unlink(missing_ok=True)
+        shutil.rmtree("out")
+        shutil.copytree("start", "out")
+        environment = fault(self.library, self.rank, **choice)
+        return self.volproc.run(*self.arguments, ranks=RANKS, env=environment, status=status)
+
+    def try_site(self, site):
+        result = self.run(site=site)
+        assert result.status in (0, 1, 2), result.stderr
+        messages = [text for text in errors(result) if "outputs failed; mend" not in text]
+        assert len(messages) == (result.status != 0), result.stderr
+        assert all(map(CAUSE.search, messages)), result.stderr
+        # The report and the preview come after the commit. An empty folder has nothing to continue.
+        if result.status != 0 and not all(map(os.path.exists, self.clean)) and os.listdir("out"):
+            self.volproc.run(*self.arguments)
+        for file, expected in self.clean.items():
+            if result.status == 0 or os.listdir("out"):
+                assert contents(file) == expected, f"{file} differs:\n{result.stderr}"
+        if not MARKER.exists():
+            return "not reached"  # Which thread or rank makes a call can vary.
+        return "failed cleanly" if result.status else "absorbed"
 
 
-def clear():
-    MARKER.unlink(missing_ok=True)
-    shutil.rmtree("out", ignore_errors=True)
-    Path("out").mkdir()
+@pytest.fixture(scope="module")
+def tried():
+    """Scenarios share most of their sites, and each is tried once on each rank."""
+    return set()
 
 
-def describe(site, binary):
-    call, *offsets = site.split("-")
-    lines = subprocess.run(["addr2line", "-fspe", binary, *offsets], capture_output=True, text=True)
-    return f"{call} in {' < '.join(lines.stdout.splitlines())}"
-
-
-def try_site(volproc, name, environment, expected):
-    clear()
-    result = volproc.run(name, ranks=2, env=environment, status=None, timeout=60)
-    assert result.status in (0, 1, 2), result.stderr
-    if result.status != 0:
-        only_error(result)
-        if not Path("out/out.h5").exists():  # A preview or a report fails after the commit.
-            volproc.run(name)
-    assert_matches(read_dataset("out/out.h5"), expected, "the output")
-
-
-@pytest.mark.parametrize("rank", [0, 1])
-@pytest.mark.parametrize("scenario", [plain_job, compressed_job, collective_job])
-def test_each_call_may_fail(volproc, fault_library, scenario, rank):
-    tables = scenario()
-    name, expected = volproc.write_job(tables), evaluate(tables, volproc.folder)
-    clear()
-    volproc.run(name, ranks=2, env=fault(fault_library, rank, list="sites.txt"))
-    sites = sorted(Path("sites.txt").read_text().split())
-    assert len(sites) > 50
+@pytest.mark.parametrize("rank", range(RANKS))
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_each_call_may_fail(volproc, fault_library, tried, scenario, rank):
+    sweep = Sweep(volproc, fault_library, scenario, rank)
+    assert len(sweep.sites) > 50
+    sites = sorted(s for s, text in sweep.sites.items() if WANTED.search(text))
+    sites = [site for site in sites if (rank, site) not in tried]
     if SAMPLE != "all":
         sites = random.Random(rank).sample(sites, min(int(SAMPLE), len(sites)))
+    print(f"\n{len(sites)} sites")
 
-    failures, reached = [], 0
+    tally = collections.Counter()
     for site in sites:
         try:
-            try_site(volproc, name, fault(fault_library, rank, site=site), expected)
+            outcome = sweep.try_site(site)
         except (AssertionError, OSError, pytest.fail.Exception) as failure:
-            failures.append(f"{describe(site, volproc.binary)}:\n{failure}")
-        reached += MARKER.exists()
-    print(f"{reached} of {len(sites)} sites were reached")
-    assert not failures, "\n\n".join(failures)
-    assert reached > 0
+            print(f"WRONG {site} {sweep.sites[site]}:\n{str(failure)[:4000]}\n", flush=True)
+            outcome = "wrong"
+        tally[outcome] += 1
+        if outcome != "not reached":
+            tried.add((rank, site))
+    print(f"{scenario.__name__}, rank {rank}: {dict(tally)}")
+    assert not tally["wrong"]

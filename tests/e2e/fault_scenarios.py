@@ -1,0 +1,103 @@
+"""The runs whose calls test_fault_sweep.py fails. Each writes its inputs, and makes files in out/."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from cases import step
+from faults import fault
+from harness import job, need_hdf5plugin, random_data, write_dataset
+
+DATA = random_data((12, 40, 50), "uint16")
+RUN = {"host_memory": "64KiB", "device_memory": "64KiB", "threads": 2}
+FLIP = [step("flip", axis=2)]
+
+
+@dataclass
+class Scenario:
+    tables: dict
+    flags: list = field(default_factory=list)
+    members: list | None = None  # A batch's jobs, one an output.
+
+
+def plain(volproc, library):
+    write_dataset("in.h5", DATA, attrs={"units": "counts", "element_size_um": [2.0, 1.0, 1.0]})
+    with h5py.File("in.h5", "a") as file:
+        file["offset"], file["theta"], file["notes/who"] = DATA[0], range(12), "beamline"
+        file["notes/dark"], file["notes/same"] = DATA[1], h5py.SoftLink("/notes/dark")
+        file["notes"].create_dataset("flat", data=DATA[:2], chunks=(1, 40, 50), compression="gzip")
+        file.attrs["site"] = "synchrotron"
+        file["theta"].make_scale()
+        file["data"].dims[0].attach_scale(file["theta"])
+    steps = [*FLIP, step("rotate", angle=30), step("add", dataset="/offset")]
+    output = {"file": "out/out.h5", "copy": ["/notes"], "preview": "out/out.png"}
+    return Scenario(job(steps, output=output, run=RUN), ["--set", "step.2.angle=30"])
+
+
+def compressed(volproc, library):
+    """A virtual dataset of gzip chunks, several passes, and gzip output."""
+    layout = h5py.VirtualLayout(DATA.shape, DATA.dtype)
+    for first in (0, 6):
+        part = DATA[first : first + 6]
+        write_dataset(f"part{first}.h5", part, chunks=(1, 40, 50), compression="gzip", shuffle=True)
+        layout[first : first + 6] = h5py.VirtualSource(f"part{first}.h5", "data", part.shape)
+    with h5py.File("in.h5", "w") as file:
+        file.create_virtual_dataset("data", layout)
+    steps = [step("transpose", axes=[1, 0, 2]), step("rescale", percentiles=[1, 99])]
+    output = {"file": "out/out.h5", "compression": "gzip", "chunks": [1, 12, 50]}
+    return Scenario(job(steps, output=output, run=RUN | {"host_memory": "24KiB"}))
+
+
+def collective(volproc, library):
+    write_dataset("in.h5", DATA)
+    return Scenario(job(FLIP, output={"file": "out/out.h5", "io": "collective"}, run=RUN))
+
+
+def mapped(volproc, library):
+    """An output large enough to be written through a mapping, from a file with a user block."""
+    with h5py.File("in.h5", "w", userblock_size=512) as file:
+        file["data"] = np.tile(DATA, (5, 4, 5))
+    return Scenario(job(FLIP, output="out/out.h5", run={"threads": 2}))
+
+
+def codecs(volproc, library):
+    """Linked zstd, LZ4, bitshuffle, Blosc and scale-offset inputs, and zstd output in spools."""
+    plugin = need_hdf5plugin()
+    filters = [plugin.Zstd(), plugin.LZ4(), plugin.Bitshuffle(), plugin.Blosc(), {"scaleoffset": 0}]
+    with h5py.File("in.h5", "w") as file:
+        for number, options in enumerate(filters):
+            write_dataset("parts.h5", DATA >> 8, f"/d{number}", chunks=(2, 40, 50), **options)
+            file[f"d{number}"] = h5py.ExternalLink("parts.h5", f"/d{number}")
+    steps = [step("add", dataset=f"/d{number}") for number in range(1, len(filters))]
+    output = {"file": "out/out.h5", "compression": "zstd", "io": "collective"}
+    return Scenario(job(steps, {"file": "in.h5", "dataset": "/d0"}, output, run={"threads": 2}))
+
+
+def batch(volproc, library):
+    for number in range(3):
+        write_dataset(f"scans/{number}.h5", DATA + number)
+    members = [job(FLIP, f"scans/{number}.h5", f"out/{number}.h5") for number in range(3)]
+    tables = job(FLIP, {"file": "scans/*.h5"}, "out/{stem}.h5", run=RUN)
+    return Scenario(tables, ["--skip-existing"], members)
+
+
+def interrupted(volproc, library, **output):
+    write_dataset("in.h5", DATA)
+    tables = job(FLIP, output={"file": "out/out.h5", **output}, run=RUN | {"host_memory": "24KiB"})
+    last_blocks = fault(library, 0, call="pread64", file="in.h5", skip=5)
+    volproc.run(tables, env=last_blocks, status=1)
+    assert list(Path("out").glob("out.h5.partial*"))
+    return Scenario(tables)
+
+
+def resumed(volproc, library):
+    return interrupted(volproc, library)
+
+
+def resumed_compressed(volproc, library):
+    return interrupted(volproc, library, compression="gzip", chunks=[1, 40, 50])
+
+
+SCENARIOS = [plain, compressed, collective, mapped, codecs, batch, resumed, resumed_compressed]
