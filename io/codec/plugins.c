@@ -83,11 +83,11 @@ static bool forget_absent_folders(void) {
 }
 
 // Distributions install plugins for their serial HDF5 only, but a decoder needs nothing of either.
-static bool add_system_folders(void) {
+static bool add_system_folders(Error *error) {
     glob_t found = {0};
     int code = glob("/usr/{lib/*-linux-gnu*,lib64,lib}/hdf5/{,serial/}plugin{,s}",
                     GLOB_BRACE | GLOB_ONLYDIR, NULL, &found);
-    bool ok = code == 0 || code == GLOB_NOMATCH;
+    bool ok = code != GLOB_NOSPACE || error_fail(error, "out of host memory while starting HDF5");
     for (size_t i = 0; ok && i < found.gl_pathc; i++)
         ok = H5PLappend(found.gl_pathv[i]) >= 0;
     globfree(&found);
@@ -95,6 +95,6 @@ static bool add_system_folders(void) {
 }
 
 bool plugins_register(Error *error) {
-    return (register_built_in() && forget_absent_folders() && add_system_folders()) ||
+    return (register_built_in() && forget_absent_folders() && add_system_folders(error)) ||
            error_fail(error, "cannot set up HDF5's filters: %s", hdf5_cause().text);
 }

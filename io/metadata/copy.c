@@ -1,6 +1,7 @@
 // output.copy. Groups are walked here, not by H5Ocopy(), which cannot merge into a group that
 // exists and leaves references inside lists and compounds pointing into the old file.
 #include "io/metadata/conventions.h"
+#include "io/read/input_driver.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -72,12 +73,27 @@ void copy_finish(Carry *carry, const Twin *twin, hid_t target) {
 
 static void object_copy_as_stored(Carry *carry, hid_t source, const char *path) {
     hid_t options = H5Pcreate(H5P_OBJECT_COPY);
+    input_driver_hide_failures(true);
     if (carry_check(carry,
                     options >= 0 && H5Pset_copy_object(options, H5O_COPY_WITHOUT_ATTR_FLAG) >= 0 &&
                         H5Ocopy(source, ".", carry->output_file, path, options, H5P_DEFAULT) >= 0,
                     path))
         twin_add(carry, source, path, ROLE_COPY);
+    input_driver_hide_failures(false);
     hdf5_release(options);
+}
+
+// H5Ocopy() frees a type twice when it fails among a dataset's values. So what it must decode, the
+// chunks' index and values of variable length, is read first, and other failures are hidden from
+// it.
+static void dataset_copy_as_stored(Carry *carry, hid_t source, hid_t type, const char *path) {
+    H5D_space_status_t status;
+    Value value = {0};
+    bool may_vary = H5Tdetect_class(type, H5T_VLEN) > 0 || H5Tdetect_class(type, H5T_STRING) > 0;
+    if (carry_check(carry, H5Dget_space_status(source, &status) >= 0, path) &&
+        (!may_vary || !dataset_is_small(source, type) || dataset_read(carry, source, path, &value)))
+        object_copy_as_stored(carry, source, path);
+    value_free(&value);
 }
 
 static void dataset_copy(Carry *carry, hid_t source, const char *path) {
@@ -88,7 +104,7 @@ static void dataset_copy(Carry *carry, hid_t source, const char *path) {
     if (references == REFERENCES_OTHER)
         copy_leave_out(carry, path, "its kind of reference cannot be pointed into another file");
     else if (references == REFERENCES_NONE && !dataset_is_stored_elsewhere(source))
-        object_copy_as_stored(carry, source, path);
+        dataset_copy_as_stored(carry, source, type, path);
     else if (dataset_is_small(source, type))
         dataset_rewrite(carry, source, path, references != REFERENCES_NONE);
     else

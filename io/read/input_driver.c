@@ -19,7 +19,11 @@ typedef struct {
     int descriptor;
     struct stat status;
     haddr_t end;
+    char path[];
 } OpenFile;
+
+static Error failure;
+static bool hides_failures;
 
 // The one read that is noted and not made.
 static struct {
@@ -33,16 +37,27 @@ static herr_t push_cause(const char *cause) {
     return -1;
 }
 
+// HDF5 tries several places for a linked file, so a name that leads nowhere is no fault.
+static bool leads_nowhere(int code) {
+    return code == ENOENT || code == ENOTDIR || code == EACCES || code == ENAMETOOLONG ||
+           code == ELOOP;
+}
+
 // Without O_NONBLOCK, a link to a pipe would wait for a writer.
 static H5FD_t *input_open(const char *name, unsigned flags, hid_t access, haddr_t largest) {
     (void)flags, (void)access, (void)largest;
-    OpenFile *file = calloc(1, sizeof *file);
+    OpenFile *file = calloc(1, sizeof *file + strlen(name) + 1);
     int descriptor = file ? open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     if (descriptor >= 0 && fstat(descriptor, &file->status) == 0) {
         file->descriptor = descriptor;
+        memcpy(file->path, name, strlen(name) + 1);
         return &file->common;
     }
-    (void)push_cause(strerror(errno));
+    int code = errno;
+    if (!leads_nowhere(code))
+        error_set(&failure, STATUS_FAILED, "cannot open '%s': %s%s", name, strerror(code),
+                  code == EMFILE ? "; raise ulimit -n" : "");
+    (void)push_cause(strerror(code));
     if (descriptor >= 0)
         (void)close(descriptor);
     free(file);
@@ -106,11 +121,10 @@ static herr_t input_read(H5FD_t *common, H5FD_mem_t kind, hid_t transfer, haddr_
     if (kind != H5FD_MEM_DRAW)
         wanted = max_i64(0, min_i64(wanted, file->status.st_size - offset));
     memset((char *)buffer + wanted, 0, bytes - (size_t)wanted);
-    Error ignored = {0};
-    errno = 0;
-    if (posix_read(file->descriptor, buffer, wanted, offset, "", &ignored))
+    if (posix_read(file->descriptor, buffer, wanted, offset, file->path, &failure))
         return 0;
-    return push_cause(errno ? strerror(errno) : "it is truncated");
+    memset(buffer, 0, bytes);
+    return hides_failures && kind == H5FD_MEM_DRAW ? 0 : push_cause(failure.message);
 }
 
 static herr_t input_write(H5FD_t *file, H5FD_mem_t kind, hid_t transfer, haddr_t address,
@@ -149,6 +163,18 @@ hid_t input_driver_access(void) {
     else
         hdf5_release(access);
     return kept;
+}
+
+bool input_driver_check(bool ok, Error *error) {
+    if (failure.status == STATUS_DONE)
+        return ok;
+    *error = failure;
+    failure = (Error){0};
+    return false;
+}
+
+void input_driver_hide_failures(bool on) {
+    hides_failures = on;
 }
 
 bool input_driver_find_chunk(hid_t dataset, const hsize_t *corner, void *buffer, int64_t bytes,

@@ -1,6 +1,7 @@
 #include "io/listing.h"
 
 #include "core/hash.h"
+#include "io/read/input_driver.h"
 #include "io/read/links.h"
 #include "io/read/probe.h"
 
@@ -212,7 +213,7 @@ static bool read_file(const char *path, bool stop_at_default, Listing *listing, 
 }
 
 bool listing_read(const char *path, Listing *listing, Error *error) {
-    return read_file(path, false, listing, error);
+    return input_driver_check(read_file(path, false, listing, error), error);
 }
 
 void listing_free(Listing *listing) {
@@ -246,7 +247,7 @@ static void append_entries(const Listing *listing, Error *error) {
 void datasets_suggest(const char *path, Error *error) {
     Listing listing = {0};
     Error ignored = {0};
-    if (listing_read(path, &listing, &ignored))
+    if (read_file(path, false, &listing, &ignored))
         append_entries(&listing, error);
     listing_free(&listing);
 }

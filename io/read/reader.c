@@ -2,6 +2,7 @@
 
 #include "core/hash.h"
 #include "io/read/handles.h"
+#include "io/read/input_driver.h"
 #include "io/read/links.h"
 #include "io/read/mosaic.h"
 
@@ -47,7 +48,7 @@ Reader *reader_open(const DatasetName *name, Warnings *warnings, Error *error) {
     } else {
         reader->source = join_open(catalog, name, &first, error);
     }
-    if (!reader->source) {
+    if (!input_driver_check(reader->source != NULL, error)) {
         reader_close(reader);
         return NULL;
     }
@@ -97,7 +98,7 @@ const DatasetInfo *reader_info(const Reader *reader) {
 bool reader_start(Reader *reader, const View *into, const Workers *workers, TaskGroup *group,
                   Error *error) {
     Reading reading = {*workers, group};
-    return source_start(reader->source, into, &reading, error);
+    return input_driver_check(source_start(reader->source, into, &reading, error), error);
 }
 
 bool reader_load(Reader *reader, double *values, Error *error) {

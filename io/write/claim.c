@@ -10,9 +10,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool exists(const char *path) {
+// A failure counts as a file, so that nothing is replaced in doubt, and it sets the error.
+static bool exists(const char *path, Error *error) {
     struct stat status;
-    return lstat(path, &status) == 0;
+    return lstat(path, &status) == 0 || disk_doubt(path, error) || error->status != STATUS_DONE;
 }
 
 static bool check_folder(const char *folder, const char *role, Error *error) {
@@ -59,9 +60,11 @@ static bool resolve_scratch_folder(const char *given, Path *folder, Error *error
         return true;
     if (!check_folder(given, "scratch", error))
         return false;
-    if (realpath(given, folder->text) && strlen(folder->text) < PATH_MAX - 2 * NAME_MAX)
-        return true;
-    return error_refuse(error, "the path of the scratch folder '%s' is too long", given);
+    if (!realpath(given, folder->text))
+        return error_refuse(error, "cannot use the scratch folder '%s': %s", given,
+                            strerror(errno));
+    return strlen(folder->text) < PATH_MAX - 2 * NAME_MAX ||
+           error_refuse(error, "the path of the scratch folder '%s' is too long", given);
 }
 
 // Survives a rename. Zero where there is no such file.
@@ -94,7 +97,7 @@ static bool check_no_pieces(const Claim *claim, StateKind kind, Error *error) {
                             claim->state.input == claim->spec->input_fingerprint ? "the job"
                                                                                  : "an input",
                             piece_data(output).text);
-    return !exists(piece_data(output).text) ||
+    return !exists(piece_data(output).text, error) ||
            error_refuse(error,
                         "'%s' is in the way, and has no state to be continued from; move it, or "
                         "replace it with --overwrite",
@@ -125,7 +128,7 @@ static bool settle_state(Claim *claim, StateKind kind, uint64_t layout, Error *e
     State *state = &claim->state;
     bool continues = kind == STATE_VALID && state->job == spec->job_fingerprint &&
                      state->input == spec->input_fingerprint && state->layout == layout;
-    if (state->stamp && !exists(piece_data(spec->file).text)) { // Killed after the rename.
+    if (state->stamp && !exists(piece_data(spec->file).text, error)) { // Killed after the rename.
         if (continues && state->stamp == file_stamp(spec->file))
             return true;
         if (!discard_pieces(claim, error))
@@ -133,8 +136,10 @@ static bool settle_state(Claim *claim, StateKind kind, uint64_t layout, Error *e
         kind = STATE_EMPTY;
         continues = false;
     }
+    if (error->status != STATUS_DONE)
+        return false;
     state->stamp = 0;
-    if (!spec->overwrite && exists(spec->file))
+    if (!spec->overwrite && exists(spec->file, error))
         return refuse_existing(spec->file, error);
     if (continues)
         return true;
@@ -197,7 +202,7 @@ bool claim_save(const Claim *claim, Error *error) {
 static bool give_name(Claim *claim, const Losses *losses, Error *error) {
     const char *output = claim->spec->file;
     Path data = piece_data(output);
-    if (!claim->spec->overwrite && exists(output))
+    if (!claim->spec->overwrite && exists(output, error))
         return error_fail(error,
                           "'%s' has appeared during the run; move it and run the same command "
                           "again, or add --overwrite",

@@ -1,6 +1,7 @@
 #include "io/write/driver.h"
 
 #include "core/box.h"
+#include "core/memory.h"
 #include "io/hdf5_util.h"
 #include "io/posix_util.h"
 #include "io/write/disk.h"
@@ -9,6 +10,7 @@
 #include <H5FDdevelop.h>
 #endif
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -27,7 +29,9 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t
     if (!driver || strcmp(name, (*driver)->path) != 0)
         return NULL;
     int64_t size = lseek((*driver)->file, 0, SEEK_END);
-    DriverFile *file = size < 0 ? NULL : calloc(1, sizeof *file);
+    if (size < 0)
+        (void)disk_fail(name, errno, &(*driver)->failure);
+    DriverFile *file = size < 0 ? NULL : memory_new(1, sizeof *file, &(*driver)->failure);
     if (!file)
         return NULL;
     file->driver = *driver;

@@ -2,6 +2,7 @@
 
 #include "io/hdf5_util.h"
 #include "io/posix_util.h"
+#include "io/read/input_driver.h"
 #include "io/write/collective.h"
 #include "io/write/driver.h"
 #include "io/write/encoder.h"
@@ -105,12 +106,12 @@ static bool create_file(const WriterSpec *spec, const Array *array, const char *
                         int64_t *offset, Warnings *warnings, Error *error) {
     Metadata *metadata = spec->metadata ? metadata_open(spec->metadata, error) : NULL;
     if (spec->metadata && !metadata)
-        return false;
+        return input_driver_check(false, error);
     Driver driver = {.file = disk_open(path, O_RDWR | O_CREAT | O_TRUNC, error), .path = path};
     bool ok =
         driver.file >= 0 && fill_file(spec, array, metadata, &driver, offset, warnings, error);
     metadata_close(metadata);
-    return disk_close(driver.file, ok, path, error);
+    return input_driver_check(disk_close(driver.file, ok, path, error), error);
 }
 
 bool header_create(const WriterSpec *spec, const Array *array, int64_t *offset, Warnings *warnings,
@@ -124,6 +125,6 @@ bool header_create(const WriterSpec *spec, const Array *array, int64_t *offset, 
     if (!create_file(spec, array, head.text, offset, warnings, error) ||
         !disk_sync_path(head.text, error))
         return false;
-    *offset = disk_size(head.text);
-    return disk_resize_path(data.text, *offset, error);
+    *offset = disk_size(head.text, error);
+    return error->status == STATUS_DONE && disk_resize_path(data.text, *offset, error);
 }

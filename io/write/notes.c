@@ -36,8 +36,8 @@ bool writer_save_note(Writer *output, int number, const void *note, size_t size,
 static bool load_note(const Writer *output, int number, void *note, size_t size, bool *found,
                       Error *error) {
     Path path = piece_note(output->spec.file, number);
-    if (disk_size(path.text) != (int64_t)(size + WORD))
-        return true;
+    if (disk_size(path.text, error) != (int64_t)(size + WORD))
+        return error->status == STATUS_DONE;
     int file = disk_open(path.text, O_RDONLY, error);
     size_t stored = 0;
     char *bytes = file >= 0 ? disk_load(file, path.text, &stored, error) : NULL;

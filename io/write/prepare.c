@@ -66,8 +66,8 @@ static bool create_output(Writer *output, Error *error) {
                             size_text(array_chunk_bytes(array)).text);
     if (!header_create(&output->spec, array, &state->offset, output->warnings, error))
         return false;
-    state->bytes = disk_size(array->path.text);
-    return claim_save(&output->claim, error);
+    state->bytes = disk_size(array->path.text, error);
+    return error->status == STATUS_DONE && claim_save(&output->claim, error);
 }
 
 // Drops chunks that no journal knows, and whatever an unfinished commit added.
@@ -111,9 +111,9 @@ static bool take_up(Writer *writer, Writer *output, Replay *replay, Error *error
     Array *array = &writer->array;
     if (!read_progress(replay, array, output->spec.overwrite, error))
         return false;
-    bool continued = replay->progress.voxels > 0 && replay_is_backed(replay, array);
+    bool continued = replay->progress.voxels > 0 && replay_is_backed(replay, array, error);
     array->method = choose_method(array, output->spec.io, continued);
-    if (!continued && !begin_again(writer, output, replay, error))
+    if (error->status != STATUS_DONE || (!continued && !begin_again(writer, output, replay, error)))
         return false;
     array->offset = is_output(array) ? array->state->offset : 0;
     return (!array_appends(array) || trim_chunks(array, replay->ends, error)) &&

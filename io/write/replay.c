@@ -41,22 +41,24 @@ bool replay_read(Replay *replay, const Array *array, Error *error) {
     return true;
 }
 
-bool replay_is_backed(const Replay *replay, const Array *array) {
+bool replay_is_backed(const Replay *replay, const Array *array, Error *error) {
     const State *state = array->state;
-    int64_t size = disk_size(array->path.text);
+    int64_t size = disk_size(array->path.text, error);
     if (array->number != ARRAY_OUTPUT)
         return size == array_bytes(array);
     if (!array->storage.chunked)
         return size == state->bytes;
     for (int64_t rank = 0; rank < state->ranks; rank++)
-        if (max_i64(0, disk_size(piece_spool(array->output, rank).text)) < replay->ends[rank + 1])
+        if (max_i64(0, disk_size(piece_spool(array->output, rank).text, error)) <
+            replay->ends[rank + 1])
             return false;
-    return size >= replay->ends[0] && disk_size(piece_head(array->output).text) == state->offset;
+    return size >= replay->ends[0] &&
+           disk_size(piece_head(array->output).text, error) == state->offset;
 }
 
 static bool empty_journal(const char *path, Error *error) {
-    if (disk_size(path) == 0)
-        return true;
+    if (disk_size(path, error) == 0 || error->status != STATUS_DONE)
+        return error->status == STATUS_DONE;
     int file = disk_open(path, O_WRONLY | O_CREAT, error);
     return file >= 0 && disk_close(file, cut_journal(file, 0, path, error), path, error);
 }

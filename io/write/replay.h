@@ -13,7 +13,7 @@ typedef struct {
 bool replay_read(Replay *replay, const Array *array, Error *error);
 
 // Whether the files still hold all that the journals vouch for.
-bool replay_is_backed(const Replay *replay, const Array *array);
+bool replay_is_backed(const Replay *replay, const Array *array, Error *error);
 
 // Empties the journals for good, and the replay with them.
 bool replay_forget(Replay *replay, const Array *array, Error *error);

@@ -99,7 +99,7 @@ static bool add_up(const Writer *output, Losses *losses, Error *error) {
 }
 
 static bool check_still_whole(const Array *array, Error *error) {
-    return array->ranks->rank != 0 || disk_size(array->path.text) == array->state->bytes ||
+    return array->ranks->rank != 0 || disk_size(array->path.text, error) == array->state->bytes ||
            error_fail(error,
                       "'%s' was removed or resized during the run; run the same command again",
                       array->path.text);

@@ -98,6 +98,7 @@ static void share_cores(World *world) {
 bool world_start(World *world, Error *error) {
     *world = (World){0};
     prepare_process();
+    bool has_io = io_start(error);
     int provided = 0;
     mpi_check(MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided), "starting");
     world->all = ranks_of(MPI_COMM_WORLD);
@@ -114,7 +115,7 @@ bool world_start(World *world, Error *error) {
     if (provided < MPI_THREAD_FUNNELED)
         return error_refuse(error, "this MPI allows no threads; build volproc with one that "
                                    "provides MPI_THREAD_FUNNELED");
-    return check_launcher(&world->all, error) && ranks_agree(&world->all, io_start(error), error);
+    return check_launcher(&world->all, error) && ranks_agree(&world->all, has_io, error);
 }
 
 int world_end(World *world, const Error *error) {

@@ -23,7 +23,8 @@ from reference import assert_matches, evaluate
 
 SAMPLE = os.environ.get("VOLPROC_TEST_FAULTS", "1")
 WANTED = re.compile(os.environ.get("VOLPROC_TEST_FAULT_SITES", ""))
-CAUSE = re.compile("Input/output error|memory|Resource temporarily unavailable")
+# MPI-IO keeps the cause to itself.
+CAUSE = re.compile("Input/output error|memory|Resource temporarily unavailable|MPI-IO")
 RANKS = 2
 
 
@@ -80,14 +81,16 @@ class Sweep:
         return self.volproc.run(*self.arguments, ranks=RANKS, env=environment, status=status)
 
     def try_site(self, site):
-        result = self.run(site=site)
+        last = result = self.run(site=site)
         assert result.status in (0, 1, 2), result.stderr
         messages = [text for text in errors(result) if "outputs failed; mend" not in text]
         assert len(messages) == (result.status != 0), result.stderr
-        assert all(map(CAUSE.search, messages)), result.stderr
+        assert all(CAUSE.search(text) for text in messages), messages
         # The report and the preview come after the commit. An empty folder has nothing to continue.
         if result.status != 0 and not all(map(os.path.exists, self.clean)) and os.listdir("out"):
-            self.volproc.run(*self.arguments)
+            last = self.volproc.run(*self.arguments)
+        if last.status == 0 and os.listdir("start"):
+            assert last.report["outputs"][0]["blocks_resumed"] > 0, f"work was lost:\n{last.stderr}"
         for file, expected in self.clean.items():
             if result.status == 0 or os.listdir("out"):
                 assert contents(file) == expected, f"{file} differs:\n{result.stderr}"

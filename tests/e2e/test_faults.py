@@ -68,7 +68,7 @@ def fill(path):
 def test_read_error(volproc, fault_library, way):
     write_dataset("in.h5", DATA)
     tables = flip_job(**WAYS_TO_WRITE[way])
-    environment = fault(fault_library, 1, call="pread64", file="in.h5", skip=2)
+    environment = fault(fault_library, 1, call="pread64", file="in.h5", skip=1)
     check_failure(run_to_failure(volproc, tables, env=environment), "in.h5", "Input/output error")
     check_recovery(volproc, tables)
 
@@ -143,7 +143,7 @@ def test_no_host_memory(volproc, fault_library):
 @pytest.mark.gpu
 def test_cuda_error(volproc, fault_library):
     write_dataset("in.h5", DATA)
-    environment = fault(fault_library, 1, "trap", call="pread64", file="in.h5", skip=6)
+    environment = fault(fault_library, 1, "trap", call="pwrite64", file="out.h5.partial")
     check_failure(run_to_failure(volproc, flip_job(), env=environment), "CUDA")
     check_recovery(volproc, flip_job())
 
