@@ -86,7 +86,7 @@ def batch(volproc, library):
 def interrupted(volproc, library, **output):
     write_dataset("in.h5", DATA)
     tables = job(FLIP, output={"file": "out/out.h5", **output}, run=RUN | {"host_memory": "24KiB"})
-    last_blocks = fault(library, 0, call="pread64", file="in.h5", skip=2)
+    last_blocks = fault(library, 0, call="pread64", file="in.h5", worker=1, skip=2)
     volproc.run(tables, env=last_blocks, status=1)
     assert list(Path("out").glob("out.h5.partial*"))
     return Scenario(tables)

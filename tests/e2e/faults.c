@@ -4,7 +4,7 @@
 //   FAULT_SITE=SITE    choose the first call from that site, or...
 //   FAULT_CALL=NAME    ...the first call whose name starts so, on a file whose path contains
 //   FAULT_FILE,
-//                      after FAULT_SKIP of them
+//                      after FAULT_SKIP of them. With FAULT_WORKER, the main thread's don't count
 //   FAULT_ACTION       "fail" it, "wait" while the marker file exists, or "trap" on the GPU
 //
 // The marker file appears in the working folder when the chosen call is reached.
@@ -13,6 +13,7 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <getopt.h>
 #include <glob.h>
 #include <link.h>
 #include <pthread.h>
@@ -47,7 +48,7 @@ static Object objects[] = {{"", true},           {"libhdf5", false}, {"libjansso
 
 static const char *list, *site, *call, *file_part, *action;
 static atomic_long calls_to_skip;
-static atomic_bool has_fired;
+static atomic_bool is_armed;
 static _Thread_local bool is_inside __attribute__((tls_model("initial-exec")));
 
 static int note_object(struct dl_phdr_info *info, size_t size, void *seen) {
@@ -64,9 +65,13 @@ static int note_object(struct dl_phdr_info *info, size_t size, void *seen) {
     return 0;
 }
 
-__attribute__((constructor)) static void start(void) {
+static void disarm(void) {
+    is_armed = false;
+}
+
+static void arm(void) {
     const char *rank = getenv("OMPI_COMM_WORLD_RANK"), *skip = getenv("FAULT_SKIP");
-    if (strcmp(program_invocation_short_name, "volproc") != 0 ||
+    if (action || strcmp(program_invocation_short_name, "volproc") != 0 ||
         strcmp(rank ? rank : "0", getenv("FAULT_RANK")) != 0)
         return;
     list = getenv("FAULT_LIST");
@@ -79,6 +84,8 @@ __attribute__((constructor)) static void start(void) {
     backtrace(&frame, 1); // Its first use loads a library.
     int seen = 0;
     dl_iterate_phdr(note_object, &seen);
+    atexit(disarm);
+    is_armed = true;
 }
 
 static const Object *object_at(const void *address) {
@@ -121,6 +128,7 @@ static bool is_chosen(const char *name, int file) {
         char link[32], path[4096] = "";
         sprintf(link, "/proc/self/fd/%d", file);
         return strncmp(name, call, strlen(call)) == 0 &&
+               (!getenv("FAULT_WORKER") || gettid() != getpid()) &&
                (!file_part ||
                 (readlink(link, path, sizeof path - 1) > 0 && strstr(path, file_part))) &&
                calls_to_skip-- <= 0;
@@ -138,7 +146,9 @@ static void trap_on_gpu(void) {
                               ".visible .entry spoil() { trap; }\n";
     void *cuda = dlopen("libcuda.so.1", RTLD_NOW), *context, *module, *kernel;
 #define DRIVER(name, ...) ((int (*)(__VA_ARGS__))dlsym(cuda, name))
-    if (DRIVER("cuInit", int)(0) || DRIVER("cuDevicePrimaryCtxRetain", void **, int)(&context, 0) ||
+    int cards = 0, rank = atoi(getenv("FAULT_RANK"));
+    if (DRIVER("cuInit", int)(0) || DRIVER("cuDeviceGetCount", int *)(&cards) ||
+        DRIVER("cuDevicePrimaryCtxRetain", void **, int)(&context, rank % cards) ||
         DRIVER("cuCtxSetCurrent", void *)(context) ||
         DRIVER("cuModuleLoadData", void **, const char *)(&module, ptx) ||
         DRIVER("cuModuleGetFunction", void **, void *, const char *)(&kernel, module, "spoil") ||
@@ -173,11 +183,11 @@ static bool may_fail(const void *caller, int code) {
 }
 
 static bool fails(const char *name, const void *caller, int file, int code) {
-    if (!action || is_inside || has_fired || !may_fail(caller, code))
+    if (!is_armed || is_inside || !may_fail(caller, code))
         return false;
     is_inside = true;
     int before = errno;
-    bool failed = is_chosen(name, file) && !atomic_exchange(&has_fired, true) && act();
+    bool failed = is_chosen(name, file) && atomic_exchange(&is_armed, false) && act();
     errno = failed ? code : before;
     is_inside = false;
     return failed;
@@ -257,6 +267,13 @@ ON_PATH(unlink, (const char *path), (path))
     }
 OPENER(open)
 OPENER(open64)
+
+// Faults begin with main() and end with it: CUDA's runtime, a part of the program, runs outside it.
+int getopt_long(int count, char *const *words, const char *letters, const struct option *options,
+                int *found) {
+    arm();
+    return REAL(getopt_long)(count, words, letters, options, found);
+}
 
 int fcntl64(int file, int command, ...) {
     va_list rest;

@@ -21,7 +21,7 @@ def build_library(folder):
 
 
 def fault(library, rank, action="fail", **choice):
-    """A run's environment. `choice` is faults.c's: list, site, or call with file and skip."""
+    """A run's environment. `choice`: list, site, or call with file, worker, skip."""
     settings = {"rank": rank, "action": action, **choice}
     return {"LD_PRELOAD": library, **{f"FAULT_{key.upper()}": v for key, v in settings.items()}}
 

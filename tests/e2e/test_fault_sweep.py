@@ -5,6 +5,7 @@ VOLPROC_TEST_FAULT_SITES keeps those whose description matches a regular express
 """
 
 import collections
+import itertools
 import os
 import random
 import re
@@ -16,16 +17,16 @@ import h5py
 import numpy as np
 import pytest
 
-from fault_scenarios import SCENARIOS
+from fault_scenarios import SCENARIOS, codecs, compressed, plain
 from faults import MARKER, errors, fault
-from harness import read_dataset
+from harness import is_sanitized, read_dataset
 from reference import assert_matches, evaluate
 
 SAMPLE = os.environ.get("VOLPROC_TEST_FAULTS", "1")
 WANTED = re.compile(os.environ.get("VOLPROC_TEST_FAULT_SITES", ""))
 # MPI-IO keeps the cause to itself.
 CAUSE = re.compile("Input/output error|memory|Resource temporarily unavailable|MPI-IO")
-RANKS = 2
+RUNS = list(itertools.product(SCENARIOS, (0, 1)))
 
 
 def describe(sites, binary):
@@ -39,33 +40,37 @@ def describe(sites, binary):
 def contents(path):
     """All of a file's objects and attributes, but for references, which differ from run to run."""
 
-    def plain(value):
+    def comparable(value):
         return None if "reference" in repr(value) else np.asarray(value).tolist()
 
     with h5py.File(path) as file:
         names = ["/"]
         file.visit(names.append)
-        found = {name: {key: plain(v) for key, v in file[name].attrs.items()} for name in names}
+        found = {
+            name: {key: comparable(v) for key, v in file[name].attrs.items()} for name in names
+        }
         for name in names:
             item = file[name]
             if isinstance(item, h5py.Group):
                 found[name]["/"] = [(key, type(item.get(key, getlink=True))) for key in item]
             else:
-                found[name]["/"] = plain(item[()]) if item.dtype == object else item[()].tobytes()
+                found[name]["/"] = (
+                    comparable(item[()]) if item.dtype == object else item[()].tobytes()
+                )
         return found, Path(path).read_bytes()[: file.userblock_size]
 
 
 class Sweep:
     """Runs a scenario again and again from the same start."""
 
-    def __init__(self, volproc, library, make_scenario, rank):
+    def __init__(self, volproc, library, make_scenario, rank=0, ranks=1):
         Path("out").mkdir()
         scenario = make_scenario(volproc, library)
         shutil.copytree("out", "start")
-        self.volproc, self.library, self.rank = volproc, library, rank
+        self.volproc, self.library, self.rank, self.ranks = volproc, library, rank, ranks
         self.arguments = [volproc.write_job(scenario.tables), *scenario.flags]
+        self.tally = collections.Counter()
         self.run(list="sites.txt", status=0)
-        self.sites = describe(Path("sites.txt").read_text().split(), volproc.binary)
         self.clean = {}
         for tables in scenario.members or [scenario.tables]:
             file = tables["output"]["file"]
@@ -78,25 +83,44 @@ class Sweep:
         shutil.rmtree("out")
         shutil.copytree("start", "out")
         environment = fault(self.library, self.rank, **choice)
-        return self.volproc.run(*self.arguments, ranks=RANKS, env=environment, status=status)
+        return self.volproc.run(*self.arguments, ranks=self.ranks, env=environment, status=status)
 
-    def try_site(self, site):
-        last = result = self.run(site=site)
+    def check(self, **choice):
+        last = result = self.run(**choice)
         assert result.status in (0, 1, 2), result.stderr
         messages = [text for text in errors(result) if "outputs failed; mend" not in text]
         assert len(messages) == (result.status != 0), result.stderr
         assert all(CAUSE.search(text) for text in messages), messages
-        # The report and the preview come after the commit. An empty folder has nothing to continue.
-        if result.status != 0 and not all(map(os.path.exists, self.clean)) and os.listdir("out"):
+        if result.status != 0 and not os.listdir("out") and not os.listdir("start"):
+            return "failed cleanly"
+        # A report or a preview can fail after the output has its name.
+        if result.status != 0 and not all(map(os.path.exists, self.clean)):
             last = self.volproc.run(*self.arguments)
         if last.status == 0 and os.listdir("start"):
             assert last.report["outputs"][0]["blocks_resumed"] > 0, f"work was lost:\n{last.stderr}"
         for file, expected in self.clean.items():
-            if result.status == 0 or os.listdir("out"):
-                assert contents(file) == expected, f"{file} differs:\n{result.stderr}"
-        if not MARKER.exists():
-            return "not reached"  # Which thread or rank makes a call can vary.
+            assert contents(file) == expected, f"{file} differs:\n{result.stderr}"
         return "failed cleanly" if result.status else "absorbed"
+
+    def fail(self, label, **choice):
+        """False if the call was not made this time: which thread or rank makes it can vary."""
+        try:
+            outcome = self.check(**choice)
+        except (AssertionError, OSError, pytest.fail.Exception) as failure:
+            print(f"\nWRONG {label}:\n{str(failure)[:4000]}", flush=True)
+            outcome = "wrong"
+        self.tally[outcome if MARKER.exists() or outcome == "wrong" else "not reached"] += 1
+        return MARKER.exists()
+
+    def conclude(self, label):
+        print(f"\n{label}: {dict(self.tally)}")
+        assert not self.tally["wrong"]
+
+
+@pytest.fixture(autouse=True)
+def cpu_only(backend):
+    if backend == "cuda":
+        pytest.skip("CUDA's runtime is part of the program, and may not survive a failed call")
 
 
 @pytest.fixture(scope="module")
@@ -105,26 +129,25 @@ def tried():
     return set()
 
 
-@pytest.mark.parametrize("rank", range(RANKS))
-@pytest.mark.parametrize("scenario", SCENARIOS)
-def test_each_call_may_fail(volproc, fault_library, tried, scenario, rank):
-    sweep = Sweep(volproc, fault_library, scenario, rank)
-    assert len(sweep.sites) > 50
-    sites = sorted(s for s, text in sweep.sites.items() if WANTED.search(text))
-    sites = [site for site in sites if (rank, site) not in tried]
+@pytest.mark.parametrize("scenario, rank", RUNS if SAMPLE == "all" else RUNS[::3])
+def test_each_site_may_fail(volproc, fault_library, tried, scenario, rank):
+    sweep = Sweep(volproc, fault_library, scenario, rank, ranks=2)
+    labels = describe(Path("sites.txt").read_text().split(), volproc.binary)
+    assert len(labels) > 50
+    sites = sorted(s for s in labels if WANTED.search(labels[s]) and (rank, s) not in tried)
     if SAMPLE != "all":
         sites = random.Random(rank).sample(sites, min(int(SAMPLE), len(sites)))
-    print(f"\n{len(sites)} sites")
+    tried.update((rank, site) for site in sites if sweep.fail(labels[site], site=site))
+    sweep.conclude(f"{scenario.__name__}, rank {rank}")
 
-    tally = collections.Counter()
-    for site in sites:
-        try:
-            outcome = sweep.try_site(site)
-        except (AssertionError, OSError, pytest.fail.Exception) as failure:
-            print(f"WRONG {site} {sweep.sites[site]}:\n{str(failure)[:4000]}\n", flush=True)
-            outcome = "wrong"
-        tally[outcome] += 1
-        if outcome != "not reached":
-            tried.add((rank, site))
-    print(f"{scenario.__name__}, rank {rank}: {dict(tally)}")
-    assert not tally["wrong"]
+
+@pytest.mark.parametrize("scenario", [plain, compressed, codecs] if SAMPLE == "all" else [plain])
+def test_each_read_may_fail(volproc, fault_library, scenario):
+    """One call of HDF5 makes many reads. A failed one used to drop metadata, or crash H5Ocopy()."""
+    sweep = Sweep(volproc, fault_library, scenario)
+    stride = 7 if SAMPLE != "all" and is_sanitized(volproc.binary) else 1
+    for skip in itertools.count(0, stride):
+        if not sweep.fail(f"read {skip}", call="pread", skip=skip):
+            break
+    sweep.conclude(f"{scenario.__name__}, reads")
+    assert skip > 20

@@ -13,7 +13,8 @@ from harness import assert_same_bits, job, random_data, read_dataset, write_data
 RANKS = 3
 PATIENCE = 60  # A rank that is left waiting never ends, so this only needs to outlast a slow start.
 WAYS_TO_WRITE = {"direct": {}, "collective": {"io": "collective"}, "gzip": {"compression": "gzip"}}
-DATA = random_data((48, 128, 128), "int32")
+DATA = random_data((72, 128, 128), "int32")  # Enough to be written through a mapping.
+READING = {"call": "pread64", "file": "in.h5", "worker": 1}
 
 
 def flip_job(file="out.h5", **output):
@@ -68,7 +69,7 @@ def fill(path):
 def test_read_error(volproc, fault_library, way):
     write_dataset("in.h5", DATA)
     tables = flip_job(**WAYS_TO_WRITE[way])
-    environment = fault(fault_library, 1, call="pread64", file="in.h5", skip=1)
+    environment = fault(fault_library, 1, **READING, skip=1)
     check_failure(run_to_failure(volproc, tables, env=environment), "in.h5", "Input/output error")
     check_recovery(volproc, tables)
 
@@ -85,36 +86,28 @@ def test_corrupt_chunk(volproc):
 @pytest.mark.parametrize("chunks", [None, (1, 128, 128)], ids=["contiguous", "chunked"])
 def test_input_truncated_mid_run(volproc, fault_library, chunks):
     write_dataset("in.h5", DATA, chunks=chunks)
-    environment = fault(fault_library, 2, "wait", call="mmap")
+    environment = fault(fault_library, 2, "wait", **READING)
     result = interfere(volproc, flip_job(), environment, lambda: os.truncate("in.h5", 1 << 20))
-    check_failure(result, "in.h5")
+    check_failure(result, "in.h5", "truncated")
 
 
-def test_disk_that_fills_under_a_mapping(volproc, fault_library, small_disk):
-    write_dataset("in.h5", DATA)
-    tables = flip_job("disk/out.h5")
-    # Space is allocated in the background, so holding one rank back is not enough.
-    environment = fault(fault_library, 2, "wait", call="mmap")
-
-    def take_the_space():
-        for piece in small_disk.glob("out.h5.partial*"):
-            if piece.stat().st_size > DATA.nbytes:
-                hole = ["--offset", str(DATA.nbytes * 3 // 4), "--length", str(DATA.nbytes // 8)]
-                subprocess.run(["fallocate", "--punch-hole", *hole, piece], check=True)
-        fill(small_disk / "other")
-
-    result = interfere(volproc, tables, environment, take_the_space)
-    check_failure(result, "out.h5", "No space left", file="disk/out.h5")
-    (small_disk / "other").unlink()
-    check_recovery(volproc, tables)
+def take_the_space(disk):
+    """Also takes back some of what the run has already allocated."""
+    partial = disk / "out.h5.partial"
+    if partial.stat().st_size > DATA.nbytes:
+        hole = ["--offset", str(DATA.nbytes * 3 // 4), "--length", str(DATA.nbytes // 8)]
+        subprocess.run(["fallocate", "--punch-hole", *hole, partial], check=True)
+    fill(disk / "other")
 
 
-@pytest.mark.parametrize("way", ["collective", "gzip"])
+@pytest.mark.parametrize("way", WAYS_TO_WRITE)
 def test_disk_that_fills(volproc, fault_library, small_disk, way):
     write_dataset("in.h5", DATA)
     tables = flip_job("disk/out.h5", **WAYS_TO_WRITE[way])
-    environment = fault(fault_library, 2, "wait", call="mmap")
-    result = interfere(volproc, tables, environment, lambda: fill(small_disk / "other"))
+    # The last rank writes where the hole is. A direct write waits as it maps the file.
+    moment = {"call": "mmap", "file": "out.h5"} if way == "direct" else READING
+    environment = fault(fault_library, 2, "wait", **moment)
+    result = interfere(volproc, tables, environment, lambda: take_the_space(small_disk))
     check_failure(result, "out.h5", "space", file="disk/out.h5")
     (small_disk / "other").unlink()
     check_recovery(volproc, tables)
@@ -143,7 +136,7 @@ def test_no_host_memory(volproc, fault_library):
 @pytest.mark.gpu
 def test_cuda_error(volproc, fault_library):
     write_dataset("in.h5", DATA)
-    environment = fault(fault_library, 1, "trap", call="pwrite64", file="out.h5.partial")
+    environment = fault(fault_library, 1, "trap", **READING, skip=2)
     check_failure(run_to_failure(volproc, flip_job(), env=environment), "CUDA")
     check_recovery(volproc, flip_job())
 
@@ -156,8 +149,9 @@ def test_no_device_memory(volproc):
     free, _ = cupy.cuda.runtime.memGetInfo()
     taken = cupy.cuda.runtime.malloc(free - (256 << 20))
     try:
-        result = run_to_failure(volproc, flip_job())
+        result = volproc.run(flip_job(), ranks=RANKS, status=None, timeout=PATIENCE)
     finally:
         cupy.cuda.runtime.free(taken)
+    assert result.status in (1, 2)
     check_failure(result, "out of memory")
     check_recovery(volproc, flip_job())
