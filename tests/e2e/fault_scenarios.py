@@ -1,4 +1,4 @@
-"""The runs whose calls test_fault_sweep.py fails. Each writes its inputs, and makes files in out/."""
+"""The runs whose calls test_fault_sweep.py fails. Each writes its inputs; outputs go in out/."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
