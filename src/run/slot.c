@@ -62,14 +62,26 @@ static bool read_leaf(Slot *slot, const Route *route, int term, const View *into
     return true;
 }
 
+// An operand that is broadcast along the slab, such as a flat field, is thus read once a slot.
+static void find_boxes(Slot *slot, const Route *route, const Box *block) {
+    const Pass *pass = route->demand.pass;
+    Box boxes[MAX_TERMS];
+    pass_boxes(route->demand.graph, pass, block, boxes);
+    for (int term = 0; term < pass->term_count; term++) {
+        slot->is_kept[term] = pass->terms[term].is_leaf &&
+                              memcmp(&boxes[term], &slot->boxes[term], sizeof(Box)) == 0;
+        slot->boxes[term] = boxes[term];
+    }
+}
+
 bool slot_read(Slot *slot, const Route *route, const Box *block, Error *error) {
     const Pass *pass = route->demand.pass;
     slot_enter(slot, route, SLOT_READING);
     slot->losses = (Losses){0};
-    pass_boxes(route->demand.graph, pass, block, slot->boxes);
+    find_boxes(slot, route, block);
     for (int term = 0; term < pass->term_count; term++) {
         View host = host_view(slot, route, term);
-        if (!host.data || view_bytes(&host) == 0)
+        if (!host.data || view_bytes(&host) == 0 || slot->is_kept[term])
             continue;
         if (route->engine->poisons)
             memset(host.data, POISON_BYTE, (size_t)view_bytes(&host));
@@ -82,7 +94,7 @@ bool slot_read(Slot *slot, const Route *route, const Box *block, Error *error) {
 bool slot_fill(const Slot *slot, const Route *route, int byte, Error *error) {
     for (int term = 0; term <= last_term(route); term++) {
         const Buffer *buffer = buffer_of(slot, route, term);
-        if (!buffer)
+        if (!buffer || slot->is_kept[term])
             continue;
         if (!backend_of(route)->fill(queue_of(slot, route), buffer, byte, error))
             return false;
@@ -106,7 +118,7 @@ static bool enqueue_term(Slot *slot, const Route *route, int term, Error *error)
     const Buffer *buffer = buffer_of(slot, route, term);
     View host = host_view(slot, route, term);
     slot->views[term] = buffer ? buffer_view(buffer, host.type, &host.box) : host;
-    if (view_bytes(&host) == 0)
+    if (view_bytes(&host) == 0 || slot->is_kept[term])
         return true;
     bool is_leaf = route->demand.pass->terms[term].is_leaf;
     if (!is_leaf && !launch_stage(slot, route, term, error))

@@ -28,6 +28,7 @@ typedef struct {
     SlotState state;
     Box *boxes; // For each term. The last is the block.
     View *views;
+    bool is_kept[MAX_TERMS]; // A leaf that the slot's previous block left at the same box.
     TaskGroup group;
     Losses losses;
     uint64_t range; // On the profiler's time line.

@@ -32,9 +32,14 @@ static void prepare_process(void) {
     (void)mallopt(M_TRIM_THRESHOLD, 128 << 20);
     // Started without a launcher, Open MPI would fork a daemon that volproc has no use for.
     (void)setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-    // It would also spend 0.2 s looking for a network that one node has no use for.
-    if (is_on_one_node())
+    // On one node it need not spend 0.2 s looking for a network, nor as long on starting CUDA
+    // to list the GPUs, while nothing else can proceed.
+    if (is_on_one_node()) {
         (void)setenv("OMPI_MCA_pml", "ob1", 0);
+        (void)setenv("HWLOC_COMPONENTS", "-opencl,-cuda,-nvml,-gl", 0);
+    }
+    // A context has 8 work queues by default, and they are most of the time that it takes to start.
+    (void)setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
 }
 
 // A launcher from another MPI starts copies that each believe they are alone.
