@@ -3,6 +3,7 @@
 
 #include "io/ranks.h"
 #include "io/workers.h"
+#include "io/write/huge.h"
 #include "io/write/journal.h"
 #include "io/write/method.h"
 #include "io/write/state.h"
@@ -19,9 +20,10 @@ typedef struct {
     const Ranks *ranks;
     const Workers *workers;
     Method method;
-    int64_t offset; // Of the first voxel or chunk.
-    Path path;      // Of the file that this rank writes to.
-    int file;       // Or -1.
+    int64_t offset;  // Of the first voxel or chunk.
+    Path path;       // Of the file that this rank writes to.
+    int file;        // Or -1.
+    HugePages *huge; // Or NULL.
 } Array;
 
 int64_t array_bytes(const Array *array);

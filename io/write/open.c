@@ -49,12 +49,14 @@ static bool open_file(Array *array, Error *error) {
 }
 
 static bool start_helpers(Writer *writer, Error *error) {
-    const Array *array = &writer->array;
+    Array *array = &writer->array;
     if (array->method == METHOD_COLLECTIVE && array->storage.chunked)
         return true;
     writer->recorder = recorder_open(array, error);
-    bool allocates =
-        array->method == METHOD_MAPPED && !array->storage.chunked && array->ranks->rank == 0;
+    bool maps_in_place = array->method == METHOD_MAPPED && !array->storage.chunked;
+    if (maps_in_place)
+        array->huge = huge_open(array->file, array->offset + array_bytes(array));
+    bool allocates = maps_in_place && !array->huge && array->ranks->rank == 0;
     return writer->recorder && (!allocates || allocator_start(&writer->allocator, array, error));
 }
 
@@ -82,6 +84,7 @@ static Writer *writer_new(const Array *array, Error *error) {
     }
     writer->array = *array;
     writer->array.file = writer->claim.lock.file = -1;
+    writer->array.huge = NULL;
     return writer;
 }
 
@@ -174,6 +177,7 @@ void writer_close(Writer *writer) {
         (void)writer_flush(writer, &ignored);
     recorder_close(writer->recorder);
     appender_close(&writer->appender);
+    huge_close(writer->array.huge);
     (void)collective_close(&writer->collective, &ignored);
     (void)disk_close(writer->array.file, true, writer->array.path.text, &ignored);
     if (ranks->rank != 0)

@@ -9,7 +9,7 @@
 enum {
     // Of the file, for one task. A mapped task's pages should stay in its core's cache from being
     // zeroed to being filled; a parallel file system wants long writes.
-    MAPPED_TASK_BYTES = 1 << 20,
+    MAPPED_TASK_BYTES = HUGE_PAGE_BYTES,
     WRITTEN_TASK_BYTES = 16 << 20,
     // Runs this close together leave no page between them, so their pages are claimed as one.
     BRIDGED_GAP_BYTES = 4096,
@@ -78,6 +78,7 @@ static bool store_stretch(const BlockWrite *write, int file, const Box *box, Err
     Range range = box_range(write, box);
     View target = write->layout;
     target.box = *box;
+    huge_claim(write->array->huge, write->window, range.offset, range.bytes);
     target.data = window_claim(write->window, range.offset, range.bytes);
     if (!target.data)
         return write_runs(write, file, box, error);

@@ -1,5 +1,6 @@
 #include "io/write/window.h"
 
+#include "core/box.h"
 #include "core/memory.h"
 
 #include <stdlib.h>
@@ -14,6 +15,24 @@ static int64_t page_start(int64_t offset) {
     return offset - offset % sysconf(_SC_PAGESIZE);
 }
 
+// Reserves more addresses than it needs, and gives back both ends. Doing that cannot fail.
+static char *map_aligned(int file, int64_t offset, size_t bytes) {
+    size_t reserved = bytes + HUGE_PAGE_BYTES;
+    char *room = mmap(NULL, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        return NULL;
+    size_t before = HUGE_PAGE_BYTES - (uintptr_t)room % HUGE_PAGE_BYTES;
+    char *base = room + before;
+    if (mmap(base, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, offset) != base) {
+        (void)munmap(room, reserved);
+        return NULL;
+    }
+    (void)munmap(room, before);
+    if (before < HUGE_PAGE_BYTES)
+        (void)munmap(base + bytes, HUGE_PAGE_BYTES - before);
+    return base;
+}
+
 Window *window_open(int file, int64_t start, int64_t end, int64_t users, Error *error) {
     Window *window = memory_new(1, sizeof *window, error);
     if (!window)
@@ -21,11 +40,9 @@ Window *window_open(int file, int64_t start, int64_t end, int64_t users, Error *
     atomic_init(&window->users, users);
     if (end <= start)
         return window;
-    window->start = page_start(start);
-    window->end = end;
-    void *base = mmap(NULL, (size_t)(end - window->start), PROT_READ | PROT_WRITE, MAP_SHARED, file,
-                      window->start);
-    window->base = base == MAP_FAILED ? NULL : base;
+    window->start = start - start % HUGE_PAGE_BYTES;
+    window->end = round_up(end, HUGE_PAGE_BYTES);
+    window->base = map_aligned(file, window->start, (size_t)(window->end - window->start));
     return window;
 }
 

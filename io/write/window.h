@@ -8,9 +8,11 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
+enum { HUGE_PAGE_BYTES = 2 << 20 };
+
 typedef struct {
-    char *base; // NULL where nothing is mapped.
-    int64_t start, end;
+    char *base;         // NULL where nothing is mapped.
+    int64_t start, end; // Like the base, at multiples of a huge page.
     atomic_llong users;
 } Window;
 

@@ -68,8 +68,8 @@ static void find_boxes(Slot *slot, const Route *route, const Box *block) {
     Box boxes[MAX_TERMS];
     pass_boxes(route->demand.graph, pass, block, boxes);
     for (int term = 0; term < pass->term_count; term++) {
-        slot->is_kept[term] = pass->terms[term].is_leaf &&
-                              memcmp(&boxes[term], &slot->boxes[term], sizeof(Box)) == 0;
+        slot->is_kept[term] =
+            pass->terms[term].is_leaf && memcmp(&boxes[term], &slot->boxes[term], sizeof(Box)) == 0;
         slot->boxes[term] = boxes[term];
     }
 }

@@ -1,0 +1,30 @@
+"""In tmpfs the output gets huge pages while ranks and threads are already filling it."""
+
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from cases import step
+from harness import assert_same_bits, job, random_data, read_dataset, write_dataset
+
+
+@pytest.fixture
+def in_memory():
+    if not Path("/dev/shm").is_dir():
+        pytest.skip("needs a tmpfs at /dev/shm")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        yield Path(folder)
+
+
+@pytest.mark.parametrize("ranks", [1, 5])
+def test_blocks_that_share_pages_keep_their_bytes(volproc, in_memory, ranks):
+    data = random_data((61, 203, 257), "int32")
+    write_dataset("in.h5", data, chunks=(1, 203, 257))
+    run = {"host_memory": "2MiB", "device_memory": "2MiB", "threads": 4}
+    orders = {f"{in_memory}/slabs.h5": (0, 2, 1), f"{in_memory}/strided.h5": (1, 0, 2)}
+    jobs = [job([step("transpose", axes=a)], output=file, run=run) for file, a in orders.items()]
+    for tables in jobs:
+        volproc.run(tables, ranks=ranks)
+    for file, axes in orders.items():
+        assert_same_bits(read_dataset(file), data.transpose(axes))
