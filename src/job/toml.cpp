@@ -1,10 +1,7 @@
-// The one file that knows toml++.
+// The one source file that knows toml++.
 #include "src/job/limits.h"
+#include "src/job/toml_library.h"
 #include "src/job/tree.h"
-
-#define TOML_ENABLE_FORMATTERS 0
-#define TOML_MAX_NESTED_VALUES MAX_NESTING
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <new>

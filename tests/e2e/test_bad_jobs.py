@@ -47,6 +47,9 @@ SYNTAX = {
     "largest uint64": (in_output("missing = 18446744073709551615"), "in quotes"),
     "no-break space": (in_output('dtype\u00a0= "uint8"'), "no-break space"),
     "empty text": (in_output('dataset = ""'), "not empty"),
+    "degree sign": (steps('op = "rotate", angle = 30°'), "numbers like 0.5"),
+    "accented key": (in_output("é = 1"), "not valid TOML"),
+    "wrong bracket": (in_output("chunks = [}"), "lists like [1, 2]"),
     "NUL in text": (in_output('dataset = "a\\u0000b"'), "NUL"),
     "single brackets": (HEAD + "[step]" + HERE + '\nop = "log"\n' + TAIL, "[[step]]"),
 }
