@@ -2,6 +2,7 @@
 
 #include "io/hdf5_util.h"
 #include "io/posix_util.h"
+#include "io/read/input_driver.h"
 #include "io/write/pieces.h"
 
 #include <inttypes.h>
@@ -61,12 +62,12 @@ bool audit_index(const Array *array, int file, const char *dataset, const ChunkP
     Error cause = {0};
     hid_t stock = hdf5_open_to_read(audit.path.text, &cause);
     if (stock < 0)
-        return error_fail(error, "%s", cause.message);
+        return input_driver_check(error_fail(error, "%s", cause.message), error);
     audit.dataset = H5Dopen2(stock, dataset, H5P_DEFAULT);
     bool ok = audit.dataset >= 0 ? check_chunks(&audit, places, error)
                                  : error_fail(error, "cannot read '%s' back: %s", audit.path.text,
                                               hdf5_cause().text);
     hdf5_release(audit.dataset);
     hdf5_release(stock);
-    return ok;
+    return input_driver_check(ok, error);
 }

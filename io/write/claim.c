@@ -106,8 +106,10 @@ static bool check_no_pieces(const Claim *claim, StateKind kind, Error *error) {
 
 static bool discard_pieces(Claim *claim, Error *error) {
     const char *output = claim->spec->file;
-    bool is_unlisted = claim->state.ranks == 0 &&
-                       (exists(piece_data(output).text) || disk_size(piece_state(output).text) > 0);
+    bool is_unlisted = claim->state.ranks == 0 && (exists(piece_data(output).text, error) ||
+                                                   disk_size(piece_state(output).text, error) > 0);
+    if (error->status != STATUS_DONE)
+        return false;
     return (!is_unlisted || pieces_sweep(output, error)) &&
            pieces_remove(output, &claim->state, error) &&
            disk_resize(claim->lock.file, 0, piece_state(output).text, error);

@@ -42,6 +42,14 @@ static void prepare_process(void) {
     (void)setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
 }
 
+// Open MPI's aggregating writers report success after a failed write, which would leave a hole in
+// the output. Without them, ranks must not rewrite the gaps between their own bytes either.
+static bool make_mpi_io_honest(Error *error) {
+    return (setenv("OMPI_MCA_fcoll", "individual", 0) == 0 &&
+            setenv("OMPI_MCA_fbtl_posix_write_datasieving", "0", 0) == 0) ||
+           error_fail(error, "out of host memory while starting MPI");
+}
+
 // A launcher from another MPI starts copies that each believe they are alone.
 static bool check_launcher(Ranks *all, Error *error) {
     static const struct {
@@ -103,7 +111,7 @@ static void share_cores(World *world) {
 bool world_start(World *world, Error *error) {
     *world = (World){0};
     prepare_process();
-    bool has_io = io_start(error);
+    bool has_io = make_mpi_io_honest(error) && io_start(error);
     int provided = 0;
     mpi_check(MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided), "starting");
     world->all = ranks_of(MPI_COMM_WORLD);
