@@ -39,9 +39,6 @@ const void *metadata_user_block(const Metadata *metadata, int64_t *size);
 // H5I_INVALID_HID for a plain number. It belongs to `metadata`.
 hid_t metadata_label_type(const Metadata *metadata);
 
-// Creates the groups above the dataset, of a kind that holds attributes of any size.
-bool metadata_make_groups(hid_t file, const char *dataset, Error *error);
-
 // Writes attributes, scales, copies and provenance around the dataset, which must exist.
 bool metadata_write(Metadata *metadata, hid_t file, const char *dataset, Warnings *warnings,
                     Error *error);

@@ -96,8 +96,6 @@ int64_t references_translate(Carry *carry, hid_t source, Value *value);
 // Makes the groups above a path, as twins of the input's. False where the path is taken.
 bool groups_make_way(Carry *carry, const char *path);
 bool group_create(Carry *carry, const char *path);
-// In an empty file, and with no twins.
-void groups_create_above(Carry *carry, const char *path);
 // Pairs the groups above the input with those above the result.
 void groups_pair(Carry *carry);
 

@@ -53,11 +53,6 @@ static const char *path_ancestor(Carry *carry, const char *path, int depth) {
     return path;
 }
 
-void groups_create_above(Carry *carry, const char *path) {
-    for (int depth = 1; carry_ok(carry) && depth < path_depth(path); depth++)
-        group_create(carry, path_ancestor(carry, path, depth));
-}
-
 // The depth, on the way to the result, of the counterpart of the input's ancestor at `depth`, or
 // -1. Groups that the two ways share are their own, and the rest pair off from the far end.
 static int counterpart_depth(Carry *carry, int depth) {

@@ -218,20 +218,6 @@ static void twin_edit(Carry *carry, const Twin *twin, void (*edit)(const Attribu
     carry_check(carry, H5Oclose(target) >= 0, twin->path);
 }
 
-static bool carry_end(Carry *carry, Error *error) {
-    twins_free(carry);
-    arena_free(&carry->arena);
-    if (!carry_ok(carry))
-        error_set(error, carry->error.status, "%s", carry->error.message);
-    return carry_ok(carry);
-}
-
-bool metadata_make_groups(hid_t file, const char *dataset, Error *error) {
-    Carry carry = {.output_file = file};
-    groups_create_above(&carry, path_normalise(&carry, dataset));
-    return carry_end(&carry, error);
-}
-
 bool metadata_write(Metadata *metadata, hid_t file, const char *dataset, Warnings *warnings,
                     Error *error) {
     const DatasetInfo *input = metadata->spec.input;
@@ -249,5 +235,9 @@ bool metadata_write(Metadata *metadata, hid_t file, const char *dataset, Warning
     for (const Twin *twin = carry.result; twin; twin = twin->next)
         if (twin->attachments)
             twin_edit(&carry, twin, scales_finish);
-    return carry_end(&carry, error);
+    twins_free(&carry);
+    arena_free(&carry.arena);
+    if (!carry_ok(&carry))
+        error_set(error, carry.error.status, "%s", carry.error.message);
+    return carry_ok(&carry);
 }
