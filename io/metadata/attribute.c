@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-// An object header of the oldest format holds no larger attribute.
-enum { OLD_FORMAT_LIMIT = 65000 };
-
 void attribute_drop(const Attribute *attribute, const char *reason) {
     if (carry_ok(attribute->carry))
         warnings_add(attribute->carry->warnings, "attribute '%s' of %s is dropped: %s",
@@ -16,12 +13,8 @@ static void attribute_write(const Attribute *attribute, const Value *value, hid_
     Text cause;
     if (H5Aexists(attribute->target, attribute->name) > 0)
         attribute_drop(attribute, "another object of the input gave it one of that name");
-    else if (value_write_attribute(value, memory_type, data, attribute->target, attribute->name,
-                                   &cause))
-        return;
-    else if (value->count * value->size * 2 > OLD_FORMAT_LIMIT && strstr(cause.text, "too large"))
-        attribute_drop(attribute, "it is larger than the 64 KiB that HDF5 allows there");
-    else
+    else if (!value_write_attribute(value, memory_type, data, attribute->target, attribute->name,
+                                    &cause))
         carry_fail(attribute->carry, attribute->twin->path, cause.text);
 }
 

@@ -182,12 +182,8 @@ int64_t references_translate(Carry *carry, hid_t source, Value *value) {
 
 bool dataset_create(Carry *carry, const char *path, const Value *value, hid_t memory_type,
                     const void *data) {
-    // Tracking the order of attributes lifts their limit of 64 KiB.
-    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
-    hid_t dataset = H5I_INVALID_HID;
-    if (creation >= 0 && H5Pset_attr_creation_order(creation, H5P_CRT_ORDER_TRACKED) >= 0)
-        dataset = H5Dcreate2(carry->output_file, path, value->type, value->space, H5P_DEFAULT,
-                             creation, H5P_DEFAULT);
+    hid_t dataset = H5Dcreate2(carry->output_file, path, value->type, value->space, H5P_DEFAULT,
+                               H5P_DEFAULT, H5P_DEFAULT);
     if (carry_check(carry, dataset >= 0, path)) {
         if (data)
             carry_check(carry,
@@ -195,6 +191,5 @@ bool dataset_create(Carry *carry, const char *path, const Value *value, hid_t me
                         path);
         carry_check(carry, H5Dclose(dataset) >= 0, path);
     }
-    hdf5_release(creation);
     return carry_ok(carry);
 }

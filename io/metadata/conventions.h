@@ -21,6 +21,10 @@ void nexus_carry_default(const Attribute *attribute);
 void nexus_carry_target(const Attribute *attribute);
 void nexus_carry_axis_number(const Attribute *attribute);
 
+// MATLAB_class and MATLAB_fields.
+void matlab_carry_class(const Attribute *attribute);
+void matlab_carry_fields(const Attribute *attribute);
+
 // element_size_um.
 void spacing_carry(const Attribute *attribute);
 

@@ -4,13 +4,8 @@
 #include <string.h>
 
 bool group_create(Carry *carry, const char *path) {
-    // Tracking the order of attributes lifts their limit of 64 KiB.
-    hid_t creation = H5Pcreate(H5P_GROUP_CREATE);
-    hid_t group = H5I_INVALID_HID;
-    if (creation >= 0 && H5Pset_attr_creation_order(creation, H5P_CRT_ORDER_TRACKED) >= 0)
-        group = H5Gcreate2(carry->output_file, path, H5P_DEFAULT, creation, H5P_DEFAULT);
+    hid_t group = H5Gcreate2(carry->output_file, path, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
     carry_check(carry, group >= 0 && H5Gclose(group) >= 0, path);
-    hdf5_release(creation);
     return carry_ok(carry);
 }
 

@@ -54,39 +54,31 @@ static void carry_unsigned(const Attribute *attribute) {
             "the output's type is signed");
 }
 
-static const char *matlab_class(const Carry *carry) {
-    switch (carry->type) {
-    case DTYPE_F16: return NULL;
-    case DTYPE_F32: return "single";
-    case DTYPE_F64: return "double";
-    default: return dtype_name(carry->type);
-    }
-}
-
-// `char` and `logical` are stored as integers, and stay what they are only while they are moved.
-static void carry_matlab_class(const Attribute *attribute) {
-    const Carry *carry = attribute->carry;
-    const char *class_name = matlab_class(carry);
-    if (values_are_copied(attribute) || !attribute_get_text(attribute))
-        attribute_keep(attribute);
-    else if (class_name)
-        attribute_put_texts(attribute, &class_name, 1);
-    else
-        attribute_drop(attribute,
-                       "MATLAB has no class for float16; set output.dtype = \"float32\"");
-}
-
 static void carry_placement(const Attribute *attribute) {
     keep_if(attribute, carry_keeps_places(attribute->carry), "the steps move the voxels");
 }
 
+static void keep_with_doubt(const Attribute *attribute, const char *change) {
+    attribute_keep(attribute);
+    warnings_add(attribute->carry->warnings,
+                 "attribute '%s' of %s is kept as it was, though the steps %s", attribute->name,
+                 attribute->twin->path, change);
+}
+
 // No convention fixes the meaning of these, so they can neither follow nor be known to be wrong.
 static void carry_doubtful(const Attribute *attribute) {
-    attribute_keep(attribute);
-    if (!carry_keeps_places(attribute->carry))
-        warnings_add(attribute->carry->warnings,
-                     "attribute '%s' of %s is kept as it was, though the steps move the voxels",
-                     attribute->name, attribute->twin->path);
+    if (carry_keeps_places(attribute->carry))
+        attribute_keep(attribute);
+    else
+        keep_with_doubt(attribute, "move the voxels");
+}
+
+// Some programs add it to positions, and others to values.
+static void carry_offset(const Attribute *attribute) {
+    if (attribute->carry->spec->lineage->values_rescaled)
+        keep_with_doubt(attribute, "change what the values measure");
+    else
+        carry_doubtful(attribute);
 }
 
 static void carry_geospatial(const Attribute *attribute) {
@@ -175,7 +167,7 @@ static const struct {
     {"DIMENSION_LIST", ROLE_RESULT, pass_over},
     {"DIMENSION_LIST", ROLE_FOLLOWER | ROLE_COPY, scales_carry_list},
     {"DIMENSION_LABELS", ROLE_RESULT, scales_carry_labels},
-    {"_Netcdf4Coordinates", ROLE_RESULT, scales_carry_netcdf_ids},
+    {"_Netcdf4Coordinates", ANY_ROLE, scales_carry_netcdf_ids},
     // NeXus and Data Exchange.
     {"axes", ROLE_RESULT, pass_over},
     {"axes", ROLE_GROUP | ROLE_COPY, nexus_carry_plot},
@@ -202,7 +194,8 @@ static const struct {
     {"flag_values", ROLE_RESULT, carry_code},
     {"flag_masks", ROLE_RESULT, carry_code},
     {"flag_meanings", ROLE_RESULT, carry_code},
-    {"MATLAB_class", ROLE_RESULT, carry_matlab_class},
+    {"MATLAB_class", ROLE_RESULT, matlab_carry_class},
+    {"MATLAB_fields", ROLE_GROUP, matlab_carry_fields},
     {"MATLAB_int_decode", ROLE_RESULT, carry_code},
     // Where the voxels are.
     {"element_size_um", ROLE_RESULT | ROLE_GROUP, spacing_carry},
@@ -213,11 +206,12 @@ static const struct {
     {"GeoTransform", ANY_ROLE, carry_placement},
     {"geospatial_*", ROLE_GROUP, carry_geospatial},
     {"axistags", ROLE_RESULT, carry_doubtful},
-    {"offset", ROLE_RESULT, carry_doubtful},
-    {"origin", ROLE_RESULT, carry_doubtful},
-    {"resolution", ROLE_RESULT, carry_doubtful},
-    {"spacing", ROLE_RESULT, carry_doubtful},
-    {"[pv][io]xel_size*", ROLE_RESULT, carry_doubtful},
+    {"offset", ROLE_RESULT, carry_offset},
+    {"origin", ROLE_RESULT | ROLE_GROUP, carry_doubtful},
+    {"resolution", ROLE_RESULT | ROLE_GROUP, carry_doubtful},
+    {"spacing", ROLE_RESULT | ROLE_GROUP, carry_doubtful},
+    {"[pv][io]xel_size*", ROLE_RESULT | ROLE_GROUP, carry_doubtful},
+    {"ImageSize[XYZ]", ROLE_GROUP, carry_doubtful},
 };
 
 static void rule_apply(const Attribute *attribute) {

@@ -17,30 +17,37 @@ typedef struct Attachment {
     struct Attachment *next;
 } Attachment;
 
+// The scales that a dataset of the output is to get.
 typedef struct {
     Attribute attribute;
-    hvl_t scales[H5S_MAX_RANK]; // For each of the output dataset's axes.
-    size_t capacity;            // Of each of those.
-    bool is_used;
+    struct {
+        Twin *scale;
+        int dimension;
+    } * entry;
+    size_t count;
 } DimensionList;
 
-static void list_attach(DimensionList *list, int dimension, Twin *scale) {
-    Carry *carry = list->attribute.carry;
-    hvl_t *scales = &list->scales[dimension];
+static void list_add(DimensionList *list, int dimension, Twin *scale) {
+    list->entry[list->count].scale = scale;
+    list->entry[list->count++].dimension = dimension;
+}
+
+// Adds a scale to those of an axis, which have room for `capacity`.
+static void scale_attach(const Attribute *owner, Twin *scale, int dimension, hvl_t *scales,
+                         size_t capacity) {
+    Carry *carry = owner->carry;
     if (!scales->p)
-        scales->p = arena_new(&carry->arena, list->capacity, sizeof(hobj_ref_t), &carry->error);
+        scales->p = arena_new(&carry->arena, capacity, sizeof(hobj_ref_t), &carry->error);
     Attachment *attachment = arena_new(&carry->arena, 1, sizeof *attachment, &carry->error);
     if (!scales->p || !attachment)
         return;
     *attachment = (Attachment){.back.dimension = dimension, .next = scale->attachments};
     scale->attachments = attachment;
     hobj_ref_t *forward = (hobj_ref_t *)scales->p + scales->len++;
-    list->is_used = true;
-    carry_check(
-        carry,
-        H5Rcreate(forward, carry->output_file, scale->path, H5R_OBJECT, -1) >= 0 &&
-            H5Rcreate(&attachment->back.dataset, list->attribute.target, ".", H5R_OBJECT, -1) >= 0,
-        scale->path);
+    carry_check(carry,
+                H5Rcreate(forward, carry->output_file, scale->path, H5R_OBJECT, -1) >= 0 &&
+                    H5Rcreate(&attachment->back.dataset, owner->target, ".", H5R_OBJECT, -1) >= 0,
+                scale->path);
 }
 
 // A scale that lay beside the input lies beside the result. Any other keeps its path.
@@ -63,7 +70,7 @@ static void result_attach(DimensionList *list, int dimension, hid_t source) {
         path = arena_printf(&carry->arena, &carry->error, "%s_%d", path, output_dimension);
     Twin *scale = path ? follower_place(carry, source, input_axis, path) : NULL;
     if (scale)
-        list_attach(list, output_dimension, scale);
+        list_add(list, output_dimension, scale);
     else if (!path && carry_ok(carry))
         warnings_add(carry->warnings, "a dimension scale of %s is dropped: it has no name",
                      carry->result->path);
@@ -74,7 +81,7 @@ static void copy_attach(DimensionList *list, int dimension, hid_t source) {
     Identity identity;
     Twin *scale = object_identify(source, &identity) ? twin_find_successor(carry, &identity) : NULL;
     if (scale && !scale->is_changed && scale != carry->result)
-        list_attach(list, dimension, scale);
+        list_add(list, dimension, scale);
     else
         warnings_add(carry->warnings,
                      "a dimension scale of %s is dropped: the output has no unchanged copy of it",
@@ -109,17 +116,47 @@ static bool value_is_dimension_list(const Value *value, hid_t dataset) {
     return refers && (int64_t)value->count == dataset_rank(dataset);
 }
 
-static void list_carry(const Attribute *attribute, const Value *old) {
-    DimensionList list = {.attribute = *attribute};
-    const hvl_t *scales = (const hvl_t *)old->data;
-    for (size_t dimension = 0; dimension < old->count; dimension++)
-        list.capacity += scales[dimension].len;
-    for (size_t dimension = 0; dimension < old->count; dimension++)
-        for (size_t i = 0; i < scales[dimension].len && carry_ok(attribute->carry); i++)
-            list_carry_scale(&list, (int)dimension, (const hobj_ref_t *)scales[dimension].p + i);
+// netCDF cannot open a file in which a variable has dimensions on only some of its axes.
+static bool list_breaks_netcdf(const DimensionList *list, int rank) {
+    bool is_netcdf = false;
+    uint64_t served = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        is_netcdf |= H5Aexists(list->entry[i].scale->source, "_Netcdf4Dimid") > 0;
+        served |= UINT64_C(1) << list->entry[i].dimension;
+    }
+    return is_netcdf && served != (UINT64_C(1) << rank) - 1;
+}
+
+static void list_write(const DimensionList *list, hid_t type) {
+    const Attribute *attribute = &list->attribute;
     int rank = dataset_rank(attribute->target);
-    if (list.is_used && carry_check(attribute->carry, rank > 0, attribute->twin->path))
-        attribute_put(attribute, old->type, list.scales, (size_t)rank);
+    if (!carry_check(attribute->carry, rank > 0, attribute->twin->path))
+        return;
+    if (list_breaks_netcdf(list, rank)) {
+        attribute_drop(attribute, "netCDF needs a dimension on every axis or on none");
+        return;
+    }
+    hvl_t scales[H5S_MAX_RANK] = {{0}};
+    for (size_t i = 0; i < list->count; i++) {
+        int dimension = list->entry[i].dimension;
+        scale_attach(attribute, list->entry[i].scale, dimension, &scales[dimension], list->count);
+    }
+    attribute_put(attribute, type, scales, (size_t)rank);
+}
+
+static void list_carry(const Attribute *attribute, const Value *old) {
+    Carry *carry = attribute->carry;
+    const hvl_t *scales = (const hvl_t *)old->data;
+    size_t most = 0;
+    for (size_t dimension = 0; dimension < old->count; dimension++)
+        most += scales[dimension].len;
+    DimensionList list = {.attribute = *attribute};
+    list.entry = arena_new(&carry->arena, most, sizeof *list.entry, &carry->error);
+    for (size_t dimension = 0; list.entry && dimension < old->count; dimension++)
+        for (size_t i = 0; i < scales[dimension].len && carry_ok(carry); i++)
+            list_carry_scale(&list, (int)dimension, (const hobj_ref_t *)scales[dimension].p + i);
+    if (list.count > 0)
+        list_write(&list, old->type);
 }
 
 void scales_carry_list(const Attribute *attribute) {
@@ -170,23 +207,21 @@ void scales_carry_labels(const Attribute *attribute) {
         attribute_put_texts(attribute, labels, carry->shape.rank);
 }
 
-static bool result_has_scale(const Carry *carry, int dimension) {
-    for (const Twin *twin = carry->result; twin; twin = twin->next)
-        if (twin->role == ROLE_FOLLOWER && twin->attachments &&
-            twin->output_axis == AXES - carry->shape.rank + dimension)
-            return true;
-    return false;
-}
-
-// netCDF numbers its dimensions, and lists a variable's numbers in the order of its axes.
+// netCDF numbers its dimensions, and lists a variable's numbers in the order of its axes. It trusts
+// them over the scales, so they go when those do. By the order of names, those are written by now.
 void scales_carry_netcdf_ids(const Attribute *attribute) {
     const Carry *carry = attribute->carry;
+    const Twin *twin = attribute->twin;
+    bool follows = H5Aexists(attribute->target, "DIMENSION_LIST") > 0;
+    if (twin->role != ROLE_RESULT && (follows || H5Aexists(twin->source, "DIMENSION_LIST") <= 0)) {
+        attribute_keep(attribute);
+        return;
+    }
     double old[AXES], ids[AXES];
-    int count = attribute_numbers(attribute->twin->source, attribute->name, old, AXES);
-    bool follows = count == carry->source_rank && carry->shape.rank > 0;
+    follows &= attribute_numbers(twin->source, attribute->name, old, AXES) == carry->source_rank;
     for (int dimension = 0; follows && dimension < carry->shape.rank; dimension++) {
         int origin = origin_dimension(carry, dimension);
-        follows = origin >= 0 && result_has_scale(carry, dimension);
+        follows = origin >= 0;
         ids[dimension] = follows ? old[origin] : 0;
     }
     if (follows)
