@@ -1,6 +1,7 @@
 // The report as people read it.
 #include "src/report/summary.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 // A larger batch gets one line in all, and the JSON has the rest.
@@ -10,10 +11,16 @@ static const char *plural(int64_t count) {
     return count == 1 ? "" : "s";
 }
 
+// A file's name must not break the line or steer the terminal.
+static void name_print(const char *name, FILE *stream) {
+    for (; *name; name++)
+        fputc(iscntrl((unsigned char)*name) ? '?' : *name, stream);
+}
+
 static void output_print(const OutputRecord *output, FILE *stream) {
     const OutputFigures *figures = &output->figures;
-    fprintf(stream, "%s: %s", output->file && output->file[0] ? output->file : output->input,
-            output_status_name(figures->status));
+    name_print(output->file && output->file[0] ? output->file : output->input, stream);
+    fprintf(stream, ": %s", output_status_name(figures->status));
     if (figures->status == OUTPUT_DONE) {
         fprintf(stream, ", %s %s in %.2f s; read %s, wrote %s", shape_text(&figures->shape).text,
                 dtype_name(figures->type), figures->seconds, size_text(figures->bytes_read).text,
