@@ -26,13 +26,17 @@ def draw_speed_up(axes: Axes, rows: Sequence[Row]) -> None:
     axes.errorbar(ranks, speed_ups, spread, fmt="o-", capsize=3, label="median, and range")
     for count, speed_up, efficiency in zip(ranks, speed_ups, column(rows, "efficiency")):
         axes.annotate(
-            f"{efficiency:.0%}", (count, speed_up), xytext=(6, -12), textcoords="offset points"
+            f"{efficiency:.0%}",
+            (count, speed_up),
+            (0, -18),
+            textcoords="offset points",
+            ha="center",
         )
     axes.set_xscale("log", base=2)
     axes.set_yscale("log", base=2)
     axes.set_xticks(ranks, tick_labels(rows))
     axes.yaxis.set_major_formatter("{x:g}")
-    axes.margins(0.1)
+    axes.margins(0.12)
     kind = "Scaled speed-up" if rows[0]["scaling"] == "weak" else "Speed-up"
     axes.set(xlabel="ranks", ylabel=kind.lower(), title=f"{kind} and efficiency")
     axes.legend(loc="upper left", frameon=False)
