@@ -23,7 +23,7 @@ SHARED_INLINE REAL TYPED(load)(DType type, const char *at) {
 // Halves round away from zero, and values out of range saturate. Not for NaN.
 SHARED_INLINE uint64_t TYPED(encode_integer)(DType type, REAL value, Losses *losses) {
     REAL rounded = LIBM(round)(value);
-    REAL past_max = 2 * (REAL)(dtype_max(type) / 2 + 1); // A power of two, so exact.
+    REAL past_max = 2 * (REAL)((dtype_max(type) >> 1) + 1); // A power of two, so exact.
     if (rounded >= (REAL)dtype_min(type) && rounded < past_max)
         return dtype_is_signed(type) ? (uint64_t)(int64_t)rounded : (uint64_t)rounded;
     if (isinf(value))

@@ -1,11 +1,11 @@
 #include "src/bench/measure.h"
 
-#include "core/hash.h"
 #include "src/plan/terms.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { SAMPLES = 400 };
@@ -19,13 +19,11 @@ static Measurement measurement_begin(const Suite *suite, const char *what, int v
 }
 
 // Faults gather at the edges, so an index is within two of an end about one time in four.
-static Box sample_voxel(const Shape *shape, int number) {
+static Box sample_voxel(const Shape *shape, unsigned *seed) {
     Box voxel = {.count = {1, 1, 1, 1, 1, 1}};
     for (int axis = FIRST_AXIS; axis < AXES; axis++) {
-        const int key[] = {number, axis, number};
-        int64_t dice = (int64_t)(hash_add(HASH_START, key, sizeof key) >> 16);
-        int64_t length = shape->length[axis], choice = dice % 16;
-        voxel.start[axis] = choice < 4 ? (length - 2 + choice) % length : dice / 16 % length;
+        int64_t length = shape->length[axis], choice = rand_r(seed) % 16;
+        voxel.start[axis] = (choice < 4 ? length - 2 + choice : rand_r(seed)) % length;
     }
     return voxel;
 }
@@ -35,8 +33,9 @@ static bool check_result(Rig *rig, const Case *job, const Buffer *buffer, Text *
     Shape shape = reference_shape(rig->suite, job);
     Box voxels[SAMPLES];
     double values[SAMPLES];
+    unsigned seed = 1;
     for (int i = 0; i < SAMPLES; i++)
-        voxels[i] = sample_voxel(&shape, i);
+        voxels[i] = sample_voxel(&shape, &seed);
     if (!rig_sample(rig, buffer, &shape, voxels, SAMPLES, values, error))
         return false;
     for (int i = 0; i < SAMPLES && !fault->text[0]; i++) {

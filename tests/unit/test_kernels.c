@@ -45,6 +45,7 @@ static Trial *trial_begin(void **state) {
         print_message("skipped: %s\n",
                       trial->backend ? trial->error.message : "built without CUDA");
         skip();
+        __builtin_unreachable(); // cmocka does not declare that it jumps.
     }
     MUST(trial, trial->backend->select(0, &trial->error));
     MUST(trial, trial->pool = pool_start((int)min_i64(16, get_nprocs() + 1), &trial->error));
