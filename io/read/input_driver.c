@@ -182,13 +182,8 @@ bool input_driver_find_chunk(hid_t dataset, const hsize_t *corner, void *buffer,
     awaited.buffer = buffer;
     awaited.bytes = bytes;
     awaited.address = NO_ADDRESS;
-#if H5_VERSION_GE(2, 0, 0)
-    size_t size = (size_t)bytes;
-    herr_t code = H5Dread_chunk2(dataset, H5P_DEFAULT, corner, skipped, buffer, &size);
-#else
-    herr_t code = H5Dread_chunk(dataset, H5P_DEFAULT, corner, skipped, buffer);
-#endif
+    bool ok = hdf5_read_chunk(dataset, corner, buffer, bytes, skipped);
     awaited.buffer = NULL;
     *address = awaited.address;
-    return code >= 0;
+    return ok;
 }

@@ -1,6 +1,7 @@
 #include "io/read/mosaic.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 Span span_dense(int64_t start, int64_t length) {
     return (Span){start, 1, 1, length};
@@ -48,8 +49,34 @@ bool mosaic_begin(Source *source, Error *error) {
     return source->mosaic != NULL;
 }
 
+static bool span_continues(const Span *first, const Span *next) {
+    return first->stride == 1 && next->stride == 1 && next->start == span_end(first);
+}
+
+// A source that is mapped a frame at a time would have deeper chunks decoded once for each frame.
+static bool extend_piece(Piece *piece, const Piece *next) {
+    if (piece->tangled || next->tangled || piece->source != next->source ||
+        memcmp(piece->inner_axis, next->inner_axis, sizeof piece->inner_axis) != 0)
+        return false;
+    int along = -1;
+    for (int axis = 0; axis < AXES; axis++) {
+        if (memcmp(&piece->outer[axis], &next->outer[axis], sizeof(Span)) == 0 &&
+            memcmp(&piece->inner[axis], &next->inner[axis], sizeof(Span)) == 0)
+            continue;
+        if (along >= 0 || !span_continues(&piece->outer[axis], &next->outer[axis]) ||
+            !span_continues(&piece->inner[axis], &next->inner[axis]))
+            return false;
+        along = axis;
+    }
+    if (along >= 0)
+        piece->inner[along].length = piece->outer[along].length += next->outer[along].length;
+    return true;
+}
+
 bool mosaic_add(Source *source, const Piece *piece, Error *error) {
     Mosaic *mosaic = source->mosaic;
+    if (mosaic->count > 0 && extend_piece(&mosaic->pieces[mosaic->count - 1], piece))
+        return true;
     Piece *pieces =
         memory_grow(mosaic->pieces, mosaic->count, &mosaic->capacity, sizeof *pieces, error);
     if (!pieces) {

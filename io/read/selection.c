@@ -1,7 +1,8 @@
 #include "io/read/selection.h"
 
-// Smaller pieces of a reshaped mapping would cost more than HDF5 does.
-enum { LEAST_PIECE_VOXELS = 1024 };
+// A reshaping mapping is left to HDF5 if its pieces would be smaller than this, or more of them
+// would each decode the same chunk.
+enum { LEAST_PIECE_VOXELS = 1024, MOST_PIECES_A_CHUNK = 8 };
 
 static Span span_of_hyperslab(hsize_t start, hsize_t stride, hsize_t count, hsize_t block) {
     bool endless = count == H5S_UNLIMITED || block == H5S_UNLIMITED;
@@ -124,7 +125,9 @@ bool selections_are_plain(const Selection *outer, const Selection *inner, const 
     if (parts == 0)
         return false;
     Selection outer_part = take_part(outer, 0, parts), inner_part = take_part(inner, 0, parts);
-    return selections_are_plain(&outer_part, &inner_part, from);
+    int axis = first_long_axis(inner);
+    return inner_part.span[axis].length * MOST_PIECES_A_CHUNK >= from->chunk[axis] &&
+           selections_are_plain(&outer_part, &inner_part, from);
 }
 
 bool selections_add_pieces(Source *source, const Selection *outer, const Selection *inner,

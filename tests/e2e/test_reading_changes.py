@@ -11,7 +11,7 @@ from faults import MARKER, build_library, fault, only_error
 from harness import assert_same_bits, random_data, read_dataset, write_dataset
 from reading import Input
 
-DATA = random_data((64, 64, 128), "uint16")
+DATA = random_data((64, 64, 128), "uint16") // 2
 JOB = Input("in.h5").job("out.h5", threads=1, host_memory="128KiB")
 
 
@@ -45,7 +45,7 @@ def start_and_pause(volproc, library, **storage):
 )
 def test_a_source_truncated_mid_run(volproc, library, storage):
     process = start_and_pause(volproc, library, **storage)
-    os.truncate("source.h5", DATA.nbytes - 50000)
+    os.truncate("source.h5", os.path.getsize("source.h5") * 3 // 4)
     MARKER.unlink()
     message = only_error(process.wait(status=1))
     assert "source.h5" in message and "truncated" in message

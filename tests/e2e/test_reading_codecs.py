@@ -36,6 +36,8 @@ def write_all(options, types, **layout):
         for name, keywords in options.items():
             for dtype in types:
                 data = expected[f"{name} {dtype}"] = compressible(dtype, layout.get("shape", SHAPE))
+                if "scaleoffset" in keywords:  # HDF5 1.14.6 fails on a chunk that needs all bits.
+                    data //= 4
                 chunks = layout.get("chunks", CHUNKS)
                 file.create_dataset(f"{name} {dtype}", data=data, chunks=chunks, **keywords)
     return expected

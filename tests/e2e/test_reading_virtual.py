@@ -58,6 +58,7 @@ def test_mappings_of_every_kind(volproc):
         ),
         "overlapping": ((18, 34, 46), [(s[6:], *a, ALL), (s[:12], *b, ALL)]),
         "frames reversed": (shape, [(11 - z, *a, z) for z in range(12)]),
+        "frames singly": ((2, 6, 34, 46), [(divmod(z, 6), *a, z) for z in range(12)]),
         "frames as rows": ((34, 12, 46), [(s[:, z], *a, z) for z in range(12)]),
         "every third frame": ((8, 34, 46), [(s[:4], *a, s[::3]), (s[4:], *own, s[1::3])]),
         "every second column": ((12, 34, 25), [(s[..., 1:24], *a, s[..., ::2])]),
@@ -76,6 +77,41 @@ def test_mappings_of_every_kind(volproc):
         mappings = [(s[:], *inner, part)]
         expected[name] = write_virtual("scan/in.h5", name, inner[2][part].shape, mappings)
     check_file(volproc, "scan/in.h5", expected)
+
+
+def test_frames_mapped_singly_share_their_chunks(volproc):
+    write_dataset("a.h5", DATA, chunks=(6, 34, 46), compression="gzip")
+    mappings = [(z, "a.h5", "data", DATA, z) for z in range(len(DATA))]
+    write_virtual("in.h5", "data", DATA.shape, mappings)
+    (output,) = check_reads(volproc, [(Input("in.h5"), DATA)], split=False).outputs.values()
+    assert output["bytes_read"] < 1.1 * DATA.nbytes
+
+
+def random_mapping(rng, shape, sources):
+    """A strided box of a source, put anywhere."""
+    outer, inner = [], []
+    for length, source_length in zip(shape, DATA.shape):
+        steps = rng.choice([1, 1, 1, 2, 3], 2)
+        count = rng.integers(1, min(length, source_length) // max(steps) + 1)
+        for side, room, step in zip((outer, inner), (length, source_length), steps):
+            reach = (count - 1) * step + 1
+            start = rng.integers(room - reach + 1)
+            side.append(slice(start, start + reach, step))
+    return tuple(outer), *sources[rng.integers(len(sources))], tuple(inner)
+
+
+def test_random_mappings(volproc):
+    sources = []
+    for seed, storage in enumerate([{}, GZIP, {"chunks": (5, 7, 9)}]):
+        sources.append((f"{seed}.h5", "data", random_data(DATA.shape, "uint16", seed)))
+        write_dataset(f"{seed}.h5", sources[-1][2], **storage)
+    expected = {}
+    for seed in range(12 * int(os.environ.get("VOLPROC_TEST_ROUNDS", 1))):
+        rng = np.random.default_rng(seed)
+        shape = tuple(rng.integers(3, 70, 3).tolist())
+        mappings = [random_mapping(rng, shape, sources) for _ in range(rng.integers(1, 7))]
+        expected[f"seed {seed}"] = write_virtual("in.h5", f"seed {seed}", shape, mappings)
+    check_file(volproc, "in.h5", expected)
 
 
 def write_endless(path, file_name, frames_each, source_is_endless=False):
