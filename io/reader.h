@@ -20,9 +20,9 @@ void reader_close(Reader *reader);
 
 const DatasetInfo *reader_info(const Reader *reader);
 
-// Starts to fill a dense view of the dataset's type; it is full once `group` has finished. The call
-// may itself wait for staging memory or for HDF5. Stored bytes are accounted to the group. Tasks
-// may be in flight after a failure too.
+// Starts to fill a dense view of the dataset's type, or part of one; it is full once `group` has
+// finished. The call may itself wait for staging memory or for HDF5. Stored bytes are accounted to
+// the group. Tasks may be in flight after a failure too.
 bool reader_start(Reader *reader, const View *into, const Workers *workers, TaskGroup *group,
                   Error *error);
 

@@ -2,6 +2,7 @@
 // improves the best shape on that path by trading length between axes.
 #include "src/plan/blocks.h"
 
+#include "src/plan/strips.h"
 #include "src/plan/tuning.h"
 
 #include <math.h>
@@ -28,6 +29,7 @@ Footprint pass_set_block(const Planner *planner, Pass *pass, const int64_t block
     memcpy(pass->block, block, sizeof pass->block);
     pass->block_count = box_tile_count(&pass->whole, pass->block);
     pass_bound_extents(planner, pass);
+    pass_choose_strips(planner, pass);
     return pass_footprint(planner, pass);
 }
 
@@ -44,7 +46,7 @@ Footprint pass_least_footprint(const Planner *planner, Pass *pass) {
 }
 
 static Cost search_price(Search *search, const int64_t block[AXES], const Footprint *footprint) {
-    Cost cost = pass_cost(search->planner, search->pass, footprint, SEARCH_SAMPLES);
+    Cost cost = pass_cost(search->planner, search->pass, footprint);
     if (cost.slots > 0 && cost.seconds < search->best.cost.seconds * (1 - LEAST_GAIN)) {
         memcpy(search->best.block, block, sizeof search->best.block);
         search->best.cost = cost;
@@ -176,7 +178,7 @@ static bool choose_whole_if_small(const Planner *planner, Pass *pass, Choice *ch
     if (planner->resources->ranks > 1 || footprint.slot_host > SMALL_PASS_BYTES ||
         footprint_slots(&footprint, planner->resources, 1) == 0)
         return false;
-    *choice = (Choice){.cost = pass_cost(planner, pass, &footprint, 1), .is_small = true};
+    *choice = (Choice){.cost = pass_cost(planner, pass, &footprint), .is_small = true};
     memcpy(choice->block, pass->block, sizeof choice->block);
     return true;
 }

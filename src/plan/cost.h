@@ -11,7 +11,10 @@ typedef struct {
 } Cost;
 
 // The terms' extents and the footprint must be those of the pass's block shape.
-Cost pass_cost(const Planner *planner, const Pass *pass, const Footprint *footprint, int samples);
+Cost pass_cost(const Planner *planner, const Pass *pass, const Footprint *footprint);
+
+// For the pass's own number of slots, from many more of its blocks.
+Cost pass_final_cost(const Planner *planner, const Pass *pass, const Footprint *footprint);
 
 // The least that storing a node can add to a plan.
 double node_storing_seconds(const Planner *planner, const Node *node);

@@ -52,7 +52,7 @@ static bool plan_add_pass(Plan *plan, Storing *storing, int errand, Error *error
     pass.terms = memcpy(terms, pass.terms, (size_t)pass.term_count * sizeof *terms);
     Footprint footprint = pass_set_block(planner, &pass, choice->block);
     pass_set_slots(planner, &pass, choice->cost.slots);
-    Cost cost = pass_cost(planner, &pass, &footprint, FINAL_SAMPLES);
+    Cost cost = pass_final_cost(planner, &pass, &footprint);
     pass.bytes_read = cost.bytes_read;
     pass.stored_bytes_read = cost.stored_bytes_read;
     plan->amplification += cost.bytes_read / plan->input_bytes;

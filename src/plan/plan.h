@@ -26,6 +26,7 @@ typedef struct {
     bool is_leaf; // Read, not computed: a dataset, a table, or a node that an earlier pass stored.
     int source, indices, operand[MAX_OPERANDS]; // Earlier terms, or NO_TERM.
     int64_t extent[AXES]; // At least 1, and holds the term's box for any part of any block.
+    int64_t strip[AXES];  // See strips.h. All zero for a box that is read whole.
 } Term;
 
 typedef enum {

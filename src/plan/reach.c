@@ -1,7 +1,6 @@
 #include "src/plan/reach.h"
 
 #include "core/memory.h"
-#include "kernels/position.h"
 
 #include <stdlib.h>
 
@@ -9,50 +8,6 @@ enum { ESTIMATE_PROBES = 32 };
 
 // Covers the rounding of three terms at both ends, out to POSITION_LIMIT.
 #define POSITION_ROUNDING (1024.0 / POSITION_ONE)
-
-// Both ends are included, so it is empty where last < first.
-typedef struct {
-    int64_t first, last;
-} Interval;
-
-static Interval interval_with(Interval interval, int64_t index) {
-    return (Interval){min_i64(interval.first, index), max_i64(interval.last, index)};
-}
-
-static Interval interval_within(Interval interval, int64_t first, int64_t last) {
-    return (Interval){max_i64(interval.first, first), min_i64(interval.last, last)};
-}
-
-static Interval box_interval(const Box *box, int axis) {
-    return (Interval){box->start[axis], box->start[axis] + box->count[axis] - 1};
-}
-
-static void box_set_interval(Box *box, int axis, Interval interval) {
-    box->start[axis] = interval.first;
-    box->count[axis] = max_i64(0, interval.last - interval.first + 1);
-}
-
-static bool interval_meets(Interval interval, int64_t phase, int64_t period) {
-    int64_t ahead = ((phase - interval.first) % period + period) % period;
-    return interval.first + ahead <= interval.last;
-}
-
-// The samples that mode_extend() gives for an interval of indices.
-static Interval interval_fold(Interval taps, Mode mode, int64_t length) {
-    if (mode == MODE_GRID_CONSTANT || (taps.first >= 0 && taps.last < length))
-        return interval_within(taps, 0, length - 1);
-    int64_t first = mode_extend(mode, taps.first, length);
-    Interval folded = interval_with((Interval){first, first}, mode_extend(mode, taps.last, length));
-    if (mode == MODE_NEAREST || length == 1)
-        return folded;
-    // Between its ends, a reflection turns only at the axis's ends.
-    int64_t period = 2 * (mode == MODE_REFLECT ? length : length - 1);
-    if (interval_meets(taps, 0, period))
-        folded.first = 0;
-    if (interval_meets(taps, length - 1, period))
-        folded.last = length - 1;
-    return folded;
-}
 
 static Interval resample_positions(const Resample *resample, int row, const Box *kernel) {
     int64_t offset = position_term(resample->offset[row], 1);
@@ -67,16 +22,20 @@ static Interval resample_positions(const Resample *resample, int row, const Box 
     return positions;
 }
 
-static Interval resample_reach(const Resample *resample, int row, const Box *kernel) {
+Interval resample_taps(const Resample *resample, int row, const Box *kernel) {
     int64_t slack = position_slack(resample->mode, resample->order);
     int64_t length = resample->length[row];
     Interval inside = interval_within(resample_positions(resample, row, kernel), -slack,
                                       (length - 1) * POSITION_ONE + slack);
-    if (inside.last < inside.first)
+    if (interval_is_empty(inside))
         return (Interval){0, -1};
-    Interval taps = {position_first_tap(inside.first, resample->order),
-                     position_first_tap(inside.last, resample->order) + resample->order};
-    return interval_fold(taps, resample->mode, length);
+    return (Interval){position_first_tap(inside.first, resample->order),
+                      position_first_tap(inside.last, resample->order) + resample->order};
+}
+
+static Interval resample_reach(const Resample *resample, int row, const Box *kernel) {
+    return interval_fold(resample_taps(resample, row, kernel), resample->mode,
+                         resample->length[row]);
 }
 
 static Interval prefilter_reach(const Prefilter *filter, const Box *kernel) {

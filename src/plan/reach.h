@@ -1,6 +1,7 @@
 // What part of its source a stage's primitive reads. kernels/voxel.h is the definition.
 #pragma once
 
+#include "src/plan/interval.h"
 #include "src/steps/graph.h"
 
 // For a take's table: no two values at most 2^k entries apart differ by more than over[k].
@@ -15,6 +16,10 @@ typedef enum { REACH_EXACT, REACH_ESTIMATE } Rigour;
 
 // From a box of kernel indices to the source indices that it reads: empty if all is fill.
 Box stage_reach(const Graph *graph, const Stage *stage, const Box *kernel, Rigour rigour);
+
+// The indices that a box of kernel indices reads along one resampled axis, before the mode extends
+// the source to them.
+Interval resample_taps(const Resample *resample, int row, const Box *kernel);
 
 // Turns the extent of a box of kernel indices, wherever it lies, into a bound on its reach.
 // `spread` is for a take.

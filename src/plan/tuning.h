@@ -27,10 +27,11 @@
 
 // Seconds for a whole rank.
 #define WRITE_RUN_SECONDS 1e-6
+#define STRIP_SECONDS 3e-6
 #define CHUNK_SECONDS 8e-6
 #define TERM_SECONDS 10e-6
 #define BLOCK_SECONDS 200e-6
-#define SCRATCH_PASS_SECONDS 10e-3
+#define SCRATCH_PASS_SECONDS 25e-3
 
 // The share of its time that a rank loses to waiting, with 1, 2, 3... slots.
 #define STALL_SHARES                                                                               \
@@ -39,9 +40,18 @@
 // The blocks' worth of time lost while the pipeline fills and drains.
 #define FILL_BLOCKS 0.3
 
-// Each doubling of a block's largest host buffer past this size adds a share to its cost.
-#define LARGE_BLOCK_BYTES (32.0 * (1 << 20))
+// Each doubling of a block's largest host buffer past a limit adds a share to its cost. The limit
+// is low for a short job, which feels the pinning, and rises for a long one, to keep its journal
+// short.
+#define LARGE_BLOCK_BYTES (16.0 * (1 << 20))
+#define LARGE_BLOCK_MOST_BYTES (64.0 * (1 << 20))
+#define LARGE_BLOCKS_A_RANK 512
 #define LARGE_BLOCK_SHARE 0.04
+
+// A box that is this much larger than the slanted part that is needed is read in strips.
+#define STRIP_LEAST_EXCESS 1.25
+#define STRIP_LEAST_BYTES (16.0 * (1 << 10))
+enum { MOST_STRIPS = 1024, MOST_STRIPS_AN_AXIS = 32 };
 
 // On one rank, a pass whose buffers are no larger is one block, with no search.
 #define SMALL_PASS_BYTES (8 << 20)
@@ -54,3 +64,6 @@
 
 // Blocks visited to price a shape, and to state what the chosen shape reads.
 enum { SEARCH_SAMPLES = 24, FINAL_SAMPLES = 2048 };
+
+// Strips visited for each of those. A pass with fewer blocks visits more of each one's strips.
+enum { STRIP_SAMPLES = 16 };

@@ -1,5 +1,7 @@
 #include "src/run/slot.h"
 
+#include "src/plan/strips.h"
+
 #include <string.h>
 
 // Far from any test's data in every type: -1.7e38 as float32, NaN as float16.
@@ -50,12 +52,25 @@ void slot_enter(Slot *slot, const Route *route, SlotState state) {
     slot->group = (TaskGroup){0};
 }
 
+static bool read_strips(Slot *slot, const Route *route, int term, const View *into, Error *error) {
+    const Pass *pass = route->demand.pass;
+    Reader *reader = route->reader_of_node[pass->terms[term].node];
+    Strips strips = strips_of(route->demand.graph, pass, slot->boxes, term);
+    for (int64_t i = 0; i < strips.count; i++) {
+        Box box = strips_box(&strips, i);
+        if (box_voxels(&box) == 0)
+            continue;
+        View part = view_part(into, &box);
+        if (!reader_start(reader, &part, &route->engine->workers, &slot->group, error))
+            return false;
+    }
+    return true;
+}
+
 static bool read_leaf(Slot *slot, const Route *route, int term, const View *into, Error *error) {
     const Node *node = node_of(route, term);
-    if (node->kind != NODE_TABLE) {
-        Reader *reader = route->reader_of_node[route->demand.pass->terms[term].node];
-        return reader_start(reader, into, &route->engine->workers, &slot->group, error);
-    }
+    if (node->kind != NODE_TABLE)
+        return read_strips(slot, route, term, into, error);
     Box whole = shape_box(&node->shape);
     View table = view_dense((void *)node->table, node->type, &whole);
     view_copy(into, &table, &into->box);
@@ -68,8 +83,7 @@ static void find_boxes(Slot *slot, const Route *route, const Box *block) {
     Box boxes[MAX_TERMS];
     pass_boxes(route->demand.graph, pass, block, boxes);
     for (int term = 0; term < pass->term_count; term++) {
-        slot->is_kept[term] =
-            pass->terms[term].is_leaf && memcmp(&boxes[term], &slot->boxes[term], sizeof(Box)) == 0;
+        slot->is_kept[term] = leaf_is_kept(pass, term, &slot->boxes[term], &boxes[term]);
         slot->boxes[term] = boxes[term];
     }
 }

@@ -2,6 +2,7 @@
 // planned, and compares them with each node computed whole.
 #include "kernels/voxel.h"
 #include "src/plan/slab.h"
+#include "src/plan/strips.h"
 #include "tests/unit/plan_graphs.h"
 
 #include <setjmp.h>
@@ -10,7 +11,7 @@
 
 #include <cmocka.h>
 
-enum { GRAPHS = 1500 };
+enum { GRAPHS = 1500, POISON = 0xfe };
 
 static const int64_t ONE_VOXEL[AXES] = {1, 1, 1, 1, 1, 1};
 
@@ -18,6 +19,7 @@ typedef struct {
     Draft draft;
     View wholes[DRAFT_NODES];
     bool is_stored[DRAFT_NODES], is_ranked[DRAFT_NODES];
+    bool is_trimmed; // Strips left out part of a box.
     Dice dice;
 } Trial;
 
@@ -25,7 +27,7 @@ static View view_new(DType type, const Box *box) {
     size_t bytes = (size_t)(box_voxels(box) * dtype_size(type));
     void *data = malloc(bytes ? bytes : 1);
     assert_non_null(data);
-    return view_dense(memset(data, 0xfe, bytes), type, box);
+    return view_dense(memset(data, POISON, bytes), type, box);
 }
 
 static View link_view(const Trial *trial, const Link *link, const Box *outer) {
@@ -76,33 +78,51 @@ static void check_box(const Term *term, const Box *box, const View *whole) {
     }
 }
 
-static void run_term(const Trial *trial, const Pass *pass, int number, const View *views) {
-    const Term *term = &pass->terms[number];
-    const Node *node = &trial->draft.nodes[term->node];
-    const View *view = &views[number], *whole = &trial->wholes[term->node];
-    check_box(term, &view->box, whole);
-    View expected = view_new(view->type, &view->box);
-    view_copy(&expected, whole, &view->box);
-    if (term->is_leaf) {
-        assert_true(node->kind != NODE_STAGE || trial->is_stored[term->node]);
-        view_copy(view, whole, &view->box);
-    } else {
-        assert_true(node->stage.percentiles.node == NO_NODE || trial->is_ranked[term->node]);
-        Kernel kernel = pass_kernel(&trial->draft.graph, pass, number, views);
-        run_kernel(&kernel);
+// Fills only the leaf's strips. Each must find its part of the buffer untouched.
+static void read_leaf(Trial *trial, const Pass *pass, int term, const Box *boxes,
+                      const View *view) {
+    int node = pass->terms[term].node;
+    assert_true(trial->draft.nodes[node].kind != NODE_STAGE || trial->is_stored[node]);
+    Strips strips = strips_of(&trial->draft.graph, pass, boxes, term);
+    int64_t voxels = 0;
+    for (int64_t i = 0; i < strips.count; i++) {
+        Box strip = strips_box(&strips, i), inside = box_intersect(&strip, &view->box);
+        assert_int_equal(box_voxels(&inside), box_voxels(&strip));
+        for (int64_t k = 0; k < box_voxels(&strip); k++)
+            assert_int_equal(((uint8_t *)view_at(view, box_tile(&strip, ONE_VOXEL, k).start))[7],
+                             POISON);
+        if (box_voxels(&strip) > 0)
+            view_copy(view, &trial->wholes[node], &strip);
+        voxels += box_voxels(&strip);
     }
-    assert_memory_equal(view->data, expected.data, (size_t)box_voxels(&view->box) * 8);
+    trial->is_trimmed = trial->is_trimmed || voxels < box_voxels(&view->box);
+}
+
+static void run_stage(const Trial *trial, const Pass *pass, int term, const View *views) {
+    int node = pass->terms[term].node;
+    assert_true(trial->draft.nodes[node].stage.percentiles.node == NO_NODE ||
+                trial->is_ranked[node]);
+    Kernel kernel = pass_kernel(&trial->draft.graph, pass, term, views);
+    run_kernel(&kernel);
+    View expected = view_new(views[term].type, &views[term].box);
+    view_copy(&expected, &trial->wholes[node], &expected.box);
+    assert_memory_equal(views[term].data, expected.data, (size_t)box_voxels(&expected.box) * 8);
     free(expected.data);
 }
 
-static void run_block(const Trial *trial, const Pass *pass, const Box *block) {
+static void run_block(Trial *trial, const Pass *pass, const Box *block) {
     Box boxes[MAX_TERMS];
     View views[MAX_TERMS];
     pass_boxes(&trial->draft.graph, pass, block, boxes);
     for (int i = 0; i < pass->term_count; i++) {
         views[i] = view_new(trial->draft.nodes[pass->terms[i].node].type, &boxes[i]);
-        if (box_voxels(&boxes[i]) > 0)
-            run_term(trial, pass, i, views);
+        if (box_voxels(&boxes[i]) == 0)
+            continue;
+        check_box(&pass->terms[i], &boxes[i], &trial->wholes[pass->terms[i].node]);
+        if (pass->terms[i].is_leaf)
+            read_leaf(trial, pass, i, boxes, &views[i]);
+        else
+            run_stage(trial, pass, i, views);
     }
     for (int i = 0; i < pass->term_count; i++)
         free(views[i].data);
@@ -136,7 +156,18 @@ static void check_memory(const Graph *graph, const Pass *pass, const Resources *
     assert_true(pass->device_bytes <= resources->device_bytes);
 }
 
-static void run_pass(Trial *trial, const Pass *pass) {
+// The planner itself would not cut boxes this small.
+static void force_strips(Trial *trial, Pass *pass) {
+    Planner planner = {.graph = &trial->draft.graph, .stored = trial->is_stored};
+    for (int i = 0; i < pass->term_count; i++) {
+        const Recipe *recipe = &trial->draft.nodes[pass->terms[i].node].stage.recipe;
+        if (!pass->terms[i].is_leaf && recipe->primitive == PRIMITIVE_RESAMPLE)
+            term_set_strips(&planner, pass, i, DICE_PICK(&trial->dice, int, 2, 5, 100));
+    }
+}
+
+static void run_pass(Trial *trial, Pass *pass) {
+    force_strips(trial, pass);
     assert_int_equal(pass->block_count, box_tile_count(&pass->whole, pass->block));
     for (int axis = 0; pass->kind == PASS_OUTPUT && axis < AXES; axis++)
         assert_true(pass->block[axis] % trial->draft.graph.storage.chunk[axis] == 0 ||
@@ -185,7 +216,7 @@ static Resources random_resources(Dice *dice) {
 static void blocks_give_the_values_of_the_whole(void **state) {
     (void)state;
     static Trial trial;
-    int refusals = 0, with_scratch = 0;
+    int refusals = 0, with_scratch = 0, trimmed = 0;
     for (int seed = 0; seed < GRAPHS; seed++) {
         memset(&trial, 0, sizeof trial);
         trial.dice = dice_seeded((uint64_t)seed);
@@ -201,12 +232,15 @@ static void blocks_give_the_values_of_the_whole(void **state) {
             run_pass(&trial, &plan.passes[i]);
         }
         with_scratch += plan.scratch_bytes > 0;
+        trimmed += trial.is_trimmed;
         plan_free(&plan);
         for (int node = 0; node < graph->node_count; node++)
             free(trial.wholes[node].data);
         arena_free(&graph->arena);
     }
-    assert_true(refusals > GRAPHS / 20 && with_scratch > GRAPHS / 20);
+    assert_in_range(refusals, GRAPHS / 50, GRAPHS);
+    assert_in_range(with_scratch, GRAPHS / 50, GRAPHS);
+    assert_in_range(trimmed, GRAPHS / 50, GRAPHS);
 }
 
 int main(void) {
