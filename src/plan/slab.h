@@ -6,14 +6,14 @@
 // One rank's contiguous run of the unfinished blocks.
 typedef struct Slab Slab;
 
-// The `done` boxes are disjoint and may come from another block shape. They and the pass must
-// outlive the slab. With none, its memory does not grow with the number of blocks.
+// The `done` boxes are disjoint and may come from another block shape. The pass must outlive
+// the slab, whose memory does not grow with the number of blocks.
 Slab *slab_deal(const Pass *pass, const Box *done, int64_t done_count, int rank, int ranks,
                 Error *error);
 // Accepts NULL.
 void slab_free(Slab *slab);
 
-// Over all ranks: the blocks that were wholly finished already.
+// The slab's blocks that were wholly finished already.
 int64_t slab_blocks_resumed(const Slab *slab);
 
 // The next box to compute: a block, or a piece of a partly finished one that no `done` box

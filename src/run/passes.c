@@ -44,6 +44,9 @@ static bool run_into(Passes *passes, const Pass *pass, Sink sink, const Resumed 
     PassTally tally;
     bool ok = pipeline_run(&route, &pass_setting, &tally, error);
     passes->figures->blocks += pass->block_count;
+    mpi_check(MPI_Allreduce(MPI_IN_PLACE, &tally.blocks_resumed, 1, MPI_INT64_T, MPI_SUM,
+                            setting->ranks->comm),
+              "summing counts");
     passes->figures->blocks_resumed += tally.blocks_resumed;
     bool converts_output = pass_root(pass) == passes->graph->node_count - 1 && pass->term_count > 1;
     if (converts_output)

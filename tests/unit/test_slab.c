@@ -73,11 +73,12 @@ static void check_deal(Dice *dice) {
     int64_t resumed = count_marked_blocks(&pass, &marks);
     for (int rank = 0, ranks = dice_range(dice, 1, 9); rank < ranks; rank++) {
         Slab *slab = slab_deal(&pass, done, done_count, rank, ranks, &(Error){0});
-        assert_int_equal(slab_blocks_resumed(slab), resumed);
+        resumed -= slab_blocks_resumed(slab);
         assert_true(llabs(mark_slab(&pass, slab, &marks) - left / ranks) <=
                     extent_voxels(pass.block));
         slab_free(slab);
     }
+    assert_int_equal(resumed, 0);
     for (int64_t i = 0; i < box_voxels(&pass.whole); i++)
         assert_int_equal(marks.data[i], 1);
     free(marks.data);
@@ -104,6 +105,14 @@ static void a_slab_of_a_vast_pass_holds_nothing_for_each_block(void **state) {
     assert_int_equal(first.start[3], side / 4 * 3);
     assert_int_equal(first.start[4], 0);
     assert_true(slab_imbalance(&pass, 4096) == 1);
+    slab_free(slab);
+
+    Box done = pass.whole;
+    done.count[3] = side - 1;
+    slab = slab_deal(&pass, &done, 1, 0, 4096, &(Error){0});
+    assert_true(slab && slab_next(slab, &first, &(Error){0}));
+    assert_int_equal(first.start[3], side - 1);
+    assert_int_equal(slab_blocks_resumed(slab), side * (side - 1));
     slab_free(slab);
 }
 
