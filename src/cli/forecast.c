@@ -19,10 +19,22 @@ bool plan_has_stored(const Plan *plan, const Pass *pass, int node) {
     return false;
 }
 
+void forecast_add(Forecast *forecast, const Graph *graph, const Plan *plan, IoMode io) {
+    const Node *output = graph_output(graph);
+    double bytes = dtype_size(output->type);
+    for (int axis = 0; axis < AXES; axis++)
+        bytes *= (double)round_up(output->shape.length[axis], graph->storage.chunk[axis]);
+    // Chunks then wait in spool files, and are there twice until the commit ends.
+    bool has_filters = graph->storage.compression != COMPRESSION_NONE || graph->storage.shuffle;
+    bool spans_nodes = forecast->resources.ranks > forecast->node_ranks;
+    bool spools = graph->storage.chunked && (io == IO_COLLECTIVE ? has_filters : spans_nodes);
+    forecast->output_bytes += bytes;
+    forecast->scratch_bytes = fmax(forecast->scratch_bytes, (double)plan->scratch_bytes);
+    forecast->spool_bytes = fmax(forecast->spool_bytes, spools ? bytes : 0);
+}
+
 double forecast_disk_bytes(const Forecast *forecast) {
-    bool spools = forecast->graph->storage.compression != COMPRESSION_NONE;
-    return forecast->output_bytes + forecast->scratch_bytes +
-           (spools ? node_bytes(graph_output(forecast->graph)) : 0);
+    return forecast->output_bytes + forecast->scratch_bytes + forecast->spool_bytes;
 }
 
 static Text amount_text(double bytes) {

@@ -13,9 +13,12 @@ typedef struct {
     Resources resources;
     int node_ranks;
     int64_t input_count;
-    double output_bytes;  // Of all outputs, before any compression.
-    double scratch_bytes; // The most for any one of them.
+    double output_bytes;               // Of all outputs, before any compression.
+    double scratch_bytes, spool_bytes; // The most for any one of them.
 } Forecast;
+
+// Counts one output's use of the disk.
+void forecast_add(Forecast *forecast, const Graph *graph, const Plan *plan, IoMode io);
 
 void forecast_print(const Forecast *forecast, FILE *stream);
 bool forecast_print_json(const Forecast *forecast, FILE *stream, Error *error);
@@ -26,5 +29,4 @@ Shape pass_block_shape(const Graph *graph, const Pass *pass);
 // Whether an earlier pass stored the node of a leaf.
 bool plan_has_stored(const Plan *plan, const Pass *pass, int node);
 
-// Compressed chunks wait in spool files, and are there twice until the commit ends.
 double forecast_disk_bytes(const Forecast *forecast);

@@ -6,9 +6,9 @@
 #include "src/cli/options.h"
 #include "src/run/inputs.h"
 #include "src/run/machine.h"
+#include "src/run/output.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 enum { MAX_RANKS = 1 << 20, USUAL_NODE_RANKS = 8 };
 
@@ -31,12 +31,8 @@ typedef struct {
 static bool trial_open(Trial *trial, const Job *batch, const char *file, const Resources *resources,
                        Warnings *warnings, Error *error) {
     *trial = (Trial){.job = job_for_input(batch, file, error)};
-    if (!trial->job || !inputs_open(trial->job, &trial->inputs, warnings, error))
-        return false;
-    const OutputSettings *output = job_output_settings(trial->job);
-    return inputs_check_distinct(&trial->inputs, output->file, "output.file", error) &&
-           (!output->preview ||
-            inputs_check_distinct(&trial->inputs, output->preview, "output.preview", error)) &&
+    return trial->job && inputs_open(trial->job, &trial->inputs, warnings, error) &&
+           output_check(trial->job, &trial->inputs, error) &&
            plan_make(&trial->inputs.graph, resources, &trial->plan, error);
 }
 
@@ -46,9 +42,8 @@ static void trial_close(Trial *trial) {
     job_free(trial->job);
 }
 
-static void forecast_add(Forecast *forecast, const Trial *trial) {
-    forecast->output_bytes += node_bytes(graph_output(&trial->inputs.graph));
-    forecast->scratch_bytes = fmax(forecast->scratch_bytes, (double)trial->plan.scratch_bytes);
+static void trial_count(const Trial *trial, Forecast *forecast) {
+    forecast_add(forecast, &trial->inputs.graph, &trial->plan, job_output_settings(trial->job)->io);
 }
 
 static Resources assume_resources(const RunSettings *run, int ranks, int node_ranks) {
@@ -72,7 +67,7 @@ static bool check_batch(const Job *job, const char **files, Forecast *forecast, 
         Trial trial;
         Error fault = {0};
         if (trial_open(&trial, job, files[i], &forecast->resources, warnings, &fault)) {
-            forecast_add(forecast, &trial);
+            trial_count(&trial, forecast);
         } else {
             error_prefix(&fault, "%s: ", files[i]);
             (void)error_print(&fault);
@@ -91,7 +86,7 @@ static bool show_trial(const Trial *trial, Forecast forecast, bool wants_json, E
     forecast.plan = &trial->plan;
     forecast.output = job_output_settings(trial->job)->file;
     if (forecast.input_count == 1)
-        forecast_add(&forecast, trial);
+        trial_count(trial, &forecast);
     if (wants_json)
         return forecast_print_json(&forecast, stdout, error);
     forecast_print(&forecast, stdout);

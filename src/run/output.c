@@ -41,13 +41,16 @@ static bool check_same_inputs(const Output *output, Error *error) {
     return ranks_agree(output->ranks, mine == leaders, error);
 }
 
+static bool check_paths(const OutputSettings *settings, const Inputs *inputs, Error *error) {
+    return inputs_check_distinct(inputs, settings->file, "output.file", error) &&
+           (!settings->preview || preview_check_path(settings->preview, error));
+}
+
 static bool open_inputs(Output *output, Error *error) {
-    const OutputSettings *settings = settings_of(output);
     Inputs *inputs = &output->inputs;
     bool ok = inputs_open(output->job, inputs, &output->engine->warnings, error);
     if (ok && leads(output))
-        ok = inputs_check_distinct(inputs, settings->file, "output.file", error) &&
-             (!settings->preview || preview_check_path(settings->preview, error));
+        ok = check_paths(settings_of(output), inputs, error);
     if (!ranks_agree(output->ranks, ok, error) || !check_same_inputs(output, error))
         return false;
     output->figures.input_shape = inputs->graph.datasets[0]->shape;
@@ -115,6 +118,19 @@ static MetadataSpec metadata_spec(const Output *output, const Follower *follower
                           .follower_count = settings->follow_count,
                           .missing = settings->missing,
                           .job_text = job_text(output->job)};
+}
+
+bool output_check(Job *job, const Inputs *inputs, Error *error) {
+    Output output = {
+        .job = job, .inputs = *inputs, .figures.input_shape = inputs->graph.datasets[0]->shape};
+    Arena arena = {0};
+    MetadataSpec spec = metadata_spec(&output, list_followers(&output, &arena, error));
+    bool may_open = spec.followers && check_paths(settings_of(&output), inputs, error);
+    Metadata *metadata = may_open ? metadata_open(&spec, error) : NULL;
+    bool ok = metadata != NULL;
+    metadata_close(metadata);
+    arena_free(&arena);
+    return ok;
 }
 
 static WriterSpec writer_spec(const Output *output, const MetadataSpec *metadata) {
