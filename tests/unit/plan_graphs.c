@@ -75,22 +75,38 @@ static Resample *resample_last_axes(Node *node, int count) {
     return resample;
 }
 
+static void keep_centre(Resample *resample) {
+    for (int row = 0; row < resample->axis_count; row++)
+        for (int column = 0; column < resample->axis_count; column++)
+            resample->offset[row] += ((row == column) - resample->matrix[row][column]) *
+                                     (double)(resample->length[column] - 1) / 2;
+}
+
 int draft_rotate(Draft *draft, int source, const double about[3], double degrees) {
     Node node = plain_stage(draft, source, PRIMITIVE_RESAMPLE);
     Resample *resample = resample_last_axes(&node, 3);
     double norm = hypot(hypot(about[0], about[1]), about[2]), angle = degrees * M_PI / 180;
     for (int row = 0; row < 3; row++) {
-        resample->offset[row] = (double)(resample->length[row] - 1) / 2;
         for (int column = 0; column < 3; column++) {
             double along = about[row] * about[column] / (norm * norm) * (1 - cos(angle));
             double sign = column == (row + 1) % 3 ? 1 : -1;
             resample->matrix[row][column] =
                 along +
                 (row == column ? cos(angle) : sign * about[3 - row - column] / norm * sin(angle));
-            resample->offset[row] -=
-                resample->matrix[row][column] * (double)(resample->length[column] - 1) / 2;
         }
     }
+    keep_centre(resample);
+    return draft_node(draft, node);
+}
+
+int draft_rotate_slices(Draft *draft, int source, double degrees) {
+    Node node = plain_stage(draft, source, PRIMITIVE_RESAMPLE);
+    Resample *resample = resample_last_axes(&node, 2);
+    double angle = degrees * M_PI / 180;
+    resample->matrix[0][0] = resample->matrix[1][1] = cos(angle);
+    resample->matrix[0][1] = sin(angle);
+    resample->matrix[1][0] = -sin(angle);
+    keep_centre(resample);
     return draft_node(draft, node);
 }
 

@@ -22,6 +22,7 @@ int draft_copy(Draft *draft, int source);
 int draft_transpose(Draft *draft, int source, int one_axis, int other_axis);
 // Turns the last three axes about a direction through their centre.
 int draft_rotate(Draft *draft, int source, const double about[3], double degrees);
+int draft_rotate_slices(Draft *draft, int source, double degrees);
 int draft_sum(Draft *draft, int source, int axis, int64_t factor);
 int draft_take(Draft *draft, int source, int axis, const int64_t *indices, int64_t count);
 
