@@ -10,6 +10,13 @@ static uint64_t hash_text(uint64_t hash, const char *text) {
     return hash_add(hash, text, strlen(text) + 1);
 }
 
+static uint64_t hash_word(uint64_t hash, uint64_t word) {
+    unsigned char bytes[sizeof word];
+    for (size_t i = 0; i < sizeof word; i++)
+        bytes[i] = (unsigned char)(word >> 8 * i);
+    return hash_add(hash, bytes, sizeof bytes);
+}
+
 static bool key_is_among(const char *key, const char *const *keys) {
     for (; keys && *keys; keys++)
         if (strcmp(key, *keys) == 0)
@@ -25,7 +32,7 @@ static uint64_t value_hash(const Value *value, const char *const *ignored) {
         return hash_text(hash, value->text);
     if (value->kind == VALUE_LIST) {
         for (int i = 0; i < value->count; i++)
-            hash = hash_add(hash, &(uint64_t){value_hash(&value->items[i], step_labels)}, 8);
+            hash = hash_word(hash, value_hash(&value->items[i], step_labels));
         return hash;
     }
     if (value->kind == VALUE_TABLE) {
@@ -33,7 +40,7 @@ static uint64_t value_hash(const Value *value, const char *const *ignored) {
         for (int i = 0; i < value->count; i++)
             if (!key_is_among(value->items[i].key, ignored))
                 sum += value_hash(&value->items[i], NULL);
-        return hash_add(hash, &sum, sizeof sum);
+        return hash_word(hash, sum);
     }
     char digits[48] = "nan";
     if (!isnan(value->number))
@@ -50,7 +57,8 @@ static uint64_t section_hash(const Value *root, const char *key, const char *con
 uint64_t job_fingerprint(const Job *job) {
     static const char *const placing[] = {"file", "preview", "io", "hints", NULL};
     const Value *root = job_tree(job);
-    uint64_t parts[] = {section_hash(root, "input", NULL), section_hash(root, "source", NULL),
-                        section_hash(root, "step", NULL), section_hash(root, "output", placing)};
-    return hash_add(HASH_START, parts, sizeof parts);
+    uint64_t hash = hash_word(HASH_START, section_hash(root, "input", NULL));
+    hash = hash_word(hash, section_hash(root, "source", NULL));
+    hash = hash_word(hash, section_hash(root, "step", NULL));
+    return hash_word(hash, section_hash(root, "output", placing));
 }
