@@ -57,7 +57,8 @@ esac
 
 # submit-array says how many shards there are. Otherwise the array's own range does.
 array_shard() {
-  local step=${SLURM_ARRAY_TASK_STEP:-1} first=$SLURM_ARRAY_TASK_MIN count=$SLURM_ARRAY_TASK_COUNT
+  local step=${SLURM_ARRAY_TASK_STEP:-1} first=${SLURM_ARRAY_TASK_MIN:?}
+  local count=${SLURM_ARRAY_TASK_COUNT:?}
   if [[ ${VOLPROC_SHARDS:-} ]]; then
     echo "$SLURM_ARRAY_TASK_ID/$VOLPROC_SHARDS"
   elif ((SLURM_ARRAY_TASK_MAX - first == (count - 1) * step)); then

@@ -119,12 +119,12 @@ static bool value_is_dimension_list(const Value *value, hid_t dataset) {
 // netCDF cannot open a file in which a variable has dimensions on only some of its axes.
 static bool list_breaks_netcdf(const DimensionList *list, int rank) {
     bool is_netcdf = false;
-    uint64_t served = 0;
+    int served = 0; // The entries are in the order of their axes.
     for (size_t i = 0; i < list->count; i++) {
         is_netcdf |= H5Aexists(list->entry[i].scale->source, "_Netcdf4Dimid") > 0;
-        served |= UINT64_C(1) << list->entry[i].dimension;
+        served += i == 0 || list->entry[i].dimension != list->entry[i - 1].dimension;
     }
-    return is_netcdf && served != (UINT64_C(1) << rank) - 1;
+    return is_netcdf && served < rank;
 }
 
 static void list_write(const DimensionList *list, hid_t type) {

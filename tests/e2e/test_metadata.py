@@ -227,6 +227,13 @@ def test_scales_of_mixed_or_removed_axes_are_dropped(source, run, change, kept):
     assert "label 'Y'" in warnings
 
 
+def test_a_result_of_one_value_has_no_axes(source, run):
+    add_scales(source)
+    source["data"].attrs.update(axes="z:y:x", element_size_um=[3, 2, 1], units="m")
+    out, _ = run(*[step("max", axis=0)] * 3, preview="dot.png")
+    assert ([*out], attributes(out["data"])) == (["data"], {"units": "m"})
+
+
 def test_one_scale_of_two_axes_becomes_two(source, run):
     data = source.create_dataset("data", data=np.eye(3))
     source.create_dataset("x", data=[1, 2, 4]).make_scale()
@@ -473,6 +480,14 @@ def test_copy_of_the_root_keeps_the_result_and_its_moved_axes(source, run):
     assert_same_bits(out["entry/plot/data"][...], DATA[::-1])
     assert_same_bits(out["entry/plot/z"][...], COORDINATES["z"][::-1])
     assert attributes(out["entry/plot"])["axes"] == ["z", "y", "x"]
+
+
+@pytest.mark.parametrize("name", ["bitshuffle.h5", "zstd.h5"])
+def test_copy_needs_no_plugin_for_a_filter(run, name):
+    with h5py.File(real_file(name)) as original:
+        chunk = original["DS1"].id.read_direct_chunk((0,) * original["DS1"].ndim)
+    out, _ = run(FLIP, file=real_file(name), at="/DS1", dataset="/result", copy=["/DS1"])
+    assert out["DS1"].id.read_direct_chunk((0,) * out["DS1"].ndim) == chunk
 
 
 def test_follow_moves_datasets_of_any_type(source, run):

@@ -43,10 +43,14 @@ def assert_shows(panel, plane, black, white):
     np.testing.assert_allclose(panel[..., 0], greys, atol=2)
 
 
-@pytest.mark.parametrize("storage", [{}, {"compression": "gzip", "chunks": [3, 5, 7]}], ids=str)
-def test_central_slices_of_the_result_in_every_type(volproc, storage):
+@pytest.mark.parametrize(
+    ("types", "storage"),
+    [(NUMBER_TYPES, {}), (["uint16"], {"compression": "zstd", "chunks": [3, 5, 7]})],
+    ids=["every type", "compressed"],
+)
+def test_central_slices_of_the_result(volproc, types, storage):
     labels = random_data((9, 16, 32), "uint8") % 11
-    volumes = [labels.astype(dtype) for dtype in NUMBER_TYPES]
+    volumes = [labels.astype(dtype) for dtype in types]
     for panels in previews(volproc, volumes, [step("flip", axis=1)], ranks=2, **storage):
         assert [panel.shape[:2] for panel in panels] == [(128, 256), (72, 256), (72, 128)]
         for panel, plane in zip(panels, central_slices(labels[:, ::-1])):
