@@ -60,7 +60,7 @@ def small_disk(volproc):
 
 
 def fill(path):
-    with open(path, "wb", buffering=0) as file, pytest.raises(OSError, match="No space"):
+    with open(path, "ab", buffering=0) as file, pytest.raises(OSError, match="No space"):
         while True:
             file.write(bytes(4096))
 
@@ -94,10 +94,11 @@ def test_input_truncated_mid_run(volproc, fault_library, chunks):
 def take_the_space(disk):
     """Also takes back some of what the run has already allocated."""
     partial = disk / "out.h5.partial"
-    if partial.stat().st_size > DATA.nbytes:
-        hole = ["--offset", str(DATA.nbytes * 3 // 4), "--length", str(DATA.nbytes // 8)]
-        subprocess.run(["fallocate", "--punch-hole", *hole, partial], check=True)
-    fill(disk / "other")
+    hole = ["--offset", str(DATA.nbytes * 3 // 4), "--length", str(DATA.nbytes // 8)]
+    for _ in range(2):  # The run's allocator, in the background, may win the hole back once.
+        if partial.stat().st_size > DATA.nbytes:
+            subprocess.run(["fallocate", "--punch-hole", *hole, partial], check=True)
+        fill(disk / "other")
 
 
 @pytest.mark.parametrize("way", WAYS_TO_WRITE)
