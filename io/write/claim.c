@@ -191,7 +191,7 @@ bool claim_join(Claim *claim, Error *error) {
 
 bool claim_check_held(const Claim *claim, Error *error) {
     const char *output = claim->spec->file;
-    return lock_is_held(&claim->lock, output) ||
+    return lock_is_held(&claim->lock, output, error) ||
            error_fail(error, "'%s' was removed during the run; run the same command again",
                       piece_state(output).text);
 }
@@ -243,7 +243,7 @@ void claim_release(Claim *claim) {
         return;
     const char *output = claim->spec->file;
     Error ignored = {0}; // The run has its error, and the next one takes up what is left.
-    bool is_held = lock_is_held(&claim->lock, output);
+    bool is_held = lock_is_held(&claim->lock, output, &ignored);
     if (is_held && claim->owns_pieces && !pieces_hold_work(output, &claim->state))
         (void)remove_all(claim, &ignored);
     else if (is_held && lseek(claim->lock.file, 0, SEEK_END) == 0)

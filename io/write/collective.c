@@ -11,8 +11,8 @@
 // MPI counts in int, and HDF5 1.10 loses the tail of a transfer near 2 GiB.
 enum { LARGEST_TRANSFER = 1 << 30 };
 
-// For ranks to meet again after a failure, and for a file that is already synced to close.
-static const double REGROUP_SECONDS = 2, CLOSE_SECONDS = 30;
+// For ranks to meet again after a failure, and for a file with nothing to sync to open or close.
+static const double REGROUP_SECONDS = 2, STUCK_SECONDS = 30;
 
 static const char *const HINTING = "setting MPI-IO hints";
 
@@ -94,9 +94,23 @@ static bool prepare(Collective *collective, const WriterSpec *spec, hid_t access
     return ok;
 }
 
+static void note_stuck(const Array *array, const char *doing, Error *error) {
+    error_set(error, STATUS_FAILED,
+              "MPI-IO does not finish %s '%s'; check its disk's space and health, and run the "
+              "same command again",
+              doing, array->path.text);
+}
+
+// Where one rank cannot open the file, no rank returns from Open MPI.
 static bool open_file(Collective *collective, hid_t access, Error *error) {
-    collective->file = H5Fopen(collective->array->path.text, H5F_ACC_RDWR, access);
-    return collective->file >= 0 || fail_write(collective->array, error);
+    const Array *array = collective->array;
+    Error stuck = {0};
+    note_stuck(array, "opening", &stuck);
+    Watchdog watchdog = {0};
+    watchdog_start(&watchdog, STUCK_SECONDS, array->ranks->rank, &stuck);
+    collective->file = H5Fopen(array->path.text, H5F_ACC_RDWR, access);
+    watchdog_stop(&watchdog);
+    return collective->file >= 0 || fail_write(array, error);
 }
 
 // The stored type is the one in memory too, which spares labels a conversion.
@@ -222,12 +236,9 @@ bool collective_close(Collective *collective, Error *error) {
     if (!array)
         return true;
     bool has_failed = collective->failure.status != STATUS_DONE;
-    error_set(&collective->failure, STATUS_FAILED,
-              "MPI-IO does not finish closing '%s'; check its disk's space and health, and run the "
-              "same command again",
-              array->path.text);
+    note_stuck(array, "closing", &collective->failure);
     Watchdog watchdog = {0};
-    watchdog_start(&watchdog, has_failed ? REGROUP_SECONDS : CLOSE_SECONDS, array->ranks->rank,
+    watchdog_start(&watchdog, has_failed ? REGROUP_SECONDS : STUCK_SECONDS, array->ranks->rank,
                    &collective->failure);
     bool ok = close_handles(collective, error);
     watchdog_stop(&watchdog);

@@ -27,9 +27,11 @@ static int set_lock(int file, short type) {
 }
 
 // A run that ends removes the state, perhaps after this one opened it.
-static bool still_has_name(int file, const char *path) {
+static bool still_has_name(int file, const char *path, Error *error) {
     struct stat held, named;
-    return fstat(file, &held) == 0 && stat(path, &named) == 0 && held.st_ino == named.st_ino;
+    if (fstat(file, &held) != 0 || stat(path, &named) != 0)
+        return errno != ESTALE && disk_doubt(path, error); // As NFS tells of a removal.
+    return held.st_ino == named.st_ino;
 }
 
 static Attempt try_lock(Lock *lock, const char *path, bool *is_new, Error *error) {
@@ -40,8 +42,9 @@ static Attempt try_lock(Lock *lock, const char *path, bool *is_new, Error *error
     if (lock->file < 0)
         return LOCK_FAILED;
     int code = set_lock(lock->file, F_WRLCK);
+    Error ignored = {0}; // It is tried again.
     if (code == 0)
-        code = still_has_name(lock->file, path) ? set_lock(lock->file, F_RDLCK) : EAGAIN;
+        code = still_has_name(lock->file, path, &ignored) ? set_lock(lock->file, F_RDLCK) : EAGAIN;
     if (code == 0)
         return LOCK_WON;
     if (disk_lacks_locks(code))
@@ -110,8 +113,8 @@ bool lock_join(Lock *lock, const char *output, Error *error) {
     return true;
 }
 
-bool lock_is_held(const Lock *lock, const char *output) {
-    return still_has_name(lock->file, piece_state(output).text);
+bool lock_is_held(const Lock *lock, const char *output, Error *error) {
+    return still_has_name(lock->file, piece_state(output).text, error);
 }
 
 void lock_release(Lock *lock) {

@@ -17,7 +17,7 @@ bool lock_take(Lock *lock, const char *output, Error *error);
 bool lock_join(Lock *lock, const char *output, Error *error);
 
 // False once somebody has removed the state, after which another run may have made its own.
-bool lock_is_held(const Lock *lock, const char *output);
+bool lock_is_held(const Lock *lock, const char *output, Error *error);
 
 // Accepts a lock that is not held.
 void lock_release(Lock *lock);

@@ -3,7 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-static const double SECONDS_BETWEEN_RANKS = 2;
+// mpirun takes two seconds to end the other ranks.
+static const double SECONDS_BETWEEN_RANKS = 3;
 
 static bool end_process(void *last_words) {
     (void)error_print(last_words);

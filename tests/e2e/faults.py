@@ -10,11 +10,11 @@ import pytest
 MARKER = Path("fault.fired")
 
 
-def build_library(folder):
+def build_library(folder, name="faults"):
     if not shutil.which("cc"):
-        pytest.skip("needs a C compiler to build faults.c")
-    library = folder / "faults.so"
-    source = Path(__file__).with_name("faults.c")
+        pytest.skip(f"needs a C compiler to build {name}.c")
+    library = folder / f"{name}.so"
+    source = Path(__file__).with_name(f"{name}.c")
     flags = ["-shared", "-fPIC", "-O1", "-U_FORTIFY_SOURCE", "-pthread"]
     subprocess.run(["cc", *flags, source, "-o", library, "-ldl"], check=True)
     return library
