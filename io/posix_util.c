@@ -69,3 +69,13 @@ bool posix_write(int file, const void *data, int64_t bytes, int64_t offset, cons
     }
     return true;
 }
+
+bool posix_leads_nowhere(int code) {
+    return code == ENOENT || code == ENOTDIR || code == EACCES || code == ENAMETOOLONG ||
+           code == ELOOP;
+}
+
+bool posix_doubt(const char *path, Error *error) {
+    return !posix_leads_nowhere(errno) &&
+           error_fail(error, "cannot examine '%s': %s", path, strerror(errno));
+}

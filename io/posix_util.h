@@ -17,3 +17,9 @@ bool posix_read_pieces(int file, struct iovec *pieces, int count, int64_t offset
 
 bool posix_write(int file, const void *data, int64_t bytes, int64_t offset, const char *path,
                  Error *error);
+
+// Whether an errno says only that a name leads to no file that may be used.
+bool posix_leads_nowhere(int code);
+
+// Always false. Straight after a failed stat(), it sets the error unless the name leads nowhere.
+bool posix_doubt(const char *path, Error *error);

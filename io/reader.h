@@ -29,8 +29,9 @@ bool reader_start(Reader *reader, const View *into, const Workers *workers, Task
 // All of a small dataset as float64, at once.
 bool reader_load(Reader *reader, double *values, Error *error);
 
-// Whether `path` is, under any name, one of the files behind the dataset.
-bool reader_uses_file(const Reader *reader, const char *path);
+// Whether `path` is, under any name, one of the files behind the dataset. A failure to find
+// out sets the error.
+bool reader_uses_file(const Reader *reader, const char *path, Error *error);
 
 // Fails if a file behind the dataset has changed since it was opened.
 bool reader_check_unchanged(const Reader *reader, Error *error);

@@ -2,6 +2,7 @@
 
 #include "core/hash.h"
 #include "io/library.h"
+#include "io/posix_util.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -111,10 +112,10 @@ const char *catalog_locate(Catalog *catalog, const char *holder, const char *nam
     return arena_printf(&catalog->arena, error, "%s", name);
 }
 
-bool file_has_path(const InputFile *file, const char *path) {
+bool file_has_path(const InputFile *file, const char *path, Error *error) {
     struct stat status;
-    return stat(path, &status) == 0 && file->device == status.st_dev &&
-           file->inode == status.st_ino;
+    return (stat(path, &status) == 0 || posix_doubt(path, error)) &&
+           file->device == status.st_dev && file->inode == status.st_ino;
 }
 
 bool file_check_unchanged(const InputFile *file, int descriptor, Error *error) {

@@ -35,7 +35,7 @@ const InputFile *catalog_add_file(Catalog *catalog, const char *path, Error *err
 const char *catalog_locate(Catalog *catalog, const char *holder, const char *name,
                            const char *variable, Error *error);
 
-bool file_has_path(const InputFile *file, const char *path);
+bool file_has_path(const InputFile *file, const char *path, Error *error);
 
 // Any thread may call it. It looks at the descriptor, or at the path if that is negative.
 bool file_check_unchanged(const InputFile *file, int descriptor, Error *error);

@@ -37,12 +37,6 @@ static herr_t push_cause(const char *cause) {
     return -1;
 }
 
-// HDF5 tries several places for a linked file, so a name that leads nowhere is no fault.
-static bool leads_nowhere(int code) {
-    return code == ENOENT || code == ENOTDIR || code == EACCES || code == ENAMETOOLONG ||
-           code == ELOOP;
-}
-
 // Without O_NONBLOCK, a link to a pipe would wait for a writer.
 static H5FD_t *input_open(const char *name, unsigned flags, hid_t access, haddr_t largest) {
     (void)flags, (void)access, (void)largest;
@@ -54,7 +48,7 @@ static H5FD_t *input_open(const char *name, unsigned flags, hid_t access, haddr_
         return &file->common;
     }
     int code = errno;
-    if (!leads_nowhere(code))
+    if (!posix_leads_nowhere(code)) // HDF5 tries several places for a linked file.
         error_set(&failure, STATUS_FAILED, "cannot open '%s': %s%s", name, strerror(code),
                   code == EMFILE ? "; raise ulimit -n" : "");
     (void)push_cause(strerror(code));

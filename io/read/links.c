@@ -55,7 +55,7 @@ static bool check_destination(const Traversal *traversal, hid_t handle, const ch
     if (H5Fget_name(handle, reached, sizeof reached) < 0)
         return error_refuse(traversal->error, "cannot follow '%s' in '%s': %s", dataset, path,
                             hdf5_cause().text);
-    return file_has_path(traversal->expected, reached) ||
+    return file_has_path(traversal->expected, reached, traversal->error) ||
            error_refuse(traversal->error,
                         "'%s' in '%s' links to a file that could be either '%s' or '%s'; name the "
                         "right folder in HDF5_EXT_PREFIX",

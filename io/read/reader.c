@@ -1,6 +1,7 @@
 #include "io/reader.h"
 
 #include "core/hash.h"
+#include "io/posix_util.h"
 #include "io/read/handles.h"
 #include "io/read/input_driver.h"
 #include "io/read/links.h"
@@ -119,10 +120,10 @@ bool reader_load(Reader *reader, double *values, Error *error) {
     return ok;
 }
 
-bool reader_uses_file(const Reader *reader, const char *path) {
+bool reader_uses_file(const Reader *reader, const char *path, Error *error) {
     struct stat status;
     if (stat(path, &status) != 0)
-        return false;
+        return posix_doubt(path, error);
     for (const InputFile *file = reader->catalog.newest_file; file; file = file->older)
         if (file->device == status.st_dev && file->inode == status.st_ino)
             return true;

@@ -1,5 +1,6 @@
 #include "io/write/claim.h"
 
+#include "io/posix_util.h"
 #include "io/write/pieces.h"
 #include "io/write/words.h"
 
@@ -13,7 +14,7 @@
 // A failure counts as a file, so that nothing is replaced in doubt, and it sets the error.
 static bool exists(const char *path, Error *error) {
     struct stat status;
-    return lstat(path, &status) == 0 || disk_doubt(path, error) || error->status != STATUS_DONE;
+    return lstat(path, &status) == 0 || posix_doubt(path, error) || error->status != STATUS_DONE;
 }
 
 static bool check_folder(const char *folder, const char *role, Error *error) {

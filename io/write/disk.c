@@ -60,13 +60,9 @@ bool disk_close(int file, bool ok, const char *path, Error *error) {
     return (close(file) == 0 || disk_fail(path, errno, error)) && ok;
 }
 
-bool disk_doubt(const char *path, Error *error) {
-    return errno != ENOENT && error_fail(error, "cannot examine '%s': %s", path, strerror(errno));
-}
-
 int64_t disk_size(const char *path, Error *error) {
     struct stat status;
-    return stat(path, &status) == 0 || disk_doubt(path, error) ? status.st_size : -1;
+    return stat(path, &status) == 0 || posix_doubt(path, error) ? status.st_size : -1;
 }
 
 void *disk_load(int file, const char *path, size_t *size, Error *error) {

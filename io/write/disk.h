@@ -32,8 +32,6 @@ bool disk_close(int file, bool ok, const char *path, Error *error);
 
 // -1 where there is no such file, and on a failure, which only `error` tells from that.
 int64_t disk_size(const char *path, Error *error);
-// Always false. After a call on `path` has failed, sets the error unless the file is just absent.
-bool disk_doubt(const char *path, Error *error);
 // All of an open file, for free().
 void *disk_load(int file, const char *path, size_t *size, Error *error);
 

@@ -1,6 +1,7 @@
 #include "io/write/lock.h"
 
 #include "core/clock.h"
+#include "io/posix_util.h"
 #include "io/write/pieces.h"
 
 #include <errno.h>
@@ -30,7 +31,7 @@ static int set_lock(int file, short type) {
 static bool still_has_name(int file, const char *path, Error *error) {
     struct stat held, named;
     if (fstat(file, &held) != 0 || stat(path, &named) != 0)
-        return errno != ESTALE && disk_doubt(path, error); // As NFS tells of a removal.
+        return errno != ESTALE && posix_doubt(path, error); // As NFS tells of a removal.
     return held.st_ino == named.st_ino;
 }
 

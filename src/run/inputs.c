@@ -46,10 +46,10 @@ uint64_t inputs_fingerprint(const Inputs *inputs) {
 
 bool inputs_check_distinct(const Inputs *inputs, const char *path, const char *role, Error *error) {
     for (size_t i = 0; i < inputs->reader_count; i++)
-        if (reader_uses_file(inputs->readers[i], path))
+        if (reader_uses_file(inputs->readers[i], path, error))
             return error_refuse(error,
                                 "%s '%s' is the same file as the input '%s', or one that "
                                 "it reads from; choose another name",
                                 role, path, reader_info(inputs->readers[i])->file);
-    return true;
+    return error->status == STATUS_DONE;
 }
