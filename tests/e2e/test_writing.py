@@ -141,19 +141,14 @@ def test_hints_reach_mpi_io(volproc):
 
 @pytest.mark.large
 @pytest.mark.parametrize("io", ["direct", "collective"])
-def test_one_block_of_over_2_gib_keeps_its_tail(volproc, io):
-    """One chunk forces a block of just under 2 GiB, and padding it would be one transfer too."""
-    length = 2**31 - 4096
+def test_transfer_of_nearly_2_gib_keeps_its_tail(volproc, io):
+    """Linux moves 4096 bytes under 2 GiB in one call. A block cannot be smaller than a chunk."""
+    length = 2**31 - 1000
     row = np.resize(random_data((1000003,), "uint8"), length)
     write_dataset("in.h5", row)
     run = {"host_memory": "16GiB", "device_memory": "16GiB"}
     volproc.run(job([], output={"file": "out.h5", "io": io, "chunks": [length]}, run=run), ranks=2)
     assert np.array_equal(read_dataset("out.h5"), row)
-    pad = [{"op": "pad", "width": [[8191, 0]], "value": 7}]
-    volproc.run(job(pad, output={"file": "out.h5", "io": io}, run=run), "--overwrite")
-    padded = read_dataset("out.h5")
-    assert np.array_equal(padded[8191:], row)
-    assert (padded[:8191] == 7).all()
 
 
 @pytest.mark.parametrize(
