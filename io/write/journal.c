@@ -1,7 +1,6 @@
 #include "io/write/journal.h"
 
 #include "core/memory.h"
-#include "io/write/state.h"
 #include "io/write/words.h"
 
 #include <stdlib.h>
@@ -127,14 +126,10 @@ static bool take_record(const JournalKey *key, const char *record, size_t left, 
     return true;
 }
 
-bool journal_parse(const JournalKey *key, const void *bytes, size_t size, const char *path,
-                   Progress *progress, size_t *valid, Error *error) {
+bool journal_parse(const JournalKey *key, const void *bytes, size_t size, Progress *progress,
+                   size_t *valid, Error *error) {
     *valid = 0;
-    if (size < HEADER_BYTES || memcmp(bytes, MAGIC, WORD) != 0)
-        return true;
-    if (word_get(bytes, 1) > PIECES_FORMAT)
-        return state_refuse_format(path, word_get(bytes, 1), error);
-    if (memcmp(bytes, journal_header(key).bytes, HEADER_BYTES) != 0)
+    if (size < HEADER_BYTES || memcmp(bytes, journal_header(key).bytes, HEADER_BYTES) != 0)
         return true;
     for (size_t at = HEADER_BYTES, taken = 0;; *valid = at += taken) {
         if (!take_record(key, (const char *)bytes + at, size - at, progress, &taken, error))

@@ -41,10 +41,11 @@ Record journal_header(const JournalKey *key);
 Record journal_box(const JournalKey *key, const Box *box, const Losses *losses);
 Record journal_chunk(const JournalKey *key, const ChunkPlace *place);
 
-// Adds the records up to the first that is torn or impossible, and gives the size of those. Another
-// run's journal holds none, and one of a newer format is refused.
-bool journal_parse(const JournalKey *key, const void *bytes, size_t size, const char *path,
-                   Progress *progress, size_t *valid, Error *error);
+// Adds the records up to the first that is torn or impossible, and gives the size of those. A
+// journal with any other header holds none: a header may be torn too, so only the state tells the
+// format.
+bool journal_parse(const JournalKey *key, const void *bytes, size_t size, Progress *progress,
+                   size_t *valid, Error *error);
 
 // Joins boxes that together form a box.
 void progress_coalesce(Progress *progress);

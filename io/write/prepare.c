@@ -82,18 +82,6 @@ static bool trim_chunks(const Array *array, const int64_t *ends, Error *error) {
     return disk_resize_path(array->path.text, max_i64(ends[0], array->state->offset), error);
 }
 
-static bool read_progress(Replay *replay, const Array *array, bool overwrite, Error *error) {
-    Error cause = {0};
-    if (replay_read(replay, array, &cause))
-        return true;
-    if (cause.status == STATUS_REFUSED && overwrite) { // A newer format.
-        progress_free(&replay->progress);
-        return true;
-    }
-    error_set(error, cause.status, "%s", cause.message);
-    return false;
-}
-
 static bool begin_again(Writer *writer, Writer *output, Replay *replay, Error *error) {
     const Array *array = &writer->array;
     if (replay->progress.voxels > 0)
@@ -109,7 +97,7 @@ static bool begin_again(Writer *writer, Writer *output, Replay *replay, Error *e
 
 static bool take_up(Writer *writer, Writer *output, Replay *replay, Error *error) {
     Array *array = &writer->array;
-    if (!read_progress(replay, array, output->spec.overwrite, error))
+    if (!replay_read(replay, array, error))
         return false;
     bool continued = replay->progress.voxels > 0 && replay_is_backed(replay, array, error);
     array->method = choose_method(array, output->spec.io, continued);

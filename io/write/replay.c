@@ -20,7 +20,7 @@ static bool read_journal(Progress *progress, const Array *array, int64_t rank, E
     JournalKey key = array_journal_key(array, rank);
     size_t size = 0, valid = 0;
     void *bytes = disk_load(file, path.text, &size, error);
-    bool ok = bytes && journal_parse(&key, bytes, size, path.text, progress, &valid, error) &&
+    bool ok = bytes && journal_parse(&key, bytes, size, progress, &valid, error) &&
               (valid == size || cut_journal(file, valid, path.text, error));
     free(bytes);
     return disk_close(file, ok, path.text, error);

@@ -193,6 +193,7 @@ class Killer:
     def __init__(self, volproc):
         self.volproc = volproc
         self.tally = collections.Counter()
+        self.rehearsals = {}
 
     def rehearse(self, work, ranks, rank):
         """Makes the output in one go, and lists the calls."""
@@ -226,7 +227,9 @@ class Killer:
         work, ranks = WORKS[name], dice.randint(1, 3)
         rank = dice.choice([0, dice.randrange(ranks)])
         work.write_input()
-        expected, calls = self.rehearse(work, ranks, rank)
+        if (name, ranks, rank) not in self.rehearsals:
+            self.rehearsals[name, ranks, rank] = self.rehearse(work, ranks, rank)
+        expected, calls = self.rehearsals[name, ranks, rank]
         while not self.kill(work, dice, ranks, rank, calls):
             os.remove("out.h5")
         is_named = "out.h5" in pieces()

@@ -18,7 +18,7 @@ static void check_journal(const void *bytes, size_t size) {
     Progress progress = {0};
     Error error = {0};
     size_t valid = 0;
-    (void)journal_parse(&KEY, bytes, size, "journal", &progress, &valid, &error);
+    (void)journal_parse(&KEY, bytes, size, &progress, &valid, &error);
     progress_coalesce(&progress);
     int64_t voxels = 0;
     for (size_t i = 0; i < progress.box_count; i++) {

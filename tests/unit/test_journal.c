@@ -1,10 +1,10 @@
 #include "io/write/journal.h"
 #include "io/write/method.h"
-#include "io/write/words.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
+#include <string.h>
 
 #include <cmocka.h>
 
@@ -48,7 +48,7 @@ static Journal sample(size_t ends[5]) {
 static size_t parse(const JournalKey *key, const Journal *journal, size_t *valid) {
     Progress progress = {0};
     Error error = {0};
-    assert_true(journal_parse(key, journal->bytes, journal->size, "j", &progress, valid, &error));
+    assert_true(journal_parse(key, journal->bytes, journal->size, &progress, valid, &error));
     size_t count = progress.box_count + progress.chunk_count;
     progress_free(&progress);
     return count;
@@ -60,7 +60,7 @@ static void records_come_back(void **state) {
     Journal journal = sample(ends);
     Progress progress = {0};
     Error error = {0};
-    assert_true(journal_parse(&KEY, journal.bytes, journal.size, "j", &progress, &valid, &error));
+    assert_true(journal_parse(&KEY, journal.bytes, journal.size, &progress, &valid, &error));
     Box box = rows(1, 0, 6);
     ChunkPlace place = {1, 2, 101, 50};
     assert_int_equal(valid, journal.size);
@@ -115,16 +115,15 @@ static void impossible_records_end_the_journal(void **state) {
     }
 }
 
-static void a_newer_format_is_refused(void **state) {
+static void a_torn_header_is_an_empty_journal(void **state) {
     (void)state;
     size_t ends[5], valid = 0;
     Journal journal = sample(ends);
-    word_put(journal.bytes, 1, PIECES_FORMAT + 1);
-    Progress progress = {0};
-    Error error = {0};
-    assert_false(journal_parse(&KEY, journal.bytes, journal.size, "j", &progress, &valid, &error));
-    assert_int_equal(error.status, STATUS_REFUSED);
-    assert_non_null(strstr(error.message, "newer volproc"));
+    for (size_t at = ends[0]; at-- > 0;) {
+        journal.bytes[at] = 0xee;
+        assert_int_equal(parse(&KEY, &journal, &valid), 0);
+        assert_int_equal(valid, 0);
+    }
 }
 
 static void boxes_join_only_into_boxes(void **state) {
@@ -165,7 +164,7 @@ int main(void) {
         cmocka_unit_test(a_cut_or_a_flipped_bit_keeps_just_the_records_before_it),
         cmocka_unit_test(another_runs_journal_holds_nothing),
         cmocka_unit_test(impossible_records_end_the_journal),
-        cmocka_unit_test(a_newer_format_is_refused),
+        cmocka_unit_test(a_torn_header_is_an_empty_journal),
         cmocka_unit_test(boxes_join_only_into_boxes),
         cmocka_unit_test(nodes_never_share_pages_unguarded)};
     return cmocka_run_group_tests(tests, NULL, NULL);
