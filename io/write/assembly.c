@@ -186,7 +186,8 @@ static bool reopen(Assembly *assembly, Error *error) {
 bool assembly_run(const Array *array, const char *dataset, int64_t *copied, Error *error) {
     const Ranks *ranks = array->ranks;
     Assembly assembly = {.array = array, .path = piece_data(array->output)};
-    bool ok = ranks_agree(ranks, prepare(&assembly, error), error);
+    bool prepared = prepare(&assembly, error);
+    bool ok = ranks_agree(ranks, prepared, error) && prepared;
     if (ok)
         lay_out(&assembly);
     ok = ok && ranks_agree(ranks, gather_spools(&assembly, copied, error), error);
