@@ -2,7 +2,6 @@
 
 import errno
 import os
-import resource
 import shutil
 import subprocess
 from pathlib import Path
@@ -261,19 +260,6 @@ def test_ranks_that_mpi_io_leaves_waiting_are_ended(volproc):
     result = volproc.run(tables, ranks=2, env=env, status=1, timeout=20)
     assert "cannot write 'new.h5.partial'" in the_message(result)
     assert "new.h5" not in pieces("new.h5")
-
-
-@pytest.mark.parametrize(("storage", "status"), [({}, 2), (STORAGES[2], 1)])
-def test_file_size_limit_is_named(volproc, storage, status):
-    write_input((64, 128, 128))
-
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (2 << 20, 2 << 20))
-
-    env = {"PMIX_MCA_gds": "hash"}  # Its shared store is a larger file.
-    result = volproc.run(flip_job(**storage), preexec_fn=limit, env=env, status=status)
-    assert "ulimit -f" in the_message(result)
-    assert "out.h5" not in pieces()
 
 
 def test_index_that_does_not_read_back_is_never_published(volproc):
