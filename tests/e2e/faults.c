@@ -31,7 +31,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { SITE_FRAMES = 3, MAX_SITES = 1 << 14, NO_FILE = -1 };
+enum { SITE_FRAMES = 8, MAX_SITES = 1 << 14, NO_FILE = -1 };
 
 static const char MARKER[] = "fault.fired";
 

@@ -15,7 +15,8 @@ def build_library(folder, name="faults"):
         pytest.skip(f"needs a C compiler to build {name}.c")
     library = folder / f"{name}.so"
     source = Path(__file__).with_name(f"{name}.c")
-    flags = ["-shared", "-fPIC", "-O1", "-U_FORTIFY_SOURCE", "-pthread"]
+    # At -O2 the wrappers end in tail calls, so LeakSanitizer still sees who allocated.
+    flags = ["-shared", "-fPIC", "-O2", "-U_FORTIFY_SOURCE", "-pthread"]
     subprocess.run(["cc", *flags, source, "-o", library, "-ldl"], check=True)
     return library
 
