@@ -139,6 +139,26 @@ def test_strips_hold_every_voxel_that_a_rotation_reads(volproc):
     check_cases(volproc, cases, (WHOLE, Partition(budget="600KiB")))
 
 
+def test_strips_of_virtual_joined_and_stock_filtered_inputs(volproc):
+    data = random_data((40, 50, 60), "int32") // 4
+    write_dataset("plain.h5", data)
+    write_dataset("stock.h5", data, chunks=(5, 5, 30), scaleoffset=0)
+    layout = h5py.VirtualLayout(data.shape, data.dtype)
+    for half in range(2):
+        write_dataset(f"half{half}.h5", data[20 * half : 20 * half + 20])
+        layout[20 * half : 20 * half + 20] = h5py.VirtualSource(
+            f"half{half}.h5", "data", (20, 50, 60)
+        )
+    with h5py.File("virtual.h5", "w") as file:
+        file.create_virtual_dataset("data", layout)
+    inputs = ["stock.h5", "virtual.h5", {"file": "half*.h5", "join": "concatenate"}]
+    run = {"host_memory": "600KiB", "device_memory": "600KiB"}
+    jobs = [job([OBLIQUE], input, f"out{n}.h5", run=run) for n, input in enumerate(inputs)]
+    volproc.run(job([OBLIQUE], "plain.h5", "whole.h5"), *jobs)
+    for number, input in enumerate(inputs):
+        assert_same_bits(read_dataset(f"out{number}.h5"), read_dataset("whole.h5"), str(input))
+
+
 def test_a_budget_too_small_states_the_least_that_runs(volproc):
     data = random_data((6, 40, 64))
     write_dataset("in.h5", data)
