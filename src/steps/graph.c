@@ -5,6 +5,7 @@
 #include "src/steps/storage.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void working_widen(Lowering *lowering, DType type) {
     if (type != DTYPE_F32 && dtype_size(type) > 2)
@@ -163,6 +164,19 @@ static bool job_lower(Lowering *lowering, Error *error) {
                           lowering->warnings, error);
 }
 
+// TOML has no way to write a name that is not UTF-8. That is no reason to refuse the work.
+static void warn_if_record_is_unreadable(const Job *job, Warnings *warnings) {
+    Arena arena = {0};
+    Value root;
+    Error fault = {0};
+    const char *text = job_text(job);
+    if (!tree_parse("volproc_job", text, strlen(text), &arena, &root, &fault) &&
+        fault.status == STATUS_REFUSED)
+        warnings_add(warnings, "the output's volproc_job attribute will not rerun as it stands, "
+                               "most likely because a name is not UTF-8; rename that file");
+    arena_free(&arena);
+}
+
 bool graph_build(const Job *job, const Prober *prober, Graph *graph, Warnings *warnings,
                  Error *error) {
     *graph = (Graph){0};
@@ -171,6 +185,7 @@ bool graph_build(const Job *job, const Prober *prober, Graph *graph, Warnings *w
                          .graph = graph,
                          .warnings = warnings,
                          .working = DTYPE_F32};
+    warn_if_record_is_unreadable(job, warnings);
     bool built = job_lower(&lowering, error);
     free(lowering.datasets);
     return built;

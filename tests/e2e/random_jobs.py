@@ -154,7 +154,7 @@ class RandomJob(random.Random):
         lengths = self.shape[self.randrange(len(self.shape)) :]
         shape = tuple(self.choice([length, length, 1]) for length in lengths)
         name = f"operand{len(self.datasets)}"
-        if self.random() < 0.6:
+        if self.random() < 0.6 or len(shape) == 6:  # A source's stack needs one more axis.
             self.datasets[name] = self.draw_data(shape)
             return {"dataset": f"/{name}"}
         self.datasets[name] = self.draw_data((self.randint(1, 3), *shape))

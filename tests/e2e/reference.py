@@ -259,7 +259,9 @@ def allowed_range(expected):
     if expected.dtype.kind in "iu" or expected.missing is not None:
         value = np.where(np.isnan(value), expected.missing or 0, value)
     if expected.dtype.kind == "f":
-        return [end.astype(expected.dtype) for end in (value - error, value + error)]
+        # NumPy takes a long double to float16 by way of float32, which rounds twice.
+        ends = (value - error, value + error)
+        return [end.astype(np.float64).astype(expected.dtype) for end in ends]
     limits = np.iinfo(np.uint8 if expected.dtype.kind == "b" else expected.dtype)
     # Adding a half first would round the largest 64-bit integers.
     ends = [np.trunc(end) + np.trunc(2 * np.modf(end)[0]) for end in (value - error, value + error)]

@@ -97,6 +97,12 @@ def test_the_recorded_job_keeps_text_as_text_and_reruns(volproc):
     assert recorded_job(output) == text
 
 
+def test_a_name_that_toml_cannot_hold_runs_with_a_warning(volproc):
+    write_dataset(os.fsdecode(b"caf\xe9.h5"), DATA)
+    assert "not UTF-8" in volproc.run(job(FLIP, input="caf*.h5")).stderr
+    assert_same_bits(read_dataset("out.h5"), DATA[::-1])
+
+
 def test_a_source_defaults_to_the_inputs_files(volproc):
     darks = random_data((4, 5, 6), "uint8")
     for number in range(2):
@@ -109,7 +115,7 @@ def test_a_source_defaults_to_the_inputs_files(volproc):
     assert_same_bits(read_dataset("out.h5"), DATA.astype("float32") - darks.max(0) + DATA[::-1])
 
 
-def test_the_longest_job_runs(volproc):
+def test_a_job_near_the_limit_of_steps_runs(volproc):
     write_dataset("in.h5", DATA)
     steps = [step("shift", by=[1], mode="reflect"), step("add", value=0.5)] * 499
     volproc.run(job([step("add", source="all")], source={"all": {"steps": steps}}))
