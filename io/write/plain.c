@@ -11,6 +11,8 @@ enum {
     // zeroed to being filled; a parallel file system wants long writes.
     MAPPED_TASK_BYTES = HUGE_PAGE_BYTES,
     WRITTEN_TASK_BYTES = 16 << 20,
+    // Touching a page may map the whole huge page around it, which counts as resident memory.
+    MAPPED_PAGES_A_TASK = 4,
     // Runs this close together leave no page between them, so their pages are claimed as one.
     BRIDGED_GAP_BYTES = 4096,
     PAGE_BYTES = 4096,
@@ -25,6 +27,7 @@ typedef struct {
     View layout; // The file's strides. It has no data.
     int64_t stretch[AXES];
     int64_t stretch_count, stretches_a_task;
+    bool is_scattered; // Most of the file between its ends belongs to other blocks.
     Window *window;
     TaskGroup *group;
 } BlockWrite;
@@ -134,6 +137,11 @@ static Range stretches_range(const BlockWrite *write, int64_t first, int64_t end
     return (Range){head.offset, tail.offset + tail.bytes - head.offset};
 }
 
+static Range huge_pages_around(const Range *range) {
+    int64_t start = range->offset - range->offset % HUGE_PAGE_BYTES;
+    return (Range){start, round_up(range->offset + range->bytes, HUGE_PAGE_BYTES) - start};
+}
+
 static bool store_task(const void *context, int64_t index, Error *error) {
     const BlockWrite *write = context;
     int64_t first = index * write->stretches_a_task;
@@ -142,6 +150,8 @@ static bool store_task(const void *context, int64_t index, Error *error) {
     bool ok = write->array->method == METHOD_LOCKED
                   ? store_locked(write, &range, first, end, error)
                   : store_stretches(write, write->array->file, first, end, error);
+    if (write->is_scattered)
+        range = huge_pages_around(&range);
     window_drop(write->window, range.offset, range.bytes);
     window_leave(write->window, 1);
     return ok;
@@ -158,11 +168,16 @@ bool plain_start(const Array *array, const View *block, TaskGroup *group, Error 
     choose_stretch(&write.layout, &block->box, task_bytes, mapped ? BRIDGED_GAP_BYTES : 0,
                    write.stretch);
     write.stretch_count = box_tile_count(&block->box, write.stretch);
-    write.stretches_a_task =
-        task_bytes / round_up(span_bytes(&write.layout, write.stretch), PAGE_BYTES);
+    Range range = mapped ? box_range(&write, &block->box) : (Range){0, 0};
+    int64_t stretch_bytes = span_bytes(&write.layout, write.stretch);
+    int64_t spacing = range.bytes / write.stretch_count;
+    write.is_scattered = spacing > 2 * stretch_bytes;
+    write.stretches_a_task = task_bytes / round_up(stretch_bytes, PAGE_BYTES);
+    if (write.is_scattered)
+        write.stretches_a_task = min_i64(write.stretches_a_task,
+                                         MAPPED_PAGES_A_TASK * divide_up(HUGE_PAGE_BYTES, spacing));
     int64_t tasks = divide_up(write.stretch_count, write.stretches_a_task);
 
-    Range range = mapped ? box_range(&write, &block->box) : (Range){0, 0};
     write.window = window_open(array->file, range.offset, range.offset + range.bytes, tasks, error);
     if (!write.window)
         return false;

@@ -1,12 +1,14 @@
 """In tmpfs the output gets huge pages while ranks and threads are already filling it."""
 
+import re
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
 
 from cases import step
-from harness import assert_same_bits, job, random_data, read_dataset, write_dataset
+from harness import assert_same_bits, is_sanitized, job, random_data, read_dataset, write_dataset
 
 
 @pytest.fixture
@@ -28,3 +30,20 @@ def test_blocks_that_share_pages_keep_their_bytes(volproc, in_memory, ranks):
         volproc.run(tables, ranks=ranks)
     for file, axes in orders.items():
         assert_same_bits(read_dataset(file), data.transpose(axes))
+
+
+def test_scattered_blocks_leave_the_file_out_of_resident_memory(volproc, in_memory):
+    if is_sanitized(volproc.binary) or volproc.backend == "cuda":
+        pytest.skip("the sanitizer's or the driver's own memory would hide the file's")
+    data = random_data((640, 256, 256), "uint32")
+    write_dataset("in.h5", data, chunks=(1, 256, 256))
+    output, run = str(in_memory / "out.h5"), {"host_memory": "8MiB", "threads": 2}
+    process = volproc.start(job([step("transpose", axes=[1, 0, 2])], output=output, run=run))
+    peak_kib = 0
+    while process.running():
+        status = Path(f"/proc/{process.popen.pid}/status").read_text()
+        peak_kib = max([peak_kib, *map(int, re.findall(r"VmHWM:\s*(\d+)", status))])
+        time.sleep(0.005)
+    process.wait()
+    assert 0 < peak_kib * 1024 < data.nbytes * 0.6
+    assert_same_bits(read_dataset(output), data.transpose(1, 0, 2))
