@@ -83,6 +83,16 @@ def test_corrupt_chunk(volproc):
     check_failure(run_to_failure(volproc, flip_job()), "in.h5", "checksum")
 
 
+@pytest.mark.parametrize("signature", [b"TREE", b"GCOL"], ids=["chunk index", "strings"])
+def test_corrupt_dataset_to_copy(volproc, signature):
+    """H5Ocopy() would crash on it."""
+    write_dataset("in.h5", DATA[:1])
+    write_dataset("in.h5", ["dark", "flat"], "/notes", chunks=(1,))
+    with open("in.h5", "r+b") as file:
+        os.pwrite(file.fileno(), b"rot!", file.read().rindex(signature))
+    check_failure(volproc.run(flip_job(copy=["/notes"]), status=2), "/notes")
+
+
 @pytest.mark.parametrize("chunks", [None, (1, 128, 128)], ids=["contiguous", "chunked"])
 def test_input_truncated_mid_run(volproc, fault_library, chunks):
     write_dataset("in.h5", DATA, chunks=chunks)
