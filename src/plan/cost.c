@@ -43,13 +43,14 @@ static Cost sample_cost(const Sample *sample, const Planner *planner, const Pass
     const Work *blocks = &sample->blocks, *once = &sample->each_slot;
     int ranks = planner->resources->ranks;
     double rank_scale = busiest_rank_voxels(pass, ranks) / blocks->voxels;
+    double seconds = work_seconds(blocks, planner, footprint, slots);
     double waste = stall_shares[slots - 1] +
                    LARGE_BLOCK_SHARE * block_oversize(pass, footprint, ranks) +
                    FILL_BLOCKS / (double)divide_up(pass->block_count, ranks);
-    double busy = rank_scale * work_seconds(blocks, planner, footprint, slots) +
-                  slots * work_seconds(once, planner, footprint, slots);
+    double busy = rank_scale * seconds + slots * work_seconds(once, planner, footprint, slots);
     double rank_bytes = rank_scale * blocks->bytes_read + slots * once->bytes_read;
     double sweep = busy * (1 + waste) + rank_bytes * planner->read_toll;
+    sweep *= 1 + AT_RISK_SHARE * fmax(0, log2(slots * seconds / blocks->blocks / AT_RISK_SECONDS));
 
     double scale = (double)box_voxels(&pass->whole) / blocks->voxels;
     double all_slots = fmin((double)pass->block_count, (double)slots * ranks);

@@ -53,6 +53,11 @@
 #define STRIP_LEAST_BYTES (16.0 * (1 << 10))
 enum { MOST_STRIPS = 1024, MOST_STRIPS_AN_AXIS = 32 };
 
+// A stop waits for the blocks in flight, and a kill loses them. Each doubling of their time past
+// this adds a share to the cost.
+#define AT_RISK_SECONDS 1.0
+#define AT_RISK_SHARE 0.2
+
 // On one rank, a pass whose buffers are no larger is one block, with no search.
 #define SMALL_PASS_BYTES (8 << 20)
 

@@ -193,3 +193,11 @@ def test_100_terabytes_on_4096_ranks(volproc, turn):
     for it in shown["passes"]:
         assert it["imbalance"] <= 1.1
         assert max(it["host_bytes"], it["device_bytes"]) <= 8 * 2**30
+
+
+def test_ample_memory_puts_little_work_at_risk(volproc):
+    declare("in.h5", (2048, 2048, 2048))
+    run = {"backend": "cpu", "threads": 1, "host_memory": "64GiB"}
+    (only,) = plan(volproc, job([OBLIQUE], run=run))["passes"]
+    # One core resamples about 100 million voxels a second.
+    assert np.prod(only["block"]) * only["slots"] < 300e6
