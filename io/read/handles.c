@@ -7,8 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-// An open HDF5 file holds about a megabyte. A source takes two descriptors at most, so sources
-// take a quarter of the limit.
+// An open HDF5 file holds about a megabyte. Sources take an eighth of the limit on descriptors.
 enum { MOST_OPEN = 32, DESCRIPTORS_PER_SOURCE = 8 };
 
 static Source *open_sources[MOST_OPEN];

@@ -16,11 +16,16 @@
 
 typedef struct {
     H5FD_t common;
-    int descriptor;
+    int descriptor; // Negative while it is not among the holders.
     struct stat status;
     haddr_t end;
     char path[];
 } OpenFile;
+
+// HDF5 keeps all sources of a virtual dataset open, so they take turns at a few descriptors.
+enum { MOST_DESCRIPTORS = 8 };
+static OpenFile *holders[MOST_DESCRIPTORS];
+static int next_holder;
 
 static Error failure;
 static bool hides_failures;
@@ -37,29 +42,66 @@ static herr_t push_cause(const char *cause) {
     return -1;
 }
 
-// Without O_NONBLOCK, a link to a pipe would wait for a writer.
+static void drop_descriptor(OpenFile *file) {
+    if (!file || file->descriptor < 0)
+        return;
+    (void)close(file->descriptor);
+    file->descriptor = -1;
+    for (int i = 0; i < MOST_DESCRIPTORS; i++)
+        holders[i] = holders[i] == file ? NULL : holders[i];
+}
+
+// Returns 0 or an error number. Without O_NONBLOCK, a link to a pipe would wait for a writer.
+static int take_descriptor(OpenFile *file, struct stat *status) {
+    drop_descriptor(holders[next_holder]);
+    file->descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file->descriptor < 0 || fstat(file->descriptor, status) != 0) {
+        int code = errno;
+        drop_descriptor(file);
+        return code;
+    }
+    holders[next_holder] = file;
+    next_holder = (next_holder + 1) % MOST_DESCRIPTORS;
+    return 0;
+}
+
+static bool fail_open(const char *path, int code) {
+    return error_fail(&failure, "cannot open '%s': %s%s", path, strerror(code),
+                      code == EMFILE ? "; raise ulimit -n" : "");
+}
+
+static bool regain_descriptor(OpenFile *file) {
+    if (file->descriptor >= 0)
+        return true;
+    struct stat now = {0};
+    int code = take_descriptor(file, &now);
+    if (code != 0)
+        return fail_open(file->path, code);
+    if (now.st_dev == file->status.st_dev && now.st_ino == file->status.st_ino)
+        return true;
+    drop_descriptor(file);
+    return error_fail(&failure,
+                      "'%s' was replaced while it was being read; run again with --overwrite",
+                      file->path);
+}
+
 static H5FD_t *input_open(const char *name, unsigned flags, hid_t access, haddr_t largest) {
     (void)flags, (void)access, (void)largest;
     OpenFile *file = calloc(1, sizeof *file + strlen(name) + 1);
-    int descriptor = file ? open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-    if (descriptor >= 0 && fstat(descriptor, &file->status) == 0) {
-        file->descriptor = descriptor;
+    if (file)
         memcpy(file->path, name, strlen(name) + 1);
+    int code = file ? take_descriptor(file, &file->status) : ENOMEM;
+    if (code == 0)
         return &file->common;
-    }
-    int code = errno;
     if (!posix_leads_nowhere(code)) // HDF5 tries several places for a linked file.
-        error_set(&failure, STATUS_FAILED, "cannot open '%s': %s%s", name, strerror(code),
-                  code == EMFILE ? "; raise ulimit -n" : "");
+        (void)fail_open(name, code);
     (void)push_cause(strerror(code));
-    if (descriptor >= 0)
-        (void)close(descriptor);
     free(file);
     return NULL;
 }
 
 static herr_t input_close(H5FD_t *file) {
-    (void)close(((OpenFile *)file)->descriptor);
+    drop_descriptor((OpenFile *)file);
     free(file);
     return 0;
 }
@@ -81,7 +123,7 @@ static herr_t input_features(const H5FD_t *file, unsigned long *features) {
 static herr_t input_handle(H5FD_t *file, hid_t access, void **handle) {
     (void)access;
     *handle = &((OpenFile *)file)->descriptor;
-    return 0;
+    return regain_descriptor((OpenFile *)file) ? 0 : push_cause(failure.message);
 }
 
 static haddr_t input_end(const H5FD_t *file, H5FD_mem_t kind) {
@@ -104,7 +146,7 @@ static haddr_t input_size(const H5FD_t *file, H5FD_mem_t kind) {
 static herr_t input_read(H5FD_t *common, H5FD_mem_t kind, hid_t transfer, haddr_t address,
                          size_t bytes, void *buffer) {
     (void)transfer;
-    const OpenFile *file = (const OpenFile *)common;
+    OpenFile *file = (OpenFile *)common;
     if (address > INT64_MAX / 2)
         return push_cause("an address in it is invalid");
     int64_t offset = (int64_t)address, wanted = (int64_t)bytes;
@@ -115,7 +157,8 @@ static herr_t input_read(H5FD_t *common, H5FD_mem_t kind, hid_t transfer, haddr_
     if (kind != H5FD_MEM_DRAW)
         wanted = max_i64(0, min_i64(wanted, file->status.st_size - offset));
     memset((char *)buffer + wanted, 0, bytes - (size_t)wanted);
-    if (posix_read(file->descriptor, buffer, wanted, offset, file->path, &failure))
+    if (regain_descriptor(file) &&
+        posix_read(file->descriptor, buffer, wanted, offset, file->path, &failure))
         return 0;
     memset(buffer, 0, bytes);
     return hides_failures && kind == H5FD_MEM_DRAW ? 0 : push_cause(failure.message);

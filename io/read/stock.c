@@ -3,29 +3,16 @@
 #include "io/read/handles.h"
 
 #include <string.h>
-#include <unistd.h>
 
 enum { SLAB_BYTES = 4 << 20 };
-
-// HDF5 reads a virtual source that it cannot open as fill, and keeps the others open.
-static bool check_descriptors_remain(const Source *source, Error *error) {
-    int spare = dup(source->descriptor);
-    if (spare < 0)
-        return error_fail(error, "'%s' in '%s' needs more open files than allowed; raise ulimit -n",
-                          source->dataset, source->holder);
-    (void)close(spare);
-    return true;
-}
 
 // Called straight after HDF5, whose error stack it reads.
 static bool check_read(const Source *source, bool ok, Error *error) {
     Text cause = hdf5_cause();
     if (!file_check_unchanged(source->file, source->descriptor, error))
         return false;
-    if (!ok)
-        return error_fail(error, "cannot read '%s' in '%s', which may be corrupt: %s",
-                          source->dataset, source->file->path, cause.text);
-    return !source->mosaic || check_descriptors_remain(source, error);
+    return ok || error_fail(error, "cannot read '%s' in '%s', which may be corrupt: %s",
+                            source->dataset, source->file->path, cause.text);
 }
 
 static void account(const Source *source, int64_t voxels, double began, const Reading *reading) {

@@ -53,7 +53,7 @@ static bool refuse_missing(const Builder *builder, const SourceName *name) {
 static bool add_piece(Builder *builder, const Mapping *mapping, const Selection *outer,
                       const Selection *inner, Source *from) {
     Source *source = builder->source;
-    // HDF5's own length leaves out the endless sources that it had no descriptor for.
+    // HDF5's own length leaves out the endless sources that it could not find.
     for (int axis = 0; axis < AXES; axis++)
         source->shape.length[axis] =
             max_i64(source->shape.length[axis], span_end(&outer->span[axis]));

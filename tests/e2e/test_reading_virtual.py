@@ -114,26 +114,31 @@ def test_random_mappings(volproc):
     check_file(volproc, "in.h5", expected)
 
 
-def write_endless(path, file_name, frames_each, source_is_endless=False):
-    """Frames from a numbered series of files, or from one that may grow."""
+def write_endless(path, sources, frames_each):
+    """Frames in turn from each source: a numbered series of files, or one that may grow."""
     frame, most = DATA.shape[1:], (UNLIMITED, *DATA.shape[1:])
-    outer = h5py.h5s.create_simple((0, *frame), most)
-    inner = h5py.h5s.create_simple((frames_each, *frame), most)
-    for space in (outer, inner) if source_is_endless else (outer,):
-        block = (frames_each, *frame)
-        space.select_hyperslab((0, 0, 0), (UNLIMITED, 1, 1), (frames_each, 1, 1), block)
+    block = (frames_each, *frame)
+
+    def every(turns, turn):
+        space = h5py.h5s.create_simple((0, *frame), most)
+        start, stride = (turn * frames_each, 0, 0), (turns * frames_each, 1, 1)
+        space.select_hyperslab(start, (UNLIMITED, 1, 1), stride, block)
+        return space
+
     properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-    properties.set_virtual(outer, file_name.encode(), b"data", inner)
+    for turn, source in enumerate(sources):
+        inner = h5py.h5s.create_simple(block) if "%b" in source else every(1, 0)
+        properties.set_virtual(every(len(sources), turn), source.encode(), b"data", inner)
     with h5py.File(path, "w") as file:
-        h5py.h5d.create(file.id, b"data", h5py.h5t.NATIVE_UINT16, outer, properties)
+        h5py.h5d.create(file.id, b"data", h5py.h5t.NATIVE_UINT16, every(1, 0), properties)
 
 
 def test_endless_mappings_are_as_long_as_their_sources(volproc):
     for number in range(4):
         write_dataset(f"part{number}.h5", DATA[3 * number : 3 * number + 3], **GZIP)
     write_dataset("growing.h5", DATA, maxshape=(None, 34, 46), **GZIP)
-    write_endless("series.h5", "part%b.h5", 3)
-    write_endless("grown.h5", "growing.h5", 1, source_is_endless=True)
+    write_endless("series.h5", ["part%b.h5"], 3)
+    write_endless("grown.h5", ["growing.h5"], 1)
     check_reads(volproc, [(Input("series.h5"), DATA), (Input("grown.h5"), DATA)])
     os.remove("part2.h5")
     assert "part2.h5" in refusal(volproc, Input("series.h5"))
@@ -145,9 +150,14 @@ def test_more_sources_than_open_files(volproc):
         write_dataset(f"frame{z}.h5", frames[z : z + 1], **(GZIP if z % 3 else {}))
     mappings = [(z, f"frame{z}.h5", "data", frames[z : z + 1], ALL) for z in range(len(frames))]
     write_virtual("listed.h5", "data", frames.shape, mappings)
-    write_endless("series.h5", "frame%b.h5", 1)
-    inputs = [Input("listed.h5"), Input("series.h5"), Input("frame*.h5", join="concatenate")]
-    check_reads(volproc, [(input, frames) for input in inputs], split=False, **limit_open_files(64))
+    write_endless("series.h5", ["frame%b.h5"], 1)
+    write_endless("endless.h5", [file for _, file, *_ in mappings], 1)
+    columns = (np.s_[:], "listed.h5", "data", frames, np.s_[..., ::2])
+    nested = write_virtual("nested.h5", "data", (150, 34, 23), [columns])
+    inputs = [Input(f"{name}.h5") for name in ("listed", "series", "endless")]
+    inputs += [Input("endless.h5", None), Input("frame*.h5", join="concatenate")]
+    expected = [(input, frames) for input in inputs] + [(Input("nested.h5"), nested)]
+    check_reads(volproc, expected, split=False, **limit_open_files(64))
 
 
 def test_sources_that_would_read_as_fill_are_refused(volproc):
