@@ -39,6 +39,11 @@ static bool is_idle(const Filter *filter) {
     return filter->id == FILTER_SHUFFLE && filter->parameter[0] == 1;
 }
 
+static bool is_applied(const Pipeline *pipeline, uint32_t skipped, int index) {
+    return index < PIPELINE_FILTERS && !(skipped >> index & 1) &&
+           !is_idle(&pipeline->filter[index]);
+}
+
 size_t pipeline_scratch_bytes(const Pipeline *pipeline) {
     size_t stages = 0;
     for (int i = 0; i < pipeline->count && stages < 2; i++)
@@ -60,20 +65,20 @@ static Fault strip_checksum(Bytes *bytes) {
 
 Fault pipeline_decode(const Pipeline *pipeline, uint32_t skipped, Bytes stored, uint8_t *scratch,
                       uint8_t *target, const uint8_t **voxels) {
-    uint32_t applied = 0;
-    for (int i = 0; i < pipeline->count; i++)
-        applied |= is_idle(&pipeline->filter[i]) ? 0 : ~skipped & 1U << i;
+    int first = 0;
+    while (first < pipeline->count && !is_applied(pipeline, skipped, first))
+        first++;
     Bytes bytes = stored;
     size_t stages = 0;
-    for (int i = pipeline->count - 1; i >= 0; i--) {
-        if (!(applied >> i & 1))
+    for (int i = pipeline->count - 1; i >= first; i--) {
+        if (!is_applied(pipeline, skipped, i))
             continue;
         Fault fault;
         if (pipeline->filter[i].id == FILTER_FLETCHER32) {
             fault = strip_checksum(&bytes);
         } else {
             Room room = {scratch + stages++ % 2 * stage_bytes(pipeline), stage_bytes(pipeline)};
-            if (target && (applied & ((1U << i) - 1)) == 0)
+            if (target && i == first)
                 room = (Room){target, pipeline->chunk_bytes};
             fault = filter_decode(&pipeline->filter[i], bytes, &room);
             bytes = (Bytes){room.data, room.size};

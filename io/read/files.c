@@ -41,8 +41,9 @@ static const InputFile *add_new_file(Catalog *catalog, const char *path, const s
         return NULL;
     *file = (InputFile){catalog->newest_file, copy,           status->st_size,
                         status->st_mtim,      status->st_dev, status->st_ino};
-    int64_t facts[] = {file->size, file->modified.tv_sec, file->modified.tv_nsec};
-    catalog->fingerprint = hash_add(catalog->fingerprint, facts, sizeof facts);
+    uint64_t hash = hash_add(catalog->fingerprint, &file->size, sizeof file->size);
+    hash = hash_add(hash, &file->modified.tv_sec, sizeof file->modified.tv_sec);
+    catalog->fingerprint = hash_add(hash, &file->modified.tv_nsec, sizeof file->modified.tv_nsec);
     catalog->newest_file = file;
     return file;
 }

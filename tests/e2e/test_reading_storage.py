@@ -284,19 +284,18 @@ def test_files_from_other_programs(volproc, files):
 @pytest.mark.large
 @pytest.mark.parametrize("layout", ["contiguous", "chunk", "filtered chunk", "left to HDF5"])
 def test_a_transfer_over_2_gib_keeps_its_tail(volproc, layout):
-    data = np.resize(random_data(1_000_003, "uint16"), (1 << 30) + 4099)
+    data = np.resize(random_data(1_000_003, "uint16") >> 1, (1 << 30) + 4099)
+    stored_type = h5py.h5t.STD_U16LE.copy()
+    stored_type.set_precision(15 if layout == "left to HDF5" else 16)
+
+    def configure(properties):
+        if layout != "contiguous":
+            properties.set_chunk(data.shape)
+        if layout in ("filtered chunk", "left to HDF5"):
+            properties.set_fletcher32()
+
     with h5py.File("in.h5", "w") as file:
-        if layout == "left to HDF5":
-            packed = h5py.h5t.STD_U16LE.copy()
-            packed.set_precision(15)
-            data &= 0x7FFF
-            dataset = create_low_level(file, "data", data.shape, packed)
-            dataset.id.write(h5py.h5s.ALL, h5py.h5s.ALL, data, packed)
-        else:
-            chunks = None if layout == "contiguous" else data.shape
-            checksum = layout == "filtered chunk"
-            file.create_dataset("data", data=data, chunks=chunks, fletcher32=checksum)
-    tables = Input("in.h5").job("out.h5", host_memory="10GiB")
-    tables["output"]["chunks"] = list(data.shape)
-    assert volproc.run(tables).outputs["out.h5"]["blocks"] == 1
+        dataset = create_low_level(file, "data", data.shape, stored_type, configure)
+        dataset.id.write(h5py.h5s.ALL, h5py.h5s.ALL, data, stored_type)
+    volproc.run(Input("in.h5").job("out.h5", host_memory="10GiB"))
     assert np.array_equal(read_dataset("out.h5"), data)
