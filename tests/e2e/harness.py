@@ -51,7 +51,8 @@ DEFAULT_ENVIRONMENT = {
     "HWLOC_PLUGINS_PATH": "/nonexistent",
     # Only the slow unwinder sees through Open MPI's frames to the names that are suppressed.
     "ASAN_OPTIONS": "exitcode=99:fast_unwind_on_malloc=0:malloc_context_size=8"
-    ":allocator_may_return_null=1:verify_asan_link_order=0",
+    ":allocator_may_return_null=1:verify_asan_link_order=0"
+    f":suppressions='{Path(__file__).with_name('asan.supp')}':print_suppressions=0",
     "LSAN_OPTIONS": f"suppressions='{Path(__file__).with_name('lsan.supp')}':print_suppressions=0",
     "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
 }

@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 import pytest
 
-from faults import MARKER, build_library, fault, only_error
+from faults import MARKER, fault, only_error
 from harness import assert_same_bits, random_data, read_dataset, write_dataset
 from reading import Input
 
@@ -15,12 +15,7 @@ DATA = random_data((64, 64, 128), "uint16") // 2
 JOB = Input("in.h5").job("out.h5", threads=1, host_memory="128KiB")
 
 
-@pytest.fixture(scope="module")
-def library(tmp_path_factory):
-    return build_library(tmp_path_factory.mktemp("faults"))
-
-
-def start_and_pause(volproc, library, **storage):
+def start_and_pause(volproc, fault_library, **storage):
     """Holds a run over a virtual dataset at a read of its source, until the marker is removed."""
     write_dataset("source.h5", DATA, **storage)
     layout = h5py.VirtualLayout(DATA.shape, DATA.dtype)
@@ -28,7 +23,7 @@ def start_and_pause(volproc, library, **storage):
     with h5py.File("in.h5", "w") as file:
         file.create_virtual_dataset("data", layout)
     # Opening the file takes fewer reads than this, and all of its blocks take more.
-    pause = fault(library, 0, "wait", call="pread", file="source.h5", skip=14)
+    pause = fault(fault_library, 0, "wait", call="pread", file="source.h5", skip=14)
     process = volproc.start(JOB, env=pause)
     process.wait_until(MARKER.exists)
     return process
@@ -43,8 +38,8 @@ def start_and_pause(volproc, library, **storage):
     ],
     ids=["contiguous", "gzip", "left to HDF5"],
 )
-def test_a_source_truncated_mid_run(volproc, library, storage):
-    process = start_and_pause(volproc, library, **storage)
+def test_a_source_truncated_mid_run(volproc, fault_library, storage):
+    process = start_and_pause(volproc, fault_library, **storage)
     os.truncate("source.h5", os.path.getsize("source.h5") * 3 // 4)
     MARKER.unlink()
     message = only_error(process.wait(status=1))
@@ -52,8 +47,8 @@ def test_a_source_truncated_mid_run(volproc, library, storage):
     assert not os.path.exists("out.h5")
 
 
-def test_a_source_rewritten_mid_run(volproc, library):
-    process = start_and_pause(volproc, library)
+def test_a_source_rewritten_mid_run(volproc, fault_library):
+    process = start_and_pause(volproc, fault_library)
     with h5py.File("source.h5", "r+") as file:
         file["data"][0] = 0
     MARKER.unlink()
@@ -61,8 +56,8 @@ def test_a_source_rewritten_mid_run(volproc, library):
     assert not os.path.exists("out.h5")
 
 
-def test_a_run_is_not_continued_once_a_source_has_changed(volproc, library):
-    process = start_and_pause(volproc, library)
+def test_a_run_is_not_continued_once_a_source_has_changed(volproc, fault_library):
+    process = start_and_pause(volproc, fault_library)
     process.send_signal(signal.SIGUSR1)
     MARKER.unlink()
     process.wait(status=75)
