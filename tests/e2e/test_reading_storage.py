@@ -297,5 +297,8 @@ def test_a_transfer_over_2_gib_keeps_its_tail(volproc, layout):
     with h5py.File("in.h5", "w") as file:
         dataset = create_low_level(file, "data", data.shape, stored_type, configure)
         dataset.id.write(h5py.h5s.ALL, h5py.h5s.ALL, data, stored_type)
-    volproc.run(Input("in.h5").job("out.h5", host_memory="10GiB"))
-    assert np.array_equal(read_dataset("out.h5"), data)
+    # HDF5 converts padded integers very slowly. For the tail it still reads the whole chunk.
+    start = len(data) - 9000 if layout == "left to HDF5" else 0
+    steps = [step("crop", region=f"{start}:")]
+    volproc.run(Input("in.h5").job("out.h5", steps, host_memory="10GiB"))
+    assert np.array_equal(read_dataset("out.h5"), data[start:])
