@@ -88,6 +88,7 @@ const Backend *backend_cuda(void) {
         .poll = cuda_poll,
         .range_begin = cuda_range_begin,
         .range_end = cuda_range_end,
+        .copy = cuda_copy,
     };
     return &backend;
 }

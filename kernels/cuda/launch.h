@@ -6,17 +6,49 @@
 
 BEGIN_C_LINKAGE
 
-enum { MAX_ARGUMENT_BYTES = 4000 };
+enum { THREADS = 256, WARP = 32, MAX_ARGUMENT_BYTES = 4000 };
 
-// Every function takes two arguments: a struct of its own, and the Losses to add to, or NULL.
+// Atomic sums to one cache line take turns, so blocks spread theirs over many.
+enum { COUNTER_LINES = 64, CACHE_LINE_BYTES = 128 };
+
 typedef struct {
+    struct {
+        Losses losses;
+        char unused[CACHE_LINE_BYTES - sizeof(Losses)];
+    } line[COUNTER_LINES];
+} Counters;
+
+// Every function runs in blocks of THREADS, and takes a struct of its own and the Counters or NULL.
+typedef struct {
+    int shared_limit; // Given by the caller: the most shared memory that a block may have.
     const void *function;
-    unsigned blocks, threads;
+    unsigned blocks;
     int shared_bytes;
     uint64_t argument[MAX_ARGUMENT_BYTES / sizeof(uint64_t)];
 } Launch;
 
-// Picks the fastest path that can run a kernel whose target is not empty. Makes no CUDA call.
-void launch_choose(const Kernel *kernel, Launch *launch);
+// The paths, for a kernel whose target is not empty. Each is false if the kernel is not of its
+// kind. None makes a CUDA call.
+bool launch_move(const Kernel *kernel, Launch *launch);
+bool launch_transpose(const Kernel *kernel, Launch *launch);
+bool launch_packed(const Kernel *kernel, Launch *launch);
+bool launch_pointwise(const Kernel *kernel, Launch *launch);
+bool launch_gather(const Kernel *kernel, Launch *launch);
+bool launch_prefilter(const Kernel *kernel, Launch *launch);
+bool launch_rows(const Kernel *kernel, Launch *launch);
+bool launch_plane(const Kernel *kernel, Launch *launch);
+bool launch_volume(const Kernel *kernel, Launch *launch);
+bool launch_reduce(const Kernel *kernel, Launch *launch);
+bool launch_plain(const Kernel *kernel, Launch *launch);
+
+// Takes the first path that fits. The last fits every kernel.
+static inline void launch_choose(const Kernel *kernel, Launch *launch) {
+    bool (*const paths[])(const Kernel *, Launch *) = {
+        launch_move,   launch_transpose, launch_packed, launch_pointwise,
+        launch_gather, launch_prefilter, launch_rows,   launch_plane,
+        launch_volume, launch_reduce,    launch_plain};
+    for (int i = 0; !paths[i](kernel, launch);)
+        i++;
+}
 
 END_C_LINKAGE

@@ -1,10 +1,10 @@
 // The plain path: voxel_run() for each voxel of any kernel.
-#include "kernels/cuda/launch.h"
+#include "kernels/cuda/device.cuh"
 #include "kernels/voxel.h"
 
-enum { THREADS = 256, MAX_BLOCKS = 1 << 16 };
+enum { MAX_BLOCKS = 1 << 16 };
 
-static __global__ void plain_run(const __grid_constant__ Kernel kernel, Losses *counters) {
+static __global__ void plain_run(const __grid_constant__ Kernel kernel, Counters *counters) {
     const Box *box = &kernel.target.box;
     Losses losses = {0, 0};
     for (int64_t voxel = blockIdx.x * THREADS + threadIdx.x; voxel < box_voxels(box);
@@ -14,16 +14,10 @@ static __global__ void plain_run(const __grid_constant__ Kernel kernel, Losses *
             index[axis] = box->start[axis] + rest % box->count[axis];
         voxel_run(&kernel, index, &losses);
     }
-    if (counters && losses.saturated)
-        atomicAdd((unsigned long long *)&counters->saturated, losses.saturated);
-    if (counters && losses.non_finite)
-        atomicAdd((unsigned long long *)&counters->non_finite, losses.non_finite);
+    tally_report({(uint32_t)losses.saturated, (uint32_t)losses.non_finite}, counters);
 }
 
-void launch_choose(const Kernel *kernel, Launch *launch) {
-    launch->function = (const void *)plain_run;
-    launch->blocks = min_i64(divide_up(box_voxels(&kernel->target.box), THREADS), MAX_BLOCKS);
-    launch->threads = THREADS;
-    launch->shared_bytes = 0;
-    memcpy(launch->argument, kernel, sizeof *kernel);
+bool launch_plain(const Kernel *kernel, Launch *launch) {
+    int64_t blocks = divide_up(box_voxels(&kernel->target.box), THREADS);
+    return launch_set(launch, plain_run, *kernel, min_i64(blocks, MAX_BLOCKS));
 }

@@ -17,9 +17,10 @@ struct Queue {
     cudaStream_t stream;
     Span *spans; // The first `used` are in flight; the rest of `made` wait for reuse.
     size_t used, made, capacity;
-    Losses *counters; // On the device. They only grow, so no launch waits for a reset.
-    Losses *copied;   // In pinned memory: the counters after the last kernel that counts.
+    Counters *counters; // On the device. They only grow, so no launch waits for a reset.
+    Counters *copied;   // In pinned memory: the counters after the last kernel that counts.
     Losses reported;
+    int shared_limit; // The most shared memory that the device gives a block.
 };
 
 static bool queue_add_span(Queue *queue, Error *error) {
@@ -55,13 +56,18 @@ static bool span_end(Queue *queue, Error *error) {
 
 static bool queue_start(Queue *queue, Error *error) {
     const char *action = "set up a stream";
-    if (!cuda_check(cudaStreamCreateWithFlags(&queue->stream, cudaStreamNonBlocking), action,
+    int device = 0;
+    if (!cuda_check(cudaGetDevice(&device), action, error) ||
+        !cuda_check(cudaDeviceGetAttribute(&queue->shared_limit,
+                                           cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
+                    action, error) ||
+        !cuda_check(cudaStreamCreateWithFlags(&queue->stream, cudaStreamNonBlocking), action,
                     error) ||
-        !cuda_check(cudaMalloc((void **)&queue->counters, sizeof(Losses)), action, error) ||
-        !cuda_check(cudaMallocHost((void **)&queue->copied, sizeof(Losses)), action, error))
+        !cuda_check(cudaMalloc((void **)&queue->counters, sizeof(Counters)), action, error) ||
+        !cuda_check(cudaMallocHost((void **)&queue->copied, sizeof(Counters)), action, error))
         return false;
-    *queue->copied = queue->reported;
-    return cuda_check(cudaMemsetAsync(queue->counters, 0, sizeof(Losses), queue->stream), action,
+    *queue->copied = (Counters){0};
+    return cuda_check(cudaMemsetAsync(queue->counters, 0, sizeof(Counters), queue->stream), action,
                       error);
 }
 
@@ -123,6 +129,15 @@ bool cuda_download(Queue *queue, const View *to, const Buffer *from, Error *erro
            span_end(queue, error);
 }
 
+bool cuda_copy(Queue *queue, const Buffer *to, const Buffer *from, Error *error) {
+    size_t bytes = (size_t)(from->pitch * from->layout.rows * from->layout.slices);
+    return span_begin(queue, PHASE_KERNEL, error) &&
+           cuda_check(cudaMemcpyAsync(to->data, from->data, bytes, cudaMemcpyDeviceToDevice,
+                                      queue->stream),
+                      "copy a buffer", error) &&
+           span_end(queue, error);
+}
+
 // CUDA loads a function when it is first used. Asking about it keeps that out of the kernel's time.
 static cudaError_t launch_load(const Launch *launch) {
     struct cudaFuncAttributes attributes;
@@ -133,15 +148,15 @@ static cudaError_t launch_load(const Launch *launch) {
                                 launch->shared_bytes);
 }
 
-static cudaError_t launch_start(Launch *launch, Losses *counters, cudaStream_t stream) {
+static cudaError_t launch_start(Launch *launch, Counters *counters, cudaStream_t stream) {
     void *arguments[] = {launch->argument, (void *)&counters};
-    dim3 grid = {launch->blocks, 1, 1}, block = {launch->threads, 1, 1};
+    dim3 grid = {launch->blocks, 1, 1}, block = {THREADS, 1, 1};
     return cudaLaunchKernel(launch->function, grid, block, arguments, (size_t)launch->shared_bytes,
                             stream);
 }
 
 static bool queue_fetch_losses(Queue *queue, Error *error) {
-    return cuda_check(cudaMemcpyAsync(queue->copied, queue->counters, sizeof(Losses),
+    return cuda_check(cudaMemcpyAsync(queue->copied, queue->counters, sizeof(Counters),
                                       cudaMemcpyDeviceToHost, queue->stream),
                       "download its counters", error);
 }
@@ -149,13 +164,22 @@ static bool queue_fetch_losses(Queue *queue, Error *error) {
 bool cuda_launch(Queue *queue, const Kernel *kernel, Error *error) {
     if (box_voxels(&kernel->target.box) == 0)
         return true;
-    Launch launch;
+    Launch launch = {.shared_limit = queue->shared_limit};
     launch_choose(kernel, &launch);
-    Losses *counters = kernel->recipe.counts_losses ? queue->counters : NULL;
+    Counters *counters = kernel->recipe.counts_losses ? queue->counters : NULL;
     return cuda_check(launch_load(&launch), "load a kernel", error) &&
            span_begin(queue, PHASE_KERNEL, error) &&
            cuda_check(launch_start(&launch, counters, queue->stream), "start a kernel", error) &&
            span_end(queue, error) && (!counters || queue_fetch_losses(queue, error));
+}
+
+static Losses counters_sum(const Counters *counters) {
+    Losses sum = {0};
+    for (int i = 0; i < COUNTER_LINES; i++) {
+        sum.saturated += counters->line[i].losses.saturated;
+        sum.non_finite += counters->line[i].losses.non_finite;
+    }
+    return sum;
 }
 
 static bool queue_add_totals(Queue *queue, QueueTotals *totals, Error *error) {
@@ -167,9 +191,10 @@ static bool queue_add_totals(Queue *queue, QueueTotals *totals, Error *error) {
             return false;
         totals->seconds[span->phase] += 1e-3 * milliseconds;
     }
-    totals->losses.saturated += queue->copied->saturated - queue->reported.saturated;
-    totals->losses.non_finite += queue->copied->non_finite - queue->reported.non_finite;
-    queue->reported = *queue->copied;
+    Losses losses = counters_sum(queue->copied);
+    totals->losses.saturated += losses.saturated - queue->reported.saturated;
+    totals->losses.non_finite += losses.non_finite - queue->reported.non_finite;
+    queue->reported = losses;
     return true;
 }
 

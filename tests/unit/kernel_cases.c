@@ -252,6 +252,15 @@ static void choose_primitive(Dice *dice, Kernel *kernel, Family family) {
     }
 }
 
+// The sum or difference of two volumes of short integers, in their own type.
+static void choose_short_sum(Dice *dice, Kernel *kernel) {
+    Recipe *recipe = &kernel->recipe;
+    kernel->source.type = kernel->target.type = (DType)dice_range(dice, DTYPE_U8, DTYPE_I16);
+    recipe->op_count = recipe->operand_count = 1;
+    recipe->op[0] = (Op){.code = DICE_PICK(dice, OpCode, OP_ADD, OP_SUBTRACT), .operand = 0};
+    recipe->nan_bits = 0;
+}
+
 static Kernel choose_kernel(Dice *dice, Family family) {
     Kernel kernel = {0};
     kernel.source.box = kernel.target.box = choose_box(dice);
@@ -260,6 +269,8 @@ static Kernel choose_kernel(Dice *dice, Family family) {
     double share = family == FAMILY_TAKE ? 0.6 : 0.15;
     choose_values(dice, &kernel,
                   family == FAMILY_MOVE || (may_copy_bits && dice_chance(dice, share)));
+    if (family == FAMILY_POINTWISE && dice_chance(dice, 0.3))
+        choose_short_sum(dice, &kernel);
     choose_primitive(dice, &kernel, family);
     return kernel;
 }

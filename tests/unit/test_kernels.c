@@ -138,6 +138,8 @@ static Result run_backend(Trial *trial, const KernelCase *made) {
             continue;
         View bytes = bytes_view(array->data, array->bytes), *view = kernel_view(&kernel, which);
         buffers[which] = trial_allocate(trial, &bytes);
+        // As in a job: a wide read may take in the padding beside a row.
+        MUST(trial, backend->fill(trial->queue, &buffers[which], ARRAY_POISON, &trial->error));
         MUST(trial, backend->upload(trial->queue, &buffers[which], &bytes, &trial->error));
         view->data = buffers[which].data + (view->data - array->data);
     }

@@ -1,0 +1,154 @@
+// The B-spline prefilter. A block puts its cell and the halo in shared memory; a thread then sums a
+// square of voxels, so that each sample it reads serves four sums.
+#include "kernels/cuda/samples.cuh"
+
+// Along the lane the halo is whole quads, so that the quads of source and target line up.
+enum { LANE_HALO = 16, TAPS = 2 * PREFILTER_REACH + 1, MAX_SIDE = 320 };
+
+struct Filtering {
+    Grid grid;
+    Tail tail;
+    Source source;
+    Prefilter filter;
+    int axis; // LANE or LINE.
+    int halo[2];
+    Divisor cell_quads, sample_quads; // Along the lane.
+    int sample_lines;
+};
+
+// A voxel's samples arrive in the order of their indices, as prefilter() of kernels/maths.h adds
+// them.
+template <typename Word> DEVICE_INLINE void sum_add_tap(Word &sum, int tap, Word sample) {
+    if (tap >= 0 && tap < TAPS) {
+        auto weight = (RealOf<Word>)prefilter_tap(abs(tap - PREFILTER_REACH));
+        sum = word_of(fma(weight, real_of(sample), real_of(sum)));
+    }
+}
+
+template <typename Word>
+DEVICE_INLINE void square_filter_lanes(Square<Word> &square, const Words<Word, QUAD> *samples,
+                                       int pitch) {
+#pragma unroll
+    for (int first = 0; first <= 2 * LANE_HALO; first += QUAD)
+#pragma unroll
+        for (int line = 0; line < QUAD; line++) {
+            Words<Word, QUAD> quad = samples[line * pitch + first / QUAD];
+#pragma unroll
+            for (int i = 0; i < QUAD * QUAD; i++)
+                sum_add_tap(square.word[line * QUAD + i % QUAD],
+                            first + i / QUAD - i % QUAD - (LANE_HALO - PREFILTER_REACH),
+                            quad.word[i / QUAD]);
+        }
+}
+
+template <typename Word>
+DEVICE_INLINE void square_filter_lines(Square<Word> &square, const Words<Word, QUAD> *samples,
+                                       int pitch) {
+#pragma unroll
+    for (int line = 0; line < TAPS + QUAD - 1; line++) {
+        Words<Word, QUAD> quad = samples[line * pitch];
+#pragma unroll
+        for (int i = 0; i < QUAD * QUAD; i++)
+            sum_add_tap(square.word[i], line - i / QUAD, quad.word[i % QUAD]);
+    }
+}
+
+template <int AXIS>
+DEVICE_INLINE void offsets_tabulate(const Filtering &filtering, const Cell &cell, int count,
+                                    int64_t rest, int64_t *offset) {
+    const Prefilter &filter = filtering.filter;
+    for (int i = threadIdx.x; i < count; i += THREADS) {
+        int64_t index =
+            cell_index(filtering.source, filtering.grid, cell, AXIS, i - filtering.halo[AXIS]);
+        if (AXIS == filtering.axis)
+            index = mode_extend(filter.mode, index - filter.margin, filter.length);
+        bool is_needed = i < cell.extent[AXIS] + 2 * filtering.halo[AXIS];
+        offset[i] =
+            is_needed ? rest + sample_offset(filtering.source.axis[AXIS], index) : FILL_OFFSET;
+    }
+}
+
+template <typename Word>
+DEVICE_INLINE void samples_stage(Words<Word, QUAD> *samples, const Filtering &filtering,
+                                 const Cell &cell) {
+    __shared__ int64_t offset[2][MAX_SIDE];
+    int pitch = filtering.sample_quads.value;
+    offsets_tabulate<LANE>(filtering, cell, pitch * QUAD, 0, offset[LANE]);
+    offsets_tabulate<LINE>(filtering, cell, filtering.sample_lines,
+                           cell_offset<LAYER>(filtering.source, cell), offset[LINE]);
+    __syncthreads();
+#pragma unroll 1
+    for (int number = threadIdx.x; number < pitch * filtering.sample_lines / QUAD;
+         number += THREADS) {
+        int line = QUAD * divide(number, filtering.sample_quads),
+            quad = number - line / QUAD * pitch;
+        const int64_t *lines = &offset[LINE][line],
+                      row[QUAD] = {lines[0], lines[1], lines[2], lines[3]};
+        Square<Word> square;
+        square_load(square, filtering.source, filtering.tail, row,
+                    [&](int i) { return offset[LANE][quad * QUAD + i]; });
+#pragma unroll
+        for (int i = 0; i < QUAD; i++)
+            samples[(line + i) * pitch + quad] = square_row(square, i);
+    }
+    __syncthreads();
+}
+
+template <typename Word>
+static __global__ void __launch_bounds__(THREADS, resident_blocks<Word>(4))
+    prefilter_run(const __grid_constant__ Filtering filtering, Counters *counters) {
+    auto *samples = shared_array<Words<Word, QUAD>>();
+    Cell cell = grid_cell(filtering.grid, blockIdx.x);
+    samples_stage(samples, filtering, cell);
+    int pitch = filtering.sample_quads.value, quads = filtering.cell_quads.value;
+    Tally tally;
+#pragma unroll 1
+    for (int number = threadIdx.x; number < quads * filtering.grid.extent[LINE] / QUAD;
+         number += THREADS) {
+        int line = QUAD * divide(number, filtering.cell_quads), quad = number - line / QUAD * quads;
+        Square<Word> square = {};
+        square.set_extent(cell.extent[LANE] - quad * QUAD, cell.extent[LINE] - line);
+        if (!square.valid)
+            continue;
+        if (filtering.axis == LANE)
+            square_filter_lanes(square, &samples[line * pitch + quad], pitch);
+        else
+            square_filter_lines(square, &samples[line * pitch + quad], pitch);
+        patch_finish(square, filtering.tail, cell, quad * QUAD, line, 0, tally);
+    }
+    tally_report(tally, counters);
+}
+
+// Cuts an axis into equal parts of whole `units`, so that the last cell is not nearly empty.
+static int side_fit(int64_t count, int most, int unit) {
+    return (int)round_up(divide_up(count, divide_up(count, most)), count > unit ? unit : QUAD);
+}
+
+bool launch_prefilter(const Kernel *kernel, Launch *launch) {
+    if (kernel->recipe.primitive != PRIMITIVE_PREFILTER)
+        return false;
+    Frame frame = frame_make(kernel);
+    Filtering filtering;
+    filtering.filter = kernel->recipe.prefilter;
+    int axis = frame_find(&frame, filtering.filter.axis);
+    bool along_lane = axis == LANE, is_wide = kernel_is_wide(kernel);
+    if (!along_lane)
+        frame_promote(&frame, axis, LINE);
+    filtering.axis = along_lane ? LANE : LINE;
+    filtering.halo[LANE] = along_lane ? LANE_HALO : 0;
+    filtering.halo[LINE] = along_lane ? 0 : PREFILTER_REACH;
+    int lanes = along_lane ? 256 : 128, lines = along_lane ? 32 : 64;
+    const int extent[CELL_AXES] = {
+        side_fit(frame.axes[LANE].count, is_wide ? lanes / 2 : lanes, WARP),
+        side_fit(frame.axes[LINE].count, lines, QUAD), 1};
+    int sample_lanes = extent[LANE] + 2 * filtering.halo[LANE];
+    filtering.sample_lines = (int)round_up(extent[LINE] + 2 * filtering.halo[LINE], QUAD);
+    filtering.cell_quads = divisor_make(extent[LANE] / QUAD);
+    filtering.sample_quads = divisor_make(sample_lanes / QUAD);
+    filtering.source = source_make(kernel, &frame, LANE);
+    return grid_make(&frame, extent, &filtering.grid) &&
+           tail_make(kernel, &frame, &filtering.grid, &filtering.tail) &&
+           launch_set(launch, is_wide ? prefilter_run<uint64_t> : prefilter_run<uint32_t>,
+                      filtering, filtering.grid.total,
+                      sample_lanes * filtering.sample_lines * (is_wide ? 8 : 4));
+}

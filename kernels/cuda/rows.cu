@@ -1,0 +1,167 @@
+// Resampling that leaves the rows of source and target whole, as a rotation in the two slow axes
+// does. A block locates a compact tile of rows once, and then blends along them straight from
+// global memory: the taps that neighbouring rows share come from the cache.
+#include "kernels/cuda/samples.cuh"
+
+enum { ROW_THREADS = 16, TILE_LINES = 8, TILE_ROWS = QUAD * THREADS / ROW_THREADS };
+enum { STEP_LANES = QUAD * ROW_THREADS, LEAST_LANES = 16, MOST_LANES = 1536, MAX_TAPS = 4 };
+enum { SLOW, FAST, COORDINATES };
+
+struct Rows {
+    Grid grid;
+    Tail tail;
+    Source source;
+    Coordinate coordinate[COORDINATES];
+};
+
+template <typename Word> struct alignas(VECTOR_BYTES) RowTaps {
+    int64_t offset[COORDINATES][MAX_TAPS][TILE_ROWS];
+    RealOf<Word> weight[COORDINATES][MAX_TAPS][TILE_ROWS];
+    bool is_outside[COORDINATES][TILE_ROWS];
+};
+
+template <typename Word>
+DEVICE_INLINE void taps_tabulate(RowTaps<Word> &taps, const Rows &rows, const Cell &cell, int which,
+                                 int row) {
+    const Coordinate &coordinate = rows.coordinate[which];
+    int line = min(row % TILE_LINES, cell.extent[LINE] - 1),
+        layer = min(row / TILE_LINES, cell.extent[LAYER] - 1);
+    int64_t position = position_term(coordinate.offset, 1) +
+                       position_term(coordinate.slope[LINE],
+                                     cell_index(rows.source, rows.grid, cell, LINE, line)) +
+                       position_term(coordinate.slope[LAYER],
+                                     cell_index(rows.source, rows.grid, cell, LAYER, layer));
+    bool is_outside = position < coordinate.lowest || position > coordinate.highest;
+    taps.is_outside[which][row] = is_outside;
+    RealOf<Word> weights[MAX_TAPS] = {1};
+    if (coordinate.order > 0)
+        weights_make(coordinate.order, (uint32_t)position, weights);
+#pragma unroll
+    for (int tap = 0; tap < MAX_TAPS; tap++)
+        taps.weight[which][tap][row] = weights[tap];
+    int64_t first = position_first_tap(position, coordinate.order);
+    int64_t rest = which == SLOW ? cell_offset<CELL_AXES>(rows.source, cell) : 0;
+#pragma unroll 1
+    for (int tap = 0; tap <= coordinate.order; tap++) {
+        int64_t index = mode_extend(coordinate.mode, first + tap, coordinate.length);
+        taps.offset[which][tap][row] =
+            is_outside ? FILL_OFFSET
+                       : rest + sample_offset(rows.source.axis[coordinate.axis], index);
+    }
+}
+
+// Minus zero is the one start that leaves the first product as it is, sign included.
+template <typename Word> DEVICE_INLINE void square_start_sum(Square<Word> &sum) {
+    words_change(sum.word, [](Word) { return word_of((RealOf<Word>)-0.0); });
+}
+
+template <typename Word>
+DEVICE_INLINE void square_add(Square<Word> &sum, const Square<Word> &term,
+                              const RealOf<Word> *weight) {
+#pragma unroll
+    for (int i = 0; i < QUAD * QUAD; i++)
+        sum.word[i] = word_of(fma(weight[i / QUAD], real_of(term.word[i]), real_of(sum.word[i])));
+}
+
+// `column(i)` is the offset along the lane, and `row` the first of the square's four rows.
+template <typename Word, typename Column>
+DEVICE_INLINE void square_blend(Square<Word> &square, const Rows &rows, const RowTaps<Word> &taps,
+                                int row, Column column) {
+    square_start_sum(square);
+#pragma unroll 1
+    for (int slow = 0; slow <= rows.coordinate[SLOW].order; slow++) {
+        Square<Word> sum, samples;
+        square_start_sum(sum);
+#pragma unroll 1
+        for (int fast = 0; fast <= rows.coordinate[FAST].order; fast++) {
+            int64_t offset[QUAD];
+#pragma unroll
+            for (int i = 0; i < QUAD; i++)
+                offset[i] = taps.offset[SLOW][slow][row + i] + taps.offset[FAST][fast][row + i];
+            square_load(samples, rows.source, rows.tail, offset, column);
+            if (rows.coordinate[FAST].order == 0) {
+                memcpy(square.word, samples.word, sizeof square.word);
+                return;
+            }
+            square_add(sum, samples, &taps.weight[FAST][fast][row]);
+        }
+        square_add(square, sum, &taps.weight[SLOW][slow][row]);
+    }
+}
+
+// Taps are read one after another, so each would otherwise wait for memory in turn.
+template <typename Word>
+DEVICE_INLINE void square_prefetch(const Rows &rows, const RowTaps<Word> &taps, int row,
+                                   int64_t column) {
+    int slow = rows.coordinate[SLOW].order > 0 ? threadIdx.x % 2 : 0;
+    int fast = rows.coordinate[FAST].order > 0 ? threadIdx.x / 2 % 2 : 0;
+#pragma unroll
+    for (int i = 0; i < QUAD; i++) {
+        int64_t offset = taps.offset[SLOW][slow][row + i] + taps.offset[FAST][fast][row + i];
+        if (!offset_is_fill(offset))
+            global_prefetch(rows.source.data + column + offset);
+    }
+}
+
+template <typename Word>
+static __global__ void __launch_bounds__(THREADS, resident_blocks<Word>(2))
+    rows_run(const __grid_constant__ Rows rows, Counters *counters) {
+    __shared__ RowTaps<Word> taps;
+    Cell cell = grid_cell(rows.grid, blockIdx.x);
+    if (threadIdx.x < COORDINATES * TILE_ROWS)
+        taps_tabulate(taps, rows, cell, threadIdx.x / TILE_ROWS, threadIdx.x % TILE_ROWS);
+    __syncthreads();
+
+    int row = threadIdx.x / ROW_THREADS * QUAD, line = row % TILE_LINES, layer = row / TILE_LINES;
+    uint32_t outside = 0;
+#pragma unroll
+    for (int i = 0; i < QUAD; i++)
+        if (taps.is_outside[SLOW][row + i] || taps.is_outside[FAST][row + i])
+            outside |= ((1U << QUAD) - 1) << i * QUAD;
+    const SourceAxis &along = rows.source.axis[LANE];
+    int64_t start =
+        (cell_index(rows.source, rows.grid, cell, LANE, 0) - along.start) * along.stride;
+    int64_t stride = along.stride;
+    int lanes = line < cell.extent[LINE] && layer < cell.extent[LAYER] ? cell.extent[LANE] : 0;
+    Tally tally;
+#pragma unroll 1
+    for (int lane = threadIdx.x % ROW_THREADS * QUAD; lane < lanes; lane += STEP_LANES) {
+        Square<Word> square;
+        square.set_extent(lanes - lane, cell.extent[LINE] - line);
+        int64_t first = start + lane * stride;
+        if (lane + STEP_LANES < lanes)
+            square_prefetch(rows, taps, row, first + STEP_LANES * stride);
+        if (outside != (1U << QUAD * QUAD) - 1)
+            square_blend(square, rows, taps, row, [&](int i) {
+                return lane + i < lanes ? first + i * stride : FILL_OFFSET;
+            });
+        if (outside)
+            words_replace(square.word, outside, (Word)rows.tail.fill);
+        patch_finish(square, rows.tail, cell, lane, line, layer, tally);
+    }
+    tally_report(tally, counters);
+}
+
+bool launch_rows(const Kernel *kernel, Launch *launch) {
+    const Resample *resample = &kernel->recipe.resample;
+    if (kernel->recipe.primitive != PRIMITIVE_RESAMPLE || resample->axis_count > COORDINATES)
+        return false;
+    Frame frame = frame_make(kernel);
+    if (resample_row(resample, frame.axes[LANE].axis) >= 0 ||
+        frame.axes[LANE].count < LEAST_LANES ||
+        frame_source_axis(&frame, &kernel->source, AXES) != LANE)
+        return false;
+    for (int axis = LINE, placed = LINE; axis < AXES; axis++)
+        if (resample_row(resample, frame.axes[axis].axis) >= 0)
+            frame_promote(&frame, axis, placed++);
+    Rows rows;
+    coordinates_make(resample, &frame, LINE, COORDINATES, rows.coordinate);
+    rows.source = source_make(kernel, &frame, LANE);
+    int64_t lanes = frame.axes[LANE].count;
+    lanes = round_up(divide_up(lanes, divide_up(lanes, MOST_LANES)), STEP_LANES);
+    const int extent[CELL_AXES] = {(int)lanes, TILE_LINES, TILE_ROWS / TILE_LINES};
+    return grid_make(&frame, extent, &rows.grid) &&
+           tail_make(kernel, &frame, &rows.grid, &rows.tail) &&
+           launch_set(launch, rows.tail.is_wide ? rows_run<uint64_t> : rows_run<uint32_t>, rows,
+                      rows.grid.total);
+}

@@ -1,0 +1,185 @@
+// Voxels in registers, and their conversions. Each function here branches on the type once for a
+// whole array, so types cost little at run time and need no kernels of their own.
+#pragma once
+
+#include "kernels/cuda/device.cuh"
+#include "kernels/cuda/tail.h"
+
+#include <cuda_fp16.h>
+#include <type_traits>
+
+// The maths of kernels/maths.h, overloaded on the working type.
+#define OVERLOAD(Real, Word, suffix, from_bits, to_bits)                                           \
+    DEVICE_INLINE Real real_of(Word word) {                                                        \
+        return from_bits(word);                                                                    \
+    }                                                                                              \
+    DEVICE_INLINE Word word_of(Real value) {                                                       \
+        return to_bits(value);                                                                     \
+    }                                                                                              \
+    DEVICE_INLINE Real real_apply(OpCode code, Real value, Real argument) {                        \
+        return apply_op_##suffix(code, value, argument);                                           \
+    }                                                                                              \
+    DEVICE_INLINE void real_cubic_weights(Real t, Real *weights) {                                 \
+        cubic_weights_##suffix(t, weights);                                                        \
+    }
+OVERLOAD(float, uint32_t, f32, __uint_as_float, __float_as_uint)
+OVERLOAD(double, uint64_t, f64, __longlong_as_double, __double_as_longlong)
+#undef OVERLOAD
+
+template <typename Word> constexpr bool IS_WIDE = sizeof(Word) == 8;
+template <typename Word> using RealOf = std::conditional_t<IS_WIDE<Word>, double, float>;
+
+// Words of 64 bits need twice the registers, which half as many blocks leave them.
+template <typename Word> constexpr int resident_blocks(int narrow) {
+    return IS_WIDE<Word> ? 2 : narrow;
+}
+
+// Calls `body` with an unsigned integer of `size` bytes, for the sake of its type.
+template <typename Word, typename Body> DEVICE_INLINE void with_voxel_type(int size, Body body) {
+    if (size == 4)
+        body(uint32_t{});
+    else if (size == 2)
+        body(uint16_t{});
+    else if (!IS_WIDE<Word> || size == 1)
+        body(uint8_t{});
+    else if constexpr (IS_WIDE<Word>)
+        body(uint64_t{});
+}
+
+template <typename Word, int N, typename Change>
+DEVICE_INLINE void words_change(Word (&word)[N], Change change) {
+#pragma unroll
+    for (int i = 0; i < N; i++)
+        word[i] = change(word[i]);
+}
+
+template <typename Word, int N>
+DEVICE_INLINE void words_replace(Word (&word)[N], uint32_t mask, Word replacement) {
+#pragma unroll
+    for (int i = 0; i < N; i++)
+        word[i] = mask >> i & 1 ? replacement : word[i];
+}
+
+// Bit i is set where word i passes the test.
+template <typename Word, int N, typename Test>
+DEVICE_INLINE uint32_t words_where(const Word (&word)[N], Test test) {
+    uint32_t mask = 0;
+#pragma unroll
+    for (int i = 0; i < N; i++)
+        if (test(word[i]))
+            mask |= 1U << i;
+    return mask;
+}
+
+template <typename Stored, typename Word, int N> DEVICE_INLINE void words_cast(Word (&word)[N]) {
+    words_change(word, [](Word bits) { return word_of((RealOf<Word>)(Stored)bits); });
+}
+
+// From a type's bits, with zeros above them, to values.
+template <typename Word, int N> DEVICE_INLINE void words_decode(Word (&word)[N], DType type) {
+    using Real = RealOf<Word>;
+    if (type == (IS_WIDE<Word> ? DTYPE_F64 : DTYPE_F32))
+        return;
+    if (!dtype_is_signed(type))
+        words_cast<Word>(word);
+    else if (!dtype_is_float(type)) {
+        int spare = 8 * ((int)sizeof(Word) - dtype_size(type));
+        using Signed = std::make_signed_t<Word>;
+        words_change(word, [=](Word bits) { return (Word)((Signed)(bits << spare) >> spare); });
+        words_cast<Signed>(word);
+    } else if (IS_WIDE<Word> && type == DTYPE_F32)
+        words_change(word, [](Word bits) { return word_of((Real)real_of((uint32_t)bits)); });
+    else
+        words_change(word, [](Word bits) {
+            return word_of((Real)__half2float(__ushort_as_half((uint16_t)bits)));
+        });
+}
+
+// Cheaper than testing each: only a value that is not finite gives other than zero times zero.
+template <typename Word, int N> DEVICE_INLINE bool words_are_finite(const Word (&word)[N]) {
+    RealOf<Word> probe = 0;
+#pragma unroll
+    for (int i = 0; i < N; i++)
+        probe = fma(real_of(word[i]), (RealOf<Word>)0, probe);
+    return probe == 0;
+}
+
+// Halves go away from zero. The sum rounds towards zero, so it never reaches the next integer.
+DEVICE_INLINE uint32_t real_round(float value) {
+    return (uint32_t)(int32_t)__fadd_rz(value, copysignf(0.5F, value));
+}
+
+DEVICE_INLINE uint64_t real_round(double value) {
+    return (uint64_t)(int64_t)__dadd_rz(value, copysign(0.5, value));
+}
+
+// Returns a mask of the words that were out of range.
+template <typename Word, int N>
+DEVICE_INLINE uint32_t words_round(Word (&word)[N], const Tail &tail) {
+    auto lowest = real_of((Word)tail.lowest), highest = real_of((Word)tail.highest);
+    uint32_t clamped = 0;
+#pragma unroll
+    for (int i = 0; i < N; i++) {
+        auto value = real_of(word[i]), in_range = fmin(fmax(value, lowest), highest);
+        if (in_range != value)
+            clamped |= 1U << i;
+        word[i] = real_round(in_range);
+    }
+    return clamped;
+}
+
+DEVICE_INLINE __half half_of(float value) {
+    return __float2half_rn(value);
+}
+
+DEVICE_INLINE __half half_of(double value) {
+    return __double2half(value);
+}
+
+// Counts what is not finite among the bits of a float type. Returns a mask of the NaNs.
+template <typename Word, int N>
+DEVICE_INLINE uint32_t words_count(const Word (&word)[N], uint32_t valid, Word infinity,
+                                   Tally &tally) {
+    Word magnitude = infinity | (infinity - 1), largest = 0;
+#pragma unroll
+    for (int i = 0; i < N; i++)
+        largest = max(largest, word[i] & magnitude);
+    if (largest < infinity)
+        return 0;
+    tally.non_finite += __popc(
+        valid & words_where(word, [=](Word bits) { return (bits & magnitude) >= infinity; }));
+    return words_where(word, [=](Word bits) { return (bits & magnitude) > infinity; });
+}
+
+// From values to an integer type's bits. Returns a mask of the NaNs.
+template <typename Word, int N>
+DEVICE_INLINE uint32_t words_encode_integers(Word (&word)[N], uint32_t valid, const Tail &tail,
+                                             Tally &tally) {
+    uint32_t nans = 0, non_finite = 0;
+    if (!words_are_finite(word)) {
+        nans = words_where(word, [](Word bits) { return isnan(real_of(bits)); });
+        non_finite = words_where(word, [](Word bits) { return !isfinite(real_of(bits)); });
+        tally.non_finite += __popc(non_finite & valid);
+    }
+    tally.saturated += __popc(words_round(word, tail) & valid & ~non_finite);
+    return nans;
+}
+
+// From values to the target's bits. Only the words in the mask `valid` count as losses.
+template <typename Word, int N>
+DEVICE_INLINE void words_encode(Word (&word)[N], uint32_t valid, const Tail &tail, Tally &tally) {
+    DType type = tail.walk[VIEW_TARGET].type;
+    uint32_t nans = 0;
+    if (dtype_is_float(type)) {
+        if (!tail.copies_bits && type == DTYPE_F16)
+            words_change(word,
+                         [](Word bits) { return (Word)__half_as_ushort(half_of(real_of(bits))); });
+        else if (IS_WIDE<Word> && !tail.copies_bits && type == DTYPE_F32)
+            words_change(word, [](Word bits) { return (Word)word_of((float)real_of(bits)); });
+        nans = words_count(word, valid, (Word)tail.infinity, tally);
+    } else if (!tail.copies_bits) {
+        nans = words_encode_integers(word, valid, tail, tally);
+    }
+    if (nans && !tail.copies_bits)
+        words_replace(word, nans, (Word)tail.nan_bits);
+}
