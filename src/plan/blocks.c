@@ -175,7 +175,8 @@ static void search_refine(Search *search) {
 
 static bool choose_whole_if_small(const Planner *planner, Pass *pass, Choice *choice) {
     Footprint footprint = pass_set_block(planner, pass, pass->whole.count);
-    if (planner->resources->ranks > 1 || footprint.slot_host > SMALL_PASS_BYTES ||
+    bool is_small = footprint.slot_host <= SMALL_PASS_BYTES || planner->resources->wants_one_block;
+    if (planner->resources->ranks > 1 || !is_small ||
         footprint_slots(&footprint, planner->resources, 1) == 0)
         return false;
     *choice = (Choice){.cost = pass_cost(planner, pass, &footprint), .is_small = true};

@@ -10,6 +10,7 @@ typedef struct {
     int threads;
     bool on_device; // Kernels have their own memory, with its own budget.
     int64_t host_bytes, device_bytes;
+    bool wants_one_block; // For tests of huge blocks, which no cost would choose.
 } Resources;
 
 enum { NO_TERM = -1, HOST_BUFFER_UNIT = 64 };

@@ -55,7 +55,8 @@ bool engine_settle(Engine *engine, Error *error) {
     engine->defaults = (Resources){.threads = (int)least[0],
                                    .on_device = !device->backend->uses_host_memory,
                                    .host_bytes = least[1],
-                                   .device_bytes = least[2]};
+                                   .device_bytes = least[2],
+                                   .wants_one_block = getenv("VOLPROC_ONE_BLOCK") != NULL};
     engine_print_warnings(engine);
     return true;
 }

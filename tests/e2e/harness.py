@@ -7,6 +7,7 @@ def test_flip(volproc):
     assert result.report["ranks"] == 3
 """
 
+import atexit
 import contextlib
 import ctypes.util
 import functools
@@ -15,6 +16,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -25,6 +27,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+
+from faults import build_library
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 DATA_FOLDER = Path(os.environ.get("VOLPROC_TEST_DATA", REPOSITORY.parent / "shared/data")).resolve()
@@ -49,8 +53,7 @@ DEFAULT_ENVIRONMENT = {
     "OMPI_MCA_ess_singleton_isolated": "1",
     "HWLOC_COMPONENTS": "-gl,-opencl,-pci,-linuxio,-x86",
     "HWLOC_PLUGINS_PATH": "/nonexistent",
-    # Only the slow unwinder sees through Open MPI's frames to the names that are suppressed.
-    "ASAN_OPTIONS": "exitcode=99:fast_unwind_on_malloc=0:malloc_context_size=8"
+    "ASAN_OPTIONS": "exitcode=99:malloc_context_size=8"
     ":allocator_may_return_null=1:verify_asan_link_order=0"
     f":suppressions='{Path(__file__).with_name('asan.supp')}':print_suppressions=0",
     "LSAN_OPTIONS": f"suppressions='{Path(__file__).with_name('lsan.supp')}':print_suppressions=0",
@@ -247,8 +250,11 @@ def is_sanitized(binary):
 
 
 @functools.cache
-def pmix_library():
-    return ctypes.util.find_library("pmix") or ""
+def leak_libraries():
+    folder = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, folder)
+    # MPI_Finalize would unload PMIx, and then its leaks have no name to suppress them by.
+    return f"{build_library(folder, 'mpi_leaks')} {ctypes.util.find_library('pmix') or ''}"
 
 
 class Volproc(contextlib.AbstractContextManager):
@@ -274,8 +280,7 @@ class Volproc(contextlib.AbstractContextManager):
         """A run's environment. A change to None removes the variable."""
         merged = DEFAULT_ENVIRONMENT | dict(os.environ) | {"VOLPROC_POISON": "1"} | (changes or {})
         if is_sanitized(self.binary):
-            # MPI_Finalize would unload it, and then its leaks have no name to suppress them by.
-            merged["LD_PRELOAD"] = f"{merged.get('LD_PRELOAD') or ''} {pmix_library()}".strip()
+            merged["LD_PRELOAD"] = f"{merged.get('LD_PRELOAD') or ''} {leak_libraries()}".strip()
         return {name: str(value) for name, value in merged.items() if value is not None}
 
     def start(self, *arguments, ranks=1, env=None, wrapper=(), report=True, **options):

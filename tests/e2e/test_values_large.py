@@ -43,9 +43,8 @@ def test_a_block_of_more_than_2_to_the_31_voxels(volproc, name):
         for z in range(SIDE):
             data[z] = input_slice(z)
 
-    output = {"file": "out.h5", "chunks": [SIDE] * 3}
     budgets = {"host_memory": "12GiB", "device_memory": "12GiB"}
-    result = volproc.run(job([keys], output=output, run=budgets))
+    result = volproc.run(job([keys], run=budgets), env={"VOLPROC_ONE_BLOCK": 1})
 
     assert result.outputs["out.h5"]["blocks"] == 1
     with h5py.File("out.h5", "r") as file:
