@@ -45,20 +45,12 @@ static bool choose_backend(const char *name, const Backend **backend, Error *err
 }
 
 static bool read_shape(const char *text, Shape *shape, Error *error) {
-    int64_t length[RANK];
-    const char *rest = text;
-    for (int axis = 0; axis < RANK; axis++) {
-        char *end = NULL;
-        length[axis] = strtoll(rest, &end, 10);
-        if (length[axis] < LEAST_SIDE || length[axis] > MOST_SIDE ||
-            *end != (axis < RANK - 1 ? ',' : '\0'))
-            return error_refuse(error,
-                                "--shape takes three lengths from %d to %d, such as 256,512,512, "
-                                "not '%s'",
+    if (!option_shape("shape", text, shape, error))
+        return false;
+    for (int axis = FIRST_AXIS; axis < AXES; axis++)
+        if (shape->length[axis] < LEAST_SIDE || shape->length[axis] > MOST_SIDE)
+            return error_refuse(error, "--shape takes three lengths from %d to %d, not '%s'",
                                 LEAST_SIDE, MOST_SIDE, text);
-        rest = end + 1;
-    }
-    *shape = shape_make(RANK, length);
     return true;
 }
 

@@ -77,3 +77,22 @@ bool option_integer(const char *name, const char *text, int64_t least, int64_t m
                         "--%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", name,
                         least, most, text);
 }
+
+bool option_shape(const char *name, const char *text, Shape *shape, Error *error) {
+    int64_t lengths[3], voxels = 1;
+    const char *next = text;
+    for (int i = 0; i < 3; i++) {
+        char *end = NULL;
+        lengths[i] = strtoll(next, &end, 10);
+        if (lengths[i] < 1 || *end != (i < 2 ? ',' : '\0'))
+            return error_refuse(error, "--%s takes three lengths, such as 64,256,256, not '%s'",
+                                name, text);
+        if (lengths[i] > (INT64_C(1) << 56) / voxels)
+            return error_refuse(error, "--%s %s is more than 2^56 voxels; make it smaller", name,
+                                text);
+        voxels *= lengths[i];
+        next = end + 1;
+    }
+    *shape = shape_make(3, lengths);
+    return true;
+}

@@ -1,6 +1,7 @@
 // Command-line options, from a table that also gives the help text.
 #pragma once
 
+#include "core/box.h"
 #include "core/error.h"
 
 #include <stdint.h>
@@ -42,3 +43,6 @@ int options_print_help(const Syntax *syntax);
 // Refuses text that is not a whole number from `least` to `most`. `name` is the option's.
 bool option_integer(const char *name, const char *text, int64_t least, int64_t most, int64_t *value,
                     Error *error);
+
+// Refuses text that is not three positive lengths, Z,Y,X.
+bool option_shape(const char *name, const char *text, Shape *shape, Error *error);

@@ -13,30 +13,11 @@ static const char USAGE[] =
     "Usage: [mpirun -np N] volproc synth FILE --shape Z,Y,X [OPTIONS]";
 
 enum { CHUNK_BYTES = 1 << 20 };
-static const int64_t MOST_VOXELS = INT64_C(1) << 56, MOST_CHUNK_BYTES = INT32_MAX;
+static const int64_t MOST_CHUNK_BYTES = INT32_MAX;
 
 typedef struct {
     const char *shape, *dtype, *chunks, *compression;
 } Words;
-
-static bool parse_lengths(const char *name, const char *text, Shape *shape, Error *error) {
-    int64_t lengths[3], voxels = 1;
-    const char *next = text;
-    for (int i = 0; i < 3; i++) {
-        char *end = NULL;
-        lengths[i] = strtoll(next, &end, 10);
-        if (lengths[i] < 1 || *end != (i < 2 ? ',' : '\0'))
-            return error_refuse(error, "--%s takes three lengths, such as 64,256,256, not '%s'",
-                                name, text);
-        if (lengths[i] > MOST_VOXELS / voxels)
-            return error_refuse(error, "--%s %s is more than 2^56 voxels; make it smaller", name,
-                                text);
-        voxels *= lengths[i];
-        next = end + 1;
-    }
-    *shape = shape_make(3, lengths);
-    return true;
-}
 
 static bool parse_compression(const char *text, Storage *storage, Error *error) {
     static const char *const names[] = {
@@ -59,7 +40,7 @@ static bool parse_chunks(const char *text, WriterSpec *spec, Error *error) {
     Shape given;
     if (!text)
         return true;
-    if (!parse_lengths("chunks", text, &given, error))
+    if (!option_shape("chunks", text, &given, error))
         return false;
     storage->chunked = true;
     for (int axis = 0; axis < AXES; axis++)
@@ -79,7 +60,7 @@ static bool make_spec(const Arguments *arguments, const Words *words, WriterSpec
                             "--dtype takes uint8 to uint64, int8 to int64, or float16 to float64, "
                             "not '%s'",
                             words->dtype);
-    return parse_lengths("shape", words->shape, &spec->shape, error) &&
+    return option_shape("shape", words->shape, &spec->shape, error) &&
            parse_compression(words->compression, &spec->storage, error) &&
            parse_chunks(words->chunks, spec, error);
 }
