@@ -197,6 +197,26 @@ def test_sources_that_have_moved(volproc):
     check_file(volproc, "scan/in.h5", expected, split=False, env=environment)
 
 
+def test_irregular_mappings_find_inner_sources_as_regular_ones_do(volproc):
+    data = random_data((12, 340, 600), "uint16")  # More than is read from it at once.
+    write_dataset("scan/a.h5", data, **GZIP | {"chunks": (5, 200, 300)})
+    write_virtual("scan/inner.h5", "data", data.shape, [(np.s_[:], "a.h5", "data", data, ALL)])
+    Path("linked").mkdir()
+    Path("linked/inner.h5").symlink_to("../scan/inner.h5")
+    write_dataset("a.h5", np.zeros_like(data))  # HDF5 would take this one.
+    inner = ("inner.h5", "data", data)
+    kinds = {
+        "listed": ((4, 340, 600), [(np.s_[:], *inner, np.s_[[0, 1, 5, 11]])]),
+        "reshaped": ((170, 24, 600), [(np.s_[:], *inner, ALL)]),
+    }
+    expected = {name: write_virtual("linked/in.h5", name, *kind) for name, kind in kinds.items()}
+    listed = ("in.h5", "listed", expected["listed"])
+    expected["twice"] = write_virtual(
+        "linked/in.h5", "twice", (3, 340, 601), [(np.s_[..., 1:], *listed, np.s_[[0, 1, 3]])]
+    )
+    check_file(volproc, "linked/in.h5", expected)
+
+
 def test_a_source_is_not_overwritten(volproc):
     write_dataset("source.h5", DATA)
     write_virtual("in.h5", "data", DATA.shape, [(np.s_[:], "source.h5", "data", DATA, ALL)])
