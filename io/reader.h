@@ -26,6 +26,10 @@ const DatasetInfo *reader_info(const Reader *reader);
 bool reader_start(Reader *reader, const View *into, const Workers *workers, TaskGroup *group,
                   Error *error);
 
+// Call it once a group has finished, before its voxels are trusted. Fails if a file changed while
+// any reader was reading it.
+bool readers_check_recent(Error *error);
+
 // All of a small dataset as float64, at once.
 bool reader_load(Reader *reader, double *values, Error *error);
 

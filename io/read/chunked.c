@@ -213,6 +213,5 @@ bool chunked_start(Source *source, const View *into, const Reading *reading, Err
     bool ok = handles_open(source, true, error);
     for (int64_t i = 0, count = box_tile_count(&batch.grid, source->chunk); ok && i < count; i++)
         ok = start_chunk(&batch, i, error);
-    return ok && batch_submit(&batch, error) &&
-           file_check_unchanged(source->file, source->descriptor, error);
+    return ok && batch_submit(&batch, error);
 }

@@ -31,11 +31,20 @@ typedef struct {
     int descriptor;
 } OpenSegment;
 
+static bool segment_close(OpenSegment *current, Error *error) {
+    if (current->descriptor < 0)
+        return true;
+    bool ok = file_check_unchanged(current->segment->file, current->descriptor, error);
+    (void)close(current->descriptor);
+    current->descriptor = -1;
+    return ok;
+}
+
 static bool segment_open(OpenSegment *current, const Segment *segment, Error *error) {
     if (current->segment == segment)
         return true;
-    if (current->descriptor >= 0)
-        (void)close(current->descriptor);
+    if (!segment_close(current, error))
+        return false;
     *current = (OpenSegment){segment, open(segment->file->path, O_RDONLY | O_CLOEXEC)};
     return current->descriptor >= 0 ||
            error_fail(error, "cannot open '%s': %s", segment->file->path, strerror(errno));
@@ -117,8 +126,7 @@ static bool read_tile(const void *context, int64_t index, Error *error) {
     View part = view_part(&transfer->into, &box);
     OpenSegment current = {NULL, -1};
     bool ok = read_part(transfer, &part, &current, error);
-    if (current.descriptor >= 0)
-        (void)close(current.descriptor);
+    ok = segment_close(&current, error) && ok;
     if (ok && transfer->source->swapped)
         view_swap_bytes(&part);
     pool_account(transfer->reading.workers.pool, transfer->reading.group,

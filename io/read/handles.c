@@ -33,6 +33,7 @@ void handles_leave(Source *source) {
 bool handles_submit(Source *source, const Reading *reading, Task task, const void *context,
                     size_t context_size, int64_t count, Error *error) {
     add_users(source, count);
+    source->is_unchecked = true;
     bool ok = pool_submit(reading->workers.pool, reading->group, task, context, context_size, count,
                           error);
     if (!ok)
@@ -56,7 +57,23 @@ void handles_close(Source *source) {
             open_sources[i] = open_sources[--open_count];
 }
 
-static void make_room(void) {
+static bool check_source(Source *source, Error *error) {
+    if (!source->is_unchecked)
+        return true;
+    pthread_mutex_lock(&users_lock);
+    source->is_unchecked = source->users > 0;
+    pthread_mutex_unlock(&users_lock);
+    return file_check_unchanged(source->file, source->descriptor, error);
+}
+
+bool handles_check(Error *error) {
+    for (int i = 0; i < open_count; i++)
+        if (!check_source(open_sources[i], error))
+            return false;
+    return true;
+}
+
+static bool make_room(Error *error) {
     int64_t most = min_i64(MOST_OPEN, max_i64(2, sysconf(_SC_OPEN_MAX) / DESCRIPTORS_PER_SOURCE));
     while (open_count >= most) {
         Source *stalest = open_sources[0];
@@ -64,11 +81,15 @@ static void make_room(void) {
             if (open_sources[i]->last_use < stalest->last_use)
                 stalest = open_sources[i];
         handles_close(stalest);
+        if (!check_source(stalest, error))
+            return false;
     }
+    return true;
 }
 
 static bool open_descriptor(Source *source, Error *error) {
-    make_room();
+    if (!make_room(error))
+        return false;
     source->descriptor = open(source->file->path, O_RDONLY | O_CLOEXEC);
     if (source->descriptor < 0)
         return error_fail(error, "cannot open '%s': %s", source->file->path, strerror(errno));

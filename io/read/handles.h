@@ -12,6 +12,9 @@ bool handles_adopt(Source *source, hid_t handle, Error *error);
 
 void handles_close(Source *source);
 
+// Fails if a file has changed that was read from since the last call.
+bool handles_check(Error *error);
+
 // Submits tasks that use the descriptor. Each must end with handles_leave().
 bool handles_submit(Source *source, const Reading *reading, Task task, const void *context,
                     size_t context_size, int64_t count, Error *error);

@@ -102,6 +102,10 @@ bool reader_start(Reader *reader, const View *into, const Workers *workers, Task
     return input_driver_check(source_start(reader->source, into, &reading, error), error);
 }
 
+bool readers_check_recent(Error *error) {
+    return handles_check(error);
+}
+
 bool reader_load(Reader *reader, double *values, Error *error) {
     Staging staging = STAGING_INITIALIZER;
     Workers workers = {pool_start(1, error), &staging};

@@ -50,6 +50,7 @@ typedef struct Source {
     int descriptor;
     hid_t handle;
     int64_t users, last_use;
+    bool is_unchecked;
 } Source;
 
 // One call of reader_start().

@@ -179,7 +179,8 @@ static bool poll_group(Slot *slot, const Route *route, Phase phase, Error *error
     Pool *pool = route->engine->workers.pool;
     if (!pool_finished(pool, &slot->group))
         return false;
-    (void)pool_wait(pool, &slot->group, error);
+    if (pool_wait(pool, &slot->group, error) && phase == PHASE_READ)
+        (void)readers_check_recent(error);
     engine_account(route->engine, phase, slot->group.seconds, slot->group.bytes);
     return true;
 }

@@ -1,6 +1,7 @@
 """An input that changes during a run, or between a stop and its continuation."""
 
 import os
+import shutil
 import signal
 
 import h5py
@@ -49,11 +50,15 @@ def test_a_source_truncated_mid_run(volproc, fault_library, storage):
 
 def test_a_source_rewritten_mid_run(volproc, fault_library):
     process = start_and_pause(volproc, fault_library)
+    shutil.copy2("source.h5", "backup.h5")
     with h5py.File("source.h5", "r+") as file:
-        file["data"][0] = 0
+        file["data"][...] = 0
     MARKER.unlink()
     assert "'source.h5' was changed" in only_error(process.wait(status=1))
     assert not os.path.exists("out.h5")
+    shutil.copy2("backup.h5", "source.h5")  # With its old time, so the run continues.
+    volproc.run(JOB)
+    assert_same_bits(read_dataset("out.h5"), DATA)
 
 
 def test_a_run_is_not_continued_once_a_source_has_changed(volproc, fault_library):
