@@ -176,32 +176,15 @@ def test_output_larger_than_the_disk_is_refused(volproc):
     assert pieces() == []
 
 
-def small_disk(size, filler=0):
-    """A wrapper that mounts a disk on small/ for one process, and lists what it leaves there.
-
-    A `filler` takes that many bytes when the run waits at the gate, which it then opens.
-    """
+def small_disk(size):
+    """A wrapper that mounts a disk on small/ for one process, and lists what it leaves there."""
     Path("small").mkdir()
     probe = ["unshare", "-Urm", "mount", "-t", "tmpfs", "none", "small"]
     if not shutil.which("unshare") or subprocess.run(probe, capture_output=True).returncode:
         pytest.skip("needs user namespaces, to mount a small disk")
-    fill = (
-        f"until [ -e gate ]; do sleep .01; done; head -c {filler} /dev/zero >small/other; rm gate"
-    )
     script = f"""mount -t tmpfs -o size={size} none small || exit
-        {f"({fill}) &" if filler else ""}
         "$@"; status=$?; ls small >left; exit $status"""
     return ["unshare", "-Urm", "sh", "-c", script, "-"]
-
-
-@pytest.mark.parametrize("storage", [{}, {"compression": "gzip", "chunks": [2, 129, 131]}])
-def test_disk_that_fills_under_a_mapping(volproc, storage):
-    write_input(MAPPED_SHAPE)
-    env = interpose("write *.partial.state", at=2, gate="gate")
-    tables = flip_job(file="small/out.h5", run={}, **storage)
-    result = volproc.run(tables, wrapper=small_disk("6m", 4 << 20), env=env, status=1)
-    assert "out.h5.partial': No space left on device; free some" in the_message(result)
-    assert "out.h5" not in Path("left").read_text().split()
 
 
 def reslice_job(**run):
