@@ -67,8 +67,10 @@ static int64_t chunk_number(const Array *array, const Box *chunk) {
 static bool store_bytes(const BlockAppend *append, const void *bytes, const ChunkPlace *place,
                         Error *error) {
     const Array *array = append->appender->array;
-    bool maps = append->window->base && place->bytes >= LEAST_MAPPED_CHUNK &&
-                disk_allocate(array->file, place->offset, place->bytes) == 0;
+    bool maps = append->window->base && place->bytes >= LEAST_MAPPED_CHUNK;
+    if (maps)
+        huge_claim(array->huge, append->window, place->offset, place->bytes);
+    maps = maps && disk_allocate(array->file, place->offset, place->bytes) == 0;
     char *target = maps ? window_claim(append->window, place->offset, place->bytes) : NULL;
     if (!target)
         return posix_write(array->file, bytes, place->bytes, place->offset, array->path.text,

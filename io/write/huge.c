@@ -27,7 +27,7 @@ struct HugePages {
 // Gives 0 or an errno. The kernel keeps the bytes, but wants one small page to start from.
 static int make_page(int file, const Window *window, int64_t page) {
     int64_t offset = page * HUGE_PAGE_BYTES;
-    int code = disk_allocate(file, offset, 1);
+    int code = disk_allocate(file, offset + HUGE_PAGE_BYTES - 1, 1);
     if (code != 0)
         return code;
     char *address = window->base + (offset - window->start);
@@ -65,7 +65,7 @@ void huge_close(HugePages *huge) {
 }
 
 void huge_claim(HugePages *huge, const Window *window, int64_t offset, int64_t bytes) {
-    if (!huge || !window->base)
+    if (!huge || !window_holds(window, offset, bytes))
         return;
     int64_t end = min_i64(huge->count, divide_up(offset + bytes, HUGE_PAGE_BYTES));
     for (int64_t page = offset / HUGE_PAGE_BYTES; page < end && !huge->ran_out; page++) {

@@ -7,9 +7,10 @@
 
 typedef struct HugePages HugePages;
 
-// For the first `bytes` of a file that is already as long. NULL where the file cannot have them.
+// For the first `bytes` of a file, which grows to the end of any page that is made. NULL where the
+// file cannot have them.
 HugePages *huge_open(int file, int64_t bytes);
 void huge_close(HugePages *huge);
 
-// For a range within the window, from any thread. Accepts NULL.
+// From any thread. Accepts NULL.
 void huge_claim(HugePages *huge, const Window *window, int64_t offset, int64_t bytes);

@@ -53,10 +53,10 @@ static bool start_helpers(Writer *writer, Error *error) {
     if (array->method == METHOD_COLLECTIVE && array->storage.chunked)
         return true;
     writer->recorder = recorder_open(array, error);
-    bool maps_in_place = array->method == METHOD_MAPPED && !array->storage.chunked;
-    if (maps_in_place)
+    bool maps = array->method == METHOD_MAPPED;
+    if (maps)
         array->huge = huge_open(array->file, array->offset + array_bytes(array));
-    bool allocates = maps_in_place && !array->huge && array->ranks->rank == 0;
+    bool allocates = maps && !array->storage.chunked && !array->huge && array->ranks->rank == 0;
     return writer->recorder && (!allocates || allocator_start(&writer->allocator, array, error));
 }
 

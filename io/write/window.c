@@ -54,8 +54,12 @@ void window_leave(Window *window, int64_t users) {
     free(window);
 }
 
+bool window_holds(const Window *window, int64_t offset, int64_t bytes) {
+    return window->base && offset >= window->start && offset + bytes <= window->end;
+}
+
 static bool advise(const Window *window, int64_t offset, int64_t bytes, int advice) {
-    if (!window->base || offset < window->start || offset + bytes > window->end)
+    if (!window_holds(window, offset, bytes))
         return false;
     int64_t first = page_start(offset);
     size_t length = (size_t)(offset + bytes - first);

@@ -20,6 +20,8 @@ typedef struct {
 Window *window_open(int file, int64_t start, int64_t end, int64_t users, Error *error);
 void window_leave(Window *window, int64_t users);
 
+bool window_holds(const Window *window, int64_t offset, int64_t bytes);
+
 // The address of the file's bytes, ready to be written, or NULL.
 char *window_claim(const Window *window, int64_t offset, int64_t bytes);
 

@@ -32,6 +32,15 @@ def test_blocks_that_share_pages_keep_their_bytes(volproc, in_memory, ranks):
         assert_same_bits(read_dataset(file), data.transpose(axes))
 
 
+def test_compressed_output_keeps_no_padding(volproc, in_memory):
+    data = random_data((40, 256, 256), "uint8").astype("int32")
+    write_dataset("in.h5", data)
+    output = {"file": str(in_memory / "out.h5"), "compression": "gzip", "chunks": [2, 256, 256]}
+    volproc.run(job(output=output, run={"host_memory": "8MiB"}), ranks=3)
+    assert_same_bits(read_dataset(output["file"]), data)
+    assert Path(output["file"]).stat().st_size < data.size * 1.05
+
+
 def test_scattered_blocks_leave_the_file_out_of_resident_memory(volproc, in_memory):
     if is_sanitized(volproc.binary) or volproc.backend == "cuda":
         pytest.skip("the sanitizer's or the driver's own memory would hide the file's")
