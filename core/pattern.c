@@ -52,6 +52,11 @@ void names_sort(Names *names) {
         qsort(names->name, names->count, sizeof *names->name, compare_entries);
 }
 
+bool names_hold(const Names *sorted, const char *name) {
+    return sorted->count > 0 &&
+           bsearch(&name, sorted->name, sorted->count, sizeof name, compare_entries) != NULL;
+}
+
 bool pattern_has_wildcards(const char *text) {
     return strpbrk(text, "*?[") != NULL;
 }

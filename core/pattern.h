@@ -14,6 +14,7 @@ typedef struct {
 // Adds a copy of `name`.
 bool names_add(Names *names, const char *name, Arena *arena, Error *error);
 void names_sort(Names *names);
+bool names_hold(const Names *sorted, const char *name);
 
 // Natural order: runs of digits compare as numbers, however they are padded.
 int names_compare(const char *a, const char *b);

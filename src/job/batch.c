@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct {
     const char *place; // Canonical.
@@ -78,14 +79,59 @@ static bool check_collisions(const Value *output, const Names *inputs, Error *er
     return ok;
 }
 
+// Canonical and sorted.
+static bool list_begun_outputs(const Value *file, const Names *inputs, Names *begun, Arena *arena,
+                               Error *error) {
+    for (size_t i = 0; i < inputs->count; i++) {
+        const char *path = placeholders_fill(file->text, inputs->name[i], arena, error);
+        if (!path)
+            return value_locate(file, error);
+        const char *receipt = arena_printf(arena, error, "%s" RECEIPT_SUFFIX, path);
+        if (!receipt)
+            return false;
+        if (access(receipt, F_OK) != 0)
+            continue;
+        const char *place = path_canonical(path, arena, error);
+        if (!place || !names_add(begun, place, arena, error))
+            return false;
+    }
+    names_sort(begun);
+    return true;
+}
+
+// Cuts NAME.partial* to NAME.
+static const char *owner_of(const char *place, Arena *arena, Error *error) {
+    const char *name = strrchr(place, '/'), *suffix = strstr(name ? name : place, ".partial");
+    return suffix ? arena_printf(arena, error, "%.*s", (int)(suffix - place), place) : place;
+}
+
+// With `*.h5` to `{stem}_out.h5`, a stopped batch finds its own outputs among the matches.
+static bool drop_own_work(const Value *output, Names *inputs, Arena *arena, Error *error) {
+    Names begun = {0};
+    bool ok = list_begun_outputs(table_find(output, "file"), inputs, &begun, arena, error);
+    size_t kept = 0;
+    for (size_t i = 0; ok && begun.count > 0 && i < inputs->count; i++) {
+        const char *place = path_canonical(inputs->name[i], arena, error);
+        const char *owner = place ? owner_of(place, arena, error) : NULL;
+        ok = owner != NULL;
+        if (ok && !names_hold(&begun, owner))
+            inputs->name[kept++] = inputs->name[i];
+    }
+    if (kept > 0)
+        inputs->count = kept;
+    free(begun.name);
+    return ok;
+}
+
 bool job_find_inputs(const Job *job, Arena *arena, const char ***files, int64_t *count,
                      Error *error) {
     const Value *file = table_find(table_find(job_tree(job), "input"), "file");
     Names inputs = {0};
     bool ok = job_is_batch(job) ? pattern_match_files(file->text, &inputs, arena, error)
                                 : names_add(&inputs, file->text, arena, error);
-    ok = (ok || value_locate(file, error)) &&
-         check_collisions(table_find(job_tree(job), "output"), &inputs, error);
+    const Value *output = table_find(job_tree(job), "output");
+    ok = (ok || value_locate(file, error)) && drop_own_work(output, &inputs, arena, error) &&
+         check_collisions(output, &inputs, error);
     *files = ok ? arena_new(arena, inputs.count, sizeof **files, error) : NULL;
     *count = *files ? (int64_t)inputs.count : 0;
     for (int64_t i = 0; i < *count; i++)

@@ -40,16 +40,31 @@ static bool choose_backend(Agenda *agenda, const Request *request, Error *error)
     return true;
 }
 
-static bool add_path(Names *paths, const char *path, Arena *arena, Error *error) {
-    const char *canonical = path ? path_canonical(path, arena, error) : NULL;
-    return !path || (canonical && names_add(paths, canonical, arena, error));
+typedef struct {
+    Names written, read; // Canonical.
+    size_t read_earlier; // So many of those read belong to earlier jobs, and are sorted.
+    Arena *arena;
+} Paths;
+
+// A run that replaced its own input would, when continued, apply its steps a second time.
+static bool add_written(Paths *paths, const char *path, Error *error) {
+    const char *canonical = path ? path_canonical(path, paths->arena, error) : NULL;
+    if (!canonical)
+        return !path;
+    if (names_hold(&(Names){.name = paths->read.name, .count = paths->read_earlier}, canonical))
+        return error_refuse(error,
+                            "'%s' is the input of one job, and a later job would write it; write "
+                            "to another file, or name the jobs in the other order",
+                            path);
+    return names_add(&paths->written, canonical, paths->arena, error);
 }
 
-static bool add_written_paths(Names *paths, const Job *job, const char *input, Arena *arena,
-                              Error *error) {
+static bool add_paths(Paths *paths, const Job *job, const char *input, Error *error) {
     Job *single = job_for_input(job, input, error);
-    bool ok = single && add_path(paths, job_output_settings(single)->file, arena, error) &&
-              add_path(paths, job_output_settings(single)->preview, arena, error);
+    const char *canonical = single ? path_canonical(input, paths->arena, error) : NULL;
+    bool ok = canonical && names_add(&paths->read, canonical, paths->arena, error) &&
+              add_written(paths, job_output_settings(single)->file, error) &&
+              add_written(paths, job_output_settings(single)->preview, error);
     job_free(single);
     return ok;
 }
@@ -68,15 +83,17 @@ static bool check_written_once(Names *paths, Error *error) {
 // On rank 0. Lists each input after its job's number.
 static void find_inputs(Agenda *agenda, const Request *request) {
     Error *error = &agenda->inputs.error;
-    Names written = {0};
-    bool ok = add_path(&written, request->report, &agenda->arena, error);
+    Paths paths = {.arena = &agenda->arena};
+    bool ok = add_written(&paths, request->report, error);
     int64_t seen = 0;
     for (int job = 0; ok && job < agenda->job_count; job++) {
+        names_sort(&paths.read);
+        paths.read_earlier = paths.read.count;
         const char **files = NULL;
         int64_t count = 0;
         ok = job_find_inputs(agenda->jobs[job], &agenda->arena, &files, &count, error);
         for (int64_t i = 0; ok && i < count; i++) {
-            ok = add_written_paths(&written, agenda->jobs[job], files[i], &agenda->arena, error);
+            ok = add_paths(&paths, agenda->jobs[job], files[i], error);
             if (seen++ % request->shard_count != request->shard)
                 continue;
             parcel_add(&agenda->inputs, &job, sizeof job);
@@ -84,8 +101,9 @@ static void find_inputs(Agenda *agenda, const Request *request) {
         }
     }
     if (ok)
-        (void)check_written_once(&written, error);
-    free(written.name);
+        (void)check_written_once(&paths.written, error);
+    free(paths.written.name);
+    free(paths.read.name);
 }
 
 static bool list_items(Agenda *agenda, Error *error) {

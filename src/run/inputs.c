@@ -44,12 +44,30 @@ uint64_t inputs_fingerprint(const Inputs *inputs) {
     return hash;
 }
 
-bool inputs_check_distinct(const Inputs *inputs, const char *path, const char *role, Error *error) {
+// NULL if there is none, and after a failure.
+static const Reader *find_user(const Inputs *inputs, const char *path, Error *error) {
     for (size_t i = 0; i < inputs->reader_count; i++)
         if (reader_uses_file(inputs->readers[i], path, error))
+            return inputs->readers[i];
+    return NULL;
+}
+
+bool inputs_check_distinct(const Inputs *inputs, const char *path, const char *role, Error *error) {
+    const Reader *user = find_user(inputs, path, error);
+    if (user)
+        return error_refuse(error,
+                            "%s '%s' is the same file as the input '%s', or one that "
+                            "it reads from; choose another name",
+                            role, path, reader_info(user)->file);
+    return error->status == STATUS_DONE;
+}
+
+bool inputs_check_fresh(const Inputs *inputs, const Names *stale, Error *error) {
+    for (size_t i = 0; i < stale->count; i++)
+        if (find_user(inputs, stale->name[i], error))
             return error_refuse(error,
-                                "%s '%s' is the same file as the input '%s', or one that "
-                                "it reads from; choose another name",
-                                role, path, reader_info(inputs->readers[i])->file);
+                                "'%s' is an older file, since an earlier job failed to make it; "
+                                "mend that job first",
+                                stale->name[i]);
     return error->status == STATUS_DONE;
 }

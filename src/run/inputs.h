@@ -1,6 +1,7 @@
 // Opens the datasets that a job names, and lowers the job over them.
 #pragma once
 
+#include "core/pattern.h"
 #include "io/reader.h"
 #include "src/steps/graph.h"
 
@@ -19,3 +20,6 @@ uint64_t inputs_fingerprint(const Inputs *inputs);
 
 // Refuses to write `path` if it is an input under any name. `role` is the key that named it.
 bool inputs_check_distinct(const Inputs *inputs, const char *path, const char *role, Error *error);
+
+// Refuses inputs that read from a file which an earlier job of the run should have replaced.
+bool inputs_check_fresh(const Inputs *inputs, const Names *stale, Error *error);

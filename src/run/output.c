@@ -50,7 +50,8 @@ static bool open_inputs(Output *output, Error *error) {
     Inputs *inputs = &output->inputs;
     bool ok = inputs_open(output->job, inputs, &output->engine->warnings, error);
     if (ok && leads(output))
-        ok = check_paths(settings_of(output), inputs, error);
+        ok = check_paths(settings_of(output), inputs, error) &&
+             inputs_check_fresh(inputs, output->stale, error);
     if (!ranks_agree(output->ranks, ok, error) || !check_same_inputs(output, error))
         return false;
     output->figures.input_shape = inputs->graph.datasets[0]->shape;

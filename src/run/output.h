@@ -1,6 +1,7 @@
 // Makes one output, on all ranks or on one alone.
 #pragma once
 
+#include "core/pattern.h"
 #include "src/run/agenda.h"
 #include "src/run/engine.h"
 #include "src/run/inputs.h"
@@ -10,7 +11,8 @@ typedef struct {
     const Request *request;
     const Ranks *ranks;
     bool in_batch;
-    Job *job; // For this input; NULL if even that could not be made.
+    const Names *stale; // Older files that earlier jobs of the run failed to replace.
+    Job *job;           // For this input; NULL if even that could not be made.
     Inputs inputs;
     bool inputs_are_open;
     OutputFigures figures; // Sums over the ranks.

@@ -1,6 +1,7 @@
 #include "src/run/receipt.h"
 
 #include "core/text.h"
+#include "src/job/job.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -16,7 +17,7 @@ typedef struct {
 
 static Path receipt_path(const char *output) {
     Path path;
-    snprintf(path.text, sizeof path.text, "%s.partial.batch", output);
+    snprintf(path.text, sizeof path.text, "%s" RECEIPT_SUFFIX, output);
     return path;
 }
 

@@ -6,16 +6,11 @@
 
 #include <inttypes.h>
 
-static void fail_for_bad_inputs(const Report *report, Error *error) {
+static int64_t count_failures(const Report *report) {
     int64_t failed = 0;
     for (int64_t i = 0; i < report->output_count; i++)
         failed += report->outputs[i].figures.status == OUTPUT_FAILED;
-    if (failed > 0)
-        (void)error_fail(error,
-                         "%" PRId64 " of %" PRId64
-                         " outputs failed; mend the causes above, and run "
-                         "again with --skip-existing",
-                         failed, report->output_count);
+    return failed;
 }
 
 // On rank 0. The run's own error, if it has one, is kept.
@@ -23,11 +18,18 @@ static void conclude(const Request *request, const Report *report, bool batch_is
                      Error *error) {
     if (!request->is_quiet && error->status != STATUS_FAILED)
         report_print(report, stdout);
-    for (int64_t i = 0; batch_is_over && i < report->output_count; i++)
+    int64_t failed = count_failures(report);
+    // A failed output may have left an older file, which --skip-existing would take for its own.
+    bool keeps_receipts = failed > 0 && request->overwrite;
+    for (int64_t i = 0; batch_is_over && !keeps_receipts && i < report->output_count; i++)
         (void)receipt_remove(report->outputs[i].file, error);
     if (request->report)
         (void)report_write(report, request->report, error);
-    fail_for_bad_inputs(report, error);
+    if (failed > 0)
+        (void)error_fail(
+            error, "%" PRId64 " of %" PRId64 " outputs failed; mend the causes above, and run %s",
+            failed, report->output_count,
+            keeps_receipts ? "the same command again" : "again with --skip-existing");
 }
 
 static bool run_agenda(const Agenda *agenda, const Request *request, Engine *engine, Error *error) {

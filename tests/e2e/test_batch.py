@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from harness import assert_same_bits, job, random_data, read_dataset, write_dataset
+from interpose import interpose
 
 FLIP = [{"op": "flip", "axis": -1}]
 BATCH = job(FLIP, input="scans/*.h5", output="out/{stem}.h5")
@@ -72,6 +73,39 @@ def test_one_bad_file_does_not_stop_the_rest(volproc, ranks):
     assert_outputs_are(scans)
 
 
+def test_failed_overwrite_is_continued_by_the_same_command(volproc):
+    scans = make_scans(3)
+    Path("out/s1.h5").write_text("an older result")
+    Path("scans/s1.h5").write_text("not HDF5")
+    assert "the same command" in volproc.run(BATCH, "--overwrite", status=1).stderr
+    Path("scans/s1.h5").unlink()
+    write_dataset("scans/s1.h5", scans["s1"])
+    assert statuses(volproc.run(BATCH, "--overwrite")) == ["skipped", "done", "skipped"]
+    assert_outputs_are(scans)
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_no_job_reads_the_older_file_that_a_failed_one_left(volproc, ranks):
+    scans = make_scans(2)
+    write_dataset("out/s1.h5", scans["s1"])
+    Path("scans/s1.h5").write_text("not HDF5")
+    later = [job(FLIP, f"out/{name}.h5", f"{name}.h5") for name in scans]
+    result = volproc.run(BATCH, *later, "--overwrite", ranks=ranks, status=1)
+    assert statuses(result) == ["done", "failed", "done", "failed"]
+    assert "an older file" in result.outputs["s1.h5"]["error"]
+    assert not Path("s1.h5").exists()
+
+
+def test_stopped_batch_does_not_match_its_own_work(volproc):
+    scans = make_scans(3)
+    beside = job(FLIP, input="scans/*", output="scans/{stem}_out.h5")
+    volproc.run(beside, env=interpose("fetch */s1.h5", signal=signal.SIGUSR1), status=75)
+    assert statuses(volproc.run(beside)) == ["skipped", "skipped", "done"]
+    for name, values in scans.items():
+        assert_same_bits(read_dataset(f"scans/{name}_out.h5"), values[..., ::-1])
+    assert "also matches" in volproc.run(beside, "--overwrite", status=2).stderr
+
+
 def test_a_job_may_read_what_the_last_one_wrote(volproc):
     data = random_data((9, 10, 11))
     write_dataset("in.h5", data)
@@ -83,6 +117,8 @@ def test_a_job_may_read_what_the_last_one_wrote(volproc):
 def test_jobs_that_collide_are_refused(volproc):
     write_dataset("in.h5", random_data((2, 3)))
     assert "twice" in volproc.run(job(FLIP), job(output="./out.h5"), status=2).stderr
+    back = job(FLIP, input="out.h5", output="./in.h5")
+    assert "a later job" in volproc.run(job(FLIP), back, "--overwrite", status=2).stderr
     on_cpu, on_gpu = job(run={"backend": "cpu"}), job(output="b.h5", run={"backend": "cuda"})
     assert "different back ends" in volproc.run(on_cpu, on_gpu, status=2).stderr
     assert not list(Path().glob("out.h5*"))
