@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-static const char MAGIC[WORD] = "VPJOURN\n";
+static const char MAGIC[] = "VPJOURN\n";
 
 enum { KIND_BOX = 1, KIND_CHUNK = 2 };
 enum { HEADER_BYTES = 3 * WORD, BOX_BYTES = (4 + 2 * AXES) * WORD, CHUNK_BYTES = 6 * WORD };

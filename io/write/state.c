@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static const char MAGIC[WORD] = "VPSTATE\n";
+static const char MAGIC[] = "VPSTATE\n";
 
 // Words, in the order of the file. The folder's bytes follow, then a checksum of all before it.
 enum {

@@ -9,8 +9,8 @@
 
 #define MIB (INT64_C(1) << 20)
 
-static const Resources AMPLE = {1, 16, true, 65536 * MIB, 40000 * MIB};
-static const Resources TIGHT = {1, 16, true, 256 * MIB, 256 * MIB};
+static const Resources AMPLE = {1, 16, true, 65536 * MIB, 40000 * MIB, false};
+static const Resources TIGHT = {1, 16, true, 256 * MIB, 256 * MIB, false};
 
 static Draft draft;
 
