@@ -76,14 +76,25 @@ def test_sinograms_of_an_nxtomo_stack(volproc):
         detector["image_key"] = keys
         file["entry/sample/rotation_angle"] = angles
         file["entry/definition"] = "NXtomo"
-        file["entry/data/data"] = h5py.SoftLink(detector["data"].name)
-        for path, kind in [("entry", "NXentry"), (detector.name, "NXdetector")]:
+        for linked in (
+            detector["data"],
+            detector["image_key"],
+            file["entry/sample/rotation_angle"],
+        ):
+            file["entry/data/" + linked.name.split("/")[-1]] = h5py.SoftLink(linked.name)
+        file["entry/data"].attrs.update(signal="data", axes=["rotation_angle", ".", "."])
+        classes = {"entry": "NXentry", "entry/data": "NXdata", detector.name: "NXdetector"}
+        for path, kind in classes.items():
             file[path].attrs["NX_class"] = kind
     run_example(volproc, "sinograms-nxtomo.toml")
     wanted = sinograms(*(stack[keys == key] for key in (0, 1, 2)))
     assert_close(read_dataset("sinograms.h5", "/entry/data/data"), wanted, np.float32)
     kept = read_dataset("sinograms.h5", "/entry/sample/rotation_angle")
     assert_same_bits(kept, angles[keys == 0])
+    with h5py.File("sinograms.h5") as file:
+        plot = file["entry/data"]
+        assert plot.attrs["NX_class"] == "NXdata"
+        assert_same_bits(plot[plot.attrs["axes"][1]][...], kept)
 
 
 def test_stitching_recovers_the_wide_scan(volproc):
