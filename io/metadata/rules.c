@@ -3,6 +3,7 @@
 
 #include <fnmatch.h>
 #include <string.h>
+#include <strings.h>
 
 enum { ANY_ROLE = ROLE_RESULT | ROLE_GROUP | ROLE_FOLLOWER | ROLE_COPY };
 
@@ -50,6 +51,14 @@ static void carry_fill_value(const Attribute *attribute) {
 }
 
 static void carry_unsigned(const Attribute *attribute) {
+    DType stored = attribute->carry->spec->input->type;
+    const char *text = attribute_get_text(attribute);
+    if (!values_are_copied(attribute) && dtype_is_signed(stored) && !dtype_is_float(stored) &&
+        text && strcasecmp(text, "true") == 0)
+        warnings_add(attribute->carry->warnings,
+                     "%s has _Unsigned = true, but is computed as the %s that it is stored as, so "
+                     "the upper half of its range counts as negative; store it unsigned first",
+                     attribute->carry->input_path, dtype_name(stored));
     keep_if(attribute, values_are_copied(attribute) || !dtype_is_signed(attribute->carry->type),
             "the output's type is signed");
 }

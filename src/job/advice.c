@@ -51,6 +51,9 @@ void advice_offer(Advice *advice, const char *name) {
     size_t used = strlen(advice->choices);
     snprintf(advice->choices + used, sizeof advice->choices - used, "%s%s", used ? ", " : "", name);
     int distance = name_distance(advice->wrong, name);
+    // Of float16, float32 and float64, none is the one that "float" means.
+    if (distance == advice->distance)
+        advice->nearest = NULL;
     if (distance < advice->distance) {
         advice->distance = distance;
         advice->nearest = name;

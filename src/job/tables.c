@@ -168,6 +168,24 @@ static bool root_check(Value *root, Error *error) {
                                    absent, absent);
 }
 
+static bool key_is_path(const char *key) {
+    return key && (!strcmp(key, "file") || !strcmp(key, "preview") || !strcmp(key, "scratch"));
+}
+
+// A shell leaves the ~ in --set input.file=~/a.h5 alone too.
+static bool paths_check(const Value *value, Error *error) {
+    if (value->kind == VALUE_TEXT && key_is_path(value->key) &&
+        (strncmp(value->text, "~/", 2) == 0 || (value->text[0] == '$' && strchr(value->text, '/'))))
+        return value_refuse(value, error,
+                            "'%.200s' starts with %c, which only a shell expands; write the full "
+                            "path, or use --set with $HOME outside single quotes",
+                            value->text, value->text[0]);
+    for (int i = 0; i < value->count; i++)
+        if (!paths_check(&value->items[i], error))
+            return false;
+    return true;
+}
+
 bool tables_check(Value *root, Error *error) {
     Value *sources = table_find(root, "source"), *run = table_find(root, "run");
     if (!root_check(root, error) ||
@@ -179,7 +197,7 @@ bool tables_check(Value *root, Error *error) {
     return steps_check(table_find(root, "step"), error) &&
            output_check(table_find(root, "output"), error) &&
            (!run || keys_check(run, "[run]", run_keys, NULL, error)) &&
-           sources_check_uses(root, error);
+           sources_check_uses(root, error) && paths_check(root, error);
 }
 
 const Value *tables_steps(const Value *root, const Value *table) {
@@ -212,6 +230,12 @@ DatasetName tables_dataset_name(const Value *root, const Value *table) {
     if (!name.dataset)
         name.dataset = table_text(input, "dataset", NULL);
     return name;
+}
+
+const Value *tables_missing(const Value *root, const Value *table) {
+    bool is_own =
+        table_find(table, "missing") || table_find(table, "file") || table_find(table, "dataset");
+    return table_find(is_own ? table : table_find(root, "input"), "missing");
 }
 
 OutputTypeChoice tables_output_type(const Value *root, DType *type) {

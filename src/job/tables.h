@@ -23,3 +23,6 @@ typedef enum { OUTPUT_TYPE_UNSET, OUTPUT_TYPE_SAME, OUTPUT_TYPE_NAMED } OutputTy
 
 // Sets `type` only where it is named.
 OutputTypeChoice tables_output_type(const Value *root, DType *type);
+
+// A pipeline's mark of bad pixels, or NULL. A source that names no data has the input's.
+const Value *tables_missing(const Value *root, const Value *table);

@@ -246,16 +246,23 @@ static bool write_file(Output *output, const WriterSpec *spec, Error *error) {
     return ok;
 }
 
+static const char *losses_advice(const Losses *losses, DType type, bool has_mark) {
+    if (losses->saturated > 0)
+        return "values out of range are stored as the type's limits, and NaN as output.missing or "
+               "0; a wider output.dtype or a rescale step would keep them";
+    if (has_mark)
+        return "NaN is stored as output.missing";
+    return dtype_is_float(type) ? "they are stored as NaN or infinity"
+                                : "NaN is stored as 0, and infinity as the type's limits; set "
+                                  "output.missing or a float output.dtype to tell them from data";
+}
+
 static void warn_of_losses(const Output *output) {
     const Losses *losses = &output->figures.losses;
     DType type = output->figures.type;
     if (losses->saturated == 0 && losses->non_finite == 0)
         return;
-    const char *advice =
-        dtype_is_float(type)
-            ? "they are stored as NaN or infinity, or NaN as output.missing"
-            : "NaN is stored as output.missing or 0, the rest as the type's limits; "
-              "a wider output.dtype or a rescale step would keep them";
+    const char *advice = losses_advice(losses, type, settings_of(output)->missing != NULL);
     warnings_add(&output->engine->warnings,
                  "%s: %" PRId64 " saturated and %" PRId64 " non-finite voxels in %s: %s",
                  settings_of(output)->file, losses->saturated, losses->non_finite, dtype_name(type),

@@ -4,6 +4,7 @@
 #include "src/run/percentiles.h"
 #include "src/run/pipeline.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -124,12 +125,22 @@ static bool run_ranking_round(Passes *passes, const Pass *pass, Ranking *ranking
                             sizeof ranking->selection, error);
 }
 
-static void fill_in_percentiles(Stage *stage, const Selection *selection, DType type) {
+// Dividing by the least width makes a threshold, as NumPy's division by zero does, but with no NaN.
+static void fill_in_percentiles(const Passes *passes, Stage *stage, const Selection *selection,
+                                DType type) {
     double range[2];
     selection_values(selection, type, stage->percentiles.percent, range);
     Op *ops = &stage->recipe.op[stage->percentiles.first_op];
     ops[0].value = range[0];
-    ops[1].value = range[1] > range[0] ? range[1] - range[0] : INFINITY;
+    ops[1].value =
+        fmax(range[1] - range[0], stage->recipe.working == DTYPE_F32 ? FLT_MIN : DBL_MIN);
+    if (range[1] <= range[0] && selection->finite_voxels > 0)
+        warnings_add(
+            &passes->setting->engine->warnings,
+            "%s: rescale's percentiles %g and %g are both %g, so the result only shows which "
+            "voxels lie above that; for sparse data widen 'percentiles', or give 'from'",
+            passes->graph->datasets[0]->file, stage->percentiles.percent[0],
+            stage->percentiles.percent[1], range[0]);
 }
 
 static bool run_percentiles_pass(Passes *passes, const Pass *pass, Error *error) {
@@ -149,8 +160,8 @@ static bool run_percentiles_pass(Passes *passes, const Pass *pass, Error *error)
         ok = run_ranking_round(passes, pass, &ranking, error);
     free(ranking.histogram);
     if (ok)
-        fill_in_percentiles(&passes->graph->nodes[pass->percentiles_for].stage, &ranking.selection,
-                            type);
+        fill_in_percentiles(passes, &passes->graph->nodes[pass->percentiles_for].stage,
+                            &ranking.selection, type);
     return ok;
 }
 

@@ -29,7 +29,7 @@ static bool affine_lower(Flow *flow, const Value *step, Error *error) {
 
 static bool matrix_check_square(const Value *matrix, Error *error) {
     for (int row = 0; row < matrix->count; row++)
-        if (matrix->items[row].count != matrix->count)
+        if (matrix->items[row].count != matrix->count || matrix->count > MAX_RESAMPLED_AXES)
             return value_refuse(matrix, error,
                                 "'matrix' has %d rows, and %d numbers in row %d; make it 2 x 2 or "
                                 "3 x 3, and put any translation in 'offset'",
@@ -107,7 +107,7 @@ static bool zoom_check(const Value *step, Error *error) {
 }
 
 static const Key affine_keys[] = {
-    {"matrix", KEY_NUMBER, .form = FORM_ROWS, .fewest = 2, .longest = 3, .required = true,
+    {"matrix", KEY_NUMBER, .form = FORM_ROWS, .fewest = 2, .required = true,
      .example = "[[1, 0.5], [0, 1]]"},
     {"offset", KEY_NUMBER, ONE_OR_UP_TO(3), .example = "[0, -2.5]"},
     {"shape", KEY_LENGTH(1), LIST_OF(2, 3), .example = "[512, 512]"},

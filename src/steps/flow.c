@@ -1,5 +1,6 @@
 #include "src/steps/flow.h"
 
+#include "src/job/tables.h"
 #include "src/steps/number.h"
 
 #include <math.h>
@@ -40,7 +41,7 @@ bool flow_start(Flow *flow, Lowering *lowering, const Value *table, int dataset,
                    .is_source = table != table_find(lowering->root, "input"),
                    .shape = whole.shape,
                    .link = whole.link,
-                   .missing = table_find(table, "missing"),
+                   .missing = tables_missing(lowering->root, table),
                    .label = info->label,
                    .lineage = lineage_start(&whole.shape)};
     return !flow->missing || number_check_fits(flow->missing, info->type, "the dataset's", error);
@@ -191,10 +192,20 @@ bool flow_apply(Flow *flow, const Op *ops, int count, const Link *operand, Error
            flow_append(flow, ops, count, operand, step_kind(flow->step)->name, error);
 }
 
+static const Value *flow_output_missing(const Flow *flow) {
+    return table_find(table_find(flow->lowering->root, "output"), "missing");
+}
+
+// Whether the output has a mark of its own for the bad pixels that are still unmarked.
+static bool flow_changes_mark(const Flow *flow) {
+    const Value *mark = flow_output_missing(flow);
+    return flow->missing && mark && mark->number != flow->missing->number;
+}
+
 // Whether voxels of this type now will be the output's, bit for bit.
 static bool flow_only_moves_on(const Flow *flow, DType type) {
     return !flow->is_source && flow->later_effect == STEP_MOVES &&
-           type == flow->lowering->output_type;
+           type == flow->lowering->output_type && !flow_changes_mark(flow);
 }
 
 // A fill may be rounded to the stored type only where it would be so rounded anyway.
@@ -215,6 +226,8 @@ Stage *flow_open_picking(Flow *flow, Primitive primitive, const Shape *shape, co
     if (!stage || !fill)
         return stage;
     stage->recipe.fill = (double)fill->number;
+    if (flow->label == LABEL_BOOL && fill->number != 0 && fill->number != 1)
+        flow->lowering->keeps_labels &= flow->is_source;
     if (flow_can_store(flow, fill->number, flow->open.type))
         stage->recipe.fill_bits = number_bits(fill->number, flow->open.type);
     else
@@ -226,7 +239,7 @@ bool flow_check_fill(const Flow *flow, const Value *fill, Error *error) {
     const Lowering *lowering = flow->lowering;
     if (!fill || flow->is_source || flow->later_effect >= STEP_SELECTS)
         return true;
-    if (isnan(fill->number) && table_find(table_find(lowering->root, "output"), "missing"))
+    if (isnan(fill->number) && flow_output_missing(flow))
         return true;
     if (lowering->keeps_labels && flow->label == LABEL_BOOL && fill->number != 0 &&
         fill->number != 1)
@@ -253,10 +266,11 @@ bool flow_gather(Flow *flow, int *node, Error *error) {
 
 bool flow_store(Flow *flow, Error *error) {
     DType type = flow->lowering->output_type;
-    const Value *nan_as = table_find(table_find(flow->lowering->root, "output"), "missing");
+    const Value *nan_as = flow_output_missing(flow);
     if (nan_as && !number_check_fits(nan_as, type, "the output's", error))
         return false;
-    if (flow_node(flow)->type != type && !flow_mark_missing(flow, error))
+    if ((flow_node(flow)->type != type || flow_changes_mark(flow)) &&
+        !flow_mark_missing(flow, error))
         return false;
     Stage *stage = flow_extend(flow, 0, 0, error);
     if (!stage)

@@ -12,11 +12,24 @@ static void working_widen(Lowering *lowering, DType type) {
         lowering->working = DTYPE_F64;
 }
 
+static void warn_if_unmarked(const Lowering *lowering, const Value *table, int dataset) {
+    const DatasetInfo *input = lowering->graph->datasets[0];
+    const DatasetInfo *info = lowering->graph->datasets[dataset];
+    if (table_find(table_find(lowering->root, "input"), "missing") &&
+        !tables_missing(lowering->root, table) && strcmp(info->file, input->file) == 0 &&
+        strcmp(info->dataset, input->dataset) == 0)
+        warnings_add(lowering->warnings,
+                     "an operand reads %.200s without input.missing, so its bad pixels count as "
+                     "numbers; use a source that has 'missing' too",
+                     info->dataset);
+}
+
 static bool survey_dataset(Lowering *lowering, const Value *table, Error *error) {
     int dataset;
     if (!lowering_open_table(lowering, table, &dataset, error))
         return false;
     working_widen(lowering, lowering->graph->datasets[dataset]->type);
+    warn_if_unmarked(lowering, table, dataset);
     return true;
 }
 

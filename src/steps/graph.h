@@ -24,7 +24,8 @@ typedef struct {
 } Link;
 
 // Two ops whose values a statistics pass must find first: op[first_op] subtracts the lower
-// percentile, and the next divides by the distance to the upper (by infinity if that is zero).
+// percentile, and the next divides by the distance to the upper (by next to nothing if that is
+// zero).
 typedef struct {
     int node; // Whose finite voxels are ranked, or NO_NODE. It is an earlier node.
     double percent[2];

@@ -194,6 +194,10 @@ bool flow_resample(Flow *flow, Transform *transform, Mode default_mode, Error *e
                          .mode = (Mode)table_integer(flow->step, "mode", default_mode)};
     bool has_outside = resample.mode == MODE_CONSTANT || resample.mode == MODE_GRID_CONSTANT;
     const Value *cval = has_outside ? table_find(flow->step, "cval") : NULL;
+    if (!has_outside && table_number(flow->step, "cval", 0) != 0)
+        warnings_add(flow->lowering->warnings,
+                     "cval has no effect in mode \"%s\"; set mode = \"grid-constant\" to use it",
+                     mode_names[resample.mode]);
     Shape shape;
     if (!transform_shape(transform, flow, &shape, error) ||
         !shape_check_size(&shape, flow->step, "this step's result", error) ||

@@ -18,6 +18,16 @@ static Range flow_natural_range(const Flow *flow) {
     return (Range){(double)dtype_min(type), (double)dtype_max(type)};
 }
 
+static void warn_if_missing_is_reached(const Flow *flow, Range to) {
+    const Value *mark = table_find(table_find(flow->lowering->root, "output"), "missing");
+    if (mark && !flow->is_source && flow->later_effect < STEP_COMPUTES &&
+        mark->number >= fmin(to.low, to.high) && mark->number <= fmax(to.low, to.high))
+        warnings_add(flow->lowering->warnings,
+                     "rescale maps to [%.15g, %.15g], so good voxels can equal output.missing and "
+                     "pass for bad ones; set 'to' to a range without %.15Lg",
+                     to.low, to.high, mark->number);
+}
+
 static bool rescale_lower(Flow *flow, const Value *step, Error *error) {
     Range from = range_read(step, "from", (Range){0, 1});
     Range to = range_read(step, "to", flow_natural_range(flow));
@@ -29,6 +39,7 @@ static bool rescale_lower(Flow *flow, const Value *step, Error *error) {
         {OP_MULTIPLY, .value = to.high - to.low},
         {OP_ADD, .value = to.low},
     };
+    warn_if_missing_is_reached(flow, to);
     flow->lineage.values_rescaled = true;
     if (table_find(step, "from"))
         return flow_apply(flow, ops, COUNT_OF(ops), NULL, error);

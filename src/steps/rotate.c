@@ -57,6 +57,20 @@ static bool transform_about(Transform *transform, const Shape *shape, const Valu
     return true;
 }
 
+// An axis of one voxel, such as a channel's, turns out of itself and leaves little but the fill.
+static void warn_if_flat(const Transform *transform, const Shape *shape, Warnings *warnings) {
+    for (int row = 0; row < transform->count; row++) {
+        double kept = fabs(transform->matrix[row][row]);
+        if (shape->length[transform->axis[row]] == 1 && kept > 1e-12 && kept < 1 - 1e-12) {
+            warnings_add(warnings,
+                         "the rotation turns axis %d of shape %s, which has length 1, so little "
+                         "of the data stays inside; set 'axes' to the image's axes",
+                         transform->axis[row] - shape_first_axis(shape), shape_text(shape).text);
+            return;
+        }
+    }
+}
+
 static bool rotate_lower(Flow *flow, const Value *step, Error *error) {
     const Value *about = table_find(step, "about");
     Turn turn = turn_from_degrees(table_number(step, "angle", 0));
@@ -64,6 +78,8 @@ static bool rotate_lower(Flow *flow, const Value *step, Error *error) {
     if (about ? !transform_about(&transform, &flow->shape, about, turn, error)
               : !transform_in_plane(&transform, flow, step, turn, error))
         return false;
+    if (about || transform.length[0] > 1 || transform.length[1] > 1)
+        warn_if_flat(&transform, &flow->shape, flow->lowering->warnings);
     transform_centre(&transform, &flow->shape, table_integer(step, "reshape", false));
     return flow_resample(flow, &transform, MODE_CONSTANT, error);
 }

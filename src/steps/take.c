@@ -98,6 +98,11 @@ static bool select_where(Selection *selection, Flow *flow, const Value *step, Er
                             info->dataset, shape_text(&info->shape).text,
                             selection->axis - shape_first_axis(&flow->shape),
                             shape_text(&flow->shape).text);
+    for (int i = 0; i < list_count(equals) && !dtype_is_float(info->type); i++)
+        if (fabsl(list_at(equals, i)->number) >= 0x1p53L)
+            return value_refuse(equals, error,
+                                "'equals' cannot tell whole numbers apart from 2^53 on; list the "
+                                "places in 'indices' instead");
     double *values = lowering_reserve(lowering, step, longest, sizeof *values, error);
     if (!values)
         return false;

@@ -119,9 +119,14 @@ class Reference:
         default_type = self.input_type if keeps_type else self.working
         self.dtype = self.asked_type if asked else default_type
         copying = MOVES if "missing" in job["input"] else (*MOVES, *TRANSFORMS)
-        self.copies_bits = self.dtype == self.input_type and all(
-            step["op"] in copying and (step["op"] in MOVES or step.get("order") == 0)
-            for step in steps
+        marks = {job[table].get("missing") for table in ("input", "output")} - {None}
+        self.copies_bits = (
+            len(marks) < 2
+            and self.dtype == self.input_type
+            and all(
+                step["op"] in copying and (step["op"] in MOVES or step.get("order") == 0)
+                for step in steps
+            )
         )
 
     def file_of(self, table):
@@ -159,6 +164,8 @@ class Reference:
     def pipeline(self, table, steps):
         data = self.load(table)
         for step in steps:
+            if step["op"] == "rescale":
+                step = step | {"to": step.get("to", self.natural_range(table))}
             data = self.step(data, **self.with_indices(table, step))
         return data
 
@@ -183,10 +190,13 @@ class Reference:
             error = np.where(may_be_zero, np.inf, error)
         return value, error
 
+    def natural_range(self, table):
+        if table is self.job["input"] and self.dtype.kind in "iu":
+            return np.iinfo(self.dtype).min, np.iinfo(self.dtype).max
+        return 0, 1
+
     def rescale(self, data, keys):
-        is_integer = self.asked_type is not None and self.asked_type.kind in "iu"
-        default = (np.iinfo(self.dtype).min, np.iinfo(self.dtype).max) if is_integer else (0, 1)
-        start, end = map(float, keys.get("to", default))
+        start, end = map(float, keys["to"])
         if "from" in keys:
             low, high = (self.rounded(limit) for limit in keys["from"])
         else:
@@ -197,7 +207,7 @@ class Reference:
             low, high = (self.rounded(limit, data.error.max()) for limit in limits)
         span = self.rounded(high.value - low.value, low.error + high.error)
         if high.value == low.value:
-            span = Estimate(np.array(np.inf), np.array(np.inf if data.error.any() else 0))
+            span = Estimate(np.array(1e-300), np.array(np.inf if data.error.any() else 0))
         above = self.rounded(*self.arithmetic(data, "subtract", low))
         share = self.rounded(*self.arithmetic(above, "divide", span))
         value, error = propagate(lambda x: start + np.clip(x, 0, 1) * (end - start), share)

@@ -348,6 +348,13 @@ def test_a_join_keeps_only_the_axes_that_cover_it(run):
     assert "/z is dropped: it does not cover all of the joined input" in warnings
 
 
+def test_computing_on_unsigned_values_in_a_signed_type_gets_a_warning(run, source):
+    source["data"] = DATA.view(np.int16)
+    source["data"].attrs["_Unsigned"] = "true"
+    assert "warning" not in run(FLIP)[1]
+    assert "counts as negative" in run(ROTATE)[1]
+
+
 def attribute_after(volproc, name, cases):
     """For cases of (data, value, steps, output): the attribute afterwards, or None."""
     jobs = []

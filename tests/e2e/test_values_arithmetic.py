@@ -3,8 +3,9 @@
 import itertools
 
 import numpy as np
+import pytest
 
-from cases import NUMBER_TYPES, SPLIT, WHOLE, Case, check_cases, outputs_of, step
+from cases import NUMBER_TYPES, SPLIT, WHOLE, Case, check_cases, outputs_of, run_cases, step
 from harness import assert_same_bits, job, random_data, read_dataset, write_dataset
 from reference import ARITHMETIC, REDUCTIONS
 
@@ -133,6 +134,35 @@ def test_missing_values(volproc):
             assert output[~is_marked].min() >= 0 and output[~is_marked].max() <= 127
 
 
+def test_a_move_changes_the_mark_of_bad_pixels_when_asked(volproc):
+    data = np.array([1, 65535, 3], np.uint16)
+    pipelines = [[], [step("flip", axis=0)], [step("pad", width=[[1, 0]], value=65535)]]
+    cases = [Case(data, steps, {"missing": 9}, {"missing": 65535}) for steps in pipelines]
+    cases.append(Case(data.astype(np.float32), [], {"missing": np.nan}, {"missing": 65535}))
+    for output, wanted in zip(
+        outputs_of(volproc, cases), [[1, 9, 3], [3, 9, 1], [65535, 1, 9, 3], [1, np.nan, 3]]
+    ):
+        np.testing.assert_array_equal(output, wanted)
+
+
+def test_a_source_that_names_no_data_has_the_inputs_bad_pixels(volproc):
+    data, marked = np.array([1, 2, 65535, 4], np.uint16), {"missing": 65535}
+    mirrored = {"mirrored": {"steps": [step("flip", axis=0)]}}
+    case = Case(data, [step("add", source="mirrored")], input=marked, sources=mirrored)
+    (outcome,), result = run_cases(volproc, [case])
+    np.testing.assert_array_equal(outcome.data, [5, np.nan, np.nan, 5])
+    assert "without input.missing" not in result.stderr
+    mirrored["mirrored"]["dataset"] = "data"
+    assert "without input.missing" in run_cases(volproc, [case])[1].stderr
+
+
+def test_a_source_rescales_to_0_and_1_whatever_the_output(volproc):
+    data = np.array([0, 100, 200], np.uint8)
+    weight = {"weight": {"dataset": "/data", "steps": [step("rescale")]}}
+    case = Case(data, [step("multiply", source="weight")], {"dtype": "uint8"}, sources=weight)
+    assert check_cases(volproc, [case], [WHOLE])[0].tolist() == [0, 50, 200]
+
+
 def test_percentiles_are_exact(volproc):
     rng = np.random.default_rng(0)
     holed = random_data(SHAPE)
@@ -160,9 +190,17 @@ def test_percentiles_are_exact(volproc):
     check_cases(volproc, cases)
 
 
-def test_rescaling_a_constant_volume_gives_finite_values(volproc):
-    (output,) = outputs_of(volproc, [Case(np.full(SHAPE, 7, np.float32), [step("rescale")])])
-    assert 0 <= output.min() == output.max() <= 1
+@pytest.mark.parametrize("partition", [WHOLE, SPLIT], ids=["whole", "split"])
+def test_equal_percentiles_make_a_threshold_with_a_warning(volproc, partition):
+    sparse = np.full(SHAPE, 7, np.uint16)
+    sparse[3, 4, 5:8] = 8, 60000, 0
+    volumes = [sparse, sparse.astype(np.float64), np.full(SHAPE, 7, np.float32)]
+    steps = [step("rescale", percentiles=[0.5, 99.5])]
+    cases = [Case(data, steps, {"dtype": "uint8"}) for data in volumes]
+    outcomes, result = run_cases(volproc, cases, partition)
+    for data, outcome in zip(volumes, outcomes):
+        assert_same_bits(outcome.data, np.where(data > 7, 255, 0).astype(np.uint8))
+    assert result.stderr.count("percentiles 0.5 and 99.5 are both 7") == len(cases)
 
 
 def test_reductions(volproc):

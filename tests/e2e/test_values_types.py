@@ -109,6 +109,33 @@ def test_a_job_that_loses_nothing_gives_no_warning(volproc):
     assert "warning" not in result.stderr
 
 
+def test_a_likely_slip_gets_a_warning(volproc):
+    image, channel = random_data((6, 7)), random_data((5, 6, 7, 1))
+    slips = {
+        "axis 3 of shape 5 x 6 x 7 x 1": Case(channel, [step("rotate", angle=10)]),
+        "axis 0 of shape 1 x 6 x 7": Case(image[None], [step("rotate", angle=9, about=[0, 1, 1])]),
+        'cval has no effect in mode "nearest"': Case(image, [step("zoom", factor=[2], cval=1)]),
+        "range without 255": Case(image, [step("rescale")], {"dtype": "uint8", "missing": 255}),
+        "NaN is stored as 0": Case(image, [step("log")], {"dtype": "int16"}),
+    }
+    warnings = run_cases(volproc, list(slips.values()))[1].stderr
+    assert [words for words in slips if words not in warnings] == []
+    sound = [
+        Case(channel, [step("rotate", angle=90)]),
+        Case(image[None], [step("rotate", angle=9, about=[1, 0, 0])]),
+        Case(image, [step("rescale", to=[0, 254])], {"dtype": "uint8", "missing": 255}),
+    ]
+    assert "warning" not in run_cases(volproc, sound)[1].stderr
+
+
+def test_a_bool_output_holds_only_0_and_1(volproc):
+    mask, widen = np.array([[True, False]]), step("pad", width=[[0, 0], [1, 0]], value=5)
+    cases = [Case(mask, [widen | {"value": fill}, step("max", axis=0)]) for fill in (1, 5)]
+    still_bool, numbers = outputs_of(volproc, cases)
+    assert_same_bits(still_bool, np.array([True, True, False]))
+    assert_same_bits(numbers, np.array([5, 1, 0], np.uint8))
+
+
 def test_rounding_64_bit_integers_gets_a_warning(volproc):
     write_dataset("in.h5", random_data((4, 5), "int64"))
     assert "warning" not in volproc.run(job([step("flip", axis=0)], output="moved.h5")).stderr
