@@ -15,11 +15,19 @@ typedef struct {
 
 typedef enum { LABEL_NONE, LABEL_BOOL, LABEL_ENUM } LabelKind;
 
-// The strings belong to the reader.
+// One of the datasets of a join.
+typedef struct Member {
+    const char *file, *dataset;
+    int64_t length; // Along the joined axis.
+    const struct Member *next;
+} Member;
+
+// The strings and members belong to the reader.
 typedef struct {
     const char *file; // Of a join, the first member.
     const char *dataset;
     Join join;
+    const Member *members; // NULL without a join.
     Shape shape;
     DType type;
     LabelKind label;

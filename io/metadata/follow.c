@@ -1,5 +1,7 @@
 #include "io/metadata/follow.h"
 
+#include "io/metadata/members.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -112,8 +114,8 @@ static bool type_holds(DType type, double number) {
                                     number <= (double)dtype_max(type));
 }
 
-static const char *entries_interpolate(Carry *carry, hid_t source, const Value *value,
-                                       const Samples *samples, const char *path) {
+static const char *entries_interpolate(Carry *carry, const Value *value, const Samples *samples,
+                                       const char *path) {
     DType type;
     LabelKind label;
     if (!hdf5_classify_type(value->type, &type, &label) || label != LABEL_NONE)
@@ -121,7 +123,9 @@ static const char *entries_interpolate(Carry *carry, hid_t source, const Value *
     int64_t known = samples->source_count;
     double *numbers =
         arena_new(&carry->arena, (size_t)(known + samples->count), sizeof *numbers, &carry->error);
-    if (!numbers || H5Dread(source, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, numbers) < 0)
+    if (!numbers || H5Tconvert(value->type, H5T_NATIVE_DOUBLE, (size_t)known,
+                               memcpy(numbers, value->data, (size_t)known * value->size), NULL,
+                               H5P_DEFAULT) < 0)
         return "it cannot be read";
     // Uneven integers are keys, such as NXtomo's image_key, and nothing lies between two keys.
     if (!numbers_are_even(numbers, known) && !(dtype_is_float(type) && samples_are_inside(samples)))
@@ -138,16 +142,36 @@ static const char *entries_interpolate(Carry *carry, hid_t source, const Value *
     return NULL;
 }
 
+static const char *entries_read(Carry *carry, hid_t source, const Samples *samples,
+                                const char *path, Value *value) {
+    if (!value_read_dataset(source, value, &carry->error))
+        return "it cannot be read";
+    if (type_references(value->type) != REFERENCES_NONE)
+        return "it holds references";
+    if ((int64_t)value->count != samples->source_count)
+        return members_concatenate(carry, path, value)
+                   ? NULL
+                   : "it does not cover all of the joined input, and not every member has its own "
+                     "numbers of that name and type";
+    members_compare_dataset(carry, path, value);
+    return NULL;
+}
+
 static const char *entries_write(Carry *carry, hid_t source, const Samples *samples,
                                  const char *path) {
     Value value = {0};
-    const char *obstacle = !value_read_dataset(source, &value, &carry->error) ? "it cannot be read"
-                           : type_references(value.type) != REFERENCES_NONE ? "it holds references"
-                           : samples_are_entries(samples)
-                               ? entries_gather(carry, &value, samples, path)
-                               : entries_interpolate(carry, source, &value, samples, path);
+    const char *obstacle = entries_read(carry, source, samples, path, &value);
+    if (!obstacle)
+        obstacle = samples_are_entries(samples) ? entries_gather(carry, &value, samples, path)
+                                                : entries_interpolate(carry, &value, samples, path);
     value_free(&value);
     return obstacle;
+}
+
+bool follower_spans(const DatasetInfo *input, int input_axis, int64_t length) {
+    return length == input->shape.length[input_axis] ||
+           (input->join == JOIN_CONCATENATE && input_axis == AXES - input->shape.rank &&
+            length == input->members->length);
 }
 
 static bool path_is_copied(Carry *carry, const char *path) {
@@ -175,12 +199,10 @@ bool follower_fits(Carry *carry, hid_t source, int input_axis, const char *path)
 static const char *follower_write(Carry *carry, hid_t source, int axis, const char *path) {
     Samples samples = axis_samples(carry, axis);
     int64_t length = follower_length(source);
-    if (length == samples.source_count + 1 && !samples.origin.positions &&
-        carry->spec->input->join == JOIN_NONE)
+    if (length == samples.source_count + 1 && !samples.origin.positions)
         samples_take_edges(&samples);
-    if (length != samples.source_count)
-        return carry->spec->input->join == JOIN_NONE ? "it is not a 1D dataset as long as its axis"
-                                                     : "it does not cover all of the joined input";
+    else if (!follower_spans(carry->spec->input, samples.origin.input_axis, length))
+        return "it is not a 1D dataset as long as its axis";
     const char *obstacle = entries_write(carry, source, &samples, path);
     if (obstacle)
         return obstacle;

@@ -1,5 +1,6 @@
 #include "io/metadata/conventions.h"
 #include "io/metadata/follow.h"
+#include "io/metadata/members.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -71,14 +72,14 @@ static bool follower_check(const Metadata *metadata, const Follower *follower, E
         return false;
     const Shape *shape = &metadata->spec.input->shape;
     hid_t object = H5Oopen(metadata->file, follower->dataset, H5P_DEFAULT);
-    int64_t length = follower_length(object), wanted = shape->length[follower->input_axis];
+    int64_t length = follower_length(object);
     hdf5_release(object);
     if (length < 0)
         return error_refuse(error,
                             "output.follow names '%s', which is not a 1D dataset; to keep it as it "
                             "is, list it in output.copy",
                             follower->dataset);
-    return length == wanted ||
+    return follower_spans(metadata->spec.input, follower->input_axis, length) ||
            error_refuse(error,
                         "output.follow ties '%s', of length %" PRId64 ", to axis %d of the input, "
                         "which is %s; name an axis of that length",
@@ -194,6 +195,7 @@ static void objects_place(const Attribute *result) {
     if (!result_describe(carry, result->target))
         return;
     provenance_write(result);
+    members_compare_attributes(carry);
     groups_pair(carry);
     followers_place(carry);
     scales_follow(result);

@@ -10,6 +10,7 @@ typedef struct {
     Source *whole;
     const Source *first;
     int axis;
+    Member *last;
 } Joiner;
 
 static bool begin(Joiner *joiner, const Source *first, Error *error) {
@@ -45,6 +46,16 @@ static const char *find_disagreement(const Joiner *joiner, const Source *member)
                                                                                     : NULL;
 }
 
+static bool list_member(Joiner *joiner, const Source *source, Error *error) {
+    Member *member = arena_new(&joiner->catalog->arena, 1, sizeof *member, error);
+    if (!member)
+        return false;
+    *member = (Member){source->holder, source->dataset, source->shape.length[joiner->axis], NULL};
+    *(joiner->last ? &joiner->last->next : &joiner->whole->members) = member;
+    joiner->last = member;
+    return true;
+}
+
 static bool add_member(Joiner *joiner, const char *file, const char *dataset, Error *error) {
     Source *member = source_open(joiner->catalog, file, dataset, NULL, 0, error);
     if (!member || (!joiner->first && !begin(joiner, member, error)))
@@ -66,7 +77,7 @@ static bool add_member(Joiner *joiner, const char *file, const char *dataset, Er
     int64_t *length = &joiner->whole->shape.length[joiner->axis];
     piece.outer[joiner->axis].start = *length;
     *length += member->shape.length[joiner->axis];
-    return source_check_size(joiner->whole, error) &&
+    return source_check_size(joiner->whole, error) && list_member(joiner, member, error) &&
            (extent_voxels(member->shape.length) == 0 || mosaic_add(joiner->whole, &piece, error));
 }
 
@@ -80,7 +91,7 @@ static bool add_file(Joiner *joiner, const char *file, const char *pattern, Erro
 }
 
 Source *join_open(Catalog *catalog, const DatasetName *name, const Source **first, Error *error) {
-    Joiner joiner = {catalog, name->join, source_new(catalog, error), NULL, 0};
+    Joiner joiner = {catalog, name->join, source_new(catalog, error), NULL, 0, NULL};
     Names files = {0};
     bool ok = joiner.whole && pattern_match_files(name->file, &files, &catalog->arena, error);
     for (size_t i = 0; ok && i < files.count; i++)

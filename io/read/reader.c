@@ -22,6 +22,7 @@ static void describe(Reader *reader, const Source *first, Join join) {
         (DatasetInfo){.file = first->holder,
                       .dataset = first->dataset,
                       .join = join,
+                      .members = source->members,
                       .shape = source->shape,
                       .type = source->type,
                       .label = source->label,

@@ -45,6 +45,7 @@ typedef struct Source {
     bool has_raw_edges; // Filters skip the chunks that overhang the dataset.
 
     struct Mosaic *mosaic;
+    const Member *members; // Of a join.
 
     // See handles.h.
     int descriptor;

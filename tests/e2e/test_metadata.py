@@ -336,16 +336,40 @@ def test_axes_are_found_beside_the_target_of_a_link(source, run, link):
     assert_same_bits(out["z"][...], COORDINATES["z"][::-1])
 
 
-def test_a_join_keeps_only_the_axes_that_cover_it(run):
-    for name in ("part1.h5", "part2.h5"):
+def test_the_axes_of_a_join_come_from_all_its_members(run):
+    for name, start in [("part1.h5", 0), ("part2.h5", 10)]:
         write_dataset(name, DATA, attrs={"axes": "z:y:x", "element_size_um": [3.0, 2, 1]})
-        for axis, values in COORDINATES.items():
+        for axis, values in (COORDINATES | {"z": COORDINATES["z"] + start}).items():
             write_dataset(name, values, axis)
-    out, warnings = run(file="part?.h5", input={"join": "stack"})
+        write_dataset(name, np.arange(4, dtype=">i2") + start, "/log/frame")
+    stack, concatenate = ({"join": join} for join in ("stack", "concatenate"))
+    out, warnings = run(file="part?.h5", input=stack)
     assert attributes(out["data"]) == {"axes": ".:z:y:x", "element_size_um": [3, 2, 1]}
-    out, warnings = run(file="part?.h5", input={"join": "concatenate"})
-    assert attributes(out["data"]) == {"axes": ".:y:x", "element_size_um": [3, 2, 1]}
+    assert warnings.count("warning") == 1
+    assert "/z is that of the join's first member, and /data in 'part2.h5'" in warnings
+
+    out, warnings = run(FLIP, file="part?.h5", input=concatenate, follow={"/log/frame": 0})
+    assert attributes(out["data"]) == {"axes": "z:y:x", "element_size_um": [3, 2, 1]}
+    assert out["z"][...].tolist() == [17, 13, 11, 10, 7, 3, 1, 0]
+    assert out["log/frame"][...].tolist() == [13, 12, 11, 10, 3, 2, 1, 0]
+    assert "warning" not in warnings
+    out, _ = run(step("bin", factor=[2, 1, 1]), file="part?.h5", input=concatenate)
+    assert out["z"][...].tolist() == [0.5, 5, 10.5, 15]
+
+    write_dataset("part3.h5", DATA, attrs={"element_size_um": [4.0, 2, 1]})
+    out, warnings = run(file="part?.h5", input=concatenate)
+    assert attributes(out["data"])["axes"] == ".:y:x"
     assert "/z is dropped: it does not cover all of the joined input" in warnings
+    assert "'element_size_um' of /data in 'part3.h5'" in warnings
+
+
+def test_concatenated_groups_bring_their_own_axes(run, source):
+    for number, length in [(1, 4), (2, 2)]:
+        source[f"scan{number}/data"] = DATA[:length]
+        source[f"scan{number}/theta"] = np.arange(length) + 100.0 * number
+        source[f"scan{number}/data"].attrs["axes"] = "theta:y:x"
+    out, _ = run(at="/scan*/data", input={"join": "concatenate"})
+    assert out["scan1/theta"][...].tolist() == [100, 101, 102, 103, 200, 201]
 
 
 def test_computing_on_unsigned_values_in_a_signed_type_gets_a_warning(run, source):
