@@ -36,7 +36,9 @@ void hdf5_release(hid_t id) {
 hid_t hdf5_open_to_read(const char *path, Error *error) {
     struct stat status;
     if (stat(path, &status) != 0 || access(path, R_OK) != 0) {
-        error_set(error, STATUS_REFUSED, "cannot open '%s': %s", path, strerror(errno));
+        error_set(error, STATUS_REFUSED, "cannot open '%s': %s%s", path, strerror(errno),
+                  errno == ENOENT && path[0] != '/' ? "; paths start at the working directory"
+                                                    : "");
         return H5I_INVALID_HID;
     }
     if (!S_ISREG(status.st_mode)) {

@@ -88,8 +88,17 @@ static bool name_fill(Value *name, const char *input, Arena *arena, Error *error
     if (!name || name->is_filled)
         return true;
     name->is_filled = true;
-    name->text = placeholders_fill(name->text, input, arena, error);
-    return name->text || value_locate(name, error);
+    const char *filled = placeholders_fill(name->text, input, arena, error);
+    if (!filled)
+        return value_locate(name, error);
+    if (pattern_has_wildcards(filled) && !pattern_has_wildcards(name->text) &&
+        path_is_pattern(input))
+        return value_refuse(name, error,
+                            "'%.200s' would become '%.200s', since the joined files have no one "
+                            "name; write the name out",
+                            name->text, filled);
+    name->text = filled;
+    return true;
 }
 
 // Fills the `file` of every source and step within `value`.

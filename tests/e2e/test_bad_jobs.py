@@ -111,7 +111,11 @@ KEYS = {
 
 SHAPES = {
     "dataset": (reading("/dta", HEAD.rstrip()) + HERE + "\n" + TAIL, "/dta", "/data", "/row"),
-    "operand's file": (steps('op = "add", dataset = "/a", file = "no.h5"'), "no.h5"),
+    "operand's file": (steps('op = "add", dataset = "/a", file = "no.h5"'), "no.h5", "working dir"),
+    "joined stem": (
+        in_output('preview = "{stem}.png"').replace('"in.h5"', '"i*.h5"\njoin = "stack"'),
+        "'i*.png'",
+    ),
     "operand's pattern": (steps('op = "add", dataset = "/a", file = "*.h5"'), "'join'"),
     "broadcast": (steps('op = "add", dataset = "/row"'), "shape 5,", "4 x 5 x 6"),
     "broadcast later": (
