@@ -42,6 +42,6 @@ JournalKey array_journal_key(const Array *array, int64_t rank) {
     uint64_t identity = hash_word(array_layout(array), array->state->run);
     identity = hash_word(hash_word(identity, (uint64_t)array->number), (uint64_t)rank);
     if (array->number != ARRAY_OUTPUT)
-        identity = hash_release(identity);
+        identity = hash_release(hash_word(identity, array->token));
     return (JournalKey){identity, rank, shape_box(&array->shape), array_chunk_count(array)};
 }

@@ -21,6 +21,7 @@ typedef struct {
     const Workers *workers;
     Method method;
     int64_t offset;  // Of the first voxel or chunk.
+    uint64_t token;  // Of a scratch array: see token.h.
     Path path;       // Of the file that this rank writes to.
     int file;        // Or -1.
     HugePages *huge; // Or NULL.

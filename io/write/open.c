@@ -3,6 +3,7 @@
 
 #include "core/memory.h"
 #include "io/write/pieces.h"
+#include "io/write/token.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,6 +26,7 @@ static bool share_preparation(Writer *writer, Error *error) {
     const Ranks *ranks = array->ranks;
     broadcast(ranks, &array->method, sizeof array->method);
     broadcast(ranks, &array->offset, sizeof array->offset);
+    broadcast(ranks, &array->token, sizeof array->token);
     broadcast(ranks, &writer->resumed, sizeof writer->resumed);
     size_t count = (size_t)writer->resumed.count;
     if (count == 0)
@@ -42,10 +44,14 @@ static bool open_file(Array *array, Error *error) {
     if (array->method == METHOD_SPOOLED)
         array->path = piece_spool(array->output, array->ranks->rank);
     array->file = open(array->path.text, O_RDWR | O_CLOEXEC);
-    if (array->file < 0 && errno == ENOENT)
-        return error_refuse(error, "not every rank sees '%s'; use a folder that all nodes share",
-                            array->path.text);
-    return array->file >= 0 || disk_fail(array->path.text, errno, error);
+    if (array->file < 0 && errno != ENOENT)
+        return disk_fail(array->path.text, errno, error);
+    uint64_t token = 0;
+    if (array->number != ARRAY_OUTPUT && !token_read(array, &token, error))
+        return false;
+    return (array->file >= 0 && token == array->token) ||
+           error_refuse(error, "not every rank sees '%s'; use a folder that all nodes share",
+                        array->path.text);
 }
 
 static bool start_helpers(Writer *writer, Error *error) {

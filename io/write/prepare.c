@@ -5,6 +5,7 @@
 #include "io/write/header.h"
 #include "io/write/pieces.h"
 #include "io/write/replay.h"
+#include "io/write/token.h"
 
 static bool is_output(const Array *array) {
     return array->number == ARRAY_OUTPUT;
@@ -84,20 +85,20 @@ static bool trim_chunks(const Array *array, const int64_t *ends, Error *error) {
 
 static bool begin_again(Writer *writer, Writer *output, Replay *replay, Error *error) {
     const Array *array = &writer->array;
-    if (replay->progress.voxels > 0)
+    if (is_output(array) ? replay->progress.voxels > 0 : replay->found_bytes > 0)
         warnings_add(output->warnings, "'%s' has lost voxels that were stored; it is begun again",
                      array->path.text);
     if (!replay_forget(replay, array, error) || !disk_remove(array->path.text, error) ||
         (is_output(array) && !pieces_remove_spools(array->output, array->state, error)) ||
         !check_room(writer, output, &replay->progress, error))
         return false;
-    return is_output(array) ? create_output(output, error)
-                            : disk_resize_path(array->path.text, array_bytes(array), error);
+    return is_output(array) ? create_output(output, error) : token_create(&writer->array, error);
 }
 
 static bool take_up(Writer *writer, Writer *output, Replay *replay, Error *error) {
     Array *array = &writer->array;
-    if (!replay_read(replay, array, error))
+    if ((!is_output(array) && !token_read(array, &array->token, error)) ||
+        !replay_read(replay, array, error))
         return false;
     bool continued = replay->progress.voxels > 0 && replay_is_backed(replay, array, error);
     array->method = choose_method(array, output->spec.io, continued);

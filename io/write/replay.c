@@ -12,7 +12,7 @@ static bool cut_journal(int file, size_t bytes, const char *path, Error *error) 
 }
 
 // One rank creates all journals, as an NFS client goes on believing that a file is missing.
-static bool read_journal(Progress *progress, const Array *array, int64_t rank, Error *error) {
+static bool read_journal(Replay *replay, const Array *array, int64_t rank, Error *error) {
     Path path = piece_journal(array->output, array->number, rank);
     int file = disk_open(path.text, O_RDWR | O_CREAT, error);
     if (file < 0)
@@ -20,8 +20,9 @@ static bool read_journal(Progress *progress, const Array *array, int64_t rank, E
     JournalKey key = array_journal_key(array, rank);
     size_t size = 0, valid = 0;
     void *bytes = disk_load(file, path.text, &size, error);
-    bool ok = bytes && journal_parse(&key, bytes, size, progress, &valid, error) &&
+    bool ok = bytes && journal_parse(&key, bytes, size, &replay->progress, &valid, error) &&
               (valid == size || cut_journal(file, valid, path.text, error));
+    replay->found_bytes += size;
     free(bytes);
     return disk_close(file, ok, path.text, error);
 }
@@ -31,7 +32,7 @@ bool replay_read(Replay *replay, const Array *array, Error *error) {
     if (!replay->ends)
         return false;
     for (int64_t rank = 0; rank < array->state->ranks; rank++)
-        if (!read_journal(&replay->progress, array, rank, error))
+        if (!read_journal(replay, array, rank, error))
             return false;
     for (size_t i = 0; i < replay->progress.chunk_count; i++) {
         const ChunkPlace *place = &replay->progress.chunks[i];
@@ -43,9 +44,9 @@ bool replay_read(Replay *replay, const Array *array, Error *error) {
 
 bool replay_is_backed(const Replay *replay, const Array *array, Error *error) {
     const State *state = array->state;
-    int64_t size = disk_size(array->path.text, error);
     if (array->number != ARRAY_OUTPUT)
-        return size == array_bytes(array);
+        return true; // Or its journals would not match its token.
+    int64_t size = disk_size(array->path.text, error);
     if (!array->storage.chunked)
         return size == state->bytes;
     for (int64_t rank = 0; rank < state->ranks; rank++)

@@ -6,7 +6,8 @@
 // Starts zeroed.
 typedef struct {
     Progress progress;
-    int64_t *ends; // By a chunk's home: where the last journalled chunk there ends.
+    int64_t *ends;      // By a chunk's home: where the last journalled chunk there ends.
+    size_t found_bytes; // Of the journals, valid or not.
 } Replay;
 
 // Cuts off torn tails, and creates the journals that are missing.

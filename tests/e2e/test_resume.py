@@ -116,6 +116,20 @@ def test_finished_passes_are_not_made_again(volproc, name, call, at, passes_left
     assert finish(volproc, work)["bytes_read"] <= passes_left * read_dataset("in.h5").nbytes
 
 
+def test_scratch_of_another_node_is_not_taken_for_its_namesake(volproc):
+    """The folder is each node's own, and the job runs on one node, another, and the first again."""
+    work = WORKS["scratch"]
+    work.write_input()
+    words = ["--set", "run.scratch=local"]
+    for node, writes in (("first", 2), ("second", 8)):
+        os.mkdir("local")
+        stop(volproc, work, "write */local/*", writes, words=words)
+        os.rename("local", node)
+    os.rename("first", "local")
+    assert "begun again" in volproc.run(work.job(), *words).stderr
+    work.check()
+
+
 def test_counts_of_losses_cover_earlier_runs(volproc):
     work = Work([], {"dtype": "uint8"})
     work.write_input()
@@ -159,7 +173,7 @@ def test_piece_that_lost_voxels_is_begun_again(volproc, name, piece):
 def test_unreadable_state_is_refused_and_overwrite_clears_its_pieces(volproc, at, cause):
     work = WORKS["scratch"]
     work.write_input()
-    stop(volproc, work, "write *.scratch.?")
+    stop(volproc, work, "write *.scratch.?", 2)
     state = bytearray(Path("out.h5.partial.state").read_bytes())
     state[at] ^= 1
     Path("out.h5.partial.state").write_bytes(state)
