@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 Shape shape_make(int rank, const int64_t *lengths) {
     Shape shape = {rank, {1, 1, 1, 1, 1, 1}};
@@ -70,4 +71,47 @@ Box box_round_out(const Box *box, const int64_t cell[AXES]) {
         cells.count[axis] = end - cells.start[axis];
     }
     return cells;
+}
+
+static int compare_numbers(int64_t a, int64_t b) {
+    return (a > b) - (a < b);
+}
+
+static int compare_sections(const Box *a, const Box *b, int along) {
+    int order = 0;
+    for (int axis = 0; axis < AXES && order == 0; axis++)
+        if (axis != along)
+            order = a->start[axis] != b->start[axis]
+                        ? compare_numbers(a->start[axis], b->start[axis])
+                        : compare_numbers(a->count[axis], b->count[axis]);
+    return order;
+}
+
+// Puts boxes that could be joined along an axis next to each other.
+static int compare_boxes(const void *first, const void *second, void *axis) {
+    const Box *a = first, *b = second;
+    int along = *(const int *)axis, order = compare_sections(a, b, along);
+    return order ? order : compare_numbers(a->start[along], b->start[along]);
+}
+
+static size_t coalesce_along(Box *boxes, size_t count, int axis) {
+    qsort_r(boxes, count, sizeof(Box), compare_boxes, &axis);
+    Box *last = boxes;
+    for (const Box *next = boxes + 1; next < boxes + count; next++) {
+        if (compare_sections(last, next, axis) == 0 &&
+            last->start[axis] + last->count[axis] == next->start[axis])
+            last->count[axis] += next->count[axis];
+        else
+            *++last = *next;
+    }
+    return (size_t)(last - boxes) + 1;
+}
+
+size_t boxes_coalesce(Box *boxes, size_t count) {
+    for (size_t before = 0; count > 1 && count != before;) {
+        before = count;
+        for (int axis = LAST_AXIS; axis >= 0; axis--)
+            count = coalesce_along(boxes, count, axis);
+    }
+    return count;
 }

@@ -5,6 +5,7 @@
 #include "core/text.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 BEGIN_C_LINKAGE
 
@@ -62,5 +63,8 @@ void box_slab_tile(const Box *box, int64_t voxels, int64_t tile[AXES]);
 
 // The smallest box of whole cells, on a grid of `cell` voxels from the origin, that holds `box`.
 Box box_round_out(const Box *box, const int64_t cell[AXES]);
+
+// Joins disjoint boxes that together form a box, and returns how many are left.
+size_t boxes_coalesce(Box *boxes, size_t count);
 
 END_C_LINKAGE

@@ -38,6 +38,12 @@ typedef struct {
 Writer *writer_open(const WriterSpec *spec, const Ranks *ranks, const Workers *workers,
                     Warnings *warnings, Error *error);
 
+// Whether a run has begun an output of this name, and not seen it to the end.
+bool writer_has_pieces(const char *file);
+
+// Seconds between saves that all ranks must stop for.
+double writer_collective_period(void);
+
 // Collective. A scratch file of bare voxels in C order that belongs to `output`: it is taken up
 // again under the same number, and removed when the output is committed or discarded.
 // Close it before the output.
@@ -72,7 +78,9 @@ bool writer_record(Writer *writer, const Box *box, const Losses *losses, Error *
 bool writer_flush(Writer *writer, Error *error);
 
 // A few bytes that a later run of the same job finds again, such as a finished pass's statistics.
-// Both are collective, and rank 0's bytes count.
+// All three are collective, and rank 0's bytes count. A note replaces the last one whole or not at
+// all, and one that is absent has a size of 0.
+bool writer_note_size(const Writer *output, int number, size_t *size, Error *error);
 bool writer_save_note(Writer *output, int number, const void *note, size_t size, Error *error);
 bool writer_load_note(Writer *output, int number, void *note, size_t size, bool *found,
                       Error *error);

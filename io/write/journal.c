@@ -139,47 +139,8 @@ bool journal_parse(const JournalKey *key, const void *bytes, size_t size, Progre
     }
 }
 
-static int compare_numbers(int64_t a, int64_t b) {
-    return (a > b) - (a < b);
-}
-
-static int compare_sections(const Box *a, const Box *b, int along) {
-    int order = 0;
-    for (int axis = 0; axis < AXES && order == 0; axis++)
-        if (axis != along)
-            order = a->start[axis] != b->start[axis]
-                        ? compare_numbers(a->start[axis], b->start[axis])
-                        : compare_numbers(a->count[axis], b->count[axis]);
-    return order;
-}
-
-// Puts boxes that could be joined along an axis next to each other.
-static int compare_boxes(const void *first, const void *second, void *axis) {
-    const Box *a = first, *b = second;
-    int along = *(const int *)axis, order = compare_sections(a, b, along);
-    return order ? order : compare_numbers(a->start[along], b->start[along]);
-}
-
-static void coalesce_along(Progress *progress, int axis) {
-    qsort_r(progress->boxes, progress->box_count, sizeof(Box), compare_boxes, &axis);
-    Box *last = progress->boxes;
-    for (size_t i = 1; i < progress->box_count; i++) {
-        const Box *next = &progress->boxes[i];
-        if (compare_sections(last, next, axis) == 0 &&
-            last->start[axis] + last->count[axis] == next->start[axis])
-            last->count[axis] += next->count[axis];
-        else
-            *++last = *next;
-    }
-    progress->box_count = (size_t)(last - progress->boxes) + 1;
-}
-
 void progress_coalesce(Progress *progress) {
-    for (size_t before = 0; progress->box_count > 1 && progress->box_count != before;) {
-        before = progress->box_count;
-        for (int axis = LAST_AXIS; axis >= 0; axis--)
-            coalesce_along(progress, axis);
-    }
+    progress->box_count = boxes_coalesce(progress->boxes, progress->box_count);
 }
 
 void progress_free(Progress *progress) {

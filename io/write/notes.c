@@ -5,7 +5,9 @@
 #include "io/write/pieces.h"
 #include "io/write/words.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static uint64_t note_checksum(const Writer *output, int number, const void *note, size_t size) {
@@ -16,14 +18,15 @@ static uint64_t note_checksum(const Writer *output, int number, const void *note
 static bool save_note(Writer *output, int number, const void *note, size_t size, Error *error) {
     if (!claim_save(&output->claim, error))
         return false;
-    Path path = piece_note(output->spec.file, number);
+    Path path = piece_draft(output->spec.file), final = piece_note(output->spec.file, number);
     char checksum[WORD];
     word_put(checksum, 0, note_checksum(output, number, note, size));
     int file = disk_open(path.text, O_WRONLY | O_CREAT | O_TRUNC, error);
     bool ok = file >= 0 && posix_write(file, note, (int64_t)size, 0, path.text, error) &&
               posix_write(file, checksum, WORD, (int64_t)size, path.text, error) &&
               disk_sync(file, path.text, error);
-    return disk_close(file, ok, path.text, error);
+    return disk_close(file, ok, path.text, error) &&
+           (rename(path.text, final.text) == 0 || disk_fail(final.text, errno, error));
 }
 
 bool writer_save_note(Writer *output, int number, const void *note, size_t size, Error *error) {
@@ -31,6 +34,17 @@ bool writer_save_note(Writer *output, int number, const void *note, size_t size,
     output->claim.state.notes = max_i64(output->claim.state.notes, number + 1);
     return ranks_agree(ranks, ranks->rank != 0 || save_note(output, number, note, size, error),
                        error);
+}
+
+bool writer_note_size(const Writer *output, int number, size_t *size, Error *error) {
+    const Ranks *ranks = output->array.ranks;
+    int64_t bytes = 0;
+    if (ranks->rank == 0)
+        bytes = disk_size(piece_note(output->spec.file, number).text, error) - WORD;
+    mpi_check(MPI_Bcast(&bytes, 1, MPI_INT64_T, 0, ranks->comm),
+              "looking for an earlier run's results");
+    *size = bytes > 0 && bytes <= INT_MAX ? (size_t)bytes : 0;
+    return ranks_agree(ranks, error->status == STATUS_DONE, error);
 }
 
 static bool load_note(const Writer *output, int number, void *note, size_t size, bool *found,

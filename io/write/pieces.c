@@ -28,6 +28,10 @@ Path piece_note(const char *output, int64_t number) {
     return path_printf("%s.partial.note.%" PRId64, output, number);
 }
 
+Path piece_draft(const char *output) {
+    return path_printf("%s.partial.note.new", output);
+}
+
 Path piece_journal(const char *output, int64_t array, int64_t rank) {
     if (array == ARRAY_OUTPUT)
         return path_printf("%s.partial.journal.%" PRId64, output, rank);
@@ -115,6 +119,7 @@ bool pieces_remove(const char *output, const State *state, Error *error) {
     return remove_journals(output, state, ARRAY_OUTPUT, error) &&
            pieces_remove_scratch(output, state, error) &&
            remove_each(piece_note, output, state->notes, error) &&
+           disk_remove(piece_draft(output).text, error) &&
            pieces_remove_spools(output, state, error) &&
            disk_remove(piece_head(output).text, error) &&
            disk_remove(piece_data(output).text, error);

@@ -14,6 +14,8 @@ Path piece_state(const char *output);
 Path piece_head(const char *output);
 Path piece_spool(const char *output, int64_t rank);
 Path piece_note(const char *output, int64_t number);
+// A note until it is whole.
+Path piece_draft(const char *output);
 Path piece_journal(const char *output, int64_t array, int64_t rank);
 Path piece_scratch(const char *output, const State *state, int64_t number);
 

@@ -3,11 +3,22 @@
 
 #include "core/clock.h"
 #include "io/write/assembly.h"
+#include "io/write/pieces.h"
 #include "io/write/plain.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 enum { COLLECTIVE_PERIODS = 4 };
+
+bool writer_has_pieces(const char *file) {
+    return access(piece_state(file).text, F_OK) == 0;
+}
+
+// Every rank waits for such a save, so it comes less often than one in the background.
+double writer_collective_period(void) {
+    return COLLECTIVE_PERIODS * recorder_period();
+}
 
 const char *writer_path(const Writer *writer) {
     return writer->array.path.text;
@@ -48,9 +59,8 @@ bool writer_write_together(Writer *writer, const View *block, TaskGroup *group, 
     double began = clock_seconds();
     if (!collective_write(&writer->collective, bytes > 0 ? block : NULL, error))
         return false;
-    // Every rank waits for this sync, so it comes less often than one in the background.
     if (writer->recorder &&
-        collective_sync_is_due(&writer->collective, COLLECTIVE_PERIODS * recorder_period()) &&
+        collective_sync_is_due(&writer->collective, writer_collective_period()) &&
         !writer_flush(writer, error))
         return false;
     if (group)

@@ -31,7 +31,7 @@ void parcel_free(Parcel *parcel) {
     *parcel = (Parcel){0};
 }
 
-static bool agree_on(const Parcel *parcel, const Ranks *ranks, Error *error) {
+bool parcel_agree(const Parcel *parcel, const Ranks *ranks, Error *error) {
     bool ok = parcel->error.status == STATUS_DONE;
     if (!ok)
         error_set(error, parcel->error.status, "%s", parcel->error.message);
@@ -45,7 +45,7 @@ bool parcel_broadcast(Parcel *parcel, const Ranks *ranks, Error *error) {
     mpi_check(MPI_Ibcast(&size, 1, MPI_INT, 0, ranks->comm, &request), what);
     mpi_await(&request, what);
     (void)reserve(parcel, (size_t)size);
-    if (!agree_on(parcel, ranks, error))
+    if (!parcel_agree(parcel, ranks, error))
         return false;
     parcel->size = (size_t)size;
     mpi_check(MPI_Bcast(parcel->data, size, MPI_BYTE, 0, ranks->comm), what);
@@ -67,12 +67,12 @@ bool parcel_gather(Parcel *parcel, const Ranks *ranks, Error *error) {
     bool is_root = ranks->rank == 0;
     int size = (int)parcel->size;
     int *sizes = memory_new(2 * (size_t)ranks->size, sizeof *sizes, &parcel->error);
-    bool ok = agree_on(parcel, ranks, error) && sizes;
+    bool ok = parcel_agree(parcel, ranks, error) && sizes;
     if (ok) {
         mpi_check(MPI_Gather(&size, 1, MPI_INT, sizes, 1, MPI_INT, 0, ranks->comm), what);
         if (is_root)
             parcel->size = lay_out(parcel, sizes, sizes + ranks->size, ranks->size);
-        ok = agree_on(parcel, ranks, error);
+        ok = parcel_agree(parcel, ranks, error);
     }
     if (ok)
         mpi_check(MPI_Gatherv(is_root ? MPI_IN_PLACE : parcel->data, size, MPI_BYTE, parcel->data,

@@ -17,6 +17,9 @@ void parcel_add(Parcel *parcel, const void *data, size_t size);
 void parcel_add_text(Parcel *parcel, const char *text);
 void parcel_free(Parcel *parcel);
 
+// Collective. Fails if adding to any rank's parcel did.
+bool parcel_agree(const Parcel *parcel, const Ranks *ranks, Error *error);
+
 // Collective. Every rank gets rank 0's bytes, or its error. The others' parcels must be empty.
 bool parcel_broadcast(Parcel *parcel, const Ranks *ranks, Error *error);
 

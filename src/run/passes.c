@@ -1,13 +1,12 @@
 #include "src/run/passes.h"
 
 #include "core/clock.h"
-#include "src/run/percentiles.h"
 #include "src/run/pipeline.h"
+#include "src/run/ranking.h"
 
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
+#include <stdio.h>
 
 typedef struct {
     const PassesSetting *setting;
@@ -72,7 +71,8 @@ static bool flush(const Passes *passes, Writer *writer, Error *error) {
 }
 
 static bool run_into_writer(Passes *passes, const Pass *pass, Writer *writer, Error *error) {
-    Sink sink = {writer, PHASE_WRITE, writer_is_collective(writer), start_write, record_write};
+    Sink sink = {writer,      PHASE_WRITE,  writer_is_collective(writer),
+                 start_write, record_write, NULL};
     if (run_into(passes, pass, sink, writer_resumed(writer), error))
         return true;
     // A stop that could not save its work is a failure; a failure keeps its first cause.
@@ -97,35 +97,19 @@ static bool run_scratch_pass(Passes *passes, int number, Error *error) {
     return ranks_agree(setting->ranks, reader != NULL, error);
 }
 
-typedef struct {
-    Selection selection;
-    int64_t *histogram;
-    Pool *pool;
-} Ranking;
-
-static bool start_count(void *context, const View *block, TaskGroup *group, Error *error) {
-    Ranking *ranking = context;
-    return selection_count(&ranking->selection, block, ranking->histogram, ranking->pool, group,
-                           error);
-}
-
-static bool run_ranking_round(Passes *passes, const Pass *pass, Ranking *ranking, Error *error) {
-    const PassesSetting *setting = passes->setting;
-    Sink sink = {.context = ranking, .phase = PHASE_KERNEL, .start = start_count};
-    memset(ranking->histogram, 0, HISTOGRAM_BINS * sizeof(int64_t));
-    if (!run_into(passes, pass, sink, &(Resumed){0}, error))
-        return false;
-    mpi_check(MPI_Allreduce(MPI_IN_PLACE, ranking->histogram, HISTOGRAM_BINS, MPI_INT64_T, MPI_SUM,
-                            setting->ranks->comm),
-              "summing histograms");
+static bool run_sweep(Passes *passes, const Pass *pass, Ranking *ranking, Error *error) {
     const Node *nodes = passes->graph->nodes;
-    selection_narrow(&ranking->selection, nodes[pass_root(pass)].type,
-                     nodes[pass->percentiles_for].stage.percentiles.percent, ranking->histogram);
-    return writer_save_note(setting->output, pass->percentiles_for, &ranking->selection,
-                            sizeof ranking->selection, error);
+    Sink sink = ranking_sink(ranking);
+    if (run_into(passes, pass, sink, &ranking->resumed, error))
+        return ranking_end_sweep(ranking, nodes[pass_root(pass)].type,
+                                 nodes[pass->percentiles_for].stage.percentiles.percent, error);
+    // After a failure the histogram may hold part of a block.
+    Error unsaved = {0};
+    if (error->status == STATUS_STOPPED && !sink.save(ranking, &unsaved))
+        *error = unsaved;
+    return false;
 }
 
-// Dividing by the least width makes a threshold, as NumPy's division by zero does, but with no NaN.
 static void fill_in_percentiles(const Passes *passes, Stage *stage, const Selection *selection,
                                 DType type) {
     double range[2];
@@ -146,19 +130,16 @@ static void fill_in_percentiles(const Passes *passes, Stage *stage, const Select
 static bool run_percentiles_pass(Passes *passes, const Pass *pass, Error *error) {
     const PassesSetting *setting = passes->setting;
     DType type = passes->graph->nodes[pass_root(pass)].type;
-    Ranking ranking = {.histogram = memory_new(HISTOGRAM_BINS, sizeof(int64_t), error),
-                       .pool = setting->engine->workers.pool};
-    bool found = false;
-    bool ok = ranks_agree(setting->ranks, ranking.histogram != NULL, error) &&
-              writer_load_note(setting->output, pass->percentiles_for, &ranking.selection,
-                               sizeof ranking.selection, &found, error);
-    if (!found)
-        ranking.selection = (Selection){0};
+    Ranking ranking = {.ranks = setting->ranks,
+                       .pool = setting->engine->workers.pool,
+                       .output = setting->output,
+                       .note = pass->percentiles_for};
+    bool ok = ranking_open(&ranking, error);
     passes->figures->blocks += ranking.selection.rounds_done * pass->block_count;
     passes->figures->blocks_resumed += ranking.selection.rounds_done * pass->block_count;
     while (ok && ranking.selection.rounds_done < selection_rounds(type))
-        ok = run_ranking_round(passes, pass, &ranking, error);
-    free(ranking.histogram);
+        ok = run_sweep(passes, pass, &ranking, error);
+    ranking_close(&ranking);
     if (ok)
         fill_in_percentiles(passes, &passes->graph->nodes[pass->percentiles_for].stage,
                             &ranking.selection, type);

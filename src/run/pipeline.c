@@ -21,6 +21,7 @@ typedef struct {
     int64_t voxels_left; // Of a rank's even share.
     bool backend_is_ready;
     bool others_failed;
+    double saved_at, save_period;
     Rounds rounds;
     Progress progress;
 } Pipeline;
@@ -145,6 +146,8 @@ static Votes cast_votes(const Pipeline *line) {
                    .busy = busy,
                    .unfinished = box_voxels(&line->next) > 0,
                    .writing = line->route->sink.is_collective && find_slot(line, SLOT_COMPUTED),
+                   .save_due = line->route->sink.save &&
+                               clock_seconds() - line->saved_at > line->save_period,
                    .remaining = busy ? line->voxels_left : 0};
 }
 
@@ -156,6 +159,17 @@ static void write_together(Pipeline *line) {
         (void)slot_store(slot, line->route, line->error);
     else
         (void)sink->start(sink->context, NULL, &idle, line->error);
+}
+
+static void save_together(Pipeline *line) {
+    const Sink *sink = &line->route->sink;
+    for (Slot *slot; (slot = find_slot(line, SLOT_STORING));) {
+        (void)pool_wait(line->route->engine->workers.pool, &slot->group, line->error);
+        (void)advance_slot(line, slot);
+    }
+    if (ranks_agree(line->setting->ranks, !has_failed(line), line->error))
+        (void)sink->save(sink->context, line->error);
+    line->saved_at = clock_seconds();
 }
 
 static double share_done(const Pipeline *line, int64_t voxels_left) {
@@ -177,6 +191,8 @@ static bool attend_round(Pipeline *line) {
     line->others_failed = all->failed;
     if (all->writing && !all->failed)
         write_together(line);
+    if (all->save_due && all->busy && !all->failed)
+        save_together(line);
     if (line->setting->label)
         progress_update(&line->progress, share_done(line, all->remaining));
     return !all->busy;
@@ -259,8 +275,13 @@ bool pipeline_run(Route *route, const PassSetting *setting, PassTally *tally, Er
     const Ranks *ranks = setting->ranks;
     route->demand.slots = (int)min_i64(pass->slots, divide_up(pass->block_count, ranks->size));
     *tally = (PassTally){0};
-    Pipeline line = {
-        .route = route, .setting = setting, .tally = tally, .error = error, .rounds.ranks = ranks};
+    Pipeline line = {.route = route,
+                     .setting = setting,
+                     .tally = tally,
+                     .error = error,
+                     .saved_at = clock_seconds(),
+                     .save_period = writer_collective_period(),
+                     .rounds.ranks = ranks};
     // A rank that fails here still attends the rounds.
     if (deal_slab(&line) && may_start_block(&line) && make_slots(&line))
         prepare_host(&line);

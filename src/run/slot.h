@@ -11,6 +11,8 @@ typedef struct {
     bool is_collective; // All ranks call `start` together, with NULL for no block, and it blocks.
     bool (*start)(void *context, const View *block, TaskGroup *group, Error *error);
     bool (*record)(void *context, const Box *box, const Losses *losses, Error *error);
+    // Collective, with no block half taken in: for a sink that keeps no journal. May be NULL.
+    bool (*save)(void *context, Error *error);
 } Sink;
 
 // What the slots of a pass share.

@@ -116,6 +116,30 @@ def test_finished_passes_are_not_made_again(volproc, name, call, at, passes_left
     assert finish(volproc, work)["bytes_read"] <= passes_left * read_dataset("in.h5").nbytes
 
 
+@pytest.mark.parametrize("signal", [SIGUSR1, SIGKILL])
+def test_runs_shorter_than_a_percentile_sweep_add_up(volproc, signal):
+    work = Work(RESCALE, shape=(128, 64, 64))
+    work.write_input()
+    for ranks, budget in ((3, 1), (1, 2)):
+        env = interpose("fetch */in.h5", 2, signal=signal)
+        if signal == SIGKILL:  # Held at a read until what was counted before it is saved.
+            env = interpose("fetch */in.h5", 3, gate="gate") | EAGER_JOURNAL
+        before = note_bytes()
+        process = volproc.start(work.job(budget), ranks=ranks, env=env)
+        if signal == SIGKILL:
+            process.wait_until(lambda old=before: Path("gate").exists() and note_bytes() != old)
+            process.kill()
+            os.remove("gate")
+        process.wait(75 if signal == SIGUSR1 else None)
+    assert finish(volproc, work, ranks=2)["bytes_read"] < 3 * read_dataset("in.h5").nbytes
+
+
+def note_bytes():
+    """Of the notes that hold a histogram."""
+    notes = [path.read_bytes() for path in Path().glob("*.note.?")]
+    return [note for note in notes if len(note) > 1 << 20]
+
+
 def test_scratch_of_another_node_is_not_taken_for_its_namesake(volproc):
     """The folder is each node's own, and the job runs on one node, another, and the first again."""
     work = WORKS["scratch"]
