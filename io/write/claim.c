@@ -42,18 +42,6 @@ static bool check_name(const char *output, Error *error) {
     return check_folder(path_folder(output).text, "output", error);
 }
 
-static bool check_input_is_no_piece(const WriterSpec *spec, Error *error) {
-    struct stat input, data;
-    Path path = piece_data(spec->file);
-    if (spec->metadata && stat(spec->metadata->input->file, &input) == 0 &&
-        stat(path.text, &data) == 0 && input.st_dev == data.st_dev && input.st_ino == data.st_ino)
-        return error_refuse(error,
-                            "'%s' would be written as '%s', which is the input; choose another "
-                            "output",
-                            spec->file, path.text);
-    return true;
-}
-
 // In full, so that a run from another working directory finds the files again.
 static bool resolve_scratch_folder(const char *given, Path *folder, Error *error) {
     folder->text[0] = '\0';
@@ -164,7 +152,7 @@ bool claim_take(Claim *claim, uint64_t layout, int ranks, Error *error) {
     const WriterSpec *spec = claim->spec;
     Path scratch_folder;
     StateKind kind = STATE_EMPTY;
-    if (!check_name(spec->file, error) || !check_input_is_no_piece(spec, error) ||
+    if (!check_name(spec->file, error) ||
         !resolve_scratch_folder(spec->scratch_folder, &scratch_folder, error) ||
         !lock_take(&claim->lock, spec->file, error) ||
         !state_load(claim->lock.file, piece_state(spec->file).text, &claim->state, &kind, error) ||

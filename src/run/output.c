@@ -7,6 +7,9 @@
 #include "src/run/receipt.h"
 
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool leads(const Output *output) {
@@ -42,7 +45,10 @@ static bool check_same_inputs(const Output *output, Error *error) {
 }
 
 static bool check_paths(const OutputSettings *settings, const Inputs *inputs, Error *error) {
+    char partial[PATH_MAX];
+    snprintf(partial, sizeof partial, "%s.partial", settings->file);
     return inputs_check_distinct(inputs, settings->file, "output.file", error) &&
+           inputs_check_distinct(inputs, partial, "the partial output", error) &&
            (!settings->preview || preview_check_path(settings->preview, error));
 }
 
@@ -61,6 +67,18 @@ static bool open_inputs(Output *output, Error *error) {
     return true;
 }
 
+static bool passes_over(const Output *output) {
+    const char *file = settings_of(output)->file;
+    if (access(file, F_OK) != 0)
+        return false;
+    if (writer_has_pieces(file))
+        warnings_add(&output->engine->warnings,
+                     "'%s' is passed over, but may be an older file: a run that was writing it has "
+                     "not finished. Repeat that run, without --skip-existing",
+                     file);
+    return true;
+}
+
 bool output_open(Output *output, const Item *item, Error *error) {
     output->began = clock_seconds();
     output->figures =
@@ -69,7 +87,7 @@ bool output_open(Output *output, const Item *item, Error *error) {
     if (!ranks_agree(output->ranks, output->job != NULL, error))
         return false;
     if (output->request->skips_existing &&
-        leader_says(output, leads(output) && access(settings_of(output)->file, F_OK) == 0)) {
+        leader_says(output, leads(output) && passes_over(output))) {
         output->figures.status = OUTPUT_SKIPPED;
         return true;
     }
@@ -171,8 +189,10 @@ static bool update_receipt(const Output *output, Error *error) {
     const char *file = settings_of(output)->file;
     if (!leads(output))
         return true;
-    return output->in_batch ? receipt_write(file, work_fingerprint(output), error)
-                            : receipt_remove(file, error);
+    if (!output->in_batch)
+        return receipt_remove(file, error);
+    uint64_t work = work_fingerprint(output);
+    return receipt_shows_finished(file, work) || receipt_write(file, work, error);
 }
 
 static bool plan_and_run(Output *output, Writer *writer, Error *error) {
@@ -239,6 +259,11 @@ static bool write_file(Output *output, const WriterSpec *spec, Error *error) {
     const RankRecord before = engine->record;
     output->figures.io = writer_io(writer);
     bool ok = plan_and_run(output, writer, error) && commit(output, writer, error);
+    if (error->status == STATUS_STOPPED && writer_is_collective(writer) && spec->storage.chunked)
+        warnings_add(&engine->warnings,
+                     "'%s' will start again, since uncompressed chunks with io = \"collective\" "
+                     "cannot be continued; set output.io to \"auto\"",
+                     spec->file);
     sum_bytes(output, &before);
     double began = clock_seconds();
     writer_close(writer);
@@ -290,15 +315,32 @@ static bool write_all(Output *output, Error *error) {
     return ranks_agree(output->ranks, !leads(output) || write_preview(output, error), error);
 }
 
+// Pieces show that the run was killed before it had cleared up, which the writer will do.
+static bool was_made_earlier(const Output *output) {
+    const char *file = settings_of(output)->file;
+    return receipt_shows_finished(file, work_fingerprint(output)) && !writer_has_pieces(file);
+}
+
+// The run that made the output may have ended before its preview.
+static bool catch_up_preview(const Output *output, Error *error) {
+    const OutputSettings *settings = settings_of(output);
+    struct stat data, picture;
+    if (!settings->preview ||
+        (stat(settings->file, &data) == 0 && stat(settings->preview, &picture) == 0 &&
+         picture.st_mtime >= data.st_mtime))
+        return true;
+    return engine_set_threads(output->engine, job_run_settings(output->job), error) &&
+           write_preview(output, error);
+}
+
 bool output_make(Output *output, Error *error) {
     if (!output->inputs_are_open)
         return true; // It is skipped.
-    const char *file = settings_of(output)->file;
-    if (output->in_batch &&
-        leader_says(output,
-                    leads(output) && receipt_shows_finished(file, work_fingerprint(output)))) {
-        output->figures.status = OUTPUT_SKIPPED;
-        return true;
+    if (output->in_batch && leader_says(output, leads(output) && was_made_earlier(output))) {
+        bool ok =
+            ranks_agree(output->ranks, !leads(output) || catch_up_preview(output, error), error);
+        output->figures.status = ok ? OUTPUT_SKIPPED : OUTPUT_FAILED;
+        return ok;
     }
     bool ok = write_all(output, error);
     output->figures.status = ok                                ? OUTPUT_DONE

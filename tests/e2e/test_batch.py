@@ -106,6 +106,17 @@ def test_stopped_batch_does_not_match_its_own_work(volproc):
     assert "also matches" in volproc.run(beside, "--overwrite", status=2).stderr
 
 
+@pytest.mark.parametrize("call", ["remove *s1.h5.partial.state", "read */out/s1.h5"])
+def test_batch_killed_after_a_rename_clears_up_and_draws_the_preview(volproc, call):
+    scans = make_scans(3)
+    drawn = BATCH | {"output": {"file": "out/{stem}.h5", "preview": "{stem}.png"}}
+    volproc.run(drawn, env=interpose(call, signal=signal.SIGKILL), status=-signal.SIGKILL)
+    assert Path("out/s1.h5").exists()
+    volproc.run(drawn)
+    assert_outputs_are(scans)
+    assert all(Path(f"{name}.png").exists() for name in scans)
+
+
 def test_a_job_may_read_what_the_last_one_wrote(volproc):
     data = random_data((9, 10, 11))
     write_dataset("in.h5", data)

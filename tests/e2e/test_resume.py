@@ -179,7 +179,15 @@ def test_stopped_overwrite_keeps_the_older_output_and_continues(volproc):
     Path("out.h5").write_text("older")
     stop(volproc, PLAIN, words=["--overwrite"])
     assert Path("out.h5").read_text() == "older"
+    assert "may be an older file" in volproc.run(PLAIN.job(), "--skip-existing").stderr
     assert finish(volproc, PLAIN, "--overwrite")["blocks_resumed"] > 0
+
+
+def test_output_that_cannot_continue_says_so(volproc):
+    work = Work(TURN, {"io": "collective", "chunks": GZIP["chunks"]})
+    work.write_input()
+    assert "will start again" in stop(volproc, work).stderr
+    assert finish(volproc, work)["blocks_resumed"] == 0
 
 
 @pytest.mark.parametrize(

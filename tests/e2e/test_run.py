@@ -103,6 +103,14 @@ def test_output_that_is_the_input_is_refused(volproc, data, alias):
     assert_same_bits(read_dataset("in.h5"), data)
 
 
+@pytest.mark.parametrize("operand", ["out.h5", "out.h5.partial"])
+def test_output_that_would_replace_an_operand_is_refused(volproc, data, operand):
+    write_dataset(operand, data)
+    add = [{"op": "add", "file": operand, "dataset": "/data"}]
+    assert "same file" in volproc.run(job(add), "--overwrite", status=2).stderr
+    assert_same_bits(read_dataset(operand), data)
+
+
 @pytest.mark.parametrize("report", ["in.h5", "./out.h5"])
 def test_report_never_replaces_data(volproc, data, report):
     volproc.run(job(FLIP), "--report", report, status=2)
