@@ -6,7 +6,7 @@
 #include "src/cli/options.h"
 #include "src/run/inputs.h"
 #include "src/run/machine.h"
-#include "src/run/output.h"
+#include "src/run/preflight.h"
 
 #include <inttypes.h>
 
@@ -32,7 +32,7 @@ static bool trial_open(Trial *trial, const Job *batch, const char *file, const R
                        Warnings *warnings, Error *error) {
     *trial = (Trial){.job = job_for_input(batch, file, error)};
     return trial->job && inputs_open(trial->job, &trial->inputs, warnings, error) &&
-           output_check(trial->job, &trial->inputs, error) &&
+           preflight_output(trial->job, &trial->inputs, error) &&
            plan_make(&trial->inputs.graph, resources, &trial->plan, error);
 }
 

@@ -4,11 +4,10 @@
 #include "core/hash.h"
 #include "src/report/preview.h"
 #include "src/run/passes.h"
+#include "src/run/preflight.h"
 #include "src/run/receipt.h"
 
 #include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -44,19 +43,11 @@ static bool check_same_inputs(const Output *output, Error *error) {
     return ranks_agree(output->ranks, mine == leaders, error);
 }
 
-static bool check_paths(const OutputSettings *settings, const Inputs *inputs, Error *error) {
-    char partial[PATH_MAX];
-    snprintf(partial, sizeof partial, "%s.partial", settings->file);
-    return inputs_check_distinct(inputs, settings->file, "output.file", error) &&
-           inputs_check_distinct(inputs, partial, "the partial output", error) &&
-           (!settings->preview || preview_check_path(settings->preview, error));
-}
-
 static bool open_inputs(Output *output, Error *error) {
     Inputs *inputs = &output->inputs;
     bool ok = inputs_open(output->job, inputs, &output->engine->warnings, error);
     if (ok && leads(output))
-        ok = check_paths(settings_of(output), inputs, error) &&
+        ok = preflight_paths(settings_of(output), inputs, error) &&
              inputs_check_fresh(inputs, output->stale, error);
     if (!ranks_agree(output->ranks, ok, error) || !check_same_inputs(output, error))
         return false;
@@ -103,53 +94,6 @@ double output_bytes(const Output *output) {
             bytes += node_bytes(node);
     }
     return bytes;
-}
-
-static Follower *list_followers(const Output *output, Arena *arena, Error *error) {
-    const OutputSettings *settings = settings_of(output);
-    int rank = output->figures.input_shape.rank;
-    Follower *followers =
-        arena_new(arena, (size_t)settings->follow_count, sizeof *followers, error);
-    for (int i = 0; followers && i < settings->follow_count; i++) {
-        const FollowSetting *follow = &settings->follows[i];
-        if (follow->axis < -rank || follow->axis >= rank) {
-            (void)error_refuse(error,
-                               "output.follow ties '%s' to axis %" PRId64 ", but the input "
-                               "has axes 0 to %d; name one of those",
-                               follow->dataset, follow->axis, rank - 1);
-            return NULL;
-        }
-        followers[i] = (Follower){follow->dataset,
-                                  (int)follow->axis + (follow->axis < 0 ? AXES : AXES - rank)};
-    }
-    return followers;
-}
-
-static MetadataSpec metadata_spec(const Output *output, const Follower *followers) {
-    const OutputSettings *settings = settings_of(output);
-    const Graph *graph = &output->inputs.graph;
-    return (MetadataSpec){.input = graph->datasets[0],
-                          .lineage = &graph->lineage,
-                          .keeps_labels = graph->keeps_labels,
-                          .copies = settings->copies,
-                          .copy_count = settings->copy_count,
-                          .followers = followers,
-                          .follower_count = settings->follow_count,
-                          .missing = settings->missing,
-                          .job_text = job_text(output->job)};
-}
-
-bool output_check(Job *job, const Inputs *inputs, Error *error) {
-    Output output = {
-        .job = job, .inputs = *inputs, .figures.input_shape = inputs->graph.datasets[0]->shape};
-    Arena arena = {0};
-    MetadataSpec spec = metadata_spec(&output, list_followers(&output, &arena, error));
-    bool may_open = spec.followers && check_paths(settings_of(&output), inputs, error);
-    Metadata *metadata = may_open ? metadata_open(&spec, error) : NULL;
-    bool ok = metadata != NULL;
-    metadata_close(metadata);
-    arena_free(&arena);
-    return ok;
 }
 
 static WriterSpec writer_spec(const Output *output, const MetadataSpec *metadata) {
@@ -302,10 +246,10 @@ static bool write_preview(const Output *output, Error *error) {
 
 static bool write_all(Output *output, Error *error) {
     Arena arena = {0};
-    const Follower *followers = list_followers(output, &arena, error);
-    MetadataSpec metadata = metadata_spec(output, followers);
+    MetadataSpec metadata;
     WriterSpec spec = writer_spec(output, &metadata);
-    bool ok = followers && engine_set_threads(output->engine, job_run_settings(output->job), error);
+    bool ok = preflight_metadata(output->job, &output->inputs.graph, &arena, &metadata, error) &&
+              engine_set_threads(output->engine, job_run_settings(output->job), error);
     ok = ranks_agree(output->ranks, ok, error) && write_file(output, &spec, error);
     arena_free(&arena);
     if (!ok)

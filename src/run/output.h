@@ -26,6 +26,3 @@ void output_close(Output *output);
 
 // The voxel bytes of an open output and of all it reads.
 double output_bytes(const Output *output);
-
-// Refuses the paths, `copy` and `follow` that a run would. Writes nothing and needs no MPI.
-bool output_check(Job *job, const Inputs *inputs, Error *error);

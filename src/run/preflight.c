@@ -1,0 +1,62 @@
+#include "src/run/preflight.h"
+
+#include "src/report/preview.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+
+bool preflight_paths(const OutputSettings *settings, const Inputs *inputs, Error *error) {
+    char partial[PATH_MAX];
+    snprintf(partial, sizeof partial, "%s.partial", settings->file);
+    return inputs_check_distinct(inputs, settings->file, "output.file", error) &&
+           inputs_check_distinct(inputs, partial, "the partial output", error) &&
+           (!settings->preview || preview_check_path(settings->preview, error));
+}
+
+static Follower *list_followers(const OutputSettings *settings, int rank, Arena *arena,
+                                Error *error) {
+    Follower *followers =
+        arena_new(arena, (size_t)settings->follow_count, sizeof *followers, error);
+    for (int i = 0; followers && i < settings->follow_count; i++) {
+        const FollowSetting *follow = &settings->follows[i];
+        if (follow->axis < -rank || follow->axis >= rank) {
+            (void)error_refuse(error,
+                               "output.follow ties '%s' to axis %" PRId64 ", but the input "
+                               "has axes 0 to %d; name one of those",
+                               follow->dataset, follow->axis, rank - 1);
+            return NULL;
+        }
+        followers[i] = (Follower){follow->dataset,
+                                  (int)follow->axis + (follow->axis < 0 ? AXES : AXES - rank)};
+    }
+    return followers;
+}
+
+bool preflight_metadata(const Job *job, const Graph *graph, Arena *arena, MetadataSpec *spec,
+                        Error *error) {
+    const OutputSettings *settings = job_output_settings(job);
+    *spec = (MetadataSpec){
+        .input = graph->datasets[0],
+        .lineage = &graph->lineage,
+        .keeps_labels = graph->keeps_labels,
+        .copies = settings->copies,
+        .copy_count = settings->copy_count,
+        .followers = list_followers(settings, graph->datasets[0]->shape.rank, arena, error),
+        .follower_count = settings->follow_count,
+        .missing = settings->missing,
+        .job_text = job_text(job)};
+    return spec->followers != NULL;
+}
+
+bool preflight_output(const Job *job, const Inputs *inputs, Error *error) {
+    Arena arena = {0};
+    MetadataSpec spec;
+    bool may_open = preflight_metadata(job, &inputs->graph, &arena, &spec, error) &&
+                    preflight_paths(job_output_settings(job), inputs, error);
+    Metadata *metadata = may_open ? metadata_open(&spec, error) : NULL;
+    bool ok = metadata != NULL;
+    metadata_close(metadata);
+    arena_free(&arena);
+    return ok;
+}
