@@ -218,7 +218,8 @@ def test_unreadable_state_is_refused_and_overwrite_clears_its_pieces(volproc, at
 
 def test_killed_run_is_continued_without_locks(volproc):
     PLAIN.write_input()
-    env = interpose("sync *.journal.0", signal=SIGKILL, no_locks=True) | EAGER_JOURNAL
+    stop(volproc, PLAIN)
+    env = interpose("fetch */in.h5", signal=SIGKILL, no_locks=True)
     volproc.run(PLAIN.job(), env=env, status=-SIGKILL)
     assert finish(volproc, PLAIN, env=interpose(no_locks=True))["blocks_resumed"] > 0
 
