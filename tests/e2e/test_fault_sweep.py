@@ -18,7 +18,7 @@ import numpy as np
 import pytest
 
 from fault_scenarios import SCENARIOS, codecs, compressed, plain
-from faults import MARKER, build_library, errors, fault
+from faults import MARKER, errors, fault
 from harness import DEFAULT_ENVIRONMENT, is_sanitized, read_dataset
 from reference import assert_matches, evaluate
 
@@ -26,7 +26,10 @@ SAMPLE = os.environ.get("VOLPROC_TEST_FAULTS", "1")
 WANTED = re.compile(os.environ.get("VOLPROC_TEST_FAULT_SITES", ""))
 # MPI-IO keeps the cause to itself.
 CAUSE = re.compile("Input/output error|memory|Resource temporarily unavailable|MPI-IO")
-FAST_UNWINDER = {"ASAN_OPTIONS": DEFAULT_ENVIRONMENT["ASAN_OPTIONS"] + ":fast_unwind_on_malloc=1"}
+# Only the slow unwinder finds the name of HDF5's leak after a failed read, which lsan.supp has.
+SLOW_UNWINDER = (
+    DEFAULT_ENVIRONMENT["ASAN_OPTIONS"] + ":fast_unwind_on_malloc=0:malloc_context_size=12"
+)
 RUNS = list(itertools.product(SCENARIOS, (0, 1)))
 
 
@@ -83,7 +86,9 @@ class Sweep:
         MARKER.unlink(missing_ok=True)
         shutil.rmtree("out")
         shutil.copytree("start", "out")
-        environment = fault(self.library, self.rank, **choice) | FAST_UNWINDER
+        environment = fault(self.library, self.rank, **choice)
+        if choice.get("site", choice.get("call", "")).startswith("pread"):
+            environment["ASAN_OPTIONS"] = SLOW_UNWINDER
         return self.volproc.run(*self.arguments, ranks=self.ranks, env=environment, status=status)
 
     def check(self, **choice):
@@ -96,7 +101,7 @@ class Sweep:
             return "failed cleanly"
         # A report or a preview can fail after the output has its name.
         if result.status != 0 and not all(map(os.path.exists, self.clean)):
-            last = self.volproc.run(*self.arguments, env=fault(self.library, -1) | FAST_UNWINDER)
+            last = self.volproc.run(*self.arguments)
         if last.status == 0 and os.listdir("start"):
             assert last.report["outputs"][0]["blocks_resumed"] > 0, f"work was lost:\n{last.stderr}"
         for file, expected in self.clean.items():
@@ -125,21 +130,14 @@ def cpu_only(backend):
 
 
 @pytest.fixture(scope="module")
-def libraries(binary, fault_library):
-    if not is_sanitized(binary):
-        return fault_library
-    return f"{fault_library} {build_library(fault_library.parent, 'mpi_leaks')}"
-
-
-@pytest.fixture(scope="module")
 def tried():
     """Scenarios share most of their sites, and each is tried once on each rank."""
     return set()
 
 
 @pytest.mark.parametrize("scenario, rank", RUNS if SAMPLE == "all" else RUNS[::3])
-def test_each_site_may_fail(volproc, libraries, tried, scenario, rank):
-    sweep = Sweep(volproc, libraries, scenario, rank, ranks=2)
+def test_each_site_may_fail(volproc, fault_library, tried, scenario, rank):
+    sweep = Sweep(volproc, fault_library, scenario, rank, ranks=2)
     labels = describe(Path("sites.txt").read_text().split(), volproc.binary)
     assert len(labels) > 50
     sites = sorted(s for s in labels if WANTED.search(labels[s]) and (rank, s) not in tried)
@@ -151,9 +149,9 @@ def test_each_site_may_fail(volproc, libraries, tried, scenario, rank):
 
 
 @pytest.mark.parametrize("scenario", [plain, compressed, codecs] if SAMPLE == "all" else [plain])
-def test_each_read_may_fail(volproc, libraries, scenario):
+def test_each_read_may_fail(volproc, fault_library, scenario):
     """One call of HDF5 makes many reads. A failed one used to drop metadata, or crash H5Ocopy()."""
-    sweep = Sweep(volproc, libraries, scenario)
+    sweep = Sweep(volproc, fault_library, scenario)
     stride = 7 if SAMPLE != "all" and is_sanitized(volproc.binary) else 1
     for skip in itertools.count(0, stride):
         if not sweep.fail(f"read {skip}", call="pread", skip=skip):
