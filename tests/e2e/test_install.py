@@ -75,7 +75,7 @@ def test_man_page_names_every_option(prefix):
 
 @pytest.mark.parametrize(
     ("words", "expected"),
-    [("--ov", "--overwrite"), ("plan --ra", "--ranks"), ("sc", "scaling scan.toml")],
+    [("--ov", "--overwrite"), ("plan --js", "--json"), ("sc", "scaling scan.toml")],
 )
 def test_completion(prefix, tmp_path, monkeypatch, words, expected):
     monkeypatch.chdir(tmp_path)
