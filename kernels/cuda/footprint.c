@@ -5,9 +5,10 @@
 enum {
     SHARED_BUDGET = 75 << 10, // Three blocks fit a multiprocessor of an H100.
     PLANE_DEPTH = 32,         // The voxels of its batch that a block locates its points for.
-    LEAST_CELL_VOXELS = 64,   // With fewer, so many threads idle that the plain path is faster.
+    LEAST_CELL_VOXELS = 64,   // With fewer, most threads would idle.
     LEAST_PARTNER = 8,
-    BANK_VECTORS = 8,
+    BANKS = 32,
+    PAD_TRIALS = 8,
 };
 
 // One resampled axis makes a plane with the first batch axis that is long enough to fill a cell.
@@ -41,25 +42,18 @@ static void footprint_place(Footprint *footprint, const Kernel *kernel, const Fr
         coordinates_make(&(Resample){0}, frame, LAYER, 1, &footprint->coordinate[PLANE]);
     int quad_axis = frame_source_axis(frame, &kernel->source, dimensions);
     footprint->source = source_make(kernel, frame, quad_axis);
+    const Recipe *recipe = &kernel->recipe;
+    bool is_word =
+        recipe->copies_bits ? footprint->source.size >= 4 : kernel->source.type == recipe->working;
+    footprint->copies_quads = is_word && footprint->source.axis[quad_axis].stride > 0;
     for (int i = 0; i < CELL_AXES; i++) {
         int axis = footprint->coordinate[i].axis;
         footprint->place[i] = axis == quad_axis ? X : axis < quad_axis ? axis + 1 : axis;
     }
 }
 
-// A plane's warp reads eight samples at a time, along a slanted line. They meet the fewest banks
-// twice if a step along Y moves on by one sample, the same way as a step along X.
-static int plane_pitch(const Footprint *footprint) {
-    bool agree = footprint->coordinate[0].slope[LANE] * footprint->coordinate[1].slope[LANE] >= 0;
-    int pitch = footprint->side[X];
-    while (pitch % BANK_VECTORS != (agree ? 1 : BANK_VECTORS - 1))
-        pitch++;
-    return pitch;
-}
-
 // False if a side is too long.
-static bool footprint_measure(Footprint *footprint, const int extent[CELL_AXES], int dimensions,
-                              int sample_bytes) {
+static bool footprint_measure(Footprint *footprint, const int extent[CELL_AXES], int dimensions) {
     int *side = footprint->side, *pitch = footprint->pitch;
     for (int i = 0; i < CELL_AXES; i++) {
         const Coordinate *coordinate = &footprint->coordinate[i];
@@ -73,16 +67,56 @@ static bool footprint_measure(Footprint *footprint, const int extent[CELL_AXES],
     }
     side[X] = (int)round_up(side[X] + QUAD - 1, QUAD); // It starts on a quad of the source.
     pitch[X] = 1;
-    pitch[Y] = dimensions == PLANE ? plane_pitch(footprint) : side[X];
-    pitch[Z] = pitch[Y] * side[Y];
-    for (int i = 0; i < CELL_AXES; i++)
-        footprint->tap_bytes[i] = pitch[footprint->place[i]] * sample_bytes;
+    pitch[Y] = side[X];
+    pitch[Z] = side[X] * side[Y];
     int layers = dimensions == PLANE ? 1 : side[Z];
-    footprint->shared_bytes = pitch[Z] * layers * sample_bytes;
     footprint->squares[X] = divisor_make(side[X] / QUAD);
     footprint->squares[Y] = divisor_make(side[Y]);
     footprint->square_count = side[X] / QUAD * side[Y] * (int)divide_up(layers, QUAD);
     return true;
+}
+
+// The last place that shared memory has: a plane holds one layer at a time.
+static int outer_place(int dimensions) {
+    return dimensions == PLANE ? Y : Z;
+}
+
+static int footprint_samples(const Footprint *footprint, int dimensions) {
+    return footprint->pitch[outer_place(dimensions)] * footprint->side[outer_place(dimensions)];
+}
+
+// The turns that shared memory takes to serve one tap to neighbouring threads, which start at this
+// voxel of a cell's diagonal. A plane's wide samples make 8 banks, for 8 threads at a time.
+static int bank_turns(const Footprint *footprint, int dimensions, int start) {
+    int banks = dimensions == PLANE ? BANKS / QUAD : BANKS, turns[BANKS] = {0}, most = 0;
+    for (int thread = 0, previous = INT32_MIN; thread < banks; thread++) {
+        int lane = start + thread % VOLUME_SIDE, line = start + thread / VOLUME_SIDE, sample = 0;
+        for (int i = 0; i < dimensions; i++) {
+            const double *slope = footprint->coordinate[i].slope;
+            double position = fmod(slope[LANE] * lane + slope[LINE] * line, BANKS);
+            sample += (int)floor(position) * footprint->pitch[footprint->place[i]];
+        }
+        if (sample != previous)
+            most = (int)max_i64(most, ++turns[sample & (banks - 1)]);
+        previous = sample;
+    }
+    return most;
+}
+
+// Threads read along a slanted line, so the pitch that spreads them over the banks depends on the
+// matrix. A bad one doubles the time of the blending.
+static void footprint_pad(Footprint *footprint, int dimensions, int most_samples) {
+    int *pitch = &footprint->pitch[outer_place(dimensions)], best = *pitch, fewest = INT32_MAX;
+    int step = dimensions == PLANE ? 1 : QUAD;
+    for (int i = 0; i < BANKS / QUAD && footprint_samples(footprint, dimensions) <= most_samples;
+         i++, *pitch += step) {
+        int turns = 0;
+        for (int start = 0; start < PAD_TRIALS; start++)
+            turns += bank_turns(footprint, dimensions, start);
+        if (turns < fewest)
+            best = *pitch, fewest = turns;
+    }
+    *pitch = best;
 }
 
 // Shortens the longest side. A volume's layers count double, as fewer of them idle no thread.
@@ -117,28 +151,38 @@ static Band band_make(const Footprint *footprint, const int extent[CELL_AXES], i
     return band;
 }
 
+// Finds the largest cell whose footprint fits.
+static bool footprint_fit(Footprint *footprint, const Frame *frame, int dimensions,
+                          int most_samples, int extent[CELL_AXES]) {
+    for (int axis = 0; axis < CELL_AXES; axis++) {
+        int most = dimensions == VOLUME ? VOLUME_SIDE : axis == LAYER ? PLANE_DEPTH : PLANE_SIDE;
+        extent[axis] = (int)min_i64(most, frame->axes[axis].count);
+    }
+    while (!footprint_measure(footprint, extent, dimensions) ||
+           footprint_samples(footprint, dimensions) > most_samples ||
+           footprint->square_count > MAX_SQUARES)
+        if (!cell_shrink(extent, dimensions))
+            return false;
+    return extent[LANE] * extent[LINE] * extent[LAYER] >= LEAST_CELL_VOXELS;
+}
+
 bool footprint_plan(const Kernel *kernel, int dimensions, int shared_limit, Footprint *footprint) {
     if (kernel->recipe.primitive != PRIMITIVE_RESAMPLE ||
         max_i64(PLANE, kernel->recipe.resample.axis_count) != dimensions)
         return false;
     Frame frame = frame_of_cells(kernel);
     footprint_place(footprint, kernel, &frame, dimensions);
-    int extent[CELL_AXES];
-    for (int axis = 0; axis < CELL_AXES; axis++) {
-        int most = dimensions == VOLUME ? (axis == LAYER ? 16 : VOLUME_SIDE)
-                   : axis == LAYER      ? PLANE_DEPTH
-                                        : PLANE_SIDE;
-        extent[axis] = (int)min_i64(most, frame.axes[axis].count);
-    }
     int sample_bytes = (kernel_is_wide(kernel) ? 8 : 4) * (dimensions == PLANE ? QUAD : 1);
-    int64_t budget = min_i64(SHARED_BUDGET, shared_limit) - SITE_BYTES;
-    while (!footprint_measure(footprint, extent, dimensions, sample_bytes) ||
-           footprint->shared_bytes > budget || footprint->square_count > MAX_SQUARES)
-        if (!cell_shrink(extent, dimensions))
-            return false;
+    int most_samples = ((int)min_i64(SHARED_BUDGET, shared_limit) - SITE_BYTES) / sample_bytes;
+    int extent[CELL_AXES];
+    if (!footprint_fit(footprint, &frame, dimensions, most_samples, extent))
+        return false;
+    footprint_pad(footprint, dimensions, most_samples);
+    footprint->shared_bytes = footprint_samples(footprint, dimensions) * sample_bytes;
+    for (int i = 0; i < dimensions; i++)
+        footprint->tap_bytes[i] = footprint->pitch[footprint->place[i]] * sample_bytes;
     for (int axis = 0; axis < dimensions; axis++)
         footprint->band[axis] = band_make(footprint, extent, axis);
-    return extent[LANE] * extent[LINE] * extent[LAYER] >= LEAST_CELL_VOXELS &&
-           grid_make(&frame, extent, &footprint->grid) &&
+    return grid_make(&frame, extent, &footprint->grid) &&
            tail_make(kernel, &frame, &footprint->grid, &footprint->tail);
 }

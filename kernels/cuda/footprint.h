@@ -12,10 +12,10 @@ BEGIN_C_LINKAGE
 enum { X, Y, Z };
 
 enum { PLANE = 2, VOLUME = 3 };
-enum { PLANE_SIDE = 32, VOLUME_SIDE = 16 }; // Of the largest cell.
+enum { PLANE_SIDE = 32, VOLUME_SIDE = 16 }; // Of the largest cell. No side is longer than a warp.
 
 // A position within MAX_SIDE samples fits 31 bits.
-enum { MAX_SIDE = 96, MAX_SQUARES = 1344, SITE_BYTES = 6656 };
+enum { MAX_SIDE = 64, MAX_SQUARES = 1344, SITE_BYTES = 5888 };
 
 // The space between two opposite faces of a cell, widened by a square and its taps. A footprint is
 // a box around a slanted cell, and its squares outside any of these are never read.
@@ -38,6 +38,7 @@ typedef struct {
     int square_count;
     Band band[CELL_AXES];
 
+    bool copies_quads; // The source's quads are samples as they stand.
     int shared_bytes;
 } Footprint;
 

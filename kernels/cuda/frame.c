@@ -129,6 +129,10 @@ Divisor divisor_make(uint32_t value) {
     return (Divisor){value, (uint32_t)((excess << 32) / value + 1), shift};
 }
 
+int extent_fit(int64_t count, int most, int unit) {
+    return (int)round_up(divide_up(count, divide_up(count, most)), count > unit ? unit : QUAD);
+}
+
 bool grid_make(const Frame *frame, const int extent[CELL_AXES], Grid *grid) {
     int64_t total = 1;
     for (int axis = 0; axis < AXES; axis++) {

@@ -62,6 +62,10 @@ typedef struct {
     int last_extent[CELL_AXES];
 } Grid;
 
+// An extent of whole `units`, up to `most`, that cuts an axis evenly, so that the last cell is not
+// nearly empty. A shorter axis than one unit gets whole quads.
+int extent_fit(int64_t count, int most, int unit);
+
 // False if there are 2^31 cells or more.
 bool grid_make(const Frame *frame, const int extent[CELL_AXES], Grid *grid);
 

@@ -16,8 +16,7 @@ struct Filtering {
     int sample_lines;
 };
 
-// A voxel's samples arrive in the order of their indices, as prefilter() of kernels/maths.h adds
-// them.
+// A voxel's samples must arrive in the order of their indices, as in kernels/maths.h.
 template <typename Word> DEVICE_INLINE void sum_add_tap(Word &sum, int tap, Word sample) {
     if (tap >= 0 && tap < TAPS) {
         auto weight = (RealOf<Word>)prefilter_tap(abs(tap - PREFILTER_REACH));
@@ -119,10 +118,9 @@ static __global__ void __launch_bounds__(THREADS, resident_blocks<Word>(4))
     tally_report(tally, counters);
 }
 
-// Cuts an axis into equal parts of whole `units`, so that the last cell is not nearly empty.
-static int side_fit(int64_t count, int most, int unit) {
-    return (int)round_up(divide_up(count, divide_up(count, most)), count > unit ? unit : QUAD);
-}
+// The most lanes and lines of a cell, by the axis that is filtered. Long runs of memory count for
+// more than a small share of halo. Wide words get half the lanes.
+static const int CELL_SIDES[2][2] = {{256, 32}, {128, 64}};
 
 bool launch_prefilter(const Kernel *kernel, Launch *launch) {
     if (kernel->recipe.primitive != PRIMITIVE_PREFILTER)
@@ -137,10 +135,10 @@ bool launch_prefilter(const Kernel *kernel, Launch *launch) {
     filtering.axis = along_lane ? LANE : LINE;
     filtering.halo[LANE] = along_lane ? LANE_HALO : 0;
     filtering.halo[LINE] = along_lane ? 0 : PREFILTER_REACH;
-    int lanes = along_lane ? 256 : 128, lines = along_lane ? 32 : 64;
+    const int *most = CELL_SIDES[filtering.axis];
     const int extent[CELL_AXES] = {
-        side_fit(frame.axes[LANE].count, is_wide ? lanes / 2 : lanes, WARP),
-        side_fit(frame.axes[LINE].count, lines, QUAD), 1};
+        extent_fit(frame.axes[LANE].count, most[LANE] / (is_wide ? 2 : 1), WARP),
+        extent_fit(frame.axes[LINE].count, most[LINE], QUAD), 1};
     int sample_lanes = extent[LANE] + 2 * filtering.halo[LANE];
     filtering.sample_lines = (int)round_up(extent[LINE] + 2 * filtering.halo[LINE], QUAD);
     filtering.cell_quads = divisor_make(extent[LANE] / QUAD);

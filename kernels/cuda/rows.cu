@@ -26,7 +26,7 @@ DEVICE_INLINE void taps_tabulate(RowTaps<Word> &taps, const Rows &rows, const Ce
     const Coordinate &coordinate = rows.coordinate[which];
     int line = min(row % TILE_LINES, cell.extent[LINE] - 1),
         layer = min(row / TILE_LINES, cell.extent[LAYER] - 1);
-    int64_t position = position_term(coordinate.offset, 1) +
+    int64_t position = coordinate.offset +
                        position_term(coordinate.slope[LINE],
                                      cell_index(rows.source, rows.grid, cell, LINE, line)) +
                        position_term(coordinate.slope[LAYER],
@@ -48,6 +48,11 @@ DEVICE_INLINE void taps_tabulate(RowTaps<Word> &taps, const Rows &rows, const Ce
             is_outside ? FILL_OFFSET
                        : rest + sample_offset(rows.source.axis[coordinate.axis], index);
     }
+}
+
+template <typename Word>
+DEVICE_INLINE int64_t taps_offset(const RowTaps<Word> &taps, int slow, int fast, int row) {
+    return taps.offset[SLOW][slow][row] + taps.offset[FAST][fast][row];
 }
 
 // Minus zero is the one start that leaves the first product as it is, sign included.
@@ -77,7 +82,7 @@ DEVICE_INLINE void square_blend(Square<Word> &square, const Rows &rows, const Ro
             int64_t offset[QUAD];
 #pragma unroll
             for (int i = 0; i < QUAD; i++)
-                offset[i] = taps.offset[SLOW][slow][row + i] + taps.offset[FAST][fast][row + i];
+                offset[i] = taps_offset(taps, slow, fast, row + i);
             square_load(samples, rows.source, rows.tail, offset, column);
             if (rows.coordinate[FAST].order == 0) {
                 memcpy(square.word, samples.word, sizeof square.word);
@@ -89,7 +94,46 @@ DEVICE_INLINE void square_blend(Square<Word> &square, const Rows &rows, const Ro
     }
 }
 
-// Taps are read one after another, so each would otherwise wait for memory in turn.
+// The same for two taps by two, of whole quads and with no fill. Short unsigned voxels, the common
+// ones, keep memory busy only if all their taps are asked for at once.
+template <typename Voxel, typename Word>
+DEVICE_INLINE void square_blend_linear(Square<Word> &square, const Rows &rows,
+                                       const RowTaps<Word> &taps, int row, const char *lowest) {
+    Quad<Voxel> quads[2][2][QUAD];
+#pragma unroll
+    for (int tap = 0; tap < 4; tap++)
+#pragma unroll
+        for (int i = 0; i < QUAD; i++)
+            quads[tap / 2][tap % 2][i].load(lowest + taps_offset(taps, tap / 2, tap % 2, row + i));
+    square_start_sum(square);
+#pragma unroll
+    for (int slow = 0; slow < 2; slow++) {
+        Square<Word> sum, samples;
+        square_start_sum(sum);
+#pragma unroll
+        for (int fast = 0; fast < 2; fast++) {
+            quads_unpack(quads[slow][fast], rows.source.quad_span < 0, samples.word);
+            words_cast<Word>(samples.word);
+            square_add(sum, samples, &taps.weight[FAST][fast][row]);
+        }
+        square_add(square, sum, &taps.weight[SLOW][slow][row]);
+    }
+}
+
+template <typename Word>
+DEVICE_INLINE bool square_is_linear(const Rows &rows, const RowTaps<Word> &taps, int row) {
+    DType type = rows.source.type;
+    if (IS_WIDE<Word> || (type != DTYPE_U8 && type != DTYPE_U16) ||
+        rows.coordinate[SLOW].order != 1)
+        return false;
+    bool has_fill = false;
+#pragma unroll
+    for (int i = 0; i < 2 * QUAD; i++)
+        has_fill |= offset_is_fill(taps_offset(taps, i % 2, i % 2, row + i / 2));
+    return !has_fill;
+}
+
+// Brings a later step's samples to the L2 cache. Neighbouring threads share the taps among them.
 template <typename Word>
 DEVICE_INLINE void square_prefetch(const Rows &rows, const RowTaps<Word> &taps, int row,
                                    int64_t column) {
@@ -97,48 +141,66 @@ DEVICE_INLINE void square_prefetch(const Rows &rows, const RowTaps<Word> &taps, 
     int fast = rows.coordinate[FAST].order > 0 ? threadIdx.x / 2 % 2 : 0;
 #pragma unroll
     for (int i = 0; i < QUAD; i++) {
-        int64_t offset = taps.offset[SLOW][slow][row + i] + taps.offset[FAST][fast][row + i];
+        int64_t offset = taps_offset(taps, slow, fast, row + i);
         if (!offset_is_fill(offset))
             global_prefetch(rows.source.data + column + offset);
     }
 }
 
+// A mask of the square's voxels.
+template <typename Word> DEVICE_INLINE uint32_t square_outside(const RowTaps<Word> &taps, int row) {
+    uint32_t outside = 0;
+#pragma unroll
+    for (int i = 0; i < QUAD; i++)
+        if (taps.is_outside[SLOW][row + i] || taps.is_outside[FAST][row + i])
+            outside |= ((1U << QUAD) - 1) << i * QUAD;
+    return outside;
+}
+
+// One thread's share of four rows, which start at this line and layer.
 template <typename Word>
-static __global__ void __launch_bounds__(THREADS, resident_blocks<Word>(2))
+DEVICE_INLINE void rows_blend(const Rows &rows, const RowTaps<Word> &taps, const Cell &cell,
+                              int line, int layer, Tally &tally) {
+    int row = layer * TILE_LINES + line, lanes = cell.extent[LANE];
+    uint32_t outside = square_outside(taps, row);
+    bool is_linear = square_is_linear(rows, taps, row);
+    const SourceAxis &along = rows.source.axis[LANE];
+    int64_t start = sample_offset(along, cell_index(rows.source, rows.grid, cell, LANE, 0));
+#pragma unroll 1
+    for (int lane = threadIdx.x % ROW_THREADS * QUAD; lane < lanes; lane += STEP_LANES) {
+        auto column = [&](int i) {
+            return lane + i < lanes ? start + (lane + i) * along.stride : FILL_OFFSET;
+        };
+        if (lane + STEP_LANES < lanes)
+            square_prefetch(rows, taps, row, column(STEP_LANES));
+        Square<Word> square = {};
+        const char *quad =
+            is_linear ? quad_find(rows.source, column(0), column(QUAD - 1)) : nullptr;
+        if (quad && rows.source.size == 1)
+            square_blend_linear<uint8_t>(square, rows, taps, row, quad);
+        else if (quad)
+            square_blend_linear<uint16_t>(square, rows, taps, row, quad);
+        else if (outside != (1U << QUAD * QUAD) - 1)
+            square_blend(square, rows, taps, row, column);
+        if (outside)
+            words_replace(square.word, outside, (Word)rows.tail.fill);
+        square.set_extent(lanes - lane, cell.extent[LINE] - line);
+        patch_finish(square, rows.tail, cell, lane, line, layer, tally);
+    }
+}
+
+template <typename Word>
+static __global__ void __launch_bounds__(THREADS, IS_WIDE<Word> ? 1 : 2)
     rows_run(const __grid_constant__ Rows rows, Counters *counters) {
     __shared__ RowTaps<Word> taps;
     Cell cell = grid_cell(rows.grid, blockIdx.x);
     if (threadIdx.x < COORDINATES * TILE_ROWS)
         taps_tabulate(taps, rows, cell, threadIdx.x / TILE_ROWS, threadIdx.x % TILE_ROWS);
     __syncthreads();
-
     int row = threadIdx.x / ROW_THREADS * QUAD, line = row % TILE_LINES, layer = row / TILE_LINES;
-    uint32_t outside = 0;
-#pragma unroll
-    for (int i = 0; i < QUAD; i++)
-        if (taps.is_outside[SLOW][row + i] || taps.is_outside[FAST][row + i])
-            outside |= ((1U << QUAD) - 1) << i * QUAD;
-    const SourceAxis &along = rows.source.axis[LANE];
-    int64_t start =
-        (cell_index(rows.source, rows.grid, cell, LANE, 0) - along.start) * along.stride;
-    int64_t stride = along.stride;
-    int lanes = line < cell.extent[LINE] && layer < cell.extent[LAYER] ? cell.extent[LANE] : 0;
     Tally tally;
-#pragma unroll 1
-    for (int lane = threadIdx.x % ROW_THREADS * QUAD; lane < lanes; lane += STEP_LANES) {
-        Square<Word> square;
-        square.set_extent(lanes - lane, cell.extent[LINE] - line);
-        int64_t first = start + lane * stride;
-        if (lane + STEP_LANES < lanes)
-            square_prefetch(rows, taps, row, first + STEP_LANES * stride);
-        if (outside != (1U << QUAD * QUAD) - 1)
-            square_blend(square, rows, taps, row, [&](int i) {
-                return lane + i < lanes ? first + i * stride : FILL_OFFSET;
-            });
-        if (outside)
-            words_replace(square.word, outside, (Word)rows.tail.fill);
-        patch_finish(square, rows.tail, cell, lane, line, layer, tally);
-    }
+    if (line < cell.extent[LINE] && layer < cell.extent[LAYER])
+        rows_blend(rows, taps, cell, line, layer, tally);
     tally_report(tally, counters);
 }
 
@@ -157,9 +219,8 @@ bool launch_rows(const Kernel *kernel, Launch *launch) {
     Rows rows;
     coordinates_make(resample, &frame, LINE, COORDINATES, rows.coordinate);
     rows.source = source_make(kernel, &frame, LANE);
-    int64_t lanes = frame.axes[LANE].count;
-    lanes = round_up(divide_up(lanes, divide_up(lanes, MOST_LANES)), STEP_LANES);
-    const int extent[CELL_AXES] = {(int)lanes, TILE_LINES, TILE_ROWS / TILE_LINES};
+    int lanes = extent_fit(frame.axes[LANE].count, MOST_LANES, STEP_LANES);
+    const int extent[CELL_AXES] = {lanes, TILE_LINES, TILE_ROWS / TILE_LINES};
     return grid_make(&frame, extent, &rows.grid) &&
            tail_make(kernel, &frame, &rows.grid, &rows.tail) &&
            launch_set(launch, rows.tail.is_wide ? rows_run<uint64_t> : rows_run<uint32_t>, rows,

@@ -69,21 +69,24 @@ DEVICE_INLINE uint32_t square_load_singly(Square<Word> &square, const char *data
     return fills;
 }
 
+// The lowest address of the samples at these two offsets and between, if they are an aligned quad.
+DEVICE_INLINE const char *quad_find(const Source &source, int64_t first, int64_t last) {
+    const char *lowest = source.data + (source.quad_span < 0 ? last : first);
+    bool is_aligned = ((uintptr_t)lowest & (QUAD * source.size - 1)) == 0;
+    return last - first == source.quad_span && is_aligned ? lowest : nullptr;
+}
+
 // Four rows of four samples, as values unless bits are copied. `column(i)` gives an offset along
 // the axis of the source's quads, and the rows give the rest.
 template <typename Word, typename Column>
 DEVICE_INLINE void square_load(Square<Word> &square, const Source &source, const Tail &tail,
                                const int64_t (&row)[QUAD], Column column) {
-    int64_t first = column(0), last = column(QUAD - 1);
-    bool reverses = source.quad_span < 0;
-    const char *lowest = source.data + (reverses ? last : first);
+    const char *quad = quad_find(source, column(0), column(QUAD - 1));
     uint32_t fills = 0;
     with_voxel_type<Word>(source.size, [&](auto voxel) {
         using Voxel = decltype(voxel);
-        bool is_quad =
-            last - first == source.quad_span && (uintptr_t)lowest % Quad<Voxel>::BYTES == 0;
-        fills = is_quad ? square_load_quads<Voxel>(square, lowest, reverses, row)
-                        : square_load_singly<Voxel>(square, source.data, row, column);
+        fills = quad ? square_load_quads<Voxel>(square, quad, source.quad_span < 0, row)
+                     : square_load_singly<Voxel>(square, source.data, row, column);
     });
     if (!tail.copies_bits)
         words_decode(square.word, source.type);

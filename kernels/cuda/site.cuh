@@ -12,7 +12,7 @@ using Point = Words<uint32_t, QUAD>;
 struct Site {
     Point term[CELL_AXES][WARP]; // A voxel's position is the sum of one from each axis.
     Point lowest, range;         // The positions that are not outside.
-    int64_t offset[CELL_AXES][MAX_SIDE];
+    alignas(VECTOR_BYTES) int64_t offset[CELL_AXES][MAX_SIDE];
     float centre[CELL_AXES]; // The place of the square that would sit in the middle of the cell.
     bool is_outside[CELL_AXES];
     int square_count;
@@ -20,46 +20,42 @@ struct Site {
 };
 static_assert(sizeof(Site) <= SITE_BYTES);
 
-// One warp's work. Voxels past the cell's end repeat its last, so they stay in the footprint.
-DEVICE_INLINE void site_locate(Site &site, const Footprint &footprint, const Cell &cell,
-                               int which) {
+// The least and the most of some positions.
+struct Span {
+    int64_t least, most;
+};
+
+// Voxels past the cell's end repeat its last, so they stay in the footprint. Terms are monotonic,
+// so the warp's first and last threads hold their bounds.
+DEVICE_INLINE Span site_tabulate_terms(Site &site, const Footprint &footprint, const Cell &cell,
+                                       int which) {
     const Coordinate &coordinate = footprint.coordinate[which];
-    int voxel = threadIdx.x % WARP, place = footprint.place[which], order = coordinate.order;
-    int64_t least = position_term(coordinate.offset, 1), most = least;
+    int voxel = threadIdx.x % WARP;
+    Span span = {coordinate.offset, coordinate.offset};
 #pragma unroll
     for (int axis = 0; axis < CELL_AXES; axis++) {
-        auto term = [&](int i) {
-            return position_term(coordinate.slope[axis],
-                                 cell_index(footprint.source, footprint.grid, cell, axis, i));
-        };
-        int last = cell.extent[axis] - 1;
-        int64_t near = term(0), far = term(last);
-        site.term[axis][voxel].word[which] =
-            (uint32_t)(term(min(voxel, last)) - min_i64(near, far));
-        least += min_i64(near, far);
-        most += max_i64(near, far);
+        int64_t index = cell_index(footprint.source, footprint.grid, cell, axis,
+                                   min(voxel, cell.extent[axis] - 1));
+        int64_t term = position_term(coordinate.slope[axis], index);
+        int64_t near = __shfl_sync(~0U, term, 0), far = __shfl_sync(~0U, term, WARP - 1);
+        site.term[axis][voxel].word[which] = (uint32_t)(term - min_i64(near, far));
+        span.least += min_i64(near, far);
+        span.most += max_i64(near, far);
     }
-    int64_t first = position_first_tap(least, order);
-    int unit_mask = place == X ? QUAD - 1 : 0;
-    first -= (first - footprint.source.quad_phase) & unit_mask;
-    int64_t origin =
-        first * POSITION_ONE + (order == 0 ? -POSITION_ONE / 2 : order / 2 * POSITION_ONE);
-    site.term[LANE][voxel].word[which] += (uint32_t)(least - origin);
+    return span;
+}
 
-    int64_t lowest = max_i64(least, coordinate.lowest), highest = min_i64(most, coordinate.highest);
-    uint32_t low = (uint32_t)(lowest - origin), high = (uint32_t)(highest - origin);
-    if (voxel == 0) {
-        site.is_outside[which] = lowest > highest;
-        site.lowest.word[which] = low;
-        site.range.word[which] = high - low;
-        float middle = (float)(uint32_t)(least - origin + (most - origin)) * (0.5F / POSITION_ONE);
-        site.centre[place] = middle - 0.5F * (float)((place == Y ? 1 : QUAD) - order);
-    }
-    int first_needed = (low >> POSITION_BITS) & ~unit_mask,
-        last_needed = ((high >> POSITION_BITS) + order) | unit_mask;
+// For the samples from index `first`, of which those under the `inside` positions are read.
+DEVICE_INLINE void site_tabulate_offsets(Site &site, const Footprint &footprint, const Cell &cell,
+                                         int which, int64_t first, Span inside) {
+    const Coordinate &coordinate = footprint.coordinate[which];
+    int place = footprint.place[which], quad_mask = place == X ? QUAD - 1 : 0;
+    int first_needed = ((uint32_t)inside.least >> POSITION_BITS) & ~quad_mask;
+    int last_needed = (((uint32_t)inside.most >> POSITION_BITS) + coordinate.order) | quad_mask;
     int64_t rest = place == Y ? cell_offset<CELL_AXES>(footprint.source, cell) : 0;
 #pragma unroll 1
-    for (int i = voxel; i < footprint.side[place] + QUAD - 1 && i < MAX_SIDE; i += WARP) {
+    for (int i = threadIdx.x % WARP; i < (footprint.side[place] + QUAD - 1) / QUAD * QUAD;
+         i += WARP) {
         int64_t offset = FILL_OFFSET;
         if (i >= first_needed && i <= last_needed)
             offset =
@@ -67,6 +63,32 @@ DEVICE_INLINE void site_locate(Site &site, const Footprint &footprint, const Cel
                                      mode_extend(coordinate.mode, first + i, coordinate.length));
         site.offset[place][i] = offset;
     }
+}
+
+// One warp's work.
+DEVICE_INLINE void site_locate(Site &site, const Footprint &footprint, const Cell &cell,
+                               int which) {
+    const Coordinate &coordinate = footprint.coordinate[which];
+    int place = footprint.place[which], order = coordinate.order;
+    Span span = site_tabulate_terms(site, footprint, cell, which);
+    int64_t first = position_first_tap(span.least, order);
+    if (place == X)
+        first -= (first - footprint.source.quad_phase) & (QUAD - 1);
+    int64_t origin =
+        first * POSITION_ONE + (order == 0 ? -POSITION_ONE / 2 : order / 2 * POSITION_ONE);
+    site.term[LANE][threadIdx.x % WARP].word[which] += (uint32_t)(span.least - origin);
+
+    Span inside = {max_i64(span.least, coordinate.lowest) - origin,
+                   min_i64(span.most, coordinate.highest) - origin};
+    if (threadIdx.x % WARP == 0) {
+        site.is_outside[which] = inside.least > inside.most;
+        site.lowest.word[which] = (uint32_t)inside.least;
+        site.range.word[which] = (uint32_t)(inside.most - inside.least);
+        float middle =
+            (float)(uint32_t)(span.least + span.most - 2 * origin) * (0.5F / POSITION_ONE);
+        site.centre[place] = middle - 0.5F * (float)((place == Y ? 1 : QUAD) - order);
+    }
+    site_tabulate_offsets(site, footprint, cell, which, first, inside);
 }
 
 struct Corner {
@@ -116,13 +138,17 @@ DEVICE_INLINE bool site_build(Site &site, const Footprint &footprint, const Cell
     return true;
 }
 
+DEVICE_INLINE void site_rows(const Site &site, Corner corner, int64_t (&row)[QUAD]) {
+#pragma unroll
+    for (int i = 0; i < QUAD; i++)
+        row[i] = site.offset[Y][corner.y] + site.offset[Z][corner.z + i];
+}
+
 template <typename Word>
 DEVICE_INLINE void site_load(Square<Word> &square, const Site &site, const Footprint &footprint,
                              Corner corner) {
     int64_t row[QUAD];
-#pragma unroll
-    for (int i = 0; i < QUAD; i++)
-        row[i] = site.offset[Y][corner.y] + site.offset[Z][corner.z + i];
+    site_rows(site, corner, row);
     square_load(square, footprint.source, footprint.tail, row,
                 [&](int i) { return site.offset[X][corner.x + i]; });
 }

@@ -59,7 +59,7 @@ static Coordinate coordinate_of_row(const Resample *resample, const Frame *frame
     int64_t slack = position_slack(resample->mode, resample->order);
     Coordinate coordinate = {.axis = frame_find(frame, resample->axis[row]),
                              .order = resample->order,
-                             .offset = resample->offset[row],
+                             .offset = position_term(resample->offset[row], 1),
                              .lowest = -slack,
                              .highest = (resample->length[row] - 1) * POSITION_ONE + slack,
                              .length = resample->length[row],

@@ -31,7 +31,8 @@ Source source_make(const Kernel *kernel, const Frame *frame, int quad_axis);
 typedef struct {
     int axis; // In the frame.
     int order;
-    double slope[CELL_AXES], offset;
+    double slope[CELL_AXES];
+    int64_t offset;          // As a position.
     int64_t lowest, highest; // The positions that are not outside.
     int64_t length;
     Mode mode;

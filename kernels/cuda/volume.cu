@@ -1,25 +1,57 @@
 // Resampling along three axes. A block fills a cube, whose footprint is the smallest for its size.
 #include "kernels/cuda/site.cuh"
 
+#include <cuda_pipeline_primitives.h>
+
+// Goes past the registers, so the thread need not wait for it before it starts the next.
 template <typename Word>
-DEVICE_INLINE void cube_stage(Words<Word, 1> *samples, const Site &site,
-                              const Footprint &footprint) {
-#pragma unroll 1
-    for (int i = threadIdx.x; i < site.square_count; i += THREADS) {
-        Corner corner = square_corner<VOLUME>(footprint, site.square[i]);
-        Square<Word> square;
-        site_load(square, site, footprint, corner);
-        auto *to =
-            &samples[corner.z * footprint.pitch[Z] + corner.y * footprint.pitch[Y] + corner.x];
-#pragma unroll
-        for (int z = 0; z < QUAD; z++, to += footprint.pitch[Z])
-            if (corner.z + z < footprint.side[Z])
-                *(Words<Word, QUAD> *)to = square_row(square, z);
+DEVICE_INLINE void quad_copy(Words<Word, QUAD> *to, const char *quad, int64_t row, Word fill) {
+    if (offset_is_fill(row)) {
+        *to = {{fill, fill, fill, fill}};
+        return;
     }
+#pragma unroll
+    for (int byte = 0; byte < (int)sizeof *to; byte += VECTOR_BYTES)
+        __pipeline_memcpy_async((char *)to + byte, quad + row + byte, VECTOR_BYTES);
+}
+
+template <typename Word>
+DEVICE_INLINE void square_stage(Words<Word, QUAD> *quads, const Site &site,
+                                const Footprint &footprint, Corner corner) {
+    unsigned pitch = (unsigned)footprint.pitch[Z] / QUAD;
+    unsigned first = corner.z * pitch + (unsigned)(corner.y * footprint.pitch[Y] + corner.x) / QUAD;
+    int layers = footprint.side[Z] - corner.z;
+    const char *quad =
+        quad_find(footprint.source, site.offset[X][corner.x], site.offset[X][corner.x + QUAD - 1]);
+    if (quad && footprint.copies_quads) {
+        int64_t row[QUAD];
+        site_rows(site, corner, row);
+#pragma unroll
+        for (int z = 0; z < QUAD; z++)
+            if (z < layers)
+                quad_copy(&quads[first + z * pitch], quad, row[z], (Word)footprint.tail.fill);
+        return;
+    }
+    Square<Word> square;
+    site_load(square, site, footprint, corner);
+#pragma unroll
+    for (int z = 0; z < QUAD; z++)
+        if (z < layers)
+            quads[first + z * pitch] = square_row(square, z);
+}
+
+template <typename Word>
+DEVICE_INLINE void cube_stage(const Site &site, const Footprint &footprint) {
+#pragma unroll 1
+    for (int i = threadIdx.x; i < site.square_count; i += THREADS)
+        square_stage(shared_array<Words<Word, QUAD>>(), site, footprint,
+                     square_corner<VOLUME>(footprint, site.square[i]));
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
 }
 
 template <typename Word, int ORDER>
-static __global__ void __launch_bounds__(THREADS, resident_blocks<Word>(3))
+static __global__ void __launch_bounds__(THREADS, resident_blocks<Word>(4))
     volume_run(const __grid_constant__ Footprint footprint, Counters *counters) {
     constexpr int LAYERS = ORDER == 3 ? 2 : 8;
     __shared__ Site site;
@@ -27,7 +59,7 @@ static __global__ void __launch_bounds__(THREADS, resident_blocks<Word>(3))
     Cell cell = grid_cell(footprint.grid, blockIdx.x);
     bool has_inside = site_build<VOLUME>(site, footprint, cell);
     if (has_inside)
-        cube_stage(samples, site, footprint);
+        cube_stage<Word>(site, footprint);
     __syncthreads();
     int lane = threadIdx.x % VOLUME_SIDE, line = threadIdx.x / VOLUME_SIDE;
     int layers = lane < cell.extent[LANE] && line < cell.extent[LINE] ? cell.extent[LAYER] : 0;
@@ -35,10 +67,12 @@ static __global__ void __launch_bounds__(THREADS, resident_blocks<Word>(3))
     Tally tally;
 #pragma unroll 1
     for (int layer = 0; layer < layers; layer += LAYERS) {
-        Patch<Word, 1, LAYERS, LINE> patch;
+        Patch<Word, 1, LAYERS, LINE> patch = {};
         if (has_inside) {
 #pragma unroll
             for (int i = 0; i < LAYERS; i++) {
+                if (i == QUAD && layer + i >= layers) // Cells shrink by this many layers.
+                    break;
                 Point point = point_add(start, site.term[LAYER][layer + i]);
                 patch.word[i] = site_sample<VOLUME, ORDER>(site, footprint, samples, point).word[0];
             }
