@@ -9,6 +9,10 @@
 #define RANK_RATE 1e9 // Counting digits for percentiles.
 #define CPU_COPY_RATE 2e9
 
+// How often the time to encode doubles for each level above 1.
+#define GZIP_DOUBLINGS_A_LEVEL 0.45
+#define ZSTD_DOUBLINGS_A_LEVEL 0.3
+
 // Taps a second on one core.
 #define CPU_TAP_RATE 2e9
 

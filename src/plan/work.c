@@ -102,6 +102,13 @@ static void work_compute(Work *work, const Node *node, const Box *box, bool on_d
         work->core_seconds += box_bytes(box, node) / CPU_COPY_RATE + taps / CPU_TAP_RATE;
 }
 
+// A high level is tens of times slower, and a stop waits for the blocks in flight.
+static double encode_rate(const Storage *storage) {
+    double doublings =
+        storage->compression == COMPRESSION_GZIP ? GZIP_DOUBLINGS_A_LEVEL : ZSTD_DOUBLINGS_A_LEVEL;
+    return ENCODE_RATE / exp2(doublings * fmax(0, storage->level - 1));
+}
+
 static void work_write(Work *work, const Graph *graph, PassKind kind, const Node *node,
                        const Box *box) {
     double bytes = box_bytes(box, node);
@@ -115,7 +122,7 @@ static void work_write(Work *work, const Graph *graph, PassKind kind, const Node
         return;
     }
     bool compresses = graph->storage.compression != COMPRESSION_NONE;
-    work->encode.seconds += bytes / (compresses ? ENCODE_RATE : CPU_COPY_RATE);
+    work->encode.seconds += bytes / (compresses ? encode_rate(&graph->storage) : CPU_COPY_RATE);
     work->encode.chunks += box_chunks(box, graph->storage.chunk);
 }
 

@@ -29,6 +29,19 @@ def frame_chunks(shape):
     return {"chunks": (1, *shape[1:]), "compression": "gzip", "compression_opts": 1}
 
 
+@pytest.mark.parametrize(("codec", "level"), [("gzip", 9), ("zstd", 19)])
+def test_slow_compression_keeps_less_in_flight_for_a_stop_to_wait_for(volproc, codec, level):
+    declare("in.h5", (1024, 1024, 1024), "uint16")
+
+    def voxels_in_flight(level):
+        output = {"file": "out.h5", "compression": codec, "level": level}
+        tables = job(output=output, run={"threads": 2, "host_memory": "2GiB"})
+        (only,) = plan(volproc, tables)["passes"]
+        return only["slots"] * np.prod(only["block"])
+
+    assert voxels_in_flight(level) <= voxels_in_flight(1) / 4
+
+
 def test_plan_shows_steps_kernels_and_costs_and_writes_nothing(volproc):
     declare("in.h5", (1024, 1024, 1024), "uint16")
     declare("in.h5", (1024, 1024), dataset="/offset")
