@@ -41,17 +41,41 @@ static bool choose_backend(Agenda *agenda, const Request *request, Error *error)
 }
 
 typedef struct {
-    Names written, read; // Canonical.
-    size_t read_earlier; // So many of those read belong to earlier jobs, and are sorted.
+    Names written, read;                  // Canonical.
+    size_t written_earlier, read_earlier; // So many belong to earlier jobs, and are sorted.
+    bool is_sharded;
     Arena *arena;
 } Paths;
+
+static bool is_among_first(const Names *names, size_t count, const char *name) {
+    return names_hold(&(Names){.name = names->name, .count = count}, name);
+}
+
+static void begin_job(Paths *paths) {
+    names_sort(&paths->written);
+    names_sort(&paths->read);
+    paths->written_earlier = paths->written.count;
+    paths->read_earlier = paths->read.count;
+}
+
+static bool add_read(Paths *paths, const char *path, Error *error) {
+    const char *canonical = path_canonical(path, paths->arena, error);
+    if (!canonical)
+        return false;
+    if (paths->is_sharded && is_among_first(&paths->written, paths->written_earlier, canonical))
+        return error_refuse(error,
+                            "one job reads '%s', which an earlier job writes, and shards do not "
+                            "wait for each other; run the two jobs apart",
+                            path);
+    return names_add(&paths->read, canonical, paths->arena, error);
+}
 
 // A run that replaced its own input would, when continued, apply its steps a second time.
 static bool add_written(Paths *paths, const char *path, Error *error) {
     const char *canonical = path ? path_canonical(path, paths->arena, error) : NULL;
     if (!canonical)
         return !path;
-    if (names_hold(&(Names){.name = paths->read.name, .count = paths->read_earlier}, canonical))
+    if (is_among_first(&paths->read, paths->read_earlier, canonical))
         return error_refuse(error,
                             "'%s' is the input of one job, and a later job would write it; write "
                             "to another file, or name the jobs in the other order",
@@ -61,8 +85,7 @@ static bool add_written(Paths *paths, const char *path, Error *error) {
 
 static bool add_paths(Paths *paths, const Job *job, const char *input, Error *error) {
     Job *single = job_for_input(job, input, error);
-    const char *canonical = single ? path_canonical(input, paths->arena, error) : NULL;
-    bool ok = canonical && names_add(&paths->read, canonical, paths->arena, error) &&
+    bool ok = single && add_read(paths, input, error) &&
               add_written(paths, job_output_settings(single)->file, error) &&
               add_written(paths, job_output_settings(single)->preview, error);
     job_free(single);
@@ -83,12 +106,11 @@ static bool check_written_once(Names *paths, Error *error) {
 // On rank 0. Lists each input after its job's number.
 static void find_inputs(Agenda *agenda, const Request *request) {
     Error *error = &agenda->inputs.error;
-    Paths paths = {.arena = &agenda->arena};
+    Paths paths = {.is_sharded = request->shard_count > 1, .arena = &agenda->arena};
     bool ok = add_written(&paths, request->report, error);
     int64_t seen = 0;
     for (int job = 0; ok && job < agenda->job_count; job++) {
-        names_sort(&paths.read);
-        paths.read_earlier = paths.read.count;
+        begin_job(&paths);
         const char **files = NULL;
         int64_t count = 0;
         ok = job_find_inputs(agenda->jobs[job], &agenda->arena, &files, &count, error);

@@ -123,6 +123,8 @@ def test_a_job_may_read_what_the_last_one_wrote(volproc):
     second = job([{"op": "transpose", "axes": [2, 0, 1]}], input="out.h5", output="last.h5")
     volproc.run(job(FLIP), second, ranks=2)
     assert_same_bits(read_dataset("last.h5"), data[..., ::-1].transpose(2, 0, 1))
+    sharded = volproc.run(job(FLIP), second, "--overwrite", "--shard", "1/2", status=2)
+    assert "shards do not wait" in sharded.stderr
 
 
 def test_jobs_that_collide_are_refused(volproc):
