@@ -33,6 +33,8 @@ typedef struct {
     Losses losses;
 } Resumed;
 
+int64_t resumed_voxels(const Resumed *resumed);
+
 // Collective. Locks the output, then creates its partial form or takes up an earlier run's.
 // Disk space may go on being allocated in the background.
 Writer *writer_open(const WriterSpec *spec, const Ranks *ranks, const Workers *workers,
@@ -86,8 +88,10 @@ bool writer_load_note(Writer *output, int number, void *note, size_t size, bool 
                       Error *error);
 
 // Collective, once every voxel is recorded. Finishes and syncs the file, gives it its name, and
-// removes the partial pieces. Adds the stored bytes that this rank moved to do so.
-bool writer_commit(Writer *output, int64_t *bytes_read, int64_t *bytes_written, Error *error);
+// removes the partial pieces. Adds the stored bytes that this rank moved to do so. `losses` are
+// the whole output's, for a run that finds this one killed after the rename.
+bool writer_commit(Writer *output, const Losses *losses, int64_t *bytes_read,
+                   int64_t *bytes_written, Error *error);
 
 // Collective, with no write in flight. An output that was not committed stays for the next run,
 // unless it holds nothing that could be continued. Accepts NULL on all ranks.

@@ -11,9 +11,8 @@ struct Writer {
     Resumed resumed;
     Box *resumed_boxes;
     int64_t recorded_voxels; // By this rank, in this run.
-    Losses recorded_losses;
-    bool is_writing;    // On all ranks: what is recorded can still be synced and journalled.
-    Recorder *recorder; // NULL where nothing is journalled.
+    bool is_writing;         // On all ranks: what is recorded can still be synced and journalled.
+    Recorder *recorder;      // NULL where nothing is journalled.
     Allocator allocator;
 
     // Of the output only.

@@ -32,6 +32,13 @@ const Resumed *writer_resumed(const Writer *writer) {
     return &writer->resumed;
 }
 
+int64_t resumed_voxels(const Resumed *resumed) {
+    int64_t voxels = 0;
+    for (int64_t i = 0; i < resumed->count; i++)
+        voxels += box_voxels(&resumed->boxes[i]);
+    return voxels;
+}
+
 bool writer_is_collective(const Writer *writer) {
     return writer->array.method == METHOD_COLLECTIVE;
 }
@@ -72,8 +79,6 @@ bool writer_record(Writer *writer, const Box *box, const Losses *losses, Error *
     if (box_voxels(box) == 0)
         return true;
     writer->recorded_voxels += box_voxels(box);
-    writer->recorded_losses.saturated += losses->saturated;
-    writer->recorded_losses.non_finite += losses->non_finite;
     return !writer->recorder || recorder_add_box(writer->recorder, box, losses, error);
 }
 
@@ -88,24 +93,20 @@ bool writer_flush(Writer *writer, Error *error) {
 }
 
 // Collective. A gap would read as zeros, so it is looked for although no plan should leave one.
-static bool add_up(const Writer *output, Losses *losses, Error *error) {
+static bool check_no_gap(const Writer *output, Error *error) {
     const char *what = "counting the stored voxels";
-    int64_t sums[] = {output->recorded_voxels, output->recorded_losses.saturated,
-                      output->recorded_losses.non_finite};
+    int64_t voxels = output->recorded_voxels;
     MPI_Request request;
-    mpi_check(MPI_Iallreduce(MPI_IN_PLACE, sums, COUNT_OF(sums), MPI_INT64_T, MPI_SUM,
+    mpi_check(MPI_Iallreduce(MPI_IN_PLACE, &voxels, 1, MPI_INT64_T, MPI_SUM,
                              output->array.ranks->comm, &request),
               what);
     mpi_await(&request, what);
-    const Resumed *resumed = &output->resumed;
-    for (int64_t i = 0; i < resumed->count; i++)
-        sums[0] += box_voxels(&resumed->boxes[i]);
-    *losses = (Losses){sums[1] + resumed->losses.saturated, sums[2] + resumed->losses.non_finite};
+    voxels += resumed_voxels(&output->resumed);
     int64_t expected = extent_voxels(output->array.shape.length);
-    return sums[0] == expected || error_fail(error,
-                                             "%" PRId64 " voxels were written to '%s', not %" PRId64
-                                             "; please report this",
-                                             sums[0], output->array.output, expected);
+    return voxels == expected || error_fail(error,
+                                            "%" PRId64 " voxels were written to '%s', not %" PRId64
+                                            "; please report this",
+                                            voxels, output->array.output, expected);
 }
 
 static bool check_still_whole(const Array *array, Error *error) {
@@ -132,17 +133,17 @@ static bool finish_file(Writer *output, int64_t *copied, Error *error) {
     return ranks_agree(array->ranks, ok, error);
 }
 
-bool writer_commit(Writer *output, int64_t *bytes_read, int64_t *bytes_written, Error *error) {
+bool writer_commit(Writer *output, const Losses *losses, int64_t *bytes_read,
+                   int64_t *bytes_written, Error *error) {
     const Ranks *ranks = output->array.ranks;
-    Losses losses;
     int64_t copied = 0;
-    if (!add_up(output, &losses, error) ||
+    if (!check_no_gap(output, error) ||
         !ranks_agree(ranks, ranks->rank != 0 || claim_check_held(&output->claim, error), error) ||
         (!output->claim.state.stamp && !finish_file(output, &copied, error)))
         return false;
     *bytes_read += copied;
     *bytes_written += copied;
-    bool ok = ranks->rank != 0 || claim_publish(&output->claim, &losses, output->warnings, error);
+    bool ok = ranks->rank != 0 || claim_publish(&output->claim, losses, output->warnings, error);
     if (!ranks_agree(ranks, ok, error))
         return false;
     output->is_writing = false;

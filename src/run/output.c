@@ -177,7 +177,8 @@ static bool commit(Output *output, Writer *writer, Error *error) {
     OutputFigures *figures = &output->figures;
     double began = clock_seconds();
     uint64_t range = engine->device.backend->range_begin("commit");
-    bool ok = writer_commit(writer, &figures->bytes_read, &figures->bytes_written, error);
+    bool ok = writer_commit(writer, &figures->losses, &figures->bytes_read, &figures->bytes_written,
+                            error);
     engine->device.backend->range_end(range);
     engine_account(engine, PHASE_COMMIT, clock_seconds() - began, figures->bytes_written);
     return ok;

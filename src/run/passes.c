@@ -146,12 +146,16 @@ static bool run_percentiles_pass(Passes *passes, const Pass *pass, Error *error)
     return ok;
 }
 
+static int losses_note(const Graph *graph) {
+    return graph->node_count;
+}
+
 // Where the output went through scratch, its own journal has no counts. A note holds the whole
 // volume's, for a later run that finishes it under another plan.
 static bool run_output_pass(Passes *passes, const Pass *pass, Error *error) {
     Writer *output = passes->setting->output;
     Losses *losses = &passes->figures->losses, noted = {0};
-    int note = passes->graph->node_count;
+    int note = losses_note(passes->graph);
     bool found = false;
     if (pass->term_count == 1 && !writer_save_note(output, note, losses, sizeof *losses, error))
         return false;
@@ -189,7 +193,22 @@ static bool make_tables(Passes *passes, Error *error) {
     return true;
 }
 
+// An earlier run stored every voxel, and may have removed the scratch files and notes since.
+static bool pass_over_all(const PassesSetting *setting, OutputFigures *figures, Error *error) {
+    for (int number = 0; number < setting->plan->pass_count; number++) {
+        const Pass *pass = &setting->plan->passes[number];
+        figures->blocks += pass->sweeps * pass->block_count;
+    }
+    figures->blocks_resumed = figures->blocks;
+    figures->losses = writer_resumed(setting->output)->losses;
+    bool found = false;
+    return writer_load_note(setting->output, losses_note(&setting->inputs->graph), &figures->losses,
+                            sizeof figures->losses, &found, error);
+}
+
 bool passes_run(const PassesSetting *setting, OutputFigures *figures, Error *error) {
+    if (resumed_voxels(writer_resumed(setting->output)) == extent_voxels(figures->shape.length))
+        return pass_over_all(setting, figures, error);
     Passes passes = {.setting = setting, .figures = figures, .graph = &setting->inputs->graph};
     bool ok = ranks_agree(setting->ranks, make_tables(&passes, error), error);
     int begun = 0;

@@ -235,10 +235,7 @@ static bool deal_slab(Pipeline *line) {
     const Pass *pass = line->route->demand.pass;
     const Resumed *resumed = line->setting->resumed;
     const Ranks *ranks = line->setting->ranks;
-    line->voxels_left = box_voxels(&pass->whole);
-    for (int64_t i = 0; i < resumed->count; i++)
-        line->voxels_left -= box_voxels(&resumed->boxes[i]);
-    line->voxels_left /= ranks->size;
+    line->voxels_left = (box_voxels(&pass->whole) - resumed_voxels(resumed)) / ranks->size;
 
     line->slab =
         slab_deal(pass, resumed->boxes, resumed->count, ranks->rank, ranks->size, line->error);

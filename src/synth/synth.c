@@ -147,8 +147,8 @@ bool synth_write(WriterSpec spec, const World *world, Error *error) {
         synth.writer = writer_open(&spec, synth.ranks, &workers, &warnings, error);
     warnings_print(&warnings);
     int64_t moved = 0;
-    bool ok =
-        synth.writer && fill(&synth, error) && writer_commit(synth.writer, &moved, &moved, error);
+    bool ok = synth.writer && fill(&synth, error) &&
+              writer_commit(synth.writer, &(Losses){0}, &moved, &moved, error);
     writer_close(synth.writer);
     warnings_print(&warnings);
     pool_stop(synth.pool);

@@ -226,10 +226,15 @@ def test_killed_run_is_continued_without_locks(volproc):
 
 @pytest.mark.parametrize("call", ["rename *.partial", "remove *.partial.state"])
 def test_kill_around_the_rename_loses_nothing(volproc, call):
-    work = WORKS["gzip"]
+    steps = [*RESLICE, {"op": "rescale", "percentiles": [0, 100], "to": [0, 1000]}]
+    work = Work(steps, {"dtype": "uint8", **GZIP}, storage=WORKS["scratch"].storage)
     work.write_input()
+    saturated = finish(volproc, work)["saturated"]
+    os.remove("out.h5")
     volproc.run(work.job(), env=interpose(call, signal=SIGKILL), status=-SIGKILL)
-    assert finish(volproc, work)["bytes_read"] == 0
+    record = finish(volproc, work)
+    assert record["bytes_read"] == 0
+    assert record["saturated"] == saturated > 0
 
 
 class Killer:
