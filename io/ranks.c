@@ -31,7 +31,7 @@ void mpi_await(MPI_Request *request, const char *what) {
     }
 }
 
-bool ranks_agree(const Ranks *ranks, bool ok, Error *error) {
+bool ranks_all_ok(const Ranks *ranks, bool ok, Error *error) {
     if (ranks->size == 1)
         return ok;
     const char *what = "agreeing on errors";

@@ -15,7 +15,12 @@ typedef struct {
 void mpi_check(int code, const char *what);
 
 // Collective. True if `ok` on every rank; otherwise all get the error of the lowest that failed.
-bool ranks_agree(const Ranks *ranks, bool ok, Error *error);
+bool ranks_all_ok(const Ranks *ranks, bool ok, Error *error);
+
+// The same, in a form from which compilers and analysers see that a true result implies `ok`.
+static inline bool ranks_agree(const Ranks *ranks, bool ok, Error *error) {
+    return ranks_all_ok(ranks, ok, error) && ok;
+}
 
 // Waits without spinning, since a waiting rank's core may be another's worker.
 void mpi_await(MPI_Request *request, const char *what);
