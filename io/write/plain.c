@@ -171,7 +171,7 @@ bool plain_start(const Array *array, const View *block, TaskGroup *group, Error 
     Range range = mapped ? box_range(&write, &block->box) : (Range){0, 0};
     int64_t stretch_bytes = span_bytes(&write.layout, write.stretch);
     int64_t spacing = range.bytes / write.stretch_count;
-    write.is_scattered = spacing > 2 * stretch_bytes;
+    write.is_scattered = mapped && spacing > 2 * stretch_bytes;
     write.stretches_a_task = task_bytes / round_up(stretch_bytes, PAGE_BYTES);
     if (write.is_scattered)
         write.stretches_a_task = min_i64(write.stretches_a_task,
