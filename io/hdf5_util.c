@@ -178,3 +178,18 @@ bool hdf5_read_chunk(hid_t dataset, const hsize_t *corner, void *stored, int64_t
     return H5Dread_chunk(dataset, H5P_DEFAULT, corner, skipped, stored) >= 0;
 #endif
 }
+
+const char *hdf5_normalise(const char *path, Arena *arena, Error *error) {
+    char *name = arena_new(arena, strlen(path) + 2, 1, error);
+    size_t used = 0;
+    for (const char *part = path; name && *(part += strspn(part, "/"));) {
+        size_t length = strcspn(part, "/");
+        if (length != 1 || *part != '.') {
+            name[used++] = '/';
+            memcpy(name + used, part, length);
+            used += length;
+        }
+        part += length;
+    }
+    return name && used == 0 ? "/" : name;
+}

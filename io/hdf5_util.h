@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/dataset.h"
-#include "core/error.h"
+#include "core/memory.h"
 
 #include <hdf5.h>
 
@@ -35,3 +35,6 @@ bool hdf5_select_box(hid_t space, int rank, const Box *box);
 // A chunk as it is stored, which takes `bytes`, and the mask of the filters that it skipped.
 bool hdf5_read_chunk(hid_t dataset, const hsize_t *corner, void *stored, int64_t bytes,
                      uint32_t *skipped);
+
+// An object's path with one slash before each part, in the arena.
+const char *hdf5_normalise(const char *path, Arena *arena, Error *error);

@@ -17,18 +17,8 @@ bool carry_check(Carry *carry, bool succeeded, const char *path) {
 }
 
 const char *path_normalise(Carry *carry, const char *path) {
-    char *clean = arena_new(&carry->arena, strlen(path) + 2, 1, &carry->error);
-    if (!clean)
-        return "";
-    char *end = clean;
-    for (size_t length; *(path += strspn(path, "/")); path += length) {
-        length = strcspn(path, "/");
-        if (length == 1 && path[0] == '.')
-            continue;
-        *end++ = '/';
-        end = mempcpy(end, path, length);
-    }
-    return end == clean ? "/" : clean;
+    const char *clean = hdf5_normalise(path, &carry->arena, &carry->error);
+    return clean ? clean : "";
 }
 
 const char *path_join(Carry *carry, const char *group, const char *name) {
@@ -36,13 +26,8 @@ const char *path_join(Carry *carry, const char *group, const char *name) {
     return path ? path_normalise(carry, name[0] == '/' ? name : path) : "";
 }
 
-const char *path_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 const char *path_parent(Carry *carry, const char *path) {
-    int length = (int)(path_name(path) - path) - 1;
+    int length = (int)(basename(path) - path) - 1;
     const char *parent =
         length > 0 ? arena_printf(&carry->arena, &carry->error, "%.*s", length, path) : "/";
     return parent ? parent : "";

@@ -65,7 +65,6 @@ void carry_fail(Carry *carry, const char *path, const char *cause);
 const char *path_normalise(Carry *carry, const char *path);
 const char *path_join(Carry *carry, const char *group, const char *name);
 const char *path_parent(Carry *carry, const char *path);
-const char *path_name(const char *path);
 
 // Whether a path leads to an object, with no error where a group on the way is missing.
 bool path_exists(hid_t location, const char *path);

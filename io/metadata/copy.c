@@ -175,7 +175,7 @@ static bool external_link_copy(Carry *carry, hid_t member, const char *value, si
     const char *file, *object;
     return H5Lunpack_elink_val(value, size, NULL, &file, &object) >= 0 &&
            H5Fget_name(member, opened, sizeof opened) > 0 && realpath(opened, absolute) &&
-           strcmp(path_name(opened), path_name(file)) == 0 && // Or the link leads to another link.
+           strcmp(basename(opened), basename(file)) == 0 && // Or the link leads to another link.
            carry_check(carry,
                        H5Lcreate_external(absolute, object, carry->output_file, path, H5P_DEFAULT,
                                           H5P_DEFAULT) >= 0,

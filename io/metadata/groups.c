@@ -87,9 +87,9 @@ static void group_pair(Carry *carry, int depth) {
     if (!twin)
         return;
     twin->is_parent = depth + 1 == path_depth(input);
-    twin->child_before = path_name(path_ancestor(carry, input, depth + 1));
+    twin->child_before = basename(path_ancestor(carry, input, depth + 1));
     if (paired >= 0 && counterpart_depth(carry, depth + 1) == paired + 1)
-        twin->child_after = path_name(path_ancestor(carry, result, paired + 1));
+        twin->child_after = basename(path_ancestor(carry, result, paired + 1));
 }
 
 void groups_pair(Carry *carry) {

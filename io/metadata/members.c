@@ -21,7 +21,7 @@ static hid_t member_open(const Member *member, const char *path) {
 static hid_t member_open_counterpart(Carry *carry, const Member *member, const char *path) {
     if (strcmp(path_parent(carry, path), path_parent(carry, carry->result->path)) == 0) {
         const char *group = path_parent(carry, path_normalise(carry, member->dataset));
-        hid_t beside = member_open(member, path_join(carry, group, path_name(path)));
+        hid_t beside = member_open(member, path_join(carry, group, basename(path)));
         if (beside >= 0)
             return beside;
     }

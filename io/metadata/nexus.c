@@ -121,7 +121,7 @@ static void indices_follow(const Attribute *indices) {
 }
 
 static void plot_follow(const Attribute *attribute) {
-    const char *name = path_name(attribute->carry->result->path);
+    const char *name = basename(attribute->carry->result->path);
     if (strcmp(attribute->name, "signal") == 0)
         attribute_put_texts(attribute, &name, 1);
     else if (strcmp(attribute->name, "axes") == 0)

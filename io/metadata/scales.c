@@ -57,7 +57,7 @@ static const char *scale_path(Carry *carry, hid_t scale) {
         return NULL;
     if (strcmp(path_parent(carry, path), path_parent(carry, carry->input_path)) != 0)
         return path_normalise(carry, path);
-    return path_join(carry, path_parent(carry, carry->result->path), path_name(path));
+    return path_join(carry, path_parent(carry, carry->result->path), basename(path));
 }
 
 static void result_attach(DimensionList *list, int dimension, hid_t source) {

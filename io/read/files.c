@@ -68,8 +68,7 @@ const InputFile *catalog_add_file(Catalog *catalog, const char *path, Error *err
 }
 
 static int folder_length(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? (int)(slash - path) + 1 : 0;
+    return (int)(basename(path) - path);
 }
 
 static bool find_beside(const char *holder, const char *name, char *path) {
@@ -100,7 +99,7 @@ const char *catalog_locate(Catalog *catalog, const char *holder, const char *nam
     if (name[0] == '/' && access(name, F_OK) == 0)
         return arena_printf(&catalog->arena, error, "%s", name);
     if (name[0] == '/') // The files may have been moved together.
-        name += folder_length(name);
+        name = basename(name);
     if (find_in_folders(getenv(variable), holder, name, path) || find_beside(holder, name, path) ||
         (realpath(holder, real_holder) && find_beside(real_holder, name, path)))
         return arena_printf(&catalog->arena, error, "%s", path);

@@ -174,26 +174,10 @@ static bool match_below(Matcher matcher, const char *group, const char *pattern)
     return ok;
 }
 
-// With one slash before each part, so that the spelling changes no fingerprint.
-static const char *normalise(const char *dataset, Arena *arena, Error *error) {
-    char *name = arena_new(arena, strlen(dataset) + 2, 1, error);
-    size_t used = 0;
-    for (const char *part = dataset; name && *(part += strspn(part, "/"));) {
-        size_t length = strcspn(part, "/");
-        if (length != 1 || *part != '.') {
-            name[used++] = '/';
-            memcpy(name + used, part, length);
-            used += length;
-        }
-        part += length;
-    }
-    return name && used == 0 ? "/" : name;
-}
-
 const char *dataset_resolve(const char *path, const char *dataset, Arena *arena, Error *error) {
     if (!dataset)
         dataset = dataset_choose(path, arena, error);
-    return dataset ? normalise(dataset, arena, error) : NULL;
+    return dataset ? hdf5_normalise(dataset, arena, error) : NULL;
 }
 
 bool datasets_match(const char *path, const char *pattern, Names *matches, Arena *arena,

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -31,13 +32,13 @@ static bool check_folder(const char *folder, const char *role, Error *error) {
 static bool check_name(const char *output, Error *error) {
     struct stat status;
     if (strlen(output) >= PATH_MAX - LONGEST_SUFFIX ||
-        strlen(disk_name(output)) > NAME_MAX - LONGEST_SUFFIX)
+        strlen(basename(output)) > NAME_MAX - LONGEST_SUFFIX)
         return error_refuse(error, "the output's name may have %d bytes; shorten '%s'",
                             NAME_MAX - LONGEST_SUFFIX, output);
     if (stat(output, &status) == 0 && !S_ISREG(status.st_mode))
         return error_refuse(error, "the output '%s' is %s; name a file", output,
                             S_ISDIR(status.st_mode) ? "a folder" : "a device or pipe");
-    if (!*disk_name(output))
+    if (!*basename(output))
         return error_refuse(error, "the output '%s' has no file name; name a file", output);
     return check_folder(path_folder(output).text, "output", error);
 }

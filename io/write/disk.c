@@ -7,8 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -16,25 +14,6 @@
 #include <unistd.h>
 
 enum { LUSTRE_MAGIC = 0x0bd00bd0, GPFS_MAGIC = 0x47504653 };
-
-Path path_printf(const char *format, ...) {
-    Path path;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(path.text, sizeof path.text, format, arguments);
-    va_end(arguments);
-    return path;
-}
-
-const char *disk_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-Path path_folder(const char *path) {
-    int length = (int)(disk_name(path) - path);
-    return length == 0 ? path_printf(".") : path_printf("%.*s", length > 1 ? length - 1 : 1, path);
-}
 
 bool disk_fail(const char *path, int code, Error *error) {
     const char *remedy = "";

@@ -2,25 +2,16 @@
 #pragma once
 
 #include "core/error.h"
+#include "core/path.h"
 
-#include <limits.h>
 #include <stddef.h>
 #include <stdint.h>
-
-typedef struct {
-    char text[PATH_MAX];
-} Path;
 
 typedef enum {
     DISK_IN_PLACE, // Local, and an allocated block stays allocated: safe to map.
     DISK_PARALLEL, // Keeps the writes of several nodes apart by itself.
     DISK_OTHER
 } DiskKind;
-
-// Cuts what is too long, so lengths are checked where names come in.
-Path path_printf(const char *format, ...) PRINTF_LIKE(1);
-Path path_folder(const char *path);
-const char *disk_name(const char *path);
 
 // Always false. Says that `path` cannot be written for the errno `code`, with the remedy.
 bool disk_fail(const char *path, int code, Error *error);

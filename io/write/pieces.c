@@ -43,7 +43,7 @@ Path piece_scratch(const char *output, const State *state, int64_t number) {
     if (!state->scratch_folder.text[0])
         return path_printf("%s.partial.scratch.%" PRId64, output, number);
     return path_printf("%s/%s.partial.%016" PRIx64 ".scratch.%" PRId64, state->scratch_folder.text,
-                       disk_name(output), state->run, number);
+                       basename(output), state->run, number);
 }
 
 // Opens the file, since NFS answers stat() from its cache. When in doubt, there is something.
@@ -109,7 +109,7 @@ bool pieces_sweep(const char *output, Error *error) {
         return true;
     bool ok = true;
     for (const struct dirent *entry; ok && (entry = readdir(listing));)
-        if (is_numbered_piece(entry->d_name, disk_name(output)))
+        if (is_numbered_piece(entry->d_name, basename(output)))
             ok = disk_remove(path_printf("%s/%s", folder.text, entry->d_name).text, error);
     (void)closedir(listing); // Only read.
     return ok;

@@ -101,7 +101,7 @@ static bool list_begun_outputs(const Value *file, const Names *inputs, Names *be
 
 // Cuts NAME.partial* to NAME.
 static const char *owner_of(const char *place, Arena *arena, Error *error) {
-    const char *name = strrchr(place, '/'), *suffix = strstr(name ? name : place, ".partial");
+    const char *suffix = strstr(basename(place), ".partial");
     return suffix ? arena_printf(arena, error, "%.*s", (int)(suffix - place), place) : place;
 }
 

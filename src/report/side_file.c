@@ -1,20 +1,15 @@
 #include "src/report/side_file.h"
 
+#include "core/path.h"
+
 #include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-typedef struct {
-    char text[PATH_MAX + 32];
-} TemporaryName;
-
-static TemporaryName temporary_name(const char *path) {
-    TemporaryName name;
-    snprintf(name.text, sizeof name.text, "%s.%ld.tmp", path, (long)getpid());
-    return name;
+static Path temporary_name(const char *path) {
+    return path_printf("%s.%ld.tmp", path, (long)getpid());
 }
 
 static bool path_is_written_through(const char *path) {
@@ -75,7 +70,7 @@ static bool bytes_write(const char *path, const void *bytes, size_t size) {
 }
 
 static bool bytes_replace(const char *path, const void *bytes, size_t size) {
-    TemporaryName temporary = temporary_name(path);
+    Path temporary = temporary_name(path);
     if (bytes_write(temporary.text, bytes, size) && rename(temporary.text, path) == 0)
         return true;
     int cause = errno;
@@ -93,7 +88,7 @@ static bool path_is_writable(const char *path) {
     }
     if (exists && path_is_written_through(path))
         return access(path, W_OK) == 0;
-    TemporaryName temporary = temporary_name(path);
+    Path temporary = temporary_name(path);
     return bytes_write(temporary.text, "", 0) && unlink(temporary.text) == 0;
 }
 

@@ -1,16 +1,14 @@
 #include "src/run/preflight.h"
 
+#include "core/path.h"
 #include "src/report/preview.h"
 
 #include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
 
 bool preflight_paths(const OutputSettings *settings, const Inputs *inputs, Error *error) {
-    char partial[PATH_MAX];
-    snprintf(partial, sizeof partial, "%s.partial", settings->file);
+    Path partial = path_printf("%s.partial", settings->file);
     return inputs_check_distinct(inputs, settings->file, "output.file", error) &&
-           inputs_check_distinct(inputs, partial, "the partial output", error) &&
+           inputs_check_distinct(inputs, partial.text, "the partial output", error) &&
            (!settings->preview || preview_check_path(settings->preview, error));
 }
 

@@ -1,24 +1,18 @@
 #include "src/run/receipt.h"
 
+#include "core/path.h"
 #include "core/text.h"
 #include "src/job/job.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-typedef struct {
-    char text[PATH_MAX + 32];
-} Path;
-
 static Path receipt_path(const char *output) {
-    Path path;
-    snprintf(path.text, sizeof path.text, "%s" RECEIPT_SUFFIX, output);
-    return path;
+    return path_printf("%s" RECEIPT_SUFFIX, output);
 }
 
 // One line: the format's version, the work, and the size and time of what is under the name.

@@ -54,8 +54,8 @@ static bool where_open(Flow *flow, const Value *where, int *dataset, Error *erro
     DatasetName name = tables_dataset_name(lowering->root, flow->table);
     if (!lowering_open_table(lowering, flow->table, dataset, error))
         return false;
-    const char *data = lowering->graph->datasets[*dataset]->dataset, *slash = strrchr(data, '/');
-    int group_length = slash && !strchr(where->text, '/') ? (int)(slash + 1 - data) : 0;
+    const char *data = lowering->graph->datasets[*dataset]->dataset;
+    int group_length = strchr(where->text, '/') ? 0 : (int)(basename(data) - data);
     name.dataset =
         arena_printf(&lowering->graph->arena, error, "%.*s%s", group_length, data, where->text);
     if (!path_is_pattern(name.file) && !pattern_has_wildcards(where->text))
