@@ -32,27 +32,15 @@ bool posix_read(int file, void *data, int64_t bytes, int64_t offset, const char 
     return true;
 }
 
-bool posix_read_pieces(int file, struct iovec *pieces, int count, int64_t offset, const char *path,
-                       Error *error) {
-    while (count > 0) {
-        ssize_t got = preadv(file, pieces, count, offset);
-        if (got < 0 && errno == EINTR)
-            continue;
-        if (got <= 0)
-            return fail_read(got, offset, path, error);
-        offset += got;
-        for (; count > 0 && (size_t)got >= pieces->iov_len; pieces++, count--)
-            got -= (ssize_t)pieces->iov_len;
-        if (count > 0)
-            *pieces = (struct iovec){(char *)pieces->iov_base + got, pieces->iov_len - (size_t)got};
-    }
-    return true;
-}
-
-static const char *write_remedy(int code) {
+bool posix_fail_write(const char *path, int code, Error *error) {
+    const char *remedy = "";
     if (code == ENOSPC || code == EDQUOT)
-        return "; free some space and run the same command again";
-    return code == EFBIG ? "; raise the file-size limit (ulimit -f)" : "";
+        remedy = "; free some space and run the same command again";
+    else if (code == EFBIG)
+        remedy = "; raise the file-size limit (ulimit -f)";
+    else if (code == EACCES || code == EROFS)
+        remedy = "; choose a folder that you may write to";
+    return error_fail(error, "cannot write '%s': %s%s", path, strerror(code), remedy);
 }
 
 bool posix_write(int file, const void *data, int64_t bytes, int64_t offset, const char *path,
@@ -64,8 +52,7 @@ bool posix_write(int file, const void *data, int64_t bytes, int64_t offset, cons
         if (put > 0)
             done += put;
         else if (code != EINTR)
-            return error_fail(error, "cannot write '%s': %s%s", path, strerror(code),
-                              write_remedy(code));
+            return posix_fail_write(path, code, error);
     }
     return true;
 }

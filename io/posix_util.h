@@ -5,18 +5,16 @@
 #include "core/error.h"
 
 #include <stdint.h>
-#include <sys/uio.h>
 
 // Fails if the file ends first.
 bool posix_read(int file, void *data, int64_t bytes, int64_t offset, const char *path,
                 Error *error);
 
-// Fills at most IOV_MAX pieces, none of them empty, from consecutive bytes. It uses `pieces` up.
-bool posix_read_pieces(int file, struct iovec *pieces, int count, int64_t offset, const char *path,
-                       Error *error);
-
 bool posix_write(int file, const void *data, int64_t bytes, int64_t offset, const char *path,
                  Error *error);
+
+// Always false. Says that `path` cannot be written for the errno `code`, with the remedy.
+bool posix_fail_write(const char *path, int code, Error *error);
 
 // Whether an errno says only that a name leads to no file that may be used.
 bool posix_leads_nowhere(int code);

@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "io/hdf5_util.h"
+#include "io/posix_util.h"
 #include "io/write/watchdog.h"
 
 #include <errno.h>
@@ -76,9 +77,9 @@ static bool secure_room(const Array *array, Error *error) {
     struct rlimit limit;
     int64_t bytes = array->state->bytes;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < (rlim_t)bytes)
-        return disk_fail(array->path.text, EFBIG, error);
+        return posix_fail_write(array->path.text, EFBIG, error);
     int code = array->ranks->rank == 0 ? disk_allocate(array->file, 0, bytes) : 0;
-    return code == 0 || code == EOPNOTSUPP || disk_fail(array->path.text, code, error);
+    return code == 0 || code == EOPNOTSUPP || posix_fail_write(array->path.text, code, error);
 }
 
 static bool prepare(Collective *collective, const WriterSpec *spec, hid_t access, Error *error) {
@@ -202,7 +203,7 @@ static bool sync_mpi_file(const Collective *collective, Error *error) {
     if (H5Fget_vfd_handle(collective->file, H5P_DEFAULT, (void **)&file) < 0)
         return fail_write(collective->array, error);
     return MPI_File_sync(*file) == MPI_SUCCESS ||
-           disk_fail(collective->array->path.text, EIO, error);
+           posix_fail_write(collective->array->path.text, EIO, error);
 }
 
 // This descriptor is older than MPI-IO's, so it also hears of any failed write-back, with its

@@ -15,28 +15,17 @@
 
 enum { LUSTRE_MAGIC = 0x0bd00bd0, GPFS_MAGIC = 0x47504653 };
 
-bool disk_fail(const char *path, int code, Error *error) {
-    const char *remedy = "";
-    if (code == ENOSPC || code == EDQUOT)
-        remedy = "; free some space and run the same command again";
-    else if (code == EFBIG)
-        remedy = "; raise the file-size limit (ulimit -f)";
-    else if (code == EACCES || code == EROFS)
-        remedy = "; choose a folder that you may write to";
-    return error_fail(error, "cannot write '%s': %s%s", path, strerror(code), remedy);
-}
-
 int disk_open(const char *path, int flags, Error *error) {
     int file = open(path, flags | O_CLOEXEC, 0666);
     if (file < 0)
-        (void)disk_fail(path, errno, error);
+        (void)posix_fail_write(path, errno, error);
     return file;
 }
 
 bool disk_close(int file, bool ok, const char *path, Error *error) {
     if (file < 0)
         return false;
-    return (close(file) == 0 || disk_fail(path, errno, error)) && ok;
+    return (close(file) == 0 || posix_fail_write(path, errno, error)) && ok;
 }
 
 int64_t disk_size(const char *path, Error *error) {
@@ -59,7 +48,7 @@ void *disk_load(int file, const char *path, size_t *size, Error *error) {
 }
 
 bool disk_resize(int file, int64_t bytes, const char *path, Error *error) {
-    return TEMP_FAILURE_RETRY(ftruncate(file, bytes)) == 0 || disk_fail(path, errno, error);
+    return TEMP_FAILURE_RETRY(ftruncate(file, bytes)) == 0 || posix_fail_write(path, errno, error);
 }
 
 bool disk_resize_path(const char *path, int64_t bytes, Error *error) {
@@ -70,13 +59,13 @@ bool disk_resize_path(const char *path, int64_t bytes, Error *error) {
 bool disk_sync(int file, const char *path, Error *error) {
     // EINVAL: the file system has nothing to sync, as some say of their folders.
     return TEMP_FAILURE_RETRY(fdatasync(file)) == 0 || errno == EINVAL ||
-           disk_fail(path, errno, error);
+           posix_fail_write(path, errno, error);
 }
 
 bool disk_sync_path(const char *path, Error *error) {
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0) // A drop box may be written to but not opened.
-        return errno == EACCES || disk_fail(path, errno, error);
+        return errno == EACCES || posix_fail_write(path, errno, error);
     return disk_close(file, disk_sync(file, path, error), path, error);
 }
 

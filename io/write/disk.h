@@ -13,9 +13,6 @@ typedef enum {
     DISK_OTHER
 } DiskKind;
 
-// Always false. Says that `path` cannot be written for the errno `code`, with the remedy.
-bool disk_fail(const char *path, int code, Error *error);
-
 // Gives -1 on failure.
 int disk_open(const char *path, int flags, Error *error);
 // Closes a file that may be -1. It keeps an earlier error, and returns false after one.

@@ -30,7 +30,7 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t
         return NULL;
     int64_t size = lseek((*driver)->file, 0, SEEK_END);
     if (size < 0)
-        (void)disk_fail(name, errno, &(*driver)->failure);
+        (void)posix_fail_write(name, errno, &(*driver)->failure);
     DriverFile *file = size < 0 ? NULL : memory_new(1, sizeof *file, &(*driver)->failure);
     if (!file)
         return NULL;

@@ -26,7 +26,7 @@ static bool save_note(Writer *output, int number, const void *note, size_t size,
               posix_write(file, checksum, WORD, (int64_t)size, path.text, error) &&
               disk_sync(file, path.text, error);
     return disk_close(file, ok, path.text, error) &&
-           (rename(path.text, final.text) == 0 || disk_fail(final.text, errno, error));
+           (rename(path.text, final.text) == 0 || posix_fail_write(final.text, errno, error));
 }
 
 bool writer_save_note(Writer *output, int number, const void *note, size_t size, Error *error) {

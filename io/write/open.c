@@ -2,6 +2,7 @@
 #include "io/write/internal.h"
 
 #include "core/memory.h"
+#include "io/posix_util.h"
 #include "io/write/pieces.h"
 #include "io/write/token.h"
 
@@ -45,7 +46,7 @@ static bool open_file(Array *array, Error *error) {
         array->path = piece_spool(array->output, array->ranks->rank);
     array->file = open(array->path.text, O_RDWR | O_CLOEXEC);
     if (array->file < 0 && errno != ENOENT)
-        return disk_fail(array->path.text, errno, error);
+        return posix_fail_write(array->path.text, errno, error);
     uint64_t token = 0;
     if (array->number != ARRAY_OUTPUT && !token_read(array, &token, error))
         return false;
@@ -72,7 +73,7 @@ static bool start_writing(Writer *writer, Error *error) {
     bool ok = open_file(array, error);
     if (array_appends(array)) {
         int64_t end = ok ? lseek(array->file, 0, SEEK_END) : 0;
-        ok = ok && (end >= 0 || disk_fail(array->path.text, errno, error));
+        ok = ok && (end >= 0 || posix_fail_write(array->path.text, errno, error));
         appender_open(&writer->appender, array, end);
     }
     writer->is_writing = ranks_agree(array->ranks, ok && start_helpers(writer, error), error) &&

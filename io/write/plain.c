@@ -117,7 +117,7 @@ static bool guard_range(int file, const Range *range, const char *path, Error *e
     while (result != 0 && errno == EINTR);
     if (result != 0 && disk_lacks_locks(errno))
         result = fcntl(file, F_SETFL, O_DIRECT);
-    return result == 0 || disk_fail(path, errno, error);
+    return result == 0 || posix_fail_write(path, errno, error);
 }
 
 // Through a descriptor of the task's own, since the lock belongs to it.

@@ -82,7 +82,7 @@ static bool open_journal(Recorder *recorder, const char *path, Error *error) {
         return false;
     recorder->journal_end = lseek(recorder->journal, 0, SEEK_END);
     if (recorder->journal_end < 0)
-        return disk_fail(path, errno, error);
+        return posix_fail_write(path, errno, error);
     Record header = journal_header(&recorder->key);
     return recorder->journal_end > 0 || append(recorder, header.bytes, header.size, path, error);
 }
