@@ -1,6 +1,6 @@
 #include "io/hdf5_util.h"
 
-#include "io/read/input_driver.h"
+#include "io/input_driver.h"
 
 #include <errno.h>
 #include <stdio.h>

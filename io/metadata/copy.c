@@ -1,7 +1,7 @@
 // output.copy. Groups are walked here, not by H5Ocopy(), which cannot merge into a group that
 // exists and leaves references inside lists and compounds pointing into the old file.
+#include "io/input_driver.h"
 #include "io/metadata/conventions.h"
-#include "io/read/input_driver.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // Reads chunked datasets. The main thread looks chunks up, and workers fetch and decode them.
+#include "io/input_driver.h"
 #include "io/posix_util.h"
 #include "io/read/handles.h"
-#include "io/read/input_driver.h"
 
 #include <inttypes.h>
 #include <stdio.h>

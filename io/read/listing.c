@@ -1,7 +1,7 @@
 #include "io/listing.h"
 
 #include "core/hash.h"
-#include "io/read/input_driver.h"
+#include "io/input_driver.h"
 #include "io/read/links.h"
 #include "io/read/probe.h"
 

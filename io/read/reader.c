@@ -1,9 +1,9 @@
 #include "io/reader.h"
 
 #include "core/hash.h"
+#include "io/input_driver.h"
 #include "io/posix_util.h"
 #include "io/read/handles.h"
-#include "io/read/input_driver.h"
 #include "io/read/links.h"
 #include "io/read/mosaic.h"
 

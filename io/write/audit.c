@@ -1,8 +1,8 @@
 #include "io/write/audit.h"
 
 #include "io/hdf5_util.h"
+#include "io/input_driver.h"
 #include "io/posix_util.h"
-#include "io/read/input_driver.h"
 #include "io/write/pieces.h"
 
 #include <inttypes.h>

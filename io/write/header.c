@@ -1,8 +1,8 @@
 #include "io/write/header.h"
 
 #include "io/hdf5_util.h"
+#include "io/input_driver.h"
 #include "io/posix_util.h"
-#include "io/read/input_driver.h"
 #include "io/write/collective.h"
 #include "io/write/driver.h"
 #include "io/write/encoder.h"

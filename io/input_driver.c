@@ -1,4 +1,4 @@
-#include "io/read/input_driver.h"
+#include "io/input_driver.h"
 
 #include "io/hdf5_util.h"
 #include "io/posix_util.h"
