@@ -18,6 +18,13 @@ Box shape_box(const Shape *shape) {
     return box;
 }
 
+double shape_voxels(const Shape *shape) {
+    double voxels = 1;
+    for (int axis = 0; axis < AXES; axis++)
+        voxels *= (double)shape->length[axis];
+    return voxels;
+}
+
 Text shape_text(const Shape *shape) {
     Text lengths = {"scalar"};
     size_t used = 0;

@@ -49,6 +49,8 @@ SHARED_INLINE int64_t box_voxels(const Box *box) {
 
 Shape shape_make(int rank, const int64_t *lengths);
 Box shape_box(const Shape *shape);
+// For a shape that may be too large for extent_voxels().
+double shape_voxels(const Shape *shape);
 // Such as "181 x 2 x 640".
 Text shape_text(const Shape *shape);
 

@@ -8,3 +8,9 @@ static inline double clock_seconds(void) {
     (void)clock_gettime(CLOCK_MONOTONIC, &now); // Cannot fail for this clock.
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
+
+// A time on that clock, as a deadline for pthread_cond_clockwait().
+static inline struct timespec clock_deadline(double seconds) {
+    time_t whole = (time_t)seconds;
+    return (struct timespec){whole, (long)((seconds - (double)whole) * 1e9)};
+}

@@ -1,6 +1,7 @@
 // FNV-1a, for fingerprints of jobs and inputs. Partial outputs store these, so it must not change.
 #pragma once
 
+#include <endian.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -10,4 +11,10 @@ static inline uint64_t hash_add(uint64_t hash, const void *data, size_t size) {
     for (size_t i = 0; i < size; i++)
         hash = (hash ^ ((const unsigned char *)data)[i]) * UINT64_C(0x100000001b3);
     return hash;
+}
+
+// The same on machines of either byte order.
+static inline uint64_t hash_word(uint64_t hash, uint64_t value) {
+    uint64_t word = htole64(value);
+    return hash_add(hash, &word, sizeof word);
 }

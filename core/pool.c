@@ -155,9 +155,7 @@ bool pool_wait(Pool *pool, const TaskGroup *group, Error *error) {
 }
 
 void pool_await_news(Pool *pool, double seconds) {
-    double end = clock_seconds() + seconds;
-    struct timespec deadline = {.tv_sec = (time_t)end};
-    deadline.tv_nsec = (long)((end - (double)deadline.tv_sec) * 1e9);
+    struct timespec deadline = clock_deadline(clock_seconds() + seconds);
     pthread_mutex_lock(&pool->lock);
     if (!pool->has_news)
         pthread_cond_clockwait(&pool->group_finished, &pool->lock, CLOCK_MONOTONIC, &deadline);

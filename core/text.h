@@ -14,4 +14,8 @@ typedef struct {
 // Such as "1.5 GiB".
 Text size_text(int64_t bytes);
 
+static inline const char *plural(int64_t count) {
+    return count == 1 ? "" : "s";
+}
+
 END_C_LINKAGE

@@ -6,8 +6,7 @@
 
 // False once the chore is to stop.
 static bool sleep_until(Chore *chore, double time) {
-    struct timespec deadline = {.tv_sec = (time_t)time};
-    deadline.tv_nsec = (long)((time - (double)deadline.tv_sec) * 1e9);
+    struct timespec deadline = clock_deadline(time);
     pthread_mutex_lock(&chore->lock);
     while (!chore->stopping && clock_seconds() < time)
         pthread_cond_clockwait(&chore->wake, &chore->lock, CLOCK_MONOTONIC, &deadline);

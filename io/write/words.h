@@ -20,11 +20,6 @@ static inline void word_put(void *words, size_t index, uint64_t value) {
     memcpy((char *)words + index * WORD, &word, WORD);
 }
 
-static inline uint64_t hash_word(uint64_t hash, uint64_t value) {
-    uint64_t word = htole64(value);
-    return hash_add(hash, &word, WORD);
-}
-
 // For scratch arrays and notes. Another release may mean something else by the same number, so it
 // does not recognise them and works them out again.
 static inline uint64_t hash_release(uint64_t hash) {

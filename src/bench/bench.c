@@ -27,7 +27,7 @@ static bool is_wanted(const Bench *bench, const Suite *suite, const char *what) 
 static void print_heading(const BenchSettings *settings) {
     printf("%s, ", settings->device.model);
     if (settings->backend->uses_host_memory)
-        printf("%d thread%s, ", settings->threads, settings->threads == 1 ? "" : "s");
+        printf("%d thread%s, ", settings->threads, plural(settings->threads));
     printf("%s voxels, best of at most %d runs\n\n", shape_text(&settings->shape).text,
            settings->repeats);
     printf("%-48s %9s %8s %7s %6s  %s\n", "case", "ms", "GB/s", "copies", "share", "result");

@@ -1,6 +1,7 @@
 #include "src/bench/rig.h"
 
 #include "core/clock.h"
+#include "kernels/maths.h"
 
 #include <math.h>
 #include <string.h>
@@ -89,12 +90,6 @@ static void rig_make_noise(Rig *rig) {
                (size_t)(min_i64(NOISE_PERIOD, count - place) * size));
 }
 
-static double value_at(DType type, const void *at) {
-    return type == DTYPE_F32   ? (double)*(const float *)at
-           : type == DTYPE_U16 ? *(const uint16_t *)at
-                               : *(const uint8_t *)at;
-}
-
 // A buffer whose first voxel is the first of a part that is one run in C order.
 static Buffer buffer_from(const Buffer *buffer, DType type, const Shape *shape, const Box *part) {
     Box whole = shape_box(shape);
@@ -157,7 +152,7 @@ bool rig_sample(Rig *rig, const Buffer *buffer, const Shape *shape, const Box *v
     if (!rig_wait(rig, &(QueueTotals){0}, error))
         return false;
     for (int i = 0; i < count; i++)
-        values[i] = value_at(type, rig->host.data + i * dtype_size(type));
+        values[i] = load_f64(type, rig->host.data + i * dtype_size(type));
     return true;
 }
 

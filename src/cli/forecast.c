@@ -41,10 +41,6 @@ static Text amount_text(double bytes) {
     return size_text((int64_t)fmin(bytes, 9e18));
 }
 
-static const char *plural(int64_t count) {
-    return count == 1 ? "" : "s";
-}
-
 static void print_array(const Shape *shape, DType type, const int64_t chunk[AXES], FILE *stream) {
     double bytes = (double)extent_voxels(shape->length) * dtype_size(type);
     fprintf(stream, "%s %s, %s", shape_text(shape).text, dtype_name(type), amount_text(bytes).text);

@@ -10,13 +10,6 @@ static uint64_t hash_text(uint64_t hash, const char *text) {
     return hash_add(hash, text, strlen(text) + 1);
 }
 
-static uint64_t hash_word(uint64_t hash, uint64_t word) {
-    unsigned char bytes[sizeof word];
-    for (size_t i = 0; i < sizeof word; i++)
-        bytes[i] = (unsigned char)(word >> 8 * i);
-    return hash_add(hash, bytes, sizeof bytes);
-}
-
 static bool key_is_among(const char *key, const char *const *keys) {
     for (; keys && *keys; keys++)
         if (strcmp(key, *keys) == 0)

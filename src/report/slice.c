@@ -3,7 +3,7 @@
 #include "src/report/slice.h"
 
 #include "core/memory.h"
-#include "kernels/bits.h"
+#include "kernels/maths.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -58,22 +58,6 @@ static void combs_place(Comb comb[2], const Slice *slice, const DatasetInfo *inf
     }
 }
 
-static double voxel_value(const void *voxel, DType type) {
-    switch (type) {
-    case DTYPE_U8: return *(const uint8_t *)voxel;
-    case DTYPE_I8: return *(const int8_t *)voxel;
-    case DTYPE_U16: return *(const uint16_t *)voxel;
-    case DTYPE_I16: return *(const int16_t *)voxel;
-    case DTYPE_U32: return *(const uint32_t *)voxel;
-    case DTYPE_I32: return *(const int32_t *)voxel;
-    case DTYPE_U64: return (double)*(const uint64_t *)voxel;
-    case DTYPE_I64: return (double)*(const int64_t *)voxel;
-    case DTYPE_F16: return float_from_half(*(const uint16_t *)voxel);
-    case DTYPE_F32: return *(const float *)voxel;
-    default: return *(const double *)voxel;
-    }
-}
-
 // A patch is the pixels of one run down and one across, and patches are numbered in C order.
 typedef struct {
     const Slice *slice;
@@ -119,7 +103,7 @@ static void patch_paint(const Sampling *sampling, int patch, int64_t offset) {
             at.start[slice->axis[0]] = sampling->comb[0].index[row];
             at.start[slice->axis[1]] = sampling->comb[1].index[column];
             slice->values[row * slice->pixels[1] + column] =
-                voxel_value(view_at(&view, at.start), view.type);
+                load_f64(view.type, view_at(&view, at.start));
         }
 }
 

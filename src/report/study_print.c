@@ -5,7 +5,7 @@
 void study_print_table(const Study *study, FILE *stream) {
     int base = study->rows->trials->ranks;
     fprintf(stream, "%s scaling against %d rank%s, from the medians of repeats\n",
-            study->is_weak ? "Weak" : "Strong", base, base == 1 ? "" : "s");
+            study->is_weak ? "Weak" : "Strong", base, plural(base));
     fprintf(stream, "%6s %5s %9s %8s %9s %11s %10s  %-9s %s\n", "ranks", "runs", "seconds", "GB/s",
             "speed-up", "efficiency", "imbalance", "limit", "flags");
     for (const StudyRow *row = study->rows; row < study->rows + study->row_count; row++)

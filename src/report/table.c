@@ -7,10 +7,6 @@
 // A larger batch gets one line in all, and the JSON has the rest.
 enum { MOST_OUTPUTS_LISTED = 8 };
 
-static const char *plural(int64_t count) {
-    return count == 1 ? "" : "s";
-}
-
 // A file's name must not break the line or steer the terminal.
 static void name_print(const char *name, FILE *stream) {
     for (; *name; name++)

@@ -48,13 +48,6 @@ static Shape output_input_shape(const json_t *output) {
     return shape_make(rank, length);
 }
 
-static double shape_voxels(const Shape *shape) {
-    double voxels = 1;
-    for (int axis = 0; axis < AXES; axis++)
-        voxels *= (double)shape->length[axis];
-    return voxels;
-}
-
 static void trial_read_outputs(Trial *trial, const json_t *outputs, Arena *arena, Error *error) {
     size_t count = json_array_size(outputs);
     for (size_t i = 0; i < count; i++) {

@@ -77,9 +77,7 @@ bool shape_check_each_axis(const Shape *shape, const Value *list, Error *error) 
 }
 
 bool shape_check_size(const Shape *shape, const Value *place, const char *what, Error *error) {
-    double voxels = 1;
-    for (int axis = 0; axis < AXES; axis++)
-        voxels *= (double)shape->length[axis];
+    double voxels = shape_voxels(shape);
     if (voxels == 0)
         return value_refuse(place, error, "%s is empty, with shape %s; it needs at least one voxel",
                             what, shape_text(shape).text);
