@@ -40,6 +40,7 @@ typedef struct {
 } DatasetInfo;
 
 typedef enum { COMPRESSION_NONE, COMPRESSION_GZIP, COMPRESSION_ZSTD } Compression;
+#define COMPRESSION_NAMES "none", "gzip", "zstd"
 
 // How an output is stored. It follows from the job alone, never from ranks or budgets.
 typedef struct {
@@ -51,6 +52,7 @@ typedef struct {
 } Storage;
 
 typedef enum { IO_AUTO, IO_DIRECT, IO_COLLECTIVE } IoMode;
+#define IO_NAMES "auto", "direct", "collective"
 
 // Voxels that did not survive conversion to the output type. Infinities count as non-finite only.
 typedef struct {

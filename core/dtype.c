@@ -3,9 +3,7 @@
 #include <strings.h>
 
 const char *dtype_name(DType type) {
-    static const char *const names[DTYPE_COUNT] = {"uint8",   "int8",    "uint16", "int16",
-                                                   "uint32",  "int32",   "uint64", "int64",
-                                                   "float16", "float32", "float64"};
+    static const char *const names[DTYPE_COUNT] = {DTYPE_NAMES};
     return names[type];
 }
 

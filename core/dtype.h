@@ -54,7 +54,10 @@ SHARED_INLINE uint64_t dtype_nan_bits(DType type) {
     }
 }
 
-// NumPy's names: "uint16", "float32". Parsing ignores letter case.
+// NumPy's names, in the order of the types. Parsing ignores letter case.
+#define DTYPE_NAMES                                                                                \
+    "uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64", "float16",           \
+        "float32", "float64"
 const char *dtype_name(DType type);
 bool dtype_parse(const char *name, DType *type);
 

@@ -113,10 +113,8 @@ static bool print_json(const Bench *bench, Error *error) {
                              "device", text_json(settings->device.model),                //
                              "threads", settings->threads, "repeats", settings->repeats, //
                              "shape", shape_json(&settings->shape), "cases", bench->rows);
-    bool ok = json && json_dumpf(json, stdout, JSON_INDENT(1) | JSON_REAL_PRECISION(6)) == 0 &&
-              putchar('\n') != EOF;
-    json_decref(json);
-    return ok || error_fail(error, "cannot write the timings: out of memory, or of room");
+    return json_print(json, stdout) ||
+           error_fail(error, "cannot write the timings: out of memory, or of room");
 }
 
 static bool bench_conclude(const Bench *bench, Error *error) {

@@ -103,10 +103,6 @@ static json_t *forecast_json(const Forecast *forecast) {
 }
 
 bool forecast_print_json(const Forecast *forecast, FILE *stream, Error *error) {
-    json_t *json = forecast_json(forecast);
-    bool is_written = json &&
-                      json_dumpf(json, stream, JSON_INDENT(1) | JSON_REAL_PRECISION(6)) == 0 &&
-                      fputc('\n', stream) != EOF;
-    json_decref(json);
-    return is_written || error_fail(error, "cannot write the plan: out of memory, or of room");
+    return json_print(forecast_json(forecast), stream) ||
+           error_fail(error, "cannot write the plan: out of memory, or of room");
 }

@@ -2,6 +2,7 @@
 
 #include "src/cli/commands.h"
 #include "src/cli/options.h"
+#include "src/job/limits.h"
 #include "src/run/stop.h"
 
 #include <stdio.h>
@@ -13,15 +14,13 @@ static const char USAGE[] =
     "Usage: [mpirun -np N] volproc synth FILE --shape Z,Y,X [OPTIONS]";
 
 enum { CHUNK_BYTES = 1 << 20 };
-static const int64_t MOST_CHUNK_BYTES = INT32_MAX;
 
 typedef struct {
     const char *shape, *dtype, *chunks, *compression;
 } Words;
 
 static bool parse_compression(const char *text, Storage *storage, Error *error) {
-    static const char *const names[] = {
-        [COMPRESSION_NONE] = "none", [COMPRESSION_GZIP] = "gzip", [COMPRESSION_ZSTD] = "zstd"};
+    static const char *const names[] = {COMPRESSION_NAMES};
     for (int i = 0; i < COUNT_OF(names); i++)
         if (strcasecmp(text, names[i]) == 0) {
             bool packs = i != COMPRESSION_NONE;
@@ -45,7 +44,7 @@ static bool parse_chunks(const char *text, WriterSpec *spec, Error *error) {
     storage->chunked = true;
     for (int axis = 0; axis < AXES; axis++)
         storage->chunk[axis] = min_i64(given.length[axis], whole.count[axis]);
-    return extent_voxels(storage->chunk) * size <= MOST_CHUNK_BYTES ||
+    return extent_voxels(storage->chunk) * size <= MAX_CHUNK_BYTES ||
            error_refuse(error, "--chunks %s takes 2 GiB or more; aim at about 1 MiB", text);
 }
 

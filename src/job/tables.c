@@ -9,13 +9,9 @@
 
 // A choice's place in its list is the value of its enum. Only the joins count from 1.
 static const char *const join_names[] = {"stack", "concatenate", NULL};
-static const char *const dtype_names[] = {"uint8",   "int8",   "uint16", "int16",   "uint32",
-                                          "int32",   "uint64", "int64",  "float16", "float32",
-                                          "float64", "same",   NULL};
-static const char *const compression_names[] = {
-    [COMPRESSION_NONE] = "none", [COMPRESSION_GZIP] = "gzip", [COMPRESSION_ZSTD] = "zstd", NULL};
-static const char *const io_names[] = {
-    [IO_AUTO] = "auto", [IO_DIRECT] = "direct", [IO_COLLECTIVE] = "collective", NULL};
+static const char *const dtype_names[] = {DTYPE_NAMES, "same", NULL};
+static const char *const compression_names[] = {COMPRESSION_NAMES, NULL};
+static const char *const io_names[] = {IO_NAMES, NULL};
 static const char *const backend_names[] = {
     [BACKEND_AUTO] = "auto", [BACKEND_CUDA] = "cuda", [BACKEND_CPU] = "cpu", NULL};
 static const char *const cache_names[] = {[false] = "keep", [true] = "drop", NULL};

@@ -38,3 +38,11 @@ json_t *shape_json(const Shape *shape) {
         lengths = array_with(lengths, json_integer(shape->length[axis]));
     return lengths;
 }
+
+bool json_print(json_t *json, FILE *stream) {
+    bool is_written = json &&
+                      json_dumpf(json, stream, JSON_INDENT(1) | JSON_REAL_PRECISION(6)) == 0 &&
+                      fputc('\n', stream) != EOF;
+    json_decref(json);
+    return is_written;
+}

@@ -14,3 +14,6 @@ json_t *shape_json(const Shape *shape);
 // Both take over `value`, and free the container if they fail.
 json_t *array_with(json_t *array, json_t *value);
 json_t *object_with(json_t *object, const char *key, json_t *value);
+
+// Takes over `json`. False if that is NULL, or cannot be written.
+bool json_print(json_t *json, FILE *stream);

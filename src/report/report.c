@@ -1,4 +1,4 @@
-// The report as JSON. A builder returns NULL when memory runs out, and json_pack() passes that on.
+// The report as JSON.
 #include "src/report/json_parts.h"
 #include "src/report/side_file.h"
 #include "src/report/summary.h"
@@ -9,8 +9,9 @@
 static const SideFileKind REPORT_FILE = {"report", "{"};
 
 static json_t *output_json(const OutputRecord *output) {
-    static const char *const io_names[] = {NULL, "direct", "collective"};
+    static const char *const io_names[] = {IO_NAMES};
     const OutputFigures *figures = &output->figures;
+    const char *io = figures->io == IO_AUTO ? NULL : io_names[figures->io];
     json_t *json = json_pack("{so so ss so so so ss? ss? sf si sI sI sI sI sI sI}",               //
                              "file", text_json(output->file), "input", text_json(output->input),  //
                              "status", output_status_name(figures->status),                       //
@@ -18,7 +19,7 @@ static json_t *output_json(const OutputRecord *output) {
                              "input_shape", shape_json(&figures->input_shape),                    //
                              "shape", shape_json(&figures->shape),                                //
                              "dtype", figures->shape.rank < 0 ? NULL : dtype_name(figures->type), //
-                             "io", io_names[figures->io], "seconds", figures->seconds,            //
+                             "io", io, "seconds", figures->seconds,                               //
                              "passes", figures->passes, "blocks", (json_int_t)figures->blocks,    //
                              "blocks_resumed", (json_int_t)figures->blocks_resumed,               //
                              "bytes_read", (json_int_t)figures->bytes_read,                       //
