@@ -7,7 +7,6 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "reference", "cases", "faults")
 
-from faults import build_library  # noqa: E402
 from harness import REPOSITORY, Volproc  # noqa: E402
 
 
@@ -36,11 +35,6 @@ def binary(request):
     if not found:
         pytest.exit(f"no program at {given}: build it, or name it with --volproc", returncode=2)
     return Path(found).resolve()
-
-
-@pytest.fixture(scope="session")
-def fault_library(tmp_path_factory):
-    return build_library(tmp_path_factory.mktemp("faults"))
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ class Scenario:
     members: list | None = None  # A batch's jobs, one an output.
 
 
-def plain(volproc, library):
+def plain(volproc):
     write_dataset("in.h5", DATA, attrs={"units": "counts", "element_size_um": [2.0, 1.0, 1.0]})
     with h5py.File("in.h5", "a") as file:
         file["offset"], file["theta"], file["notes/who"] = DATA[0], range(12), "beamline"
@@ -36,7 +36,7 @@ def plain(volproc, library):
     return Scenario(job(steps, output=output, run=RUN), ["--set", "step.2.angle=30"])
 
 
-def compressed(volproc, library):
+def compressed(volproc):
     """A virtual dataset of gzip chunks, several passes, and gzip output."""
     layout = h5py.VirtualLayout(DATA.shape, DATA.dtype)
     for first in (0, 6):
@@ -50,19 +50,19 @@ def compressed(volproc, library):
     return Scenario(job(steps, output=output, run=RUN | {"host_memory": "24KiB"}))
 
 
-def collective(volproc, library):
+def collective(volproc):
     write_dataset("in.h5", DATA)
     return Scenario(job(FLIP, output={"file": "out/out.h5", "io": "collective"}, run=RUN))
 
 
-def mapped(volproc, library):
+def mapped(volproc):
     """An output large enough to be written through a mapping, from a file with a user block."""
     with h5py.File("in.h5", "w", userblock_size=512) as file:
         file["data"] = np.tile(DATA, (5, 4, 5))
     return Scenario(job(FLIP, output="out/out.h5", run={"threads": 2}))
 
 
-def codecs(volproc, library):
+def codecs(volproc):
     """Linked zstd, LZ4, bitshuffle, Blosc and scale-offset inputs, and zstd output in spools."""
     plugin = need_hdf5plugin()
     filters = [plugin.Zstd(), plugin.LZ4(), plugin.Bitshuffle(), plugin.Blosc(), {"scaleoffset": 0}]
@@ -75,7 +75,7 @@ def codecs(volproc, library):
     return Scenario(job(steps, {"file": "in.h5", "dataset": "/d0"}, output, run={"threads": 2}))
 
 
-def batch(volproc, library):
+def batch(volproc):
     for number in range(3):
         write_dataset(f"scans/{number}.h5", DATA + number)
     members = [job(FLIP, f"scans/{number}.h5", f"out/{number}.h5") for number in range(3)]
@@ -83,21 +83,21 @@ def batch(volproc, library):
     return Scenario(tables, ["--skip-existing"], members)
 
 
-def interrupted(volproc, library, **output):
+def interrupted(volproc, **output):
     write_dataset("in.h5", DATA)
     tables = job(FLIP, output={"file": "out/out.h5", **output}, run=RUN | {"host_memory": "24KiB"})
-    last_blocks = fault(library, 0, call="pread64", file="in.h5", worker=1, skip=2)
+    last_blocks = fault(0, call="pread64", file="in.h5", worker=1, skip=2)
     volproc.run(tables, env=last_blocks, status=1)
     assert list(Path("out").glob("out.h5.partial*"))
     return Scenario(tables)
 
 
-def resumed(volproc, library):
-    return interrupted(volproc, library)
+def resumed(volproc):
+    return interrupted(volproc)
 
 
-def resumed_compressed(volproc, library):
-    return interrupted(volproc, library, compression="gzip", chunks=[1, 40, 50])
+def resumed_compressed(volproc):
+    return interrupted(volproc, compression="gzip", chunks=[1, 40, 50])
 
 
 SCENARIOS = [plain, compressed, collective, mapped, codecs, batch, resumed, resumed_compressed]

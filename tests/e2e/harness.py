@@ -7,7 +7,6 @@ def test_flip(volproc):
     assert result.report["ranks"] == 3
 """
 
-import atexit
 import contextlib
 import ctypes.util
 import functools
@@ -16,7 +15,6 @@ import json
 import os
 import re
 import shlex
-import shutil
 import signal
 import subprocess
 import tempfile
@@ -28,7 +26,7 @@ import h5py
 import numpy as np
 import pytest
 
-from faults import build_library
+from preload import library
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 DATA_FOLDER = Path(os.environ.get("VOLPROC_TEST_DATA", REPOSITORY.parent / "shared/data")).resolve()
@@ -251,10 +249,8 @@ def is_sanitized(binary):
 
 @functools.cache
 def leak_libraries():
-    folder = Path(tempfile.mkdtemp())
-    atexit.register(shutil.rmtree, folder)
     # MPI_Finalize would unload PMIx, and then its leaks have no name to suppress them by.
-    return f"{build_library(folder, 'mpi_leaks')} {ctypes.util.find_library('pmix') or ''}"
+    return f"{library('mpi_leaks')} {ctypes.util.find_library('pmix') or ''}"
 
 
 class Volproc(contextlib.AbstractContextManager):

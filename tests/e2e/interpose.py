@@ -6,27 +6,9 @@ A call is matched, as a shell pattern, in the form "CALL PATH". The calls are re
 thread), fetch (a worker's read), write, allocate, resize, sync, remove, rename, and "map pages".
 """
 
-import atexit
-import functools
-import shutil
-import subprocess
-import tempfile
 from pathlib import Path
 
-import pytest
-
-
-@functools.cache
-def library():
-    if not shutil.which("cc"):
-        pytest.skip("needs a C compiler, to build interpose.c")
-    folder = tempfile.mkdtemp(prefix="interpose")
-    atexit.register(shutil.rmtree, folder)
-    source = Path(__file__).with_suffix(".c")
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-o", "interpose.so", source, "-ldl"], cwd=folder, check=True
-    )
-    return f"{folder}/interpose.so"
+from preload import library
 
 
 def interpose(call=None, at=1, rank=0, **settings):
@@ -43,7 +25,7 @@ def interpose(call=None, at=1, rank=0, **settings):
     apart     makes each rank believe that it has a node to itself
     """
     settings |= {"call": call, "at": at, "rank": rank}
-    return {"LD_PRELOAD": library()} | {
+    return {"LD_PRELOAD": library("interpose")} | {
         f"INTERPOSE_{name.upper()}": int(value) if isinstance(value, int) else value
         for name, value in settings.items()
         if value is not None and value is not False

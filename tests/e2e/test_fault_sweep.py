@@ -67,11 +67,11 @@ def contents(path):
 class Sweep:
     """Runs a scenario again and again from the same start."""
 
-    def __init__(self, volproc, library, make_scenario, rank=0, ranks=1):
+    def __init__(self, volproc, make_scenario, rank=0, ranks=1):
         Path("out").mkdir()
-        scenario = make_scenario(volproc, library)
+        scenario = make_scenario(volproc)
         shutil.copytree("out", "start")
-        self.volproc, self.library, self.rank, self.ranks = volproc, library, rank, ranks
+        self.volproc, self.rank, self.ranks = volproc, rank, ranks
         self.arguments = [volproc.write_job(scenario.tables), *scenario.flags]
         self.tally = collections.Counter()
         self.run(list="sites.txt", status=0)
@@ -86,7 +86,7 @@ class Sweep:
         MARKER.unlink(missing_ok=True)
         shutil.rmtree("out")
         shutil.copytree("start", "out")
-        environment = fault(self.library, self.rank, **choice)
+        environment = fault(self.rank, **choice)
         if choice.get("site", choice.get("call", "")).startswith("pread"):
             environment["ASAN_OPTIONS"] = SLOW_UNWINDER
         return self.volproc.run(*self.arguments, ranks=self.ranks, env=environment, status=status)
@@ -136,8 +136,8 @@ def tried():
 
 
 @pytest.mark.parametrize("scenario, rank", RUNS if SAMPLE == "all" else RUNS[::3])
-def test_each_site_may_fail(volproc, fault_library, tried, scenario, rank):
-    sweep = Sweep(volproc, fault_library, scenario, rank, ranks=2)
+def test_each_site_may_fail(volproc, tried, scenario, rank):
+    sweep = Sweep(volproc, scenario, rank, ranks=2)
     labels = describe(Path("sites.txt").read_text().split(), volproc.binary)
     assert len(labels) > 50
     sites = sorted(s for s in labels if WANTED.search(labels[s]) and (rank, s) not in tried)
@@ -149,9 +149,9 @@ def test_each_site_may_fail(volproc, fault_library, tried, scenario, rank):
 
 
 @pytest.mark.parametrize("scenario", [plain, compressed, codecs] if SAMPLE == "all" else [plain])
-def test_each_read_may_fail(volproc, fault_library, scenario):
-    """One call of HDF5 makes many reads. A failed one used to drop metadata, or crash H5Ocopy()."""
-    sweep = Sweep(volproc, fault_library, scenario)
+def test_each_read_may_fail(volproc, scenario):
+    """One call of HDF5 makes many reads. No failed one may drop metadata, or crash H5Ocopy()."""
+    sweep = Sweep(volproc, scenario)
     stride = 7 if SAMPLE != "all" and is_sanitized(volproc.binary) else 1
     for skip in itertools.count(0, stride):
         if not sweep.fail(f"read {skip}", call="pread", skip=skip):

@@ -66,10 +66,10 @@ def fill(path):
 
 
 @pytest.mark.parametrize("way", WAYS_TO_WRITE)
-def test_read_error(volproc, fault_library, way):
+def test_read_error(volproc, way):
     write_dataset("in.h5", DATA)
     tables = flip_job(**WAYS_TO_WRITE[way])
-    environment = fault(fault_library, 1, **READING, skip=1)
+    environment = fault(1, **READING, skip=1)
     check_failure(run_to_failure(volproc, tables, env=environment), "in.h5", "Input/output error")
     check_recovery(volproc, tables)
 
@@ -94,9 +94,9 @@ def test_corrupt_dataset_to_copy(volproc, signature):
 
 
 @pytest.mark.parametrize("chunks", [None, (1, 128, 128)], ids=["contiguous", "chunked"])
-def test_input_truncated_mid_run(volproc, fault_library, chunks):
+def test_input_truncated_mid_run(volproc, chunks):
     write_dataset("in.h5", DATA, chunks=chunks)
-    environment = fault(fault_library, 2, "wait", **READING)
+    environment = fault(2, "wait", **READING)
     result = interfere(volproc, flip_job(), environment, lambda: os.truncate("in.h5", 1 << 20))
     check_failure(result, "in.h5", "truncated")
 
@@ -112,12 +112,12 @@ def take_the_space(disk):
 
 
 @pytest.mark.parametrize("way", WAYS_TO_WRITE)
-def test_disk_that_fills(volproc, fault_library, small_disk, way):
+def test_disk_that_fills(volproc, small_disk, way):
     write_dataset("in.h5", DATA)
     tables = flip_job("disk/out.h5", **WAYS_TO_WRITE[way])
     # The last rank writes where the hole is. A direct write waits as it maps the file.
     moment = {"call": "mmap", "file": "out.h5"} if way == "direct" else READING
-    environment = fault(fault_library, 2, "wait", **moment)
+    environment = fault(2, "wait", **moment)
     result = interfere(volproc, tables, environment, lambda: take_the_space(small_disk))
     check_failure(result, "out.h5", "space", file="disk/out.h5")
     (small_disk / "other").unlink()
@@ -137,17 +137,17 @@ def test_file_size_limit(volproc, way):
     check_recovery(volproc, tables)
 
 
-def test_no_host_memory(volproc, fault_library):
+def test_no_host_memory(volproc):
     write_dataset("in.h5", DATA)
-    result = run_to_failure(volproc, flip_job(), env=fault(fault_library, 1, call="mmap"))
+    result = run_to_failure(volproc, flip_job(), env=fault(1, call="mmap"))
     check_failure(result, "out of host memory", "run.host_memory")
     check_recovery(volproc, flip_job())
 
 
 @pytest.mark.gpu
-def test_cuda_error(volproc, fault_library):
+def test_cuda_error(volproc):
     write_dataset("in.h5", DATA)
-    environment = fault(fault_library, 1, "trap", **READING, skip=2)
+    environment = fault(1, "trap", **READING, skip=2)
     check_failure(run_to_failure(volproc, flip_job(), env=environment), "CUDA")
     check_recovery(volproc, flip_job())
 

@@ -16,7 +16,7 @@ DATA = random_data((64, 64, 128), "uint16") // 2
 JOB = Input("in.h5").job("out.h5", threads=1, host_memory="128KiB")
 
 
-def start_and_pause(volproc, fault_library, **storage):
+def start_and_pause(volproc, **storage):
     """Holds a run over a virtual dataset at a read of its source, until the marker is removed."""
     write_dataset("source.h5", DATA, **storage)
     layout = h5py.VirtualLayout(DATA.shape, DATA.dtype)
@@ -24,7 +24,7 @@ def start_and_pause(volproc, fault_library, **storage):
     with h5py.File("in.h5", "w") as file:
         file.create_virtual_dataset("data", layout)
     # Opening the file takes fewer reads than this, and all of its blocks take more.
-    pause = fault(fault_library, 0, "wait", call="pread", file="source.h5", skip=14)
+    pause = fault(0, "wait", call="pread", file="source.h5", skip=14)
     process = volproc.start(JOB, env=pause)
     process.wait_until(MARKER.exists)
     return process
@@ -39,8 +39,8 @@ def start_and_pause(volproc, fault_library, **storage):
     ],
     ids=["contiguous", "gzip", "left to HDF5"],
 )
-def test_a_source_truncated_mid_run(volproc, fault_library, storage):
-    process = start_and_pause(volproc, fault_library, **storage)
+def test_a_source_truncated_mid_run(volproc, storage):
+    process = start_and_pause(volproc, **storage)
     os.truncate("source.h5", os.path.getsize("source.h5") * 3 // 4)
     MARKER.unlink()
     message = only_error(process.wait(status=1))
@@ -48,8 +48,8 @@ def test_a_source_truncated_mid_run(volproc, fault_library, storage):
     assert not os.path.exists("out.h5")
 
 
-def test_a_source_rewritten_mid_run(volproc, fault_library):
-    process = start_and_pause(volproc, fault_library)
+def test_a_source_rewritten_mid_run(volproc):
+    process = start_and_pause(volproc)
     shutil.copy2("source.h5", "backup.h5")
     with h5py.File("source.h5", "r+") as file:
         file["data"][...] = 0
@@ -61,8 +61,8 @@ def test_a_source_rewritten_mid_run(volproc, fault_library):
     assert_same_bits(read_dataset("out.h5"), DATA)
 
 
-def test_a_run_is_not_continued_once_a_source_has_changed(volproc, fault_library):
-    process = start_and_pause(volproc, fault_library)
+def test_a_run_is_not_continued_once_a_source_has_changed(volproc):
+    process = start_and_pause(volproc)
     process.send_signal(signal.SIGUSR1)
     MARKER.unlink()
     process.wait(status=75)
