@@ -97,7 +97,7 @@ static int show_file(const char *path) {
 int command_info(int argc, char **argv) {
     static const Syntax syntax = {
         .usage = "Usage: volproc info FILE...\n\n"
-                 "Lists the shape, type, storage, filters and size of each dataset.\n"};
+                 "Lists the shape, type, storage, filters and size of each dataset."};
     Error error = {0};
     Arguments arguments;
     if (!options_parse(&syntax, argc, argv, &arguments, &error))

@@ -147,7 +147,7 @@ int command_plan(int argc, char **argv) {
          .text = &settings.node_ranks},
         {"set", "KEY=VALUE", "override a key of the job", .repeats = &settings.sets},
         {"json", NULL, "print the plan as JSON", .flag = &settings.wants_json}};
-    Syntax syntax = {"Usage: volproc plan JOB.toml [OPTION]...\n"
+    Syntax syntax = {"Usage: volproc plan JOB.toml [OPTION]...\n\n"
                      "Checks a job and shows its plan. Reads no voxels and needs no GPU.",
                      options, COUNT_OF(options)};
     Error error = {0};

@@ -11,7 +11,7 @@
 
 static const char USAGE[] =
     "Flips, rotates and combines HDF5 volumes of any size, on GPUs or CPUs.\n\n"
-    "Usage: [mpirun -np N] volproc [OPTIONS] JOB.toml...\n"
+    "Usage: [mpirun -np N] volproc [OPTION]... JOB.toml...\n"
     "       volproc plan JOB.toml      check a job and show how it would run\n"
     "       volproc info FILE          list a file's datasets\n"
     "       volproc synth FILE         write a test volume\n"

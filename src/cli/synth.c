@@ -11,7 +11,7 @@
 
 static const char USAGE[] =
     "Writes a noisy, asymmetric phantom at /data, the same on any number of ranks.\n\n"
-    "Usage: [mpirun -np N] volproc synth FILE --shape Z,Y,X [OPTIONS]";
+    "Usage: [mpirun -np N] volproc synth FILE --shape Z,Y,X [OPTION]...";
 
 enum { CHUNK_BYTES = 1 << 20 };
 
