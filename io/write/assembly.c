@@ -116,7 +116,7 @@ static int compare_places(const void *first, const void *second) {
 }
 
 // A chunk whose block was cut short by a kill is there twice, with the same values.
-static bool sort_chunks(const Array *array, Progress *progress, int64_t *largest, Error *error) {
+static bool sort_chunks(const Array *array, Journalled *progress, int64_t *largest, Error *error) {
     if (progress->chunk_count > 1)
         qsort(progress->chunks, progress->chunk_count, sizeof(ChunkPlace), compare_places);
     size_t kept = 0;
@@ -135,7 +135,7 @@ static bool sort_chunks(const Array *array, Progress *progress, int64_t *largest
 
 static bool adopt_chunks(const Assembly *assembly, Driver *driver, hid_t dataset, void *spare,
                          Error *error) {
-    const Progress *progress = &assembly->replay.progress;
+    const Journalled *progress = &assembly->replay.progress;
     for (size_t i = 0; i < progress->chunk_count; i++) {
         const ChunkPlace *place = &progress->chunks[i];
         hsize_t corner[AXES];
@@ -161,7 +161,7 @@ static bool write_index(const Assembly *assembly, const char *name, void *spare,
 
 static bool finish_file(Assembly *assembly, const char *dataset, Error *error) {
     const Array *array = assembly->array;
-    Progress *progress = &assembly->replay.progress;
+    Journalled *progress = &assembly->replay.progress;
     for (size_t i = 0; i < progress->chunk_count; i++) // The spools are in the file now.
         progress->chunks[i].offset += assembly->starts[progress->chunks[i].home];
     int64_t largest = 0;

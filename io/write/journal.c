@@ -66,7 +66,7 @@ static bool read_bounded(const char *record, int index, int64_t least, int64_t m
     return least <= *value && *value <= most;
 }
 
-static bool read_box(const JournalKey *key, const char *record, const Progress *so_far, Box *box,
+static bool read_box(const JournalKey *key, const char *record, const Journalled *so_far, Box *box,
                      Losses *losses) {
     for (int axis = 0; axis < AXES; axis++) {
         int64_t length = key->whole.count[axis];
@@ -88,7 +88,7 @@ static bool read_chunk(const JournalKey *key, const char *record, ChunkPlace *pl
            read_bounded(record, 4, 1, UINT32_MAX, &place->bytes);
 }
 
-static bool add_box(Progress *progress, const Box *box, const Losses *losses, Error *error) {
+static bool add_box(Journalled *progress, const Box *box, const Losses *losses, Error *error) {
     Box *boxes = memory_grow(progress->boxes, progress->box_count, &progress->box_capacity,
                              sizeof *boxes, error);
     if (!boxes)
@@ -101,7 +101,7 @@ static bool add_box(Progress *progress, const Box *box, const Losses *losses, Er
     return true;
 }
 
-static bool add_chunk(Progress *progress, const ChunkPlace *place, Error *error) {
+static bool add_chunk(Journalled *progress, const ChunkPlace *place, Error *error) {
     ChunkPlace *chunks = memory_grow(progress->chunks, progress->chunk_count,
                                      &progress->chunk_capacity, sizeof *chunks, error);
     if (!chunks)
@@ -112,8 +112,8 @@ static bool add_chunk(Progress *progress, const ChunkPlace *place, Error *error)
 }
 
 // Leaves `taken` at 0 where the journal ends.
-static bool take_record(const JournalKey *key, const char *record, size_t left, Progress *progress,
-                        size_t *taken, Error *error) {
+static bool take_record(const JournalKey *key, const char *record, size_t left,
+                        Journalled *progress, size_t *taken, Error *error) {
     Box box;
     Losses losses;
     ChunkPlace place;
@@ -126,7 +126,7 @@ static bool take_record(const JournalKey *key, const char *record, size_t left, 
     return true;
 }
 
-bool journal_parse(const JournalKey *key, const void *bytes, size_t size, Progress *progress,
+bool journal_parse(const JournalKey *key, const void *bytes, size_t size, Journalled *progress,
                    size_t *valid, Error *error) {
     *valid = 0;
     if (size < HEADER_BYTES || memcmp(bytes, journal_header(key).bytes, HEADER_BYTES) != 0)
@@ -139,12 +139,12 @@ bool journal_parse(const JournalKey *key, const void *bytes, size_t size, Progre
     }
 }
 
-void progress_coalesce(Progress *progress) {
+void journalled_coalesce(Journalled *progress) {
     progress->box_count = boxes_coalesce(progress->boxes, progress->box_count);
 }
 
-void progress_free(Progress *progress) {
+void journalled_free(Journalled *progress) {
     free(progress->boxes);
     free(progress->chunks);
-    *progress = (Progress){0};
+    *progress = (Journalled){0};
 }

@@ -30,7 +30,7 @@ typedef struct {
     Losses losses;
     ChunkPlace *chunks;
     size_t chunk_count, chunk_capacity;
-} Progress;
+} Journalled;
 
 typedef struct {
     size_t size;
@@ -44,11 +44,11 @@ Record journal_chunk(const JournalKey *key, const ChunkPlace *place);
 // Adds the records up to the first that is torn or impossible, and gives the size of those. A
 // journal with any other header holds none: a header may be torn too, so only the state tells the
 // format.
-bool journal_parse(const JournalKey *key, const void *bytes, size_t size, Progress *progress,
+bool journal_parse(const JournalKey *key, const void *bytes, size_t size, Journalled *progress,
                    size_t *valid, Error *error);
 
 // Joins boxes that together form a box.
-void progress_coalesce(Progress *progress);
+void journalled_coalesce(Journalled *progress);
 
 // Leaves it zeroed.
-void progress_free(Progress *progress);
+void journalled_free(Journalled *progress);

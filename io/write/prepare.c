@@ -22,7 +22,8 @@ static Method choose_method(const Array *array, IoMode io, bool continued) {
 }
 
 // What the array still needs of its disk, if it does not compress.
-static int64_t bytes_needed(const Writer *writer, const Writer *output, const Progress *progress) {
+static int64_t bytes_needed(const Writer *writer, const Writer *output,
+                            const Journalled *progress) {
     const Array *array = &writer->array;
     int64_t needed = array_bytes(array);
     if (array->storage.chunked)
@@ -39,7 +40,7 @@ static int64_t bytes_needed(const Writer *writer, const Writer *output, const Pr
     return needed;
 }
 
-static bool check_room(const Writer *writer, const Writer *output, const Progress *progress,
+static bool check_room(const Writer *writer, const Writer *output, const Journalled *progress,
                        Error *error) {
     const Array *array = &writer->array;
     int64_t needed = bytes_needed(writer, output, progress);
@@ -113,8 +114,8 @@ bool writer_prepare(Writer *writer, Writer *output, Error *error) {
     Replay replay = {0};
     bool ok = take_up(writer, output, &replay, error);
     if (ok) {
-        Progress *progress = &replay.progress;
-        progress_coalesce(progress);
+        Journalled *progress = &replay.progress;
+        journalled_coalesce(progress);
         writer->resumed = (Resumed){NULL, (int64_t)progress->box_count, progress->losses};
         writer->resumed_boxes = progress->boxes;
         progress->boxes = NULL;

@@ -65,7 +65,7 @@ static bool empty_journal(const char *path, Error *error) {
 }
 
 bool replay_forget(Replay *replay, const Array *array, Error *error) {
-    progress_free(&replay->progress);
+    journalled_free(&replay->progress);
     memset(replay->ends, 0, ((size_t)array->state->ranks + 1) * sizeof *replay->ends);
     for (int64_t rank = 0; rank < array->state->ranks; rank++)
         if (!empty_journal(piece_journal(array->output, array->number, rank).text, error))
@@ -74,7 +74,7 @@ bool replay_forget(Replay *replay, const Array *array, Error *error) {
 }
 
 void replay_free(Replay *replay) {
-    progress_free(&replay->progress);
+    journalled_free(&replay->progress);
     free(replay->ends);
     replay->ends = NULL;
 }

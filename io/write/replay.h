@@ -5,7 +5,7 @@
 
 // Starts zeroed.
 typedef struct {
-    Progress progress;
+    Journalled progress;
     int64_t *ends;      // By a chunk's home: where the last journalled chunk there ends.
     size_t found_bytes; // Of the journals, valid or not.
 } Replay;

@@ -15,11 +15,11 @@ static void require(bool holds) {
 }
 
 static void check_journal(const void *bytes, size_t size) {
-    Progress progress = {0};
+    Journalled progress = {0};
     Error error = {0};
     size_t valid = 0;
     (void)journal_parse(&KEY, bytes, size, &progress, &valid, &error);
-    progress_coalesce(&progress);
+    journalled_coalesce(&progress);
     int64_t voxels = 0;
     for (size_t i = 0; i < progress.box_count; i++) {
         Box inside = box_intersect(&progress.boxes[i], &KEY.whole);
@@ -32,7 +32,7 @@ static void check_journal(const void *bytes, size_t size) {
         require(place->number >= 0 && place->number < KEY.chunk_count && place->home >= 0 &&
                 place->home <= KEY.rank + 1 && place->offset + place->bytes > 0);
     }
-    progress_free(&progress);
+    journalled_free(&progress);
 }
 
 // Each 15 bytes make a record: small numbers, or else ones at the ends of the range.

@@ -46,11 +46,11 @@ static Journal sample(size_t ends[5]) {
 
 // The number of records that count.
 static size_t parse(const JournalKey *key, const Journal *journal, size_t *valid) {
-    Progress progress = {0};
+    Journalled progress = {0};
     Error error = {0};
     assert_true(journal_parse(key, journal->bytes, journal->size, &progress, valid, &error));
     size_t count = progress.box_count + progress.chunk_count;
-    progress_free(&progress);
+    journalled_free(&progress);
     return count;
 }
 
@@ -58,7 +58,7 @@ static void records_come_back(void **state) {
     (void)state;
     size_t ends[5], valid = 0;
     Journal journal = sample(ends);
-    Progress progress = {0};
+    Journalled progress = {0};
     Error error = {0};
     assert_true(journal_parse(&KEY, journal.bytes, journal.size, &progress, &valid, &error));
     Box box = rows(1, 0, 6);
@@ -69,7 +69,7 @@ static void records_come_back(void **state) {
     assert_int_equal(progress.losses.non_finite, 6);
     assert_memory_equal(&progress.boxes[1], &box, sizeof box);
     assert_memory_equal(&progress.chunks[1], &place, sizeof place);
-    progress_free(&progress);
+    journalled_free(&progress);
 }
 
 static void a_cut_or_a_flipped_bit_keeps_just_the_records_before_it(void **state) {
@@ -129,8 +129,8 @@ static void a_torn_header_is_an_empty_journal(void **state) {
 static void boxes_join_only_into_boxes(void **state) {
     (void)state;
     Box boxes[] = {rows(1, 3, 3), rows(3, 0, 6), rows(0, 0, 6), rows(1, 0, 3), rows(2, 0, 5)};
-    Progress progress = {.boxes = boxes, .box_count = COUNT_OF(boxes)};
-    progress_coalesce(&progress);
+    Journalled progress = {.boxes = boxes, .box_count = COUNT_OF(boxes)};
+    journalled_coalesce(&progress);
     int64_t voxels_from_slice[4] = {0};
     for (size_t i = 0; i < progress.box_count; i++)
         voxels_from_slice[boxes[i].start[3]] += box_voxels(&boxes[i]);
