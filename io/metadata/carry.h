@@ -5,8 +5,8 @@
 // The first failure sticks in Carry.error, and makes the remaining work stop early.
 #pragma once
 
+#include "io/hdf5_value.h"
 #include "io/metadata.h"
-#include "io/metadata/value.h"
 
 // Tells objects apart across the files that external links reach.
 typedef struct {

@@ -1,6 +1,7 @@
 #include "io/listing.h"
 
 #include "core/hash.h"
+#include "io/hdf5_value.h"
 #include "io/input_driver.h"
 #include "io/read/links.h"
 #include "io/read/probe.h"
@@ -146,40 +147,25 @@ static const char *find_only_candidate(const Listing *listing) {
 }
 
 // False unless the attribute is one string.
-static bool read_text_attribute(hid_t file, const char *object, const char *name, Text *text) {
-    *text = (Text){""};
-    hid_t attribute = H5Aexists_by_name(file, object, name, H5P_DEFAULT) > 0
-                          ? H5Aopen_by_name(file, object, name, H5P_DEFAULT, H5P_DEFAULT)
-                          : H5I_INVALID_HID;
-    if (attribute < 0)
-        return false;
-    hid_t stored = H5Aget_type(attribute), type = H5Tcopy(stored), space = H5Aget_space(attribute);
-    bool ok = H5Tget_class(type) == H5T_STRING && H5Sget_simple_extent_npoints(space) == 1;
-    if (ok && H5Tis_variable_str(type) > 0) {
-        char *value = NULL;
-        ok = H5Aread(attribute, type, &value) >= 0 && value;
-        snprintf(text->text, sizeof text->text, "%s", ok ? value : "");
-        (void)H5free_memory(value);
-    } else if (ok) {
-        ok = H5Tset_size(type, sizeof text->text) >= 0 &&
-             H5Tset_strpad(type, H5T_STR_NULLTERM) >= 0 &&
-             H5Aread(attribute, type, text->text) >= 0;
-    }
-    hdf5_release(space);
-    hdf5_release(type);
-    hdf5_release(stored);
-    hdf5_release(attribute);
-    return ok && text->text[0];
+static bool read_text_attribute(hid_t file, const char *path, const char *name, Text *text,
+                                Error *error) {
+    Arena arena = {0};
+    hid_t object = H5Oopen(file, path, H5P_DEFAULT);
+    const char *value = object < 0 ? NULL : attribute_text(object, name, &arena, error);
+    snprintf(text->text, sizeof text->text, "%s", value ? value : "");
+    hdf5_release(object);
+    arena_free(&arena);
+    return text->text[0] != '\0';
 }
 
 // `default` attributes lead from the root to a group whose `signal` names the data.
-static bool find_nexus_default(hid_t file, char *path) {
+static bool find_nexus_default(hid_t file, char *path, Error *error) {
     enum { MOST_HOPS = PATH_MAX / (sizeof(Text) + 1) }; // They may also run in a circle.
     Text next;
     for (size_t used = 0, hops = 0; hops < MOST_HOPS; hops++) {
         const char *group = used ? path : "/";
-        bool last = read_text_attribute(file, group, "signal", &next);
-        if (!last && !read_text_attribute(file, group, "default", &next))
+        bool last = read_text_attribute(file, group, "signal", &next, error);
+        if (!last && !read_text_attribute(file, group, "default", &next, error))
             return false;
         bool absolute = next.text[0] == '/';
         used = absolute ? 0 : used;
@@ -196,11 +182,11 @@ static bool read_file(const char *path, bool stop_at_default, Listing *listing, 
     if (file < 0)
         return false;
     char nexus[PATH_MAX];
-    bool has_default = find_nexus_default(file, nexus);
+    bool has_default = find_nexus_default(file, nexus, error);
     if (has_default)
         listing->chosen = arena_printf(&listing->arena, error, "%s", nexus);
     Visit visit = {listing, error};
-    bool ok = !has_default || listing->chosen;
+    bool ok = error->status == STATUS_DONE;
     if (ok && !(has_default && stop_at_default) &&
         H5Lvisit(file, H5_INDEX_NAME, H5_ITER_NATIVE, visit_link, &visit) < 0)
         ok = error_refuse(error, "cannot list '%s': %s", path, hdf5_cause().text);

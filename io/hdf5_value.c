@@ -1,4 +1,4 @@
-#include "io/metadata/value.h"
+#include "io/hdf5_value.h"
 
 #include <stdlib.h>
 #include <string.h>
