@@ -4,6 +4,7 @@ import contextlib
 import csv
 import json
 import os
+import re
 import shlex
 import signal
 import time
@@ -14,10 +15,12 @@ import pytest
 
 from cases import step
 from harness import REPOSITORY, assert_same_bits, job, random_data, read_dataset, write_dataset
+from interpose import interpose
 from slurm_cluster import Cluster, obstacle
 
 pytestmark = pytest.mark.cluster
 
+GATE = "gate"
 SCRIPTS = REPOSITORY / "slurm"
 DATA = random_data((12, 20, 30), "uint16")
 FLIP = job([step("flip", axis=0)], run={"backend": "cpu"})
@@ -28,6 +31,7 @@ STAND_IN = """\
 rank=${{OMPI_COMM_WORLD_RANK:-$SLURM_PROCID}}
 echo "$CUDA_VISIBLE_DEVICES" >"gpus-$rank"
 echo "$SLURM_CPUS_PER_TASK" >"cores-$rank"
+[ "${{SLURM_RESTART_COUNT:-0}}" = 0 ] || unset INTERPOSE_CALL
 exec {binary} "$@"
 """
 
@@ -139,19 +143,9 @@ def has_pending(process, number):
     return int(mask, 16) >> (number - 1) & 1
 
 
-def pause_midway(cluster, binary):
-    """Lets a job's ranks crawl until they have saved some work, and returns them, paused."""
-    cluster.wait_until(Path("out.h5.partial").exists, pause=0.002)
-    ranks = rank_processes(binary)
-
-    def advance():
-        send(ranks, signal.SIGCONT)
-        time.sleep(0.005)
-        send(ranks, signal.SIGSTOP)
-        return any(journal.stat().st_size for journal in Path().glob("out.h5.partial.journal*"))
-
-    cluster.wait_until(advance)
-    return ranks
+def held_midway():
+    """Ranks that have done some work wait while the gate exists."""
+    return interpose("fetch */in.h5", at=50, gate=GATE)
 
 
 @pytest.fixture
@@ -166,11 +160,17 @@ def long_job(volproc):
 @pytest.mark.parametrize("launcher", ["srun", "mpirun"])
 def test_a_warned_job_requeues_itself_and_continues(cluster, submit, binary, long_job, launcher):
     tables, expected = long_job
-    number = submit(*sbatch("--ntasks=2"), tables, "--overwrite", VOLPROC_LAUNCHER=launcher)
-    ranks = pause_midway(cluster, binary)
+    number = submit(
+        *sbatch("--ntasks=2"), tables, "--overwrite", VOLPROC_LAUNCHER=launcher, **held_midway()
+    )
+    cluster.wait_until(Path(GATE).exists)
+    ranks = rank_processes(binary)
+    send(ranks, signal.SIGSTOP)  # So that the warning can be seen to arrive.
+    cluster.wait_until(lambda: all("stopped" in (rank / "status").read_text() for rank in ranks))
     cluster.run("scancel", "--batch", "--signal=USR1", number)  # As the time limit does.
     cluster.wait_until(lambda: all(has_pending(process, signal.SIGUSR1) for process in ranks))
     send(ranks, signal.SIGCONT)
+    os.remove(GATE)
     cluster.wait_until(lambda: cluster.states(number) not in (["RUNNING"], ["COMPLETING"]))
     assert cluster.states(number) == ["PENDING"], logs()
     assert report_of(number)["outputs"][0]["status"] == "stopped"
@@ -184,10 +184,13 @@ def test_a_warned_job_requeues_itself_and_continues(cluster, submit, binary, lon
     assert "stopped by SIGUSR1" in logs()
 
 
-def test_a_cancelled_job_stops_in_order_and_stays_cancelled(cluster, submit, binary, long_job):
-    number = submit(*sbatch("--ntasks=2"), long_job[0])
-    pause_midway(cluster, binary)
-    cluster.run("scancel", number)  # It sends SIGCONT and SIGTERM.
+def test_a_cancelled_job_stops_in_order_and_stays_cancelled(cluster, submit, long_job):
+    number = submit(*sbatch("--ntasks=2"), long_job[0], **held_midway())
+    cluster.wait_until(Path(GATE).exists)
+    cluster.run("scancel", number)
+    cluster.wait_until(lambda: re.search("STEP .* CANCELLED", logs()))
+    time.sleep(1)  # SIGTERM follows that line at once.
+    os.remove(GATE)
     assert cluster.await_end(number) == ["CANCELLED"], logs()
     assert "stopped by SIGTERM" in logs()
 
