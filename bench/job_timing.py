@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import statistics
 import subprocess
 import tempfile
@@ -41,7 +42,10 @@ def run_timed(command: Sequence[object], folder: Path, report: Path | None = Non
         if process.returncode != 0:
             log.seek(0)
             raise CaseError(f"{' '.join(words)}: exit {process.returncode}\n{log.read()[-1200:]}")
-    return Run(seconds, usage.ru_maxrss * 1024, json.loads(report.read_text()) if report else {})
+    # A child starts with its parent's peak, so one that is no higher is not known.
+    is_own_peak = usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak = usage.ru_maxrss * 1024 if is_own_peak else 0
+    return Run(seconds, peak, json.loads(report.read_text()) if report else {})
 
 
 def time_call(function: Callable[[], None]) -> Run:
