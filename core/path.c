@@ -21,12 +21,10 @@ Path path_folder(const char *path) {
 }
 
 const char *path_canonical(const char *path, Arena *arena, Error *error) {
-    char resolved[PATH_MAX], folder[PATH_MAX];
+    char resolved[PATH_MAX];
     if (realpath(path, resolved))
         return arena_printf(arena, error, "%s", resolved);
-    const char *name = basename(path);
-    snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path);
-    if (!realpath(folder, resolved))
+    if (!realpath(path_folder(path).text, resolved))
         return arena_printf(arena, error, "%s", path);
-    return arena_printf(arena, error, "%s/%s", resolved[1] ? resolved : "", name);
+    return arena_printf(arena, error, "%s/%s", resolved[1] ? resolved : "", basename(path));
 }

@@ -1,8 +1,10 @@
 #include "io/hdf5_util.h"
 
+#include "core/hash.h"
 #include "io/input_driver.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -192,4 +194,13 @@ const char *hdf5_normalise(const char *path, Arena *arena, Error *error) {
         part += length;
     }
     return name && used == 0 ? "/" : name;
+}
+
+// By the file's name, since its number changes whenever an external link opens it anew.
+bool object_identify(hid_t object, Identity *identity) {
+    char file[PATH_MAX] = "";
+    if (H5Fget_name(object, file, sizeof file) < 0)
+        return false;
+    identity->file = hash_add(HASH_START, file, strlen(file));
+    return H5Rcreate(&identity->address, object, ".", H5R_OBJECT, -1) >= 0;
 }

@@ -38,3 +38,11 @@ bool hdf5_read_chunk(hid_t dataset, const hsize_t *corner, void *stored, int64_t
 
 // An object's path with one slash before each part, in the arena.
 const char *hdf5_normalise(const char *path, Arena *arena, Error *error);
+
+// Tells objects apart across the files that external links reach.
+typedef struct {
+    uint64_t file;
+    hobj_ref_t address;
+} Identity;
+
+bool object_identify(hid_t object, Identity *identity);

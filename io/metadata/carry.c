@@ -1,8 +1,5 @@
 #include "io/metadata/carry.h"
 
-#include "core/hash.h"
-
-#include <limits.h>
 #include <search.h>
 #include <string.h>
 
@@ -66,15 +63,6 @@ bool carry_keeps_extent(const Carry *carry) {
     for (int axis = AXES - carry->shape.rank; axis < AXES; axis++)
         kept &= axis_is_whole(carry, axis, 1) || axis_is_whole(carry, axis, -1);
     return kept;
-}
-
-// By the file's name, since its number changes whenever an external link opens it anew.
-bool object_identify(hid_t object, Identity *identity) {
-    char file[PATH_MAX] = "";
-    if (H5Fget_name(object, file, sizeof file) < 0)
-        return false;
-    identity->file = hash_add(HASH_START, file, strlen(file));
-    return H5Rcreate(&identity->address, object, ".", H5R_OBJECT, -1) >= 0;
 }
 
 static int identity_compare(const void *a, const void *b) {

@@ -8,12 +8,6 @@
 #include "io/hdf5_value.h"
 #include "io/metadata.h"
 
-// Tells objects apart across the files that external links reach.
-typedef struct {
-    uint64_t file;
-    hobj_ref_t address;
-} Identity;
-
 typedef enum {
     ROLE_RESULT = 1,
     ROLE_GROUP = 2, // Made only to hold something else.
@@ -76,7 +70,6 @@ bool carry_keeps_places(const Carry *carry);
 // Whether the same voxels are there, if flipped or transposed.
 bool carry_keeps_extent(const Carry *carry);
 
-bool object_identify(hid_t object, Identity *identity);
 bool object_is(hid_t object, const Twin *twin);
 
 // Adds a twin for an object that now exists in the output. It keeps its own hold on `source`.

@@ -48,20 +48,12 @@ static const char *describe_filters(const Probe *probe, Arena *arena, Error *err
     return text;
 }
 
-static bool identify(hid_t dataset, uint64_t *identity) {
-    char path[PATH_MAX] = "";
-#if H5_VERSION_GE(1, 12, 0)
-    H5O_info2_t info;
-    bool ok = H5Oget_info3(dataset, &info, H5O_INFO_BASIC) >= 0;
-    *identity = ok ? hash_add(HASH_START, &info.token, sizeof info.token) : 0;
-#else
-    H5O_info_t info;
-    bool ok = H5Oget_info2(dataset, &info, H5O_INFO_BASIC) >= 0;
-    *identity = ok ? hash_add(HASH_START, &info.addr, sizeof info.addr) : 0;
-#endif
-    ok = ok && H5Fget_name(dataset, path, sizeof path) >= 0;
-    *identity = hash_add(*identity, path, strlen(path));
-    return ok;
+static bool identify(hid_t dataset, uint64_t *hash) {
+    Identity identity;
+    if (!object_identify(dataset, &identity))
+        return false;
+    *hash = hash_word(identity.file, identity.address);
+    return true;
 }
 
 static bool describe(const Probe *probe, ListedDataset *entry, Arena *arena, Error *error) {

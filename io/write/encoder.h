@@ -5,8 +5,6 @@
 #include "core/view.h"
 #include "io/write/array.h"
 
-enum { ZSTD_FILTER = 32015 };
-
 typedef struct {
     const Array *array;
     char *plain, *packed;

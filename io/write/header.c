@@ -1,11 +1,11 @@
 #include "io/write/header.h"
 
+#include "io/codec/pipeline.h"
 #include "io/hdf5_util.h"
 #include "io/input_driver.h"
 #include "io/posix_util.h"
 #include "io/write/collective.h"
 #include "io/write/driver.h"
-#include "io/write/encoder.h"
 #include "io/write/pieces.h"
 
 #include <fcntl.h>
@@ -33,7 +33,7 @@ static bool set_filters(hid_t creation, const Storage *storage) {
     if (storage->compression == COMPRESSION_GZIP)
         return H5Pset_deflate(creation, level < 9 ? level : 9) >= 0;
     return storage->compression == COMPRESSION_NONE ||
-           H5Pset_filter(creation, ZSTD_FILTER, H5Z_FLAG_OPTIONAL, 1, &level) >= 0;
+           H5Pset_filter(creation, FILTER_ZSTD, H5Z_FLAG_OPTIONAL, 1, &level) >= 0;
 }
 
 static bool set_storage(hid_t creation, const Array *array) {

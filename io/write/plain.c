@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <unistd.h>
 
 enum {
     // Of the file, for one task. A mapped task's pages should stay in its core's cache from being
@@ -111,10 +112,7 @@ static bool guard_range(int file, const Range *range, const char *path, Error *e
                           .l_whence = SEEK_SET,
                           .l_start = start,
                           .l_len = round_up(range->offset + range->bytes, LOCK_UNIT) - start};
-    int result = 0;
-    do
-        result = fcntl(file, F_OFD_SETLKW, &pages);
-    while (result != 0 && errno == EINTR);
+    int result = TEMP_FAILURE_RETRY(fcntl(file, F_OFD_SETLKW, &pages));
     if (result != 0 && disk_lacks_locks(errno))
         result = fcntl(file, F_SETFL, O_DIRECT);
     return result == 0 || posix_fail_write(path, errno, error);

@@ -1,7 +1,8 @@
 #include "src/job/placeholders.h"
 
+#include "core/path.h"
+
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,9 +34,7 @@ static Span path_parent(const char *path, char buffer[PATH_MAX]) {
         start--;
     if (end - start > 2 || start + strspn(start, ".") < end)
         return (Span){start, (size_t)(end - start)};
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
-    const char *name = realpath(folder, buffer) ? basename(buffer) : "";
+    const char *name = realpath(path_folder(path).text, buffer) ? basename(buffer) : "";
     return (Span){name, strlen(name)};
 }
 
