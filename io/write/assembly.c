@@ -186,8 +186,7 @@ static bool reopen(Assembly *assembly, Error *error) {
 bool assembly_run(const Array *array, const char *dataset, int64_t *copied, Error *error) {
     const Ranks *ranks = array->ranks;
     Assembly assembly = {.array = array, .path = piece_data(array->output)};
-    bool prepared = prepare(&assembly, error);
-    bool ok = ranks_agree(ranks, prepared, error) && prepared;
+    bool ok = ranks_agree(ranks, prepare(&assembly, error), error);
     if (ok)
         lay_out(&assembly);
     ok = ok && ranks_agree(ranks, gather_spools(&assembly, copied, error), error);

@@ -85,7 +85,7 @@ static bool start_writing(Writer *writer, Error *error) {
 // Collective.
 static Writer *writer_new(const Array *array, Error *error) {
     Writer *writer = memory_new(1, sizeof *writer, error);
-    if (!ranks_agree(array->ranks, writer != NULL, error) || !writer) {
+    if (!ranks_agree(array->ranks, writer != NULL, error)) {
         free(writer);
         return NULL;
     }

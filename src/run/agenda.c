@@ -146,7 +146,7 @@ static bool list_items(Agenda *agenda, Error *error) {
 
 bool agenda_make(const Request *request, const Ranks *ranks, Agenda *agenda, Error *error) {
     agenda->jobs = arena_new(&agenda->arena, (size_t)request->job_count, sizeof(Job *), error);
-    if (!ranks_agree(ranks, agenda->jobs != NULL, error) || !agenda->jobs)
+    if (!ranks_agree(ranks, agenda->jobs != NULL, error))
         return false;
     while (agenda->job_count < request->job_count)
         if (!parse_job(agenda, request, ranks, error))

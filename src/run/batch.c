@@ -126,7 +126,7 @@ bool batch_run(const Agenda *agenda, const Request *request, Engine *engine, Led
     Batch batch = {agenda, request, engine, ledger,
                    .fate = memory_new((size_t)agenda->item_count, 1, error)};
     // A lone output settles later, once its file is open, so that CUDA starts meanwhile.
-    bool ok = ranks_agree(&engine->world->all, batch.fate != NULL, error) && batch.fate &&
+    bool ok = ranks_agree(&engine->world->all, batch.fate != NULL, error) &&
               (!agenda->is_batch || engine_settle(engine, error));
     for (int64_t first = 0, end = 0; ok && first < agenda->item_count; first = end) {
         while (end < agenda->item_count && agenda->items[end].job == agenda->items[first].job)

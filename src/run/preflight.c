@@ -3,8 +3,6 @@
 #include "core/path.h"
 #include "src/report/preview.h"
 
-#include <inttypes.h>
-
 bool preflight_paths(const OutputSettings *settings, const Inputs *inputs, Error *error) {
     Path partial = path_printf("%s.partial", settings->file);
     return inputs_check_distinct(inputs, settings->file, "output.file", error) &&
@@ -12,19 +10,13 @@ bool preflight_paths(const OutputSettings *settings, const Inputs *inputs, Error
            (!settings->preview || preview_check_path(settings->preview, error));
 }
 
+// Building the graph has refused any axis that the input lacks.
 static Follower *list_followers(const OutputSettings *settings, int rank, Arena *arena,
                                 Error *error) {
     Follower *followers =
         arena_new(arena, (size_t)settings->follow_count, sizeof *followers, error);
     for (int i = 0; followers && i < settings->follow_count; i++) {
         const FollowSetting *follow = &settings->follows[i];
-        if (follow->axis < -rank || follow->axis >= rank) {
-            (void)error_refuse(error,
-                               "output.follow ties '%s' to axis %" PRId64 ", but the input "
-                               "has axes 0 to %d; name one of those",
-                               follow->dataset, follow->axis, rank - 1);
-            return NULL;
-        }
         followers[i] = (Follower){follow->dataset,
                                   (int)follow->axis + (follow->axis < 0 ? AXES : AXES - rank)};
     }

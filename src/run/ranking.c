@@ -82,8 +82,8 @@ bool ranking_open(Ranking *ranking, Error *error) {
         return false;
     ranking->histogram = memory_new(HISTOGRAM_BINS, sizeof(int64_t), error);
     ranking->loaded = memory_new(size + sizeof(Selection), 1, error);
-    bool has_memory = ranking->histogram && ranking->loaded, found = false;
-    if (!ranks_agree(ranking->ranks, has_memory, error) || !has_memory ||
+    bool found = false;
+    if (!ranks_agree(ranking->ranks, ranking->histogram && ranking->loaded, error) ||
         !writer_load_note(ranking->output, ranking->note, ranking->loaded, size, &found, error))
         return false;
     if (found)
