@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "reference", "cases", "faults")
+pytest.register_assert_rewrite("harness", "reference", "cases", "faults", "metadata_cases")
 
 from harness import REPOSITORY, Volproc  # noqa: E402
 
