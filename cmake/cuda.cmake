@@ -12,10 +12,12 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   endif()
   set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "GPUs to build for")
 endif()
-set(CMAKE_CUDA_STANDARD 17)
 # Linked statically, the program starts on a machine that has neither toolkit nor driver.
 set(CMAKE_CUDA_RUNTIME_LIBRARY None)
 enable_language(CUDA)
+# A target takes the CMAKE_CUDA_ variables only when it is made, and this one exists already.
+set_target_properties(volproc_kernels PROPERTIES
+  CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}" CUDA_STANDARD 17)
 
 file(GLOB cuda_sources CONFIGURE_DEPENDS kernels/cuda/*.c kernels/cuda/*.cu)
 target_sources(volproc_kernels PRIVATE ${cuda_sources})

@@ -8,7 +8,7 @@ from pathlib import Path
 import h5py
 import pytest
 
-from harness import SUBCOMMANDS, Volproc, is_sanitized
+from harness import REPOSITORY, SUBCOMMANDS, Volproc, is_sanitized
 
 INSTALLED = [
     "bin/volproc",
@@ -62,6 +62,18 @@ def test_debian_package_runs_the_example(build, backend, tmp_path):
     assert "/bin/volproc\n" in output_of("tar", "-tf", tarball)
     output_of("dpkg-deb", "--extract", package, tmp_path / "root")
     check_installation(tmp_path / "root/usr", backend, tmp_path)
+
+
+@pytest.mark.parametrize(("chosen", "expected"), [(None, {"75", "80", "90"}), ("86", {"86"})])
+def test_first_configure_needs_no_option(build, tmp_path, monkeypatch, chosen, expected):
+    if ".cu" not in (build / "compile_commands.json").read_text():
+        pytest.skip("needs a build with CUDA")
+    monkeypatch.delenv("CUDAARCHS", raising=False)
+    if chosen:
+        monkeypatch.setenv("CUDAARCHS", chosen)
+    output_of("cmake", "-S", REPOSITORY, "-B", tmp_path)
+    commands = (tmp_path / "compile_commands.json").read_text()
+    assert expected <= set(re.findall(r"\bsm_(\d+)", commands))
 
 
 def test_man_page_names_every_option(prefix):
