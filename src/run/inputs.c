@@ -41,7 +41,8 @@ uint64_t inputs_fingerprint(const Inputs *inputs) {
     uint64_t hash = HASH_START;
     for (size_t i = 0; i < inputs->reader_count; i++)
         hash = hash_add(hash, &reader_info(inputs->readers[i])->fingerprint, sizeof(uint64_t));
-    return hash;
+    // Release 0.1.0 ran such a job in float32. Its blocks and percentile counts must not be reused.
+    return inputs->graph.is_widened ? hash_word(hash, DTYPE_F64) : hash;
 }
 
 // NULL if there is none, and after a failure.

@@ -4,8 +4,6 @@
 #include "src/run/pipeline.h"
 #include "src/run/ranking.h"
 
-#include <float.h>
-#include <math.h>
 #include <stdio.h>
 
 typedef struct {
@@ -110,14 +108,10 @@ static bool run_sweep(Passes *passes, const Pass *pass, Ranking *ranking, Error 
     return false;
 }
 
-static void fill_in_percentiles(const Passes *passes, Stage *stage, const Selection *selection,
-                                DType type) {
+static bool fill_in_percentiles(const Passes *passes, Stage *stage, const Selection *selection,
+                                DType type, Error *error) {
     double range[2];
     selection_values(selection, type, stage->percentiles.percent, range);
-    Op *ops = &stage->recipe.op[stage->percentiles.first_op];
-    ops[0].value = range[0];
-    ops[1].value =
-        fmax(range[1] - range[0], stage->recipe.working == DTYPE_F32 ? FLT_MIN : DBL_MIN);
     if (range[1] <= range[0] && selection->finite_voxels > 0)
         warnings_add(
             &passes->setting->engine->warnings,
@@ -125,6 +119,7 @@ static void fill_in_percentiles(const Passes *passes, Stage *stage, const Select
             "voxels lie above that; for sparse data widen 'percentiles', or give 'from'",
             passes->graph->datasets[0]->file, stage->percentiles.percent[0],
             stage->percentiles.percent[1], range[0]);
+    return percentiles_fill_in(stage, range, error);
 }
 
 static bool run_percentiles_pass(Passes *passes, const Pass *pass, Error *error) {
@@ -140,10 +135,8 @@ static bool run_percentiles_pass(Passes *passes, const Pass *pass, Error *error)
     while (ok && ranking.selection.rounds_done < selection_rounds(type))
         ok = run_sweep(passes, pass, &ranking, error);
     ranking_close(&ranking);
-    if (ok)
-        fill_in_percentiles(passes, &passes->graph->nodes[pass->percentiles_for].stage,
-                            &ranking.selection, type);
-    return ok;
+    return ok && fill_in_percentiles(passes, &passes->graph->nodes[pass->percentiles_for].stage,
+                                     &ranking.selection, type, error);
 }
 
 static int losses_note(const Graph *graph) {

@@ -2,7 +2,9 @@
 
 #include "core/memory.h"
 #include "kernels/maths.h"
+#include "src/steps/number.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 // Enough that a task's own histogram costs little beside its voxels.
@@ -132,4 +134,22 @@ void selection_values(const Selection *selection, DType type, const double perce
         double above = value_of(type, selection->prefix[2 * end + 1]);
         values[end] = below == above ? below : lerp_f64(below, above, position - floor(position));
     }
+}
+
+bool percentiles_fill_in(Stage *stage, const double values[2], Error *error) {
+    Recipe *recipe = &stage->recipe;
+    double width = fmax(values[1] - values[0], 0);
+    if (!isfinite(width))
+        return error_fail(error,
+                          "rescale's percentiles, %g and %g, are further apart than float64 can "
+                          "hold; divide by 2 first",
+                          values[0], values[1]);
+    if (!number_suits_float32(width))
+        recipe->working = DTYPE_F64;
+    // With no width, the least number there is takes every voxel above the percentiles to the top.
+    double least = recipe->working == DTYPE_F32 ? FLT_TRUE_MIN : DBL_TRUE_MIN;
+    Op *ops = &recipe->op[stage->percentiles.first_op];
+    ops[0].value = values[0];
+    ops[1].value = fmax(width, least);
+    return true;
 }

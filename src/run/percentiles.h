@@ -4,6 +4,7 @@
 
 #include "core/pool.h"
 #include "core/view.h"
+#include "src/steps/graph.h"
 
 // Each of two percentiles lies between two voxels of the sorted data.
 enum { SOUGHT_VOXELS = 4, DIGIT_VALUES = 1 << 16, HISTOGRAM_BINS = SOUGHT_VOXELS * DIGIT_VALUES };
@@ -29,3 +30,7 @@ void selection_narrow(Selection *selection, DType type, const double percent[2],
 // After the last round: what np.percentile gives. Zeros if no voxel is finite.
 void selection_values(const Selection *selection, DType type, const double percent[2],
                       double values[2]);
+
+// Gives the stage's ops the two values that were found. If their distance does not suit float32,
+// the stage computes in float64. That changes no node's type, so the plan still holds.
+bool percentiles_fill_in(Stage *stage, const double values[2], Error *error);

@@ -41,6 +41,7 @@ static bool survey_pipeline(Lowering *lowering, const Value *table, Error *error
         const Value *step = list_at(steps, i);
         if (step_kind(step)->needs_float64)
             lowering->working = DTYPE_F64;
+        lowering_survey_constants(lowering, step);
         if (table_find(step, "dataset") && !survey_dataset(lowering, step, error))
             return false;
         int number;
@@ -77,7 +78,7 @@ static StepEffect steps_effect(const Value *steps, int first, int end) {
 static DType output_type_after(const Lowering *lowering, DType stored, StepEffect effect) {
     DType type = stored;
     if (tables_output_type(lowering->root, &type) == OUTPUT_TYPE_UNSET && effect == STEP_COMPUTES)
-        return lowering->working;
+        return lowering->result_type;
     return type;
 }
 
@@ -89,6 +90,10 @@ static void choose_types(Lowering *lowering) {
     bool is_named = tables_output_type(lowering->root, &named) == OUTPUT_TYPE_NAMED;
     if (is_named)
         working_widen(lowering, named);
+    lowering->result_type = lowering->working;
+    if (lowering->has_extreme_constant)
+        lowering->working = DTYPE_F64;
+    lowering->graph->is_widened = lowering->working != lowering->result_type;
     lowering->output_type = output_type_after(lowering, input->type, effect);
     lowering->keeps_labels = input->label != LABEL_NONE && !is_named && effect != STEP_COMPUTES;
 }

@@ -73,6 +73,7 @@ typedef struct {
     int step_count;
     Storage storage;
     bool keeps_labels; // The output has the input's bool or enum type.
+    bool is_widened;   // It computes in float64 only because a constant does not suit float32.
     Lineage lineage;
 } Graph;
 

@@ -3,6 +3,8 @@
 #include "core/pattern.h"
 #include "src/job/tables.h"
 #include "src/steps/axes.h"
+#include "src/steps/number.h"
+#include "src/steps/step.h"
 
 #include <string.h>
 
@@ -16,6 +18,16 @@ bool lowering_add_node(Lowering *lowering, const Node *node, int *number, Error 
     nodes[graph->node_count] = *node;
     *number = graph->node_count++;
     return true;
+}
+
+void lowering_survey_constants(Lowering *lowering, const Value *step) {
+    const StepKind *kind = step_kind(step);
+    if (kind->suits_float32 && !kind->suits_float32(step))
+        lowering->has_extreme_constant = true;
+    for (const Key *key = kind->keys; key->name; key++)
+        if (key->type == KEY_VOXEL && key->form == FORM_ONE &&
+            !number_suits_float32(table_number(step, key->name, 0)))
+            lowering->has_extreme_constant = true;
 }
 
 static bool names_match(const DatasetName *a, const DatasetName *b) {

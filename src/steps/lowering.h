@@ -22,8 +22,10 @@ typedef struct {
     Graph *graph;
     Warnings *warnings;
 
-    DType working;
+    DType working;     // What kernels compute in.
+    DType result_type; // What arithmetic gives. Unlike `working`, it ignores the job's constants.
     DType output_type;
+    bool has_extreme_constant; // One lies outside float32's range.
     bool keeps_labels;
 
     OpenDataset *datasets;
@@ -35,6 +37,9 @@ typedef struct {
 } Lowering;
 
 bool lowering_add_node(Lowering *lowering, const Node *node, int *number, Error *error);
+
+// Sets `has_extreme_constant` if the step has one.
+void lowering_survey_constants(Lowering *lowering, const Value *step);
 
 // Opens a dataset, or finds it open. `place` is where the job names it.
 bool lowering_open(Lowering *lowering, const DatasetName *name, const Value *place, int *dataset,

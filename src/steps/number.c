@@ -19,6 +19,10 @@ bool number_fits(long double number, DType type) {
            number <= (long double)dtype_max(type);
 }
 
+bool number_suits_float32(double number) {
+    return number == 0 || !isfinite(number) || isnormal((float)number);
+}
+
 uint64_t number_bits(long double number, DType type) {
     if (isnan(number))
         return dtype_nan_bits(type);

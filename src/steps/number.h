@@ -7,6 +7,9 @@
 // An integer type holds whole numbers in its range. A float type holds all that do not overflow.
 bool number_fits(long double number, DType type);
 
+// Whether float32 holds the number to its full precision: it neither overflows nor underflows.
+bool number_suits_float32(double number);
+
 // For a number that fits.
 uint64_t number_bits(long double number, DType type);
 

@@ -1,4 +1,5 @@
 #include "src/steps/flow.h"
+#include "src/steps/number.h"
 
 #include <math.h>
 
@@ -53,6 +54,17 @@ static bool rescale_lower(Flow *flow, const Value *step, Error *error) {
     return true;
 }
 
+static bool range_suits_float32(Range range) {
+    return number_suits_float32(range.low) && number_suits_float32(range.high) &&
+           number_suits_float32(range.high - range.low);
+}
+
+// A range from percentiles is known only at run time, so percentiles_fill_in() sees to that.
+static bool rescale_suits_float32(const Value *step) {
+    return range_suits_float32(range_read(step, "from", (Range){0, 1})) &&
+           range_suits_float32(range_read(step, "to", (Range){0, 1}));
+}
+
 static bool rescale_check(const Value *step, Error *error) {
     Range from = range_read(step, "from", (Range){0, 1});
     Range percent = range_read(step, "percentiles", (Range){0, 100});
@@ -60,6 +72,11 @@ static bool rescale_check(const Value *step, Error *error) {
         return value_refuse(table_find(step, "from"), error,
                             "from = [%g, %g] has no usable width; give two different values",
                             from.low, from.high);
+    Range to = range_read(step, "to", (Range){0, 1});
+    if (!isfinite(to.high - to.low))
+        return value_refuse(table_find(step, "to"), error,
+                            "to = [%g, %g] is wider than float64 can hold; narrow it", to.low,
+                            to.high);
     if (percent.low < 0 || percent.high > 100 || percent.low >= percent.high)
         return value_refuse(table_find(step, "percentiles"), error,
                             "percentiles = [%g, %g] must rise, within 0 to 100; write it like "
@@ -75,5 +92,9 @@ static const Key rescale_keys[] = {
     {0},
 };
 
-const StepKind step_rescale = {"rescale", STEP_COMPUTES, .keys = rescale_keys,
-                               .check = rescale_check, .lower = rescale_lower};
+const StepKind step_rescale = {"rescale",
+                               STEP_COMPUTES,
+                               .keys = rescale_keys,
+                               .check = rescale_check,
+                               .suits_float32 = rescale_suits_float32,
+                               .lower = rescale_lower};

@@ -21,6 +21,9 @@ typedef struct {
     const Key *keys;
     // Refuses what `keys` cannot express, as far as no input is needed. May be NULL.
     bool (*check)(const Value *step, Error *error);
+    // Whether the constants that the step works out from its keys suit float32. It may be NULL,
+    // since keys that hold one KEY_VOXEL are checked anyway.
+    bool (*suits_float32)(const Value *step);
     // Appends the step to a pipeline.
     bool (*lower)(Flow *flow, const Value *step, Error *error);
 } StepKind;

@@ -106,6 +106,19 @@ def is_wide(dtype):
     return dtype.itemsize > (4 if dtype.kind == "f" else 2)
 
 
+def is_extreme(number):
+    """Whether float32 overflows or underflows on it."""
+    limits = np.finfo(np.float32)
+    with np.errstate(all="ignore"):
+        return 0 < abs(number) < np.inf and not limits.tiny <= abs(np.float32(number)) <= limits.max
+
+
+def constants_of(step):
+    yield from (float(step[key]) for key in ("value", "min", "max", "cval") if key in step)
+    for low, high in (step[key] for key in ("from", "to") if key in step):
+        yield from (low, high, high - low)
+
+
 class Reference:
     def __init__(self, job, folder):
         self.job, self.folder = job, Path(folder)
@@ -114,9 +127,10 @@ class Reference:
         asked = job["output"].get("dtype")
         self.asked_type = self.input_type if asked == "same" else asked and np.dtype(asked)
         wide = self.needs_float64(job["input"], steps) or (asked and is_wide(self.asked_type))
-        self.working = np.dtype("float64" if wide else "float32")
+        result_type = np.dtype("float64" if wide else "float32")
+        self.working = np.dtype("float64") if self.has_extreme_constant(steps) else result_type
         keeps_type = all(step["op"] in KEEP_TYPE for step in steps)
-        default_type = self.input_type if keeps_type else self.working
+        default_type = self.input_type if keeps_type else result_type
         self.dtype = self.asked_type if asked else default_type
         copying = MOVES if "missing" in job["input"] else (*MOVES, *TRANSFORMS)
         marks = {job[table].get("missing") for table in ("input", "output")} - {None}
@@ -144,6 +158,12 @@ class Reference:
             return step["op"] == "sum" or ("dataset" in step and is_wide(self.stored_type(step)))
 
         return is_wide(self.stored_type(table)) or any(map(step_needs, steps))
+
+    def has_extreme_constant(self, steps):
+        sources = [self.job["source"][step["source"]] for step in steps if "source" in step]
+        return any(is_extreme(number) for step in steps for number in constants_of(step)) or any(
+            self.has_extreme_constant(source.get("steps", [])) for source in sources
+        )
 
     def rounded(self, value, error=0.0):
         """As the working type holds it."""
