@@ -5,6 +5,7 @@
 #include "core/path.h"
 #include "io/read/handles.h"
 #include "io/read/links.h"
+#include "io/read/masks.h"
 #include "io/read/mosaic.h"
 
 #include <limits.h>
@@ -126,12 +127,23 @@ static bool read_fill(const Probe *probe, Source *source) {
            H5Pget_fill_value(probe->properties, hdf5_type_of(source->type), source->fill) >= 0;
 }
 
-static bool check_filter(const Source *source, int id, const char *name, Error *error) {
+static bool can_decode(int id) {
     unsigned abilities = 0;
+    return H5Zfilter_avail(id) > 0 && H5Zget_filter_info(id, &abilities) >= 0 &&
+           (abilities & H5Z_FILTER_CONFIG_DECODE_ENABLED);
+}
+
+// A filter that no chunk went through need not be installed.
+static bool check_filter(const Probe *probe, const Source *source, int place, int id,
+                         const char *name, Error *error) {
     if (id < 0)
         return refuse_hdf5(source, error);
-    if (H5Zfilter_avail(id) > 0 && H5Zget_filter_info(id, &abilities) >= 0 &&
-        (abilities & H5Z_FILTER_CONFIG_DECODE_ENABLED))
+    if (can_decode(id))
+        return true;
+    bool is_skipped = false;
+    if (!masks_all_skip(source, probe->dataset, place, &is_skipped, error))
+        return false;
+    if (is_skipped)
         return true;
     return error_refuse(error,
                         "'%s' in '%s' needs the HDF5 filter %d (%s), which is not installed; "
@@ -153,7 +165,7 @@ static bool read_chunking(const Probe *probe, Source *source, Error *error) {
     for (int i = 0; i < filters; i++) {
         Filter filter;
         Text name = probe_filter(probe, i, &filter);
-        if (!check_filter(source, filter.id, name.text, error))
+        if (!check_filter(probe, source, i, filter.id, name.text, error))
             return false;
         if (i < PIPELINE_FILTERS)
             pipeline->filter[pipeline->count++] = filter;

@@ -90,8 +90,11 @@ def create_low_level(file, name, shape, stored_type, configure=None, data=None):
 
 
 def write_unknown_filter(file, dataset="/data"):
-    """Its filter's number is from the range kept for tests."""
-    write_dataset(file, np.zeros(99), dataset, compression=444, allow_unknown_filter=True)
+    """Its filter's number is from the range kept for tests. One chunk went through the filter."""
+    options = {"chunks": (9,), "compression": 444, "allow_unknown_filter": True}
+    write_dataset(file, np.zeros(99), dataset, **options)
+    with h5py.File(file, "r+") as opened:
+        opened[dataset].id.write_direct_chunk((90,), b"encoded", filter_mask=0)
 
 
 def limit_open_files(count):

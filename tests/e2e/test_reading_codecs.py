@@ -159,6 +159,34 @@ def test_a_missing_filter_is_named_before_any_work(volproc):
     assert all(word in message for word in ("in.h5", "filter 444", "HDF5_PLUGIN_PATH"))
 
 
+def write_skipping(file, name, shape, region, **options):
+    """HDF5 skips an optional filter that it lacks. Returns the dataset."""
+    options |= {"chunks": (2, 3), "compression": 444, "allow_unknown_filter": True}
+    dataset = file.create_dataset(name, shape, "int32", fillvalue=7, **options)
+    dataset[region] = random_data(dataset[region].shape, "int32")
+    return dataset
+
+
+def test_a_filter_that_every_chunk_skipped_needs_no_plugin(volproc):
+    with h5py.File("in.h5", "w") as file:
+        write_skipping(file, "full", (9, 10), np.s_[:])
+        write_skipping(file, "shuffled", (9, 10), np.s_[:], shuffle=True, fletcher32=True)
+        write_skipping(file, "most", (9, 10), np.s_[2:])
+        write_skipping(file, "sparse", (40, 40), np.s_[30:33, 7])
+        write_skipping(file, "unwritten", (9, 10), np.s_[:0])
+    with h5py.File("in.h5") as file:
+        expected = {name: dataset[...] for name, dataset in file.items()}
+    check_file(volproc, "in.h5", expected)
+    assert volproc.run("info", "in.h5").stderr == ""
+
+
+def test_one_filtered_chunk_in_a_vast_sparse_dataset_needs_the_plugin(volproc):
+    with h5py.File("in.h5", "w") as file:
+        dataset = write_skipping(file, "data", (600_000, 600_000), np.s_[:4, :4])
+        dataset.id.write_direct_chunk((599_998, 599_997), b"encoded", filter_mask=0)
+    assert "filter 444" in refusal(volproc, Input("in.h5"))
+
+
 def test_a_missing_filter_is_called_by_its_name(volproc):
     write_dataset("in.h5", compressible("<u2"), **need_hdf5plugin().BZip2())
     assert "307 (bzip2)" in refusal(volproc, Input("in.h5"), env=NO_PLUGINS)
