@@ -3,6 +3,7 @@
 #include "core/hash.h"
 #include "io/library.h"
 #include "io/posix_util.h"
+#include "io/read/activity.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,18 +11,47 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-// Any other outcome, such as a file system without locks, tells nothing.
-static bool is_being_written(const char *path) {
-    int descriptor = io_heeds_locks() ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-    if (descriptor < 0)
+// One scan may leave thousands of such files, so only the first is named.
+static void warn_of_open_file(Catalog *catalog, const char *path, Activity activity) {
+    if (catalog->has_open_file)
+        warnings_add(catalog->warnings, "further input files are marked as open for writing too");
+    else if (activity == ACTIVITY_ABANDONED)
+        warnings_add(catalog->warnings,
+                     "'%s' was never closed by the program that wrote it, so it may be incomplete; "
+                     "check its last frames",
+                     path);
+    else
+        warnings_add(catalog->warnings,
+                     "'%s' is marked as open for writing, so it may be incomplete; check that its "
+                     "writer has finished",
+                     path);
+    catalog->has_open_file = true;
+}
+
+static bool check_not_being_written(Catalog *catalog, const char *path, const struct stat *status,
+                                    Error *error) {
+    Activity activity;
+    if (!activity_find(path, status, &activity, error))
         return false;
-    bool locked = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    (void)close(descriptor);
-    return locked;
+    if (activity == ACTIVITY_CERTAIN && io_heeds_locks())
+        return error_refuse(
+            error,
+            "'%s' is open for writing in another program, so it may be incomplete; close it "
+            "there, or set HDF5_USE_FILE_LOCKING=FALSE to read it as it is",
+            path);
+    if (activity == ACTIVITY_LIKELY && io_heeds_locks())
+        return error_refuse(
+            error,
+            "'%s' is marked as open for writing and changed in the last %d s, so it "
+            "may be incomplete; wait until its writer has finished, or set "
+            "HDF5_USE_FILE_LOCKING=FALSE to read it as it is",
+            path, ACTIVITY_QUIET_SECONDS);
+    if (activity != ACTIVITY_NONE)
+        warn_of_open_file(catalog, path, activity);
+    return true;
 }
 
 // Repeats come close together, as with the datasets of one file. One that slips by does no harm.
@@ -57,13 +87,8 @@ const InputFile *catalog_add_file(Catalog *catalog, const char *path, Error *err
     const InputFile *known = find_recent(catalog, &status);
     if (known)
         return known;
-    if (is_being_written(path)) {
-        error_set(error, STATUS_REFUSED,
-                  "'%s' is open for writing in another program, so it may be incomplete; close it "
-                  "there, or set HDF5_USE_FILE_LOCKING=FALSE to read it as it is",
-                  path);
+    if (!check_not_being_written(catalog, path, &status, error))
         return NULL;
-    }
     return add_new_file(catalog, path, &status, error);
 }
 

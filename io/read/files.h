@@ -25,9 +25,11 @@ typedef struct {
     const InputFile *newest_file;
     struct Source *newest_source;
     uint64_t fingerprint;
+    bool has_open_file; // It has warned of a file that is marked as open for writing.
 } Catalog;
 
-// Adds a file to the catalog and its fingerprint. Refuses one that HDF5 is writing elsewhere.
+// Adds a file to the catalog and its fingerprint. Refuses one that another program is writing,
+// and warns of one whose writer may not have finished.
 const InputFile *catalog_add_file(Catalog *catalog, const char *path, Error *error);
 
 // Where the file is that `holder` refers to as `name`. `variable` is the environment variable with

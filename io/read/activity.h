@@ -1,0 +1,22 @@
+// Finds out whether another program is still writing an input, which would then be read short or
+// with zeros. The catalog asks once for each file behind an input, on the main thread.
+#pragma once
+
+#include "core/error.h"
+
+#include <sys/stat.h>
+
+typedef enum {
+    ACTIVITY_NONE,
+    ACTIVITY_CERTAIN,
+    // The other three are files that HDF5 has marked as open for writing.
+    ACTIVITY_ABANDONED, // No program has it open, so its writer died.
+    ACTIVITY_LIKELY,    // We cannot see who has it open, but it changed a moment ago.
+    ACTIVITY_UNKNOWN,   // We cannot see who has it open, and it has not changed for a while.
+} Activity;
+
+// For this many seconds after its last change, a marked file's writer counts as likely to be alive.
+enum { ACTIVITY_QUIET_SECONDS = 60 };
+
+// `status` is the result of stat() on the path.
+bool activity_find(const char *path, const struct stat *status, Activity *activity, Error *error);
