@@ -1,5 +1,6 @@
 // The search halves the whole volume, each time along the axis where that costs least, and then
-// improves the best shape on that path by trading length between axes.
+// improves the best shape on that path by trading length between axes. It may be given too
+// little allowance to finish, so it tries any hints first, and always keeps the best shape so far.
 #include "src/plan/blocks.h"
 
 #include "src/plan/strips.h"
@@ -10,6 +11,9 @@
 
 enum { MAX_ROUNDS = 8, SEEN_SIZE = 512 };
 
+// A quick search takes few enough samples that its allowance pays for about this many shapes.
+enum { QUICK_SHAPES = 64 };
+
 // The path ends once its shapes cost this much more than the best.
 #define PATH_END_RATIO 1.5
 
@@ -19,6 +23,9 @@ enum { MAX_ROUNDS = 8, SEEN_SIZE = 512 };
 typedef struct {
     const Planner *planner;
     Pass *pass;
+    const Effort *effort;
+    int64_t visits;
+    int samples;         // Blocks that each shape is priced on.
     int64_t unit[AXES];  // Every length is a multiple of this, or the whole.
     int64_t grain[AXES]; // A multiple of the unit that suits the input's chunks.
     Choice best;
@@ -45,8 +52,22 @@ Footprint pass_least_footprint(const Planner *planner, Pass *pass) {
     return pass_set_block(planner, pass, unit);
 }
 
+static bool search_is_spent(const Search *search) {
+    return search->visits >= search->effort->allowance;
+}
+
+static bool search_is_over(const Search *search) {
+    return search_is_spent(search) && search->best.cost.slots > 0;
+}
+
+static Footprint search_set_block(Search *search, const int64_t block[AXES]) {
+    search->visits += search->pass->term_count;
+    return pass_set_block(search->planner, search->pass, block);
+}
+
 static Cost search_price(Search *search, const int64_t block[AXES], const Footprint *footprint) {
-    Cost cost = pass_cost(search->planner, search->pass, footprint);
+    search->visits += pass_cost_visits(search->pass, search->samples);
+    Cost cost = pass_cost(search->planner, search->pass, footprint, search->samples);
     if (cost.slots > 0 && cost.seconds < search->best.cost.seconds * (1 - LEAST_GAIN)) {
         memcpy(search->best.block, block, sizeof search->best.block);
         search->best.cost = cost;
@@ -65,9 +86,9 @@ static bool search_has_seen(Search *search, const int64_t block[AXES]) {
 }
 
 static void search_try(Search *search, const int64_t block[AXES]) {
-    if (search_has_seen(search, block))
+    if (search_is_over(search) || search_has_seen(search, block))
         return;
-    Footprint footprint = pass_set_block(search->planner, search->pass, block);
+    Footprint footprint = search_set_block(search, block);
     if (footprint_slots(&footprint, search->planner->resources, 1) > 0)
         search_price(search, block, &footprint);
 }
@@ -101,7 +122,7 @@ static Cost search_halve_cheapest(Search *search, int64_t block[AXES]) {
         int64_t half[AXES];
         memcpy(half, block, sizeof half);
         half[axis] = search_halve(search, axis, block[axis]);
-        Footprint footprint = pass_set_block(search->planner, search->pass, half);
+        Footprint footprint = search_set_block(search, half);
         Cost cost = search_price(search, half, &footprint);
         if (cost.seconds < cheapest.seconds * (1 - LEAST_GAIN)) {
             cheapest = cost;
@@ -116,10 +137,57 @@ static void search_descend(Search *search) {
     int64_t block[AXES];
     memcpy(block, search->pass->whole.count, sizeof block);
     search_try(search, block);
-    for (;;) {
+    while (!search_is_spent(search)) {
         double seconds = search_halve_cheapest(search, block).seconds;
         if (isinf(seconds) || seconds > PATH_END_RATIO * search->best.cost.seconds)
             return;
+    }
+}
+
+// A hint may come from a pass of another shape, or with another unit.
+static void search_adapt_hint(const Search *search, const Choice *hint, int64_t block[AXES]) {
+    for (int axis = 0; axis < AXES; axis++)
+        block[axis] = min_i64(search->pass->whole.count[axis],
+                              round_up(max_i64(1, hint->block[axis]), search->unit[axis]));
+}
+
+static void search_try_hints(Search *search) {
+    for (int i = 0; i < MAX_HINTS; i++) {
+        if (!search->effort->hints[i])
+            continue;
+        int64_t block[AXES];
+        search_adapt_hint(search, search->effort->hints[i], block);
+        search_try(search, block);
+    }
+}
+
+// The axis that holds the most grains of those that can be cut, or -1 if none can.
+static int search_longest_axis(const Search *search, const int64_t block[AXES]) {
+    int longest = -1;
+    double most = 0;
+    for (int axis = 0; axis < AXES; axis++) {
+        double grains = (double)block[axis] / (double)search->grain[axis];
+        if (block[axis] > search->unit[axis] && grains > most) {
+            longest = axis;
+            most = grains;
+        }
+    }
+    return longest;
+}
+
+// For when the allowance ran out before any shape fitted. It prices only the first shape that
+// does. One always does, since the search is begun only if a single unit fits.
+static void search_shrink_to_fit(Search *search) {
+    int64_t block[AXES];
+    memcpy(block, search->pass->whole.count, sizeof block);
+    if (search->effort->hints[0])
+        search_adapt_hint(search, search->effort->hints[0], block);
+    for (int axis;
+         search->best.cost.slots == 0 && (axis = search_longest_axis(search, block)) >= 0;) {
+        block[axis] = search_halve(search, axis, block[axis]);
+        Footprint footprint = search_set_block(search, block);
+        if (footprint_slots(&footprint, search->planner->resources, 1) > 0)
+            search_price(search, block, &footprint);
     }
 }
 
@@ -168,33 +236,61 @@ static void search_refine(Search *search) {
     for (int round = 0; round < MAX_ROUNDS && search->best.cost.seconds < before; round++) {
         before = search->best.cost.seconds;
         for (int axis = 0; axis < AXES; axis++)
-            if (search->pass->whole.count[axis] > search->unit[axis])
+            if (search->pass->whole.count[axis] > search->unit[axis] && !search_is_spent(search))
                 search_vary_axis(search, axis);
     }
 }
 
-static bool choose_whole_if_small(const Planner *planner, Pass *pass, Choice *choice) {
-    Footprint footprint = pass_set_block(planner, pass, pass->whole.count);
-    bool is_small = footprint.slot_host <= SMALL_PASS_BYTES || planner->resources->wants_one_block;
-    if (planner->resources->ranks > 1 || !is_small ||
-        footprint_slots(&footprint, planner->resources, 1) == 0)
+static bool search_take_whole_if_small(Search *search) {
+    const Resources *resources = search->planner->resources;
+    Footprint footprint = search_set_block(search, search->pass->whole.count);
+    bool is_small = footprint.slot_host <= SMALL_PASS_BYTES || resources->wants_one_block;
+    if (resources->ranks > 1 || !is_small || footprint_slots(&footprint, resources, 1) == 0)
         return false;
-    *choice = (Choice){.cost = pass_cost(planner, pass, &footprint), .is_small = true};
-    memcpy(choice->block, pass->block, sizeof choice->block);
+    search_price(search, search->pass->whole.count, &footprint);
+    search->best.is_small = true;
     return true;
 }
 
-Choice pass_choose_block(const Planner *planner, Pass *pass) {
-    Search search = {.planner = planner, .pass = pass, .best.cost.seconds = INFINITY};
-    Footprint least = pass_least_footprint(planner, pass);
-    if (footprint_slots(&least, planner->resources, 1) == 0 ||
-        choose_whole_if_small(planner, pass, &search.best))
-        return search.best;
-    pass_unit(planner, pass, search.unit);
-    pass_grain(planner, pass, search.grain);
+// Reckons as if each resampling read strips, since that depends on the shape.
+static int quick_samples(const Planner *planner, const Pass *pass, int64_t allowance) {
+    int64_t sample_visits = pass->term_count;
+    for (int i = 0; i < pass->term_count; i++) {
+        const Term *term = &pass->terms[i];
+        if (!term->is_leaf && pass->terms[term->source].is_leaf &&
+            planner->graph->nodes[term->node].stage.recipe.primitive == PRIMITIVE_RESAMPLE)
+            sample_visits += STRIP_SAMPLES;
+    }
+    int64_t samples = allowance / QUICK_SHAPES / sample_visits;
+    return (int)min_i64(SEARCH_SAMPLES, max_i64(LEAST_SAMPLES, samples));
+}
+
+static void search_run(Search *search) {
+    pass_unit(search->planner, search->pass, search->unit);
+    Footprint least = search_set_block(search, search->unit);
+    if (footprint_slots(&least, search->planner->resources, 1) == 0)
+        return;
+    if (search->effort->is_quick)
+        search->samples = quick_samples(search->planner, search->pass, search->effort->allowance);
+    if (search_take_whole_if_small(search))
+        return;
+    pass_grain(search->planner, search->pass, search->grain);
     for (int axis = 0; axis < AXES; axis++)
-        search.grain[axis] = round_up(search.grain[axis], search.unit[axis]);
-    search_descend(&search);
-    search_refine(&search);
+        search->grain[axis] = round_up(search->grain[axis], search->unit[axis]);
+    search_try_hints(search);
+    search_descend(search);
+    search_shrink_to_fit(search);
+    search_refine(search);
+}
+
+Choice pass_choose_block(const Planner *planner, Pass *pass, const Effort *effort,
+                         int64_t *visits) {
+    Search search = {.planner = planner,
+                     .pass = pass,
+                     .effort = effort,
+                     .samples = SEARCH_SAMPLES,
+                     .best.cost.seconds = INFINITY};
+    search_run(&search);
+    *visits += search.visits;
     return search.best;
 }

@@ -10,8 +10,19 @@ typedef struct {
     bool is_small; // So small that it was not worth a search.
 } Choice;
 
-// Both leave the pass with some block shape and its extents.
-Choice pass_choose_block(const Planner *planner, Pass *pass);
+enum { MAX_HINTS = 2 };
+
+// How hard to look for a block shape.
+typedef struct {
+    // The search ends once it has made this many visits (see cost.h) and has a shape that fits.
+    int64_t allowance;
+    // A quick search prices each shape on fewer blocks, so that it can try enough of them.
+    bool is_quick;
+    const Choice *hints[MAX_HINTS]; // What suited similar passes, to be tried first; or NULL.
+} Effort;
+
+// Both leave the pass with some block shape and its extents. The search adds its work to `visits`.
+Choice pass_choose_block(const Planner *planner, Pass *pass, const Effort *effort, int64_t *visits);
 Footprint pass_least_footprint(const Planner *planner, Pass *pass);
 
 // Gives the pass a block shape, and its terms their extents.

@@ -63,8 +63,8 @@ static Cost sample_cost(const Sample *sample, const Planner *planner, const Pass
                                                        all_slots * once->stored_bytes_read)};
 }
 
-Cost pass_cost(const Planner *planner, const Pass *pass, const Footprint *footprint) {
-    Sample sample = sample_take(planner, pass, SEARCH_SAMPLES);
+Cost pass_cost(const Planner *planner, const Pass *pass, const Footprint *footprint, int samples) {
+    Sample sample = sample_take(planner, pass, samples);
     int64_t rank_blocks = divide_up(pass->block_count, planner->resources->ranks);
     int fitting = footprint_slots(footprint, planner->resources,
                                   (int)min_i64(COUNT_OF(stall_shares), rank_blocks));
@@ -78,9 +78,35 @@ Cost pass_cost(const Planner *planner, const Pass *pass, const Footprint *footpr
     return best;
 }
 
-Cost pass_final_cost(const Planner *planner, const Pass *pass, const Footprint *footprint) {
-    Sample sample = sample_take(planner, pass, FINAL_SAMPLES);
+Cost pass_final_cost(const Planner *planner, const Pass *pass, const Footprint *footprint,
+                     int samples) {
+    Sample sample = sample_take(planner, pass, samples);
     return sample_cost(&sample, planner, pass, footprint, pass->slots);
+}
+
+// About how many strips one block has of a term, or none if it is not read in strips.
+static int64_t term_strip_count(const Term *term) {
+    int64_t count = term->strip[0] > 0;
+    for (int axis = 0; count > 0 && axis < AXES; axis++)
+        count *= divide_up(term->extent[axis], term->strip[axis]);
+    return count;
+}
+
+int64_t pass_cost_visits(const Pass *pass, int samples) {
+    // Every price also walks the first and last blocks, and tries each number of slots.
+    enum { END_BLOCKS = 2, SLOT_VISITS = 8 };
+    int64_t blocks = min_i64(samples, pass->block_count), most = (int64_t)STRIP_SAMPLES * samples;
+    int64_t visits = SLOT_VISITS + (END_BLOCKS + blocks) * pass->term_count;
+    for (int i = 0; i < pass->term_count; i++)
+        visits += min_i64(most, blocks * min_i64(most, term_strip_count(&pass->terms[i])));
+    return visits;
+}
+
+int pass_affordable_samples(const Pass *pass, int64_t visits, int most) {
+    int samples = most;
+    while (samples / 2 >= LEAST_SAMPLES && pass_cost_visits(pass, samples) > visits)
+        samples /= 2;
+    return samples;
 }
 
 double node_storing_seconds(const Planner *planner, const Node *node) {

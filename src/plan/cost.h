@@ -10,11 +10,20 @@ typedef struct {
     double bytes_read, stored_bytes_read; // Over all ranks.
 } Cost;
 
-// The terms' extents and the footprint must be those of the pass's block shape.
-Cost pass_cost(const Planner *planner, const Pass *pass, const Footprint *footprint);
+// Prices the pass on at most `samples` of its blocks. The terms' extents and the footprint must be
+// those of the pass's block shape.
+Cost pass_cost(const Planner *planner, const Pass *pass, const Footprint *footprint, int samples);
 
-// For the pass's own number of slots, from many more of its blocks.
-Cost pass_final_cost(const Planner *planner, const Pass *pass, const Footprint *footprint);
+// The same for the number of slots that the pass has been given.
+Cost pass_final_cost(const Planner *planner, const Pass *pass, const Footprint *footprint,
+                     int samples);
+
+// The work of pricing the pass at its block shape, in visits. A visit is the unit of the planner's
+// own work: finding and pricing the box of one term, or of one strip, for one block.
+int64_t pass_cost_visits(const Pass *pass, int samples);
+
+// How many samples, from LEAST_SAMPLES to `most`, price the pass in about this many visits.
+int pass_affordable_samples(const Pass *pass, int64_t visits, int most);
 
 // The least that storing a node can add to a plan.
 double node_storing_seconds(const Planner *planner, const Node *node);

@@ -42,17 +42,19 @@ static bool refuse_budgets(Storing *storing, Error *error) {
                         side, budget_text(lacks_host ? host : device).text);
 }
 
-static bool plan_add_pass(Plan *plan, Storing *storing, int errand, Error *error) {
+static bool plan_add_pass(Plan *plan, Storing *storing, int errand, int pass_count, Error *error) {
     const Planner *planner = &storing->planner;
     Pass pass = storing_pass(storing, errand);
-    const Choice *choice = storing_block(storing, errand, &pass, error);
+    Choice choice;
     Term *terms = arena_new(&plan->arena, (size_t)pass.term_count, sizeof *terms, error);
-    if (!choice || !terms)
+    if (!terms || !storing_final_block(storing, errand, &pass, pass_count, &choice, error))
         return false;
     pass.terms = memcpy(terms, pass.terms, (size_t)pass.term_count * sizeof *terms);
-    Footprint footprint = pass_set_block(planner, &pass, choice->block);
-    pass_set_slots(planner, &pass, choice->cost.slots);
-    Cost cost = pass_final_cost(planner, &pass, &footprint);
+    Footprint footprint = pass_set_block(planner, &pass, choice.block);
+    pass_set_slots(planner, &pass, choice.cost.slots);
+    int samples = pass_affordable_samples(&pass, FINAL_VISITS / pass_count, FINAL_SAMPLES);
+    Cost cost = pass_final_cost(planner, &pass, &footprint, samples);
+    storing->visits += pass_cost_visits(&pass, samples);
     pass.bytes_read = cost.bytes_read;
     pass.stored_bytes_read = cost.stored_bytes_read;
     plan->amplification += cost.bytes_read / plan->input_bytes;
@@ -76,11 +78,15 @@ static bool plan_at_toll(Plan *plan, Storing *storing, double read_toll, Error *
         return false;
     if (isinf(totals.seconds))
         return refuse_budgets(storing, error);
-    plan->passes = arena_new(&plan->arena, (size_t)storing->errand_count, sizeof(Pass), error);
+    int pass_count = 0;
+    for (int errand = 0; errand < storing->errand_count; errand++)
+        pass_count += storing_runs(storing, errand);
+    plan->passes = arena_new(&plan->arena, (size_t)pass_count, sizeof(Pass), error);
     if (!plan->passes)
         return false;
     for (int errand = 0; errand < storing->errand_count; errand++)
-        if (storing_runs(storing, errand) && !plan_add_pass(plan, storing, errand, error))
+        if (storing_runs(storing, errand) &&
+            !plan_add_pass(plan, storing, errand, pass_count, error))
             return false;
     plan->scratch_bytes = plan_scratch_bytes(plan, graph);
     return true;
@@ -99,7 +105,8 @@ static int plan_excess(const Plan *plan) {
 // The fastest plan stays where no other keeps to the limit either.
 static bool plan_limit_reading(Plan *plan, Storing *storing, Error *error) {
     static const double tolls[] = READ_TOLLS;
-    for (int i = 0; i < COUNT_OF(tolls) && plan_excess(plan) > 0; i++) {
+    for (int i = 0;
+         i < COUNT_OF(tolls) && plan_excess(plan) > 0 && storing->visits < THOROUGH_VISITS; i++) {
         Plan other;
         bool is_made = plan_at_toll(&other, storing, tolls[i], error);
         if (is_made && plan_excess(&other) < plan_excess(plan)) {
@@ -120,6 +127,7 @@ bool plan_make(const Graph *graph, const Resources *resources, Plan *plan, Error
     bool is_made = storing_open(&storing, graph, resources, error) &&
                    plan_at_toll(plan, &storing, 0, error) &&
                    plan_limit_reading(plan, &storing, error);
+    plan->visits = storing.visits;
     storing_close(&storing);
     return is_made;
 }

@@ -63,6 +63,7 @@ typedef struct {
     int64_t scratch_bytes;
     double input_bytes;   // Of all the job's datasets, decoded.
     double amplification; // What the passes read, decoded, over input_bytes.
+    int64_t visits;       // The work that planning took, in the unit of cost.h.
 } Plan;
 
 // Refuses a budget that is too small with the least that would do. Free it after a failure too.

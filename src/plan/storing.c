@@ -1,13 +1,29 @@
 // The search changes one node at a time while that pays. It starts from storing nothing and, if
 // that shows that scratch files matter, also from storing everything: some cuts only pay together.
+//
+// The work of that grows faster than the square of a job's size, so it is counted and limited. A
+// thorough search, which finds the best block shape for every pass that it considers, comes first.
+// If it reaches its limit, a quick search starts afresh. That one shares a fixed amount of work
+// among the passes, mostly reuses block shapes, and keeps the best plan that it has when it must
+// end.
 #include "src/plan/storing.h"
 
 #include "core/hash.h"
+#include "src/plan/tuning.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { MAX_SWEEPS = 4 };
+
+// With more errands than this, a thorough search has no hope of finishing, and is not begun.
+enum { MOST_THOROUGH_ERRANDS = 256 };
+
+// About how many passes a quick search prices for each errand, over all its starts and sweeps.
+enum { QUICK_SEARCHES_AN_ERRAND = 6 };
+
+// Passing over this many errands whose prices are known counts as one visit.
+enum { ERRANDS_A_VISIT = 16 };
 
 // A pass that decodes, computes or reads no more than once has little to gain from scratch.
 #define SETTLED_AMPLIFICATION 2.0
@@ -16,6 +32,13 @@ struct Memo {
     Memo *older;
     uint64_t key;
     Choice choice;
+};
+
+struct Priced {
+    Memo *memos;          // One for each tree of terms that the errand's pass has had.
+    const Choice *latest; // For the tree that was priced last.
+    bool is_current;      // No node of that tree has changed since.
+    int first_node;       // The tree's nodes lie between this one and the errand's root.
 };
 
 static void mark_inputs(const Stage *stage, bool *needed) {
@@ -77,9 +100,9 @@ bool storing_open(Storing *storing, const Graph *graph, const Resources *resourc
     storing->planner.stored = arena_new(arena, nodes, sizeof(bool), error);
     storing->planner.spreads = arena_new(arena, nodes, sizeof(Spread *), error);
     storing->errands = arena_new(arena, 2 * nodes + 1, sizeof(Errand), error);
-    storing->memos = arena_new(arena, 2 * nodes + 1, sizeof(Memo *), error);
+    storing->priced = arena_new(arena, 2 * nodes + 1, sizeof(Priced), error);
     if (!needed || !storing->kept || !storing->planner.stored || !storing->planner.spreads ||
-        !storing->errands || !storing->memos)
+        !storing->errands || !storing->priced)
         return false;
     list_errands(storing, needed);
     return measure_takes(storing, error);
@@ -106,8 +129,10 @@ Pass storing_pass(Storing *storing, int errand) {
     return pass;
 }
 
-static uint64_t pass_key(const Planner *planner, const Pass *pass) {
+static uint64_t pass_key(const Storing *storing, const Pass *pass) {
+    const Planner *planner = &storing->planner;
     uint64_t key = hash_add(HASH_START, &planner->read_toll, sizeof planner->read_toll);
+    key = hash_add(key, &storing->is_quick, sizeof storing->is_quick);
     for (int i = 0; i < pass->term_count - 1 || i == 0; i++) {
         int node = pass->terms[i].node, state = 2 * node + planner->stored[node];
         key = hash_add(key, &state, sizeof state);
@@ -115,17 +140,75 @@ static uint64_t pass_key(const Planner *planner, const Pass *pass) {
     return key;
 }
 
-const Choice *storing_block(Storing *storing, int errand, Pass *pass, Error *error) {
-    uint64_t key = pass_key(&storing->planner, pass);
-    for (const Memo *memo = storing->memos[errand]; memo; memo = memo->older)
+static bool storing_is_spent(const Storing *storing) {
+    return storing->visits >= storing->visit_limit;
+}
+
+static Effort storing_effort(const Storing *storing, int errand) {
+    if (!storing->is_quick)
+        return (Effort){.allowance = storing->visit_limit - storing->visits};
+    const Choice *own = storing->priced[errand].latest;
+    return (Effort){.allowance = QUICK_VISITS / QUICK_SEARCHES_AN_ERRAND / storing->errand_count,
+                    .is_quick = true,
+                    .hints = {storing->latest, own && own->cost.slots > 0 ? own : NULL}};
+}
+
+// The best block shape known for a pass from storing_pass().
+static const Choice *storing_block(Storing *storing, int errand, Pass *pass, Error *error) {
+    Priced *priced = &storing->priced[errand];
+    uint64_t key = pass_key(storing, pass);
+    for (const Memo *memo = priced->memos; memo; memo = memo->older)
         if (memo->key == key)
             return &memo->choice;
     Memo *memo = arena_new(&storing->arena, 1, sizeof *memo, error);
     if (!memo)
         return NULL;
-    *memo = (Memo){storing->memos[errand], key, pass_choose_block(&storing->planner, pass)};
-    storing->memos[errand] = memo;
+    Effort effort = storing_effort(storing, errand);
+    *memo = (Memo){priced->memos, key,
+                   pass_choose_block(&storing->planner, pass, &effort, &storing->visits)};
+    priced->memos = memo;
+    if (memo->choice.cost.slots > 0)
+        storing->latest = &memo->choice;
     return &memo->choice;
+}
+
+bool storing_final_block(Storing *storing, int errand, Pass *pass, int pass_count, Choice *choice,
+                         Error *error) {
+    const Choice *known = storing_block(storing, errand, pass, error);
+    if (!known)
+        return false;
+    Effort effort = {.allowance = POLISH_VISITS / pass_count, .is_quick = true, .hints = {known}};
+    *choice = storing->is_quick
+                  ? pass_choose_block(&storing->planner, pass, &effort, &storing->visits)
+                  : *known;
+    return true;
+}
+
+// The errand's price for what is stored, which is infinite if its pass has too many terms.
+static const Choice *storing_price(Storing *storing, int errand, Error *error) {
+    static const Choice too_many_terms = {.cost.seconds = INFINITY};
+    Priced *priced = &storing->priced[errand];
+    if (priced->is_current)
+        return priced->latest;
+    Pass pass = storing_pass(storing, errand);
+    storing->visits += pass.term_count > 0 ? pass.term_count : MAX_TERMS;
+    if (pass.term_count == 0)
+        return &too_many_terms;
+    priced->latest = storing_block(storing, errand, &pass, error);
+    priced->is_current = priced->latest != NULL;
+    priced->first_node = pass_root(&pass);
+    for (int i = 0; i < pass.term_count; i++)
+        priced->first_node = (int)min_i64(priced->first_node, pass.terms[i].node);
+    return priced->latest;
+}
+
+// Stores a node that was not stored, or the other way round.
+static void storing_toggle(Storing *storing, int node) {
+    storing->planner.stored[node] = !storing->planner.stored[node];
+    for (int errand = 0; errand < storing->errand_count; errand++)
+        if (storing->priced[errand].first_node <= node && node <= storing->errands[errand].root)
+            storing->priced[errand].is_current = false;
+    storing->visits += storing->errand_count / ERRANDS_A_VISIT;
 }
 
 // Gives up, with seconds of at least `bound`, once it gets there.
@@ -134,12 +217,7 @@ static bool storing_total(Storing *storing, double bound, Totals *totals, Error 
     for (int errand = 0; errand < storing->errand_count && totals->seconds < bound; errand++) {
         if (!storing_runs(storing, errand))
             continue;
-        Pass pass = storing_pass(storing, errand);
-        if (pass.term_count == 0) {
-            *totals = (Totals){.seconds = INFINITY};
-            break;
-        }
-        const Choice *choice = storing_block(storing, errand, &pass, error);
+        const Choice *choice = storing_price(storing, errand, error);
         if (!choice)
             return false;
         totals->seconds += choice->cost.seconds;
@@ -152,18 +230,18 @@ static bool storing_total(Storing *storing, double bound, Totals *totals, Error 
 
 static bool storing_try_other_way(Storing *storing, int node, Totals *best, Error *error) {
     const Planner *planner = &storing->planner;
-    bool *stored = &planner->stored[node];
     // No plan spends less on the rest than on this node's scratch file alone.
-    if (!*stored && 2 * node_storing_seconds(planner, &planner->graph->nodes[node]) > best->seconds)
+    if (!planner->stored[node] &&
+        2 * node_storing_seconds(planner, &planner->graph->nodes[node]) > best->seconds)
         return true;
-    *stored = !*stored;
+    storing_toggle(storing, node);
     Totals totals;
     if (!storing_total(storing, best->seconds, &totals, error))
         return false;
     if (totals.seconds < best->seconds)
         *best = totals;
     else
-        *stored = !*stored;
+        storing_toggle(storing, node);
     return true;
 }
 
@@ -171,7 +249,7 @@ static bool storing_improve(Storing *storing, Totals *best, Error *error) {
     double before = INFINITY;
     for (int sweep = 0; sweep < MAX_SWEEPS && best->seconds < before; sweep++) {
         before = best->seconds;
-        for (int errand = 0; errand < storing->errand_count; errand++)
+        for (int errand = 0; errand < storing->errand_count && !storing_is_spent(storing); errand++)
             if (storing->errands[errand].kind == PASS_SCRATCH &&
                 !storing_try_other_way(storing, storing->errands[errand].root, best, error))
                 return false;
@@ -180,9 +258,11 @@ static bool storing_improve(Storing *storing, Totals *best, Error *error) {
 }
 
 static bool storing_start(Storing *storing, bool stores_all, Totals *totals, Error *error) {
-    for (int errand = 0; errand < storing->errand_count; errand++)
+    for (int errand = 0; errand < storing->errand_count; errand++) {
+        storing->priced[errand].is_current = false;
         if (storing->errands[errand].kind == PASS_SCRATCH)
             storing->planner.stored[storing->errands[errand].root] = stores_all;
+    }
     return storing_total(storing, INFINITY, totals, error);
 }
 
@@ -193,10 +273,12 @@ static bool storing_is_settled(const Storing *storing, const Totals *totals) {
            !memchr(storing->planner.stored, true, (size_t)graph->node_count);
 }
 
-bool storing_choose(Storing *storing, double read_toll, Totals *totals, Error *error) {
+// The first start must end by `first_limit` visits, and the second by `second_limit`.
+static bool storing_search(Storing *storing, int64_t first_limit, int64_t second_limit,
+                           Totals *totals, Error *error) {
     Planner *planner = &storing->planner;
     size_t nodes = (size_t)planner->graph->node_count;
-    planner->read_toll = read_toll;
+    storing->visit_limit = first_limit;
     if (!storing_start(storing, false, totals, error))
         return false;
     if (totals->is_small)
@@ -207,6 +289,7 @@ bool storing_choose(Storing *storing, double read_toll, Totals *totals, Error *e
         return true;
 
     memcpy(storing->kept, planner->stored, nodes);
+    storing->visit_limit = second_limit;
     Totals other;
     if (!storing_start(storing, true, &other, error) || !storing_improve(storing, &other, error))
         return false;
@@ -215,4 +298,17 @@ bool storing_choose(Storing *storing, double read_toll, Totals *totals, Error *e
     else
         memcpy(planner->stored, storing->kept, nodes);
     return true;
+}
+
+bool storing_choose(Storing *storing, double read_toll, Totals *totals, Error *error) {
+    storing->planner.read_toll = read_toll;
+    if (!storing->is_quick && storing->errand_count <= MOST_THOROUGH_ERRANDS) {
+        if (!storing_search(storing, THOROUGH_VISITS, THOROUGH_VISITS, totals, error))
+            return false;
+        if (!storing_is_spent(storing))
+            return true;
+    }
+    storing->is_quick = true;
+    int64_t limit = (int64_t)THOROUGH_VISITS + QUICK_VISITS;
+    return storing_search(storing, (storing->visits + limit) / 2, limit, totals, error);
 }

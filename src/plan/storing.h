@@ -11,6 +11,7 @@ typedef struct {
 } Errand;
 
 typedef struct Memo Memo;
+typedef struct Priced Priced;
 
 // Starts from storing_open(), and is closed after a failure too.
 typedef struct {
@@ -18,9 +19,13 @@ typedef struct {
     Arena arena;
     Errand *errands; // Every pass that a plan might have, in the order they would run.
     int errand_count;
-    Memo **memos; // By errand: the block shapes chosen so far.
-    bool *kept;   // A second set of stored nodes.
+    Priced *priced; // By errand: the block shapes chosen so far.
+    bool *kept;     // A second set of stored nodes.
     Term terms[MAX_TERMS];
+    int64_t visits;       // The planner's work so far. See cost.h.
+    int64_t visit_limit;  // Where the search under way must end.
+    bool is_quick;        // A thorough search was out of reach, so passes are priced roughly.
+    const Choice *latest; // The shape last chosen for any pass, as a hint for the next.
 } Storing;
 
 // Totals over a plan's passes.
@@ -44,5 +49,7 @@ bool storing_runs(const Storing *storing, int errand);
 // last until the next call.
 Pass storing_pass(Storing *storing, int errand);
 
-// The best block shape for a pass from storing_pass().
-const Choice *storing_block(Storing *storing, int errand, Pass *pass, Error *error);
+// The block shape to run a pass from storing_pass() with, once storing_choose() has succeeded. The
+// pass is one of `pass_count`, which share the work of improving on a quick search.
+bool storing_final_block(Storing *storing, int errand, Pass *pass, int pass_count, Choice *choice,
+                         Error *error);

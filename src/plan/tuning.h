@@ -71,8 +71,19 @@ enum { MOST_STRIPS = 1024, MOST_STRIPS_AN_AXIS = 32 };
 #define READ_TOLLS                                                                                 \
     { 2e-9, 100e-9 }
 
-// Blocks visited to price a shape, and to state what the chosen shape reads.
-enum { SEARCH_SAMPLES = 24, FINAL_SAMPLES = 2048 };
+// The planner counts its own work in visits (see cost.h) and never looks at a clock, so that every
+// rank makes the same plan. These limits keep the largest job to about a second, and an ordinary
+// job reaches none of them. Once the first is reached, no further toll is tried either.
+enum {
+    THOROUGH_VISITS = 5000000, // For thorough searches of what to store.
+    QUICK_VISITS = 4000000,    // For the quick search that replaces one that did not finish.
+    POLISH_VISITS = 1500000,   // For improving the block shapes that a quick search left.
+    FINAL_VISITS = 1000000,    // For stating what the passes of a plan read.
+};
 
-// Strips visited for each of those. A pass with fewer blocks visits more of each one's strips.
+// The most blocks visited to price a shape, and to state what the chosen shape reads. A large job
+// gets fewer, down to the least.
+enum { SEARCH_SAMPLES = 24, FINAL_SAMPLES = 2048, LEAST_SAMPLES = 2 };
+
+// Strips visited for each sampled block. A pass with fewer blocks visits more of each one's strips.
 enum { STRIP_SAMPLES = 16 };
