@@ -170,13 +170,13 @@ void term_set_strips(const Planner *planner, Pass *pass, int user, int64_t acros
     int leaf_axis[ROWS] = {0}, trimmed = find_leaf_axes(stage, leaf_axis);
     if (!leaf->is_leaf || trimmed < 0)
         return;
-    const DatasetInfo *dataset = term_dataset(planner, pass, pass->terms[user].source);
+    int64_t chunk[AXES];
+    term_chunk(planner, pass, pass->terms[user].source, chunk);
     memcpy(leaf->strip, leaf->extent, sizeof leaf->strip);
     for (int row = 0; row < stage->recipe.resample.axis_count; row++) {
         int axis = leaf_axis[row];
         if (row != trimmed)
-            leaf->strip[axis] =
-                round_up(divide_up(leaf->extent[axis], across), dataset ? dataset->chunk[axis] : 1);
+            leaf->strip[axis] = round_up(divide_up(leaf->extent[axis], across), chunk[axis]);
     }
 }
 

@@ -46,6 +46,16 @@ const DatasetInfo *term_dataset(const Planner *planner, const Pass *pass, int te
     return planner->graph->datasets[nodes[node].dataset];
 }
 
+void term_chunk(const Planner *planner, const Pass *pass, int term, int64_t chunk[AXES]) {
+    const DatasetInfo *dataset = term_dataset(planner, pass, term);
+    const Picks *picks = planner->graph->nodes[pass->terms[term].node].picks;
+    for (int axis = 0; axis < AXES; axis++) {
+        chunk[axis] = dataset ? dataset->chunk[axis] : 1;
+        if (picks)
+            chunk[axis] = picks_per_chunk(&picks[axis], chunk[axis]);
+    }
+}
+
 static void bound_link(const Graph *graph, const Link *link, const int64_t outer[AXES],
                        Term *inner) {
     map_extent(&link->map, outer, inner->extent);
@@ -137,9 +147,7 @@ void pass_grain(const Planner *planner, const Pass *pass, int64_t grain[AXES]) {
     int64_t grains[MAX_TERMS][AXES] = {0};
     for (int i = 0; i < pass->term_count; i++) {
         const Term *term = &pass->terms[i];
-        const DatasetInfo *dataset = term_dataset(planner, pass, i);
-        for (int axis = 0; axis < AXES; axis++)
-            grains[i][axis] = dataset ? dataset->chunk[axis] : 1;
+        term_chunk(planner, pass, i, grains[i]);
         if (term->is_leaf)
             continue;
         const Stage *stage = &planner->graph->nodes[term->node].stage;
@@ -156,7 +164,7 @@ void pass_grain(const Planner *planner, const Pass *pass, int64_t grain[AXES]) {
 double graph_input_bytes(const Graph *graph) {
     double bytes = 0;
     for (int i = 0; i < graph->node_count; i++)
-        if (graph->nodes[i].kind == NODE_DATASET)
+        if (node_is_whole_dataset(&graph->nodes[i]))
             bytes += node_bytes(&graph->nodes[i]);
     return bytes;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/plan/plan.h"
-#include "src/plan/reach.h"
+#include "src/steps/reach.h"
 
 // What every part of the planner works from.
 typedef struct {
@@ -27,6 +27,9 @@ void pass_grain(const Planner *planner, const Pass *pass, int64_t grain[AXES]);
 
 // The dataset that a term reads, or NULL: for a stage, a table or a scratch file.
 const DatasetInfo *term_dataset(const Planner *planner, const Pass *pass, int term);
+
+// The shape of the chunks that a term reads, in its node's indices. It is all 1 if there are none.
+void term_chunk(const Planner *planner, const Pass *pass, int term, int64_t chunk[AXES]);
 
 // Of all the graph's datasets that a stage reads, decoded.
 double graph_input_bytes(const Graph *graph);

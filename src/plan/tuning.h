@@ -57,6 +57,10 @@
 #define STRIP_LEAST_BYTES (16.0 * (1 << 10))
 enum { MOST_STRIPS = 1024, MOST_STRIPS_AN_AXIS = 32 };
 
+// A scratch copy of a thinly used node fills the disk with voxels that are never read again. It is
+// charged as much as this many decodings of itself, so that some decoding again is preferred.
+#define THIN_COPY_DECODES 5.0
+
 // A stop waits for the blocks in flight, and a kill loses them. Each doubling of their time past
 // this adds a share to the cost.
 #define AT_RISK_SECONDS 1.0

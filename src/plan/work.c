@@ -30,25 +30,38 @@ static double box_bytes(const Box *box, const Node *node) {
     return (double)box_voxels(box) * dtype_size(node->type);
 }
 
-static void work_read_runs(Work *work, const Node *node, const Box *box, double times) {
-    double bytes = times * box_bytes(box, node);
-    work->core_seconds +=
-        bytes / READ_RATE + times * box_runs(box, &node->shape) * READ_RUN_SECONDS;
+// Where a leaf's voxels come from.
+typedef struct {
+    const Node *node;
+    const DatasetInfo *dataset; // NULL for a scratch file.
+    int64_t chunk[AXES];        // From term_chunk().
+} Origin;
+
+// How many calls the reader gets for a box, at most.
+static double origin_calls(const Origin *origin, const Box *box) {
+    return origin->dataset && origin->node->picks ? picks_most_runs(origin->node->picks, box) : 1;
+}
+
+static void work_read_runs(Work *work, const Origin *origin, const Box *box, double times) {
+    const Shape *stored = origin->dataset ? &origin->dataset->shape : &origin->node->shape;
+    double bytes = times * box_bytes(box, origin->node);
+    double runs = fmax(box_runs(box, stored), origin_calls(origin, box));
+    work->core_seconds += bytes / READ_RATE + times * runs * READ_RUN_SECONDS;
     work->bytes_read += bytes;
     work->stored_bytes_read += bytes;
 }
 
-static void work_read_chunks(Work *work, const Node *node, const DatasetInfo *dataset,
-                             const Box *box, double times) {
-    Box whole = shape_box(&node->shape);
-    double chunks = times * box_chunks(box, dataset->chunk);
+static void work_read_chunks(Work *work, const Origin *origin, const Box *box, double times) {
+    const DatasetInfo *dataset = origin->dataset;
+    Box whole = shape_box(&dataset->shape);
+    double chunks = times * box_chunks(box, origin->chunk);
     double share = chunks / box_chunks(&whole, dataset->chunk);
-    double bytes = chunks * (double)extent_voxels(dataset->chunk) * dtype_size(node->type);
+    double bytes = chunks * (double)extent_voxels(dataset->chunk) * dtype_size(dataset->type);
     work->rank_seconds += chunks * CHUNK_SECONDS;
     work->decode.seconds += bytes / (dataset->filtered ? DECODE_RATE : READ_RATE);
     work->decode.chunks += chunks;
     // Edge chunks count as their part of the volume, so that one reading of each comes to 1.
-    work->bytes_read += share * node_bytes(node);
+    work->bytes_read += share * box_bytes(&whole, origin->node);
     work->stored_bytes_read += share * (double)dataset->stored_bytes;
 }
 
@@ -62,8 +75,9 @@ static int64_t sample_place(int64_t sample, int axis, int64_t places) {
 
 static void work_read(Work *work, const Planner *planner, const Pass *pass, int term,
                       const Box *boxes, int64_t most_strips) {
-    const Node *node = &planner->graph->nodes[pass->terms[term].node];
-    const DatasetInfo *dataset = term_dataset(planner, pass, term);
+    Origin origin = {.node = &planner->graph->nodes[pass->terms[term].node],
+                     .dataset = term_dataset(planner, pass, term)};
+    term_chunk(planner, pass, term, origin.chunk);
     Strips strips = strips_of(planner->graph, pass, boxes, term);
     int64_t visits = min_i64(strips.count, most_strips), earlier = (int64_t)work->blocks * visits;
     double times = (double)strips.count / (double)visits;
@@ -72,25 +86,12 @@ static void work_read(Work *work, const Planner *planner, const Pass *pass, int 
             &strips, visits == strips.count ? i : sample_place(earlier + i, 0, strips.count));
         if (box_voxels(&box) == 0)
             continue;
-        work->rank_seconds += times * STRIP_SECONDS;
-        if (dataset && extent_voxels(dataset->chunk) > 1)
-            work_read_chunks(work, node, dataset, &box, times);
+        work->rank_seconds += times * origin_calls(&origin, &box) * STRIP_SECONDS;
+        if (origin.dataset && extent_voxels(origin.dataset->chunk) > 1)
+            work_read_chunks(work, &origin, &box, times);
         else
-            work_read_runs(work, node, &box, times);
+            work_read_runs(work, &origin, &box, times);
     }
-}
-
-static double recipe_taps(const Recipe *recipe) {
-    switch (recipe->primitive) {
-    case PRIMITIVE_PREFILTER: return PREFILTER_REACH;
-    case PRIMITIVE_REDUCE: return (double)extent_voxels(recipe->reduce.factor);
-    case PRIMITIVE_RESAMPLE: break;
-    default: return 0;
-    }
-    double taps = 1;
-    for (int row = 0; row < recipe->resample.axis_count; row++)
-        taps *= recipe->resample.order + 1;
-    return taps;
 }
 
 static void work_compute(Work *work, const Node *node, const Box *box, bool on_device) {
@@ -117,6 +118,8 @@ static void work_write(Work *work, const Graph *graph, PassKind kind, const Node
         return;
     }
     work->rank_seconds += bytes / WRITE_RATE + (kind == PASS_SCRATCH ? bytes / SCRATCH_RATE : 0);
+    if (kind == PASS_SCRATCH && node->is_thinly_used)
+        work->core_seconds += THIN_COPY_DECODES * bytes / DECODE_RATE;
     if (kind == PASS_SCRATCH || !graph->storage.chunked) {
         work->rank_seconds += box_runs(box, &node->shape) * WRITE_RUN_SECONDS;
         return;

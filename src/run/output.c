@@ -90,7 +90,7 @@ double output_bytes(const Output *output) {
     double bytes = 0;
     for (int i = 0; i < graph->node_count; i++) {
         const Node *node = &graph->nodes[i];
-        if (node->kind == NODE_DATASET || node == graph_output(graph))
+        if (node_is_whole_dataset(node) || node == graph_output(graph))
             bytes += node_bytes(node);
     }
     return bytes;

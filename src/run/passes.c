@@ -86,7 +86,7 @@ static bool run_scratch_pass(Passes *passes, int number, Error *error) {
     const Node *node = &passes->graph->nodes[pass_root(pass)];
     // Numbered by node, not by pass, since the next run may have another plan.
     Writer *writer = passes->scratch_writers[number] =
-        writer_open_scratch(setting->output, pass_root(pass), &node->shape, node->type, error);
+        writer_open_scratch(setting->output, node->serial, &node->shape, node->type, error);
     if (!writer || !run_into_writer(passes, pass, writer, error) || !flush(passes, writer, error))
         return false;
     Reader *reader = passes->scratch_readers[number] =
@@ -128,7 +128,7 @@ static bool run_percentiles_pass(Passes *passes, const Pass *pass, Error *error)
     Ranking ranking = {.ranks = setting->ranks,
                        .pool = setting->engine->workers.pool,
                        .output = setting->output,
-                       .note = pass->percentiles_for};
+                       .note = passes->graph->nodes[pass->percentiles_for].serial};
     bool ok = ranking_open(&ranking, error);
     passes->figures->blocks += ranking.selection.rounds_done * pass->block_count;
     passes->figures->blocks_resumed += ranking.selection.rounds_done * pass->block_count;
@@ -140,7 +140,7 @@ static bool run_percentiles_pass(Passes *passes, const Pass *pass, Error *error)
 }
 
 static int losses_note(const Graph *graph) {
-    return graph->node_count;
+    return graph_output(graph)->serial + 1;
 }
 
 // Where the output went through scratch, its own journal has no counts. A note holds the whole

@@ -52,16 +52,31 @@ void slot_enter(Slot *slot, const Route *route, SlotState state) {
     slot->group = (TaskGroup){0};
 }
 
+// The part of a dataset is gathered from it run by run. A scratch file holds the part as it is.
+static bool read_box(Slot *slot, const Route *route, int term, const View *into, Error *error) {
+    const Node *node = node_of(route, term);
+    Reader *reader = route->reader_of_node[route->demand.pass->terms[term].node];
+    const Workers *workers = &route->engine->workers;
+    const DatasetInfo *stored = reader_info(reader);
+    if (!node->picks || stored != route->demand.graph->datasets[node->dataset])
+        return reader_start(reader, into, workers, &slot->group, error);
+    Box run = picks_first_run(node->picks, &into->box);
+    do {
+        View part = picks_run_view(node->picks, &stored->shape, into, &run);
+        if (!reader_start(reader, &part, workers, &slot->group, error))
+            return false;
+    } while (picks_next_run(node->picks, &into->box, &run));
+    return true;
+}
+
 static bool read_strips(Slot *slot, const Route *route, int term, const View *into, Error *error) {
-    const Pass *pass = route->demand.pass;
-    Reader *reader = route->reader_of_node[pass->terms[term].node];
-    Strips strips = strips_of(route->demand.graph, pass, slot->boxes, term);
+    Strips strips = strips_of(route->demand.graph, route->demand.pass, slot->boxes, term);
     for (int64_t i = 0; i < strips.count; i++) {
         Box box = strips_box(&strips, i);
         if (box_voxels(&box) == 0)
             continue;
         View part = view_part(into, &box);
-        if (!reader_start(reader, &part, &route->engine->workers, &slot->group, error))
+        if (!read_box(slot, route, term, &part, error))
             return false;
     }
     return true;

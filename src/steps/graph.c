@@ -2,6 +2,7 @@
 // each pipeline's steps into stages.
 #include "src/job/tables.h"
 #include "src/steps/flow.h"
+#include "src/steps/narrow.h"
 #include "src/steps/storage.h"
 
 #include <stdlib.h>
@@ -204,7 +205,7 @@ bool graph_build(const Job *job, const Prober *prober, Graph *graph, Warnings *w
                          .warnings = warnings,
                          .working = DTYPE_F32};
     warn_if_record_is_unreadable(job, warnings);
-    bool built = job_lower(&lowering, error);
+    bool built = job_lower(&lowering, error) && graph_narrow(graph, error);
     free(lowering.datasets);
     return built;
 }

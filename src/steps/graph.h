@@ -1,5 +1,6 @@
-// A job lowered to kernels. It follows from the job and its inputs' shapes and types alone, never
-// from ranks or budgets, so any node may be stored and read back without changing a bit.
+// A job lowered to kernels. It follows from the job and its inputs' shapes, types and chunks
+// alone, never from ranks or budgets, so any node may be stored and read back without changing a
+// bit.
 #pragma once
 
 #include "core/dataset.h"
@@ -8,10 +9,12 @@
 #include "core/warnings.h"
 #include "kernels/kernel.h"
 #include "src/job/job.h"
+#include "src/steps/picks.h"
 
 typedef enum {
     NODE_DATASET,
     NODE_TABLE, // Values along the last axis, held in memory: a taper's weights, a take's indices.
+                // Only one link leads to a table.
     NODE_STAGE, // One kernel.
 } NodeKind;
 
@@ -51,8 +54,17 @@ typedef struct {
     DType type;
     const char *label; // For people: "scan.h5:/data", "flip + rotate + add".
     int dataset;       // NODE_DATASET: its place in the graph's datasets.
+    // NODE_DATASET: for each axis, the dataset's indices that the node holds. It is NULL for a
+    // whole dataset, and each dataset that a stage reads has one such node, whether in use or not.
+    const Picks *picks;
     const void *table; // NODE_TABLE.
     Stage stage;       // NODE_STAGE.
+    // Names the node's scratch file and notes in a partial output, so a serial must mean the same
+    // voxels in every release. A whole node has its place in the order of lowering, and a node that
+    // is cut down has a higher number. The serial that follows the output's belongs to no node.
+    int serial;
+    // The output needs voxels from all over the node, but few of them, as an oblique slice does.
+    bool is_thinly_used;
 } Node;
 
 // A step's result, for `volproc plan`.
@@ -90,6 +102,11 @@ typedef struct {
 bool graph_build(const Job *job, const Prober *prober, Graph *graph, Warnings *warnings,
                  Error *error);
 void graph_free(Graph *graph);
+
+// Whether a node stands for all of a dataset, and not for a part.
+static inline bool node_is_whole_dataset(const Node *node) {
+    return node->kind == NODE_DATASET && !node->picks;
+}
 
 static inline const Node *graph_output(const Graph *graph) {
     return &graph->nodes[graph->node_count - 1];

@@ -221,8 +221,10 @@ static void random_padding(Dice *dice, Node *node, int axis) {
     stage->source.map = map_compose(&stage->source.map, &shift);
 }
 
-// Any earlier node will do, as it is broadcast along the axes where it is too short.
+// Any earlier node will do, as it is broadcast along the axes where it is too short. Only a table
+// will not, since it belongs to its take.
 static Link random_operand(const Draft *draft, Dice *dice, int operand, const Shape *shape) {
+    operand -= draft->nodes[operand].kind == NODE_TABLE;
     Link link = {operand, map_identity()};
     for (int axis = 0; axis < AXES; axis++) {
         int64_t length = draft->nodes[operand].shape.length[axis];

@@ -1,8 +1,10 @@
 // Runs the plans of random graphs through the plain kernel, in buffers that hold only what was
-// planned, and compares them with each node computed whole.
+// planned, and compares them with each node computed whole. The graphs are first cut down as a
+// job's is, which must leave their outputs as they were.
 #include "kernels/voxel.h"
 #include "src/plan/slab.h"
 #include "src/plan/strips.h"
+#include "src/steps/narrow.h"
 #include "tests/unit/plan_graphs.h"
 
 #include <setjmp.h>
@@ -19,7 +21,8 @@ typedef struct {
     Draft draft;
     View wholes[DRAFT_NODES];
     bool is_stored[DRAFT_NODES], is_ranked[DRAFT_NODES];
-    bool is_trimmed; // Strips left out part of a box.
+    bool is_trimmed;    // Strips left out part of a box.
+    bool skips_indices; // The part of a dataset is more than a box of it.
     Dice dice;
 } Trial;
 
@@ -64,6 +67,62 @@ static void compute_whole(Trial *trial, int number) {
             ((int64_t *)whole->data)[i] = ((const int64_t *)node->table)[i];
         else
             ((double *)whole->data)[i] = dice_real(&trial->dice, -100, 100);
+}
+
+static View gather_dataset(const Node *node, const View *dataset, const Shape *shape) {
+    Box box = shape_box(&node->shape);
+    View whole = view_new(node->type, &box);
+    if (!node->picks) {
+        view_copy(&whole, dataset, &box);
+        return whole;
+    }
+    Box run = picks_first_run(node->picks, &box);
+    do {
+        View piece = picks_run_view(node->picks, shape, &whole, &run);
+        view_copy(&piece, dataset, &piece.box);
+    } while (picks_next_run(node->picks, &box, &run));
+    return whole;
+}
+
+static void draft_narrow(Draft *draft) {
+    Graph *graph = &draft->graph;
+    graph->nodes = malloc(sizeof draft->nodes);
+    assert_non_null(graph->nodes);
+    memcpy(graph->nodes, draft->nodes, (size_t)graph->node_count * sizeof(Node));
+    assert_true(graph_narrow(graph, &(Error){0}));
+    memcpy(draft->nodes, graph->nodes, (size_t)graph->node_count * sizeof(Node));
+    free(graph->nodes);
+    graph->nodes = draft->nodes;
+}
+
+// Cuts the graph down, and computes each node again. A node that has kept its serial, as the output
+// must, has the same voxels as before: a scratch file from an earlier run would be taken for it.
+static void narrow_trial(Trial *trial) {
+    Graph *graph = &trial->draft.graph;
+    int count = graph->node_count;
+    View before[DRAFT_NODES];
+    memcpy(before, trial->wholes, (size_t)count * sizeof(View));
+    draft_narrow(&trial->draft);
+    assert_int_equal(graph_output(graph)->serial, count - 1);
+    for (int number = 0; number < graph->node_count; number++) {
+        const Node *node = &graph->nodes[number];
+        View *whole = &trial->wholes[number];
+        if (node->kind == NODE_DATASET) {
+            *whole = gather_dataset(node, &before[0], &graph->datasets[0]->shape);
+            for (int axis = 0; node->picks && axis < AXES; axis++)
+                trial->skips_indices |= !picks_are_range(&node->picks[axis]);
+        } else {
+            compute_whole(trial, number);
+        }
+        assert_int_not_equal(node->serial, count);
+        if (node->kind == NODE_TABLE || node->serial > count)
+            continue;
+        assert_memory_equal(&whole->box, &before[node->serial].box, sizeof(Box));
+        assert_memory_equal(whole->data, before[node->serial].data,
+                            (size_t)box_voxels(&whole->box) * 8);
+    }
+    for (int number = 0; number < count; number++)
+        free(before[number].data);
 }
 
 static void run_kernel(const Kernel *kernel) {
@@ -216,7 +275,7 @@ static Resources random_resources(Dice *dice) {
 static void blocks_give_the_values_of_the_whole(void **state) {
     (void)state;
     static Trial trial;
-    int refusals = 0, with_scratch = 0, trimmed = 0;
+    int refusals = 0, with_scratch = 0, trimmed = 0, sparse = 0;
     for (int seed = 0; seed < GRAPHS; seed++) {
         memset(&trial, 0, sizeof trial);
         trial.dice = dice_seeded((uint64_t)seed);
@@ -224,6 +283,7 @@ static void blocks_give_the_values_of_the_whole(void **state) {
         Graph *graph = &trial.draft.graph;
         for (int node = 0; node < graph->node_count; node++)
             compute_whole(&trial, node);
+        narrow_trial(&trial);
         Resources resources = random_resources(&trial.dice);
         Plan plan = plan_within(graph, &resources, &refusals);
         for (int i = 0; i < plan.pass_count; i++) {
@@ -233,6 +293,7 @@ static void blocks_give_the_values_of_the_whole(void **state) {
         }
         with_scratch += plan.scratch_bytes > 0;
         trimmed += trial.is_trimmed;
+        sparse += trial.skips_indices;
         plan_free(&plan);
         for (int node = 0; node < graph->node_count; node++)
             free(trial.wholes[node].data);
@@ -241,6 +302,7 @@ static void blocks_give_the_values_of_the_whole(void **state) {
     assert_in_range(refusals, GRAPHS / 50, GRAPHS);
     assert_in_range(with_scratch, GRAPHS / 50, GRAPHS);
     assert_in_range(trimmed, GRAPHS / 50, GRAPHS);
+    assert_in_range(sparse, GRAPHS / 50, GRAPHS);
 }
 
 int main(void) {

@@ -1,4 +1,4 @@
-#include "src/plan/reach.h"
+#include "src/steps/reach.h"
 
 #include "core/memory.h"
 
@@ -90,6 +90,19 @@ Box stage_reach(const Graph *graph, const Stage *stage, const Box *kernel, Rigou
         break;
     }
     return reach;
+}
+
+double recipe_taps(const Recipe *recipe) {
+    switch (recipe->primitive) {
+    case PRIMITIVE_PREFILTER: return PREFILTER_REACH;
+    case PRIMITIVE_REDUCE: return (double)extent_voxels(recipe->reduce.factor);
+    case PRIMITIVE_RESAMPLE: break;
+    default: return 0;
+    }
+    double taps = 1;
+    for (int row = 0; row < recipe->resample.axis_count; row++)
+        taps *= recipe->resample.order + 1;
+    return taps;
 }
 
 bool spread_measure(const Node *table, Spread *spread, Error *error) {

@@ -1,8 +1,8 @@
 // What part of its source a stage's primitive reads. kernels/voxel.h is the definition.
 #pragma once
 
-#include "src/plan/interval.h"
 #include "src/steps/graph.h"
+#include "src/steps/interval.h"
 
 // For a take's table: no two values at most 2^k entries apart differ by more than over[k].
 typedef struct {
@@ -20,6 +20,9 @@ Box stage_reach(const Graph *graph, const Stage *stage, const Box *kernel, Rigou
 // The indices that a box of kernel indices reads along one resampled axis, before the mode extends
 // the source to them.
 Interval resample_taps(const Resample *resample, int row, const Box *kernel);
+
+// About how many source voxels are combined into one result. It is 0 where one is only picked.
+double recipe_taps(const Recipe *recipe);
 
 // Turns the extent of a box of kernel indices, wherever it lies, into a bound on its reach.
 // `spread` is for a take.

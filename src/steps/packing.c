@@ -1,0 +1,230 @@
+#include "src/steps/packing.h"
+
+#include "src/steps/interval.h"
+
+#include <stdlib.h>
+
+// Contiguous storage is read as if it had chunks of this size, since smaller reads cost more in
+// calls than they save in bytes.
+enum { LEAST_READ_BYTES = 64 << 10 };
+
+// A table may come back to a chunk that it has left, as a roll does. The chunk is read again for
+// that, which keeps the boxes small, as long as no more than one in this many is.
+enum { LAYERS_A_RETURN = 8 };
+
+// How the chunks of the datasets behind a node divide one of its axes: index i lies in layer
+// (i + phase) / depth. Where the datasets differ, the deepest chunks count.
+typedef struct {
+    int64_t depth, phase;
+    bool has_stride; // A link on the way skips indices, so only cells of width 1 get through.
+    bool is_blocked; // No list of picks gets through to the datasets.
+} Layers;
+
+static const Layers SINGLE_INDICES = {.depth = 1}, BLOCKED = {.depth = 1, .is_blocked = true};
+
+int64_t dataset_depth(const DatasetInfo *dataset, int axis) {
+    if (extent_voxels(dataset->chunk) > 1)
+        return dataset->chunk[axis];
+    int64_t bytes = dtype_size(dataset->type);
+    for (int inner = axis + 1; inner < AXES; inner++)
+        bytes *= dataset->shape.length[inner];
+    return divide_up(LEAST_READ_BYTES, bytes);
+}
+
+bool stage_is_batched(const Stage *stage, int axis) {
+    const Recipe *recipe = &stage->recipe;
+    switch (recipe->primitive) {
+    case PRIMITIVE_COPY: return stage->source_box.count[axis] == stage->source_shape.length[axis];
+    case PRIMITIVE_TAKE: return axis != recipe->take_axis;
+    case PRIMITIVE_PREFILTER: return axis != recipe->prefilter.axis;
+    case PRIMITIVE_REDUCE: return recipe->reduce.factor[axis] == 1;
+    case PRIMITIVE_RESAMPLE: break;
+    }
+    for (int row = 0; row < recipe->resample.axis_count; row++)
+        if (recipe->resample.axis[row] == axis)
+            return false;
+    return true;
+}
+
+static Layers layers_join(Layers one, Layers other) {
+    Layers both = other.depth > one.depth ? other : one;
+    both.has_stride = one.has_stride || other.has_stride;
+    both.is_blocked = one.is_blocked || other.is_blocked || (both.has_stride && both.depth > 1);
+    return both;
+}
+
+// The layers of a map's inner axis, as its outer indices see them.
+static Layers layers_outside(Layers inner, const Map *map, int axis) {
+    int64_t step = map->step[axis], depth = inner.depth;
+    if (llabs(step) > 1)
+        return (Layers){
+            .depth = 1, .has_stride = true, .is_blocked = inner.is_blocked || llabs(step) < depth};
+    int64_t phase = ((inner.phase + map->offset[axis]) % depth + depth) % depth;
+    inner.phase = step > 0 ? phase : depth - 1 - phase;
+    return inner;
+}
+
+// The inner axis that moves with an outer one, or -1 if the map broadcasts along that.
+static int map_inner_axis(const Map *map, int outer_axis) {
+    for (int axis = 0; axis < AXES; axis++)
+        if (map->step[axis] != 0 && map->axis[axis] == outer_axis)
+            return axis;
+    return -1;
+}
+
+static Layers link_layers(const Graph *graph, const int *users, const Link *link, int outer_axis);
+
+static Layers stage_layers(const Graph *graph, const int *users, const Stage *stage, int axis) {
+    const Recipe *recipe = &stage->recipe;
+    int kernel_axis = map_inner_axis(&stage->placement, axis);
+    Layers layers = BLOCKED;
+    if (kernel_axis >= 0 && stage_is_batched(stage, kernel_axis))
+        layers = layers_outside(link_layers(graph, users, &stage->source, kernel_axis),
+                                &stage->placement, kernel_axis);
+    else if (kernel_axis >= 0 && recipe->primitive == PRIMITIVE_TAKE)
+        layers = SINGLE_INDICES; // Its own table takes the picks in.
+    for (int i = 0; i < recipe->operand_count; i++)
+        layers = layers_join(layers, link_layers(graph, users, &stage->operand[i], axis));
+    return layers;
+}
+
+static Layers link_layers(const Graph *graph, const int *users, const Link *link, int outer_axis) {
+    const Node *node = &graph->nodes[link->node];
+    int axis = map_inner_axis(&link->map, outer_axis);
+    if (axis < 0)
+        return SINGLE_INDICES;
+    Layers layers = SINGLE_INDICES;
+    if (node->kind == NODE_DATASET)
+        layers.depth = dataset_depth(graph->datasets[node->dataset], axis);
+    else if (users[link->node] > 1)
+        layers = BLOCKED;
+    else if (node->kind == NODE_STAGE)
+        layers = stage_layers(graph, users, &node->stage, axis);
+    return layers_outside(layers, &link->map, axis);
+}
+
+// A take's table on its way to being packed.
+typedef struct {
+    const int64_t *indices;
+    int64_t count;
+    Layers layers;
+    int64_t *places; // The new table. At first it holds the number of each entry's cell.
+    int64_t cells;
+} Packing;
+
+static int64_t layer_of(const Layers *layers, int64_t index) {
+    return (index + layers->phase) / layers->depth;
+}
+
+static int64_t entry_layer(const Packing *packing, int64_t entry) {
+    return layer_of(&packing->layers, packing->indices[entry]);
+}
+
+// Whether the table walks through neighbouring layers in one direction. Packing then gains nothing.
+static bool table_is_gapless(const Packing *packing) {
+    bool ascends = true, descends = true;
+    for (int64_t i = 1; i < packing->count && (ascends || descends); i++) {
+        int64_t step = entry_layer(packing, i) - entry_layer(packing, i - 1);
+        ascends = ascends && (step == 0 || step == 1);
+        descends = descends && (step == 0 || step == -1);
+    }
+    return ascends || descends;
+}
+
+static int compare_indices(const void *one, const void *other) {
+    int64_t a = *(const int64_t *)one, b = *(const int64_t *)other;
+    return (a > b) - (a < b);
+}
+
+// Returns how many different values there are, and leaves those at the front in ascending order.
+static int64_t sort_unique(int64_t *values, int64_t count) {
+    qsort(values, (size_t)count, sizeof *values, compare_indices);
+    int64_t unique = 1;
+    for (int64_t i = 1; i < count; i++)
+        if (values[i] != values[unique - 1])
+            values[unique++] = values[i];
+    return unique;
+}
+
+// Gives each of the layers in `used` one cell, in the order in which the table comes to them.
+static bool share_cells(Packing *packing, const int64_t *used, int64_t used_count, Arena *arena,
+                        Error *error) {
+    int64_t *ends = arena_new(arena, (size_t)used_count, sizeof *ends, error); // A cell, plus 1.
+    packing->cells = 0;
+    for (int64_t i = 0; ends && i < packing->count; i++) {
+        int64_t layer = entry_layer(packing, i);
+        const int64_t *at = bsearch(&layer, used, (size_t)used_count, sizeof *at, compare_indices);
+        if (ends[at - used] == 0)
+            ends[at - used] = ++packing->cells;
+        packing->places[i] = ends[at - used] - 1;
+    }
+    return ends != NULL;
+}
+
+// Each visit of the table to a layer gets a cell, unless it comes back too often for that.
+static bool number_cells(Packing *packing, Arena *arena, Error *error) {
+    int64_t *visited = arena_new(arena, (size_t)packing->count, sizeof *visited, error);
+    if (!visited)
+        return false;
+    for (int64_t i = 0; i < packing->count; i++) {
+        if (i == 0 || entry_layer(packing, i) != visited[packing->cells - 1])
+            visited[packing->cells++] = entry_layer(packing, i);
+        packing->places[i] = packing->cells - 1;
+    }
+    int64_t used = sort_unique(visited, packing->cells);
+    return packing->cells - used <= used / LAYERS_A_RETURN ||
+           share_cells(packing, visited, used, arena, error);
+}
+
+// A cell stays within its layer. All cells have the same width, so that the packed axis has a
+// regular grid of chunks for the planner to fit its blocks to.
+static bool place_cells(const Packing *packing, Arena *arena, Picks *picks, Error *error) {
+    const Layers *layers = &packing->layers;
+    int64_t *places = packing->places, width = 1;
+    int64_t *starts = arena_new(arena, (size_t)packing->cells, sizeof *starts, error);
+    if (!starts)
+        return false;
+    for (int64_t cell = 0; cell < packing->cells; cell++)
+        starts[cell] = INT64_MAX;
+    for (int64_t i = 0; i < packing->count; i++)
+        starts[places[i]] = min_i64(starts[places[i]], packing->indices[i]);
+    for (int64_t i = 0; i < packing->count; i++)
+        width = max_i64(width, packing->indices[i] - starts[places[i]] + 1);
+    for (int64_t cell = 0; cell < packing->cells; cell++) {
+        int64_t end = (layer_of(layers, starts[cell]) + 1) * layers->depth - layers->phase;
+        starts[cell] = min_i64(starts[cell], end - width);
+    }
+    for (int64_t i = 0; i < packing->count; i++)
+        places[i] = places[i] * width + packing->indices[i] - starts[places[i]];
+    *picks = (Picks){.cells = packing->cells, .width = width, .starts = starts};
+    return true;
+}
+
+static Picks place_range(const Packing *packing) {
+    Interval all = {packing->indices[0], packing->indices[0]};
+    for (int64_t i = 0; i < packing->count; i++)
+        all = interval_with(all, packing->indices[i]);
+    for (int64_t i = 0; i < packing->count; i++)
+        packing->places[i] = packing->indices[i] - all.first;
+    return picks_range(all.first, all.last - all.first + 1);
+}
+
+bool take_pack(Graph *graph, const int *users, const Stage *take, Picks *picks, Error *error) {
+    Node *table = &graph->nodes[take->indices.node];
+    Packing packing = {.indices = table->table,
+                       .count = table->shape.length[LAST_AXIS],
+                       .layers = link_layers(graph, users, &take->source, take->recipe.take_axis)};
+    packing.places = arena_new(&graph->arena, (size_t)packing.count, sizeof(int64_t), error);
+    if (!packing.places)
+        return false;
+    table->table = packing.places;
+    if (packing.layers.is_blocked || table_is_gapless(&packing)) {
+        *picks = place_range(&packing);
+        return true;
+    }
+    Arena arena = {0};
+    bool ok =
+        number_cells(&packing, &arena, error) && place_cells(&packing, &graph->arena, picks, error);
+    arena_free(&arena);
+    return ok;
+}
