@@ -1,10 +1,13 @@
 #include "io/posix_util.h"
 
 #include "core/box.h"
+#include "core/path.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 // Some file systems mishandle a single transfer of 2 GiB.
@@ -37,7 +40,8 @@ bool posix_fail_write(const char *path, int code, Error *error) {
     if (code == ENOSPC || code == EDQUOT)
         remedy = "; free some space and run the same command again";
     else if (code == EFBIG)
-        remedy = "; raise the file-size limit (ulimit -f)";
+        remedy = "; raise the file-size limit (ulimit -f), or on Lustre give the folder more "
+                 "stripes (lfs setstripe -c) and remove the partial output";
     else if (code == EACCES || code == EROFS)
         remedy = "; choose a folder that you may write to";
     return error_fail(error, "cannot write '%s': %s%s", path, strerror(code), remedy);
@@ -55,6 +59,14 @@ bool posix_write(int file, const void *data, int64_t bytes, int64_t offset, cons
             return posix_fail_write(path, code, error);
     }
     return true;
+}
+
+// A client that finds the folder changed looks its names up again. Failures are left for the
+// caller's own call on the path to meet and explain.
+void posix_refresh_name(const char *path) {
+    struct statx unused;
+    (void)statx(AT_FDCWD, path_folder(path).text, AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &unused);
+    (void)statx(AT_FDCWD, path, AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &unused);
 }
 
 bool posix_leads_nowhere(int code) {

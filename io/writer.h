@@ -76,7 +76,7 @@ bool writer_write_together(Writer *writer, const View *block, TaskGroup *group, 
 bool writer_record(Writer *writer, const Box *box, const Losses *losses, Error *error);
 
 // Collective, with no write in flight. Syncs and journals all that is recorded: before a stop, and
-// before a scratch file is read.
+// before a scratch file is read, which every node then sees whole.
 bool writer_flush(Writer *writer, Error *error);
 
 // A few bytes that a later run of the same job finds again, such as a finished pass's statistics.

@@ -147,6 +147,8 @@ bool file_check_unchanged(const InputFile *file, int descriptor, Error *error) {
     struct stat now;
     if (file->size < 0)
         return true;
+    if (descriptor < 0)
+        posix_refresh_name(file->path);
     if ((descriptor >= 0 ? fstat(descriptor, &now) : stat(file->path, &now)) != 0)
         return error_fail(error, "cannot read '%s' any longer: %s", file->path, strerror(errno));
     if (now.st_size == file->size && now.st_mtim.tv_sec == file->modified.tv_sec &&

@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 #include "io/posix_util.h"
+#include "io/write/counter.h"
 #include "io/write/encoder.h"
 #include "io/write/window.h"
 
@@ -31,26 +32,17 @@ typedef struct {
     void *workspace;
 } Lane;
 
-void appender_open(Appender *appender, const Array *array, int64_t end) {
-    const Ranks *ranks = array->ranks;
+bool appender_open(Appender *appender, const Array *array, int64_t end, Error *error) {
     appender->array = array;
-    appender->end = &appender->own_end;
-    if (ranks->size > 1 && array->method != METHOD_SPOOLED) {
-        const char *what = "sharing memory between ranks";
-        MPI_Aint size = ranks->rank == 0 ? sizeof *appender->end : 0;
-        int unit = 1;
-        mpi_check(MPI_Win_allocate_shared(size, unit, MPI_INFO_NULL, ranks->comm, &appender->end,
-                                          &appender->shared),
-                  what);
-        mpi_check(MPI_Win_shared_query(appender->shared, 0, &size, &unit, &appender->end), what);
-    }
-    if (ranks->rank == 0 || appender->end == &appender->own_end)
-        atomic_store(appender->end, end);
+    atomic_store(&appender->own_end, end);
+    bool shares_file = array->ranks->size > 1 && array->method != METHOD_SPOOLED;
+    appender->end = shares_file ? counter_open(array->ranks, end, error) : &appender->own_end;
+    return appender->end != NULL;
 }
 
 void appender_close(Appender *appender) {
-    if (appender->end && appender->end != &appender->own_end)
-        mpi_check(MPI_Win_free(&appender->shared), "freeing shared memory");
+    if (appender->end != &appender->own_end)
+        counter_close(appender->end);
     appender->end = NULL;
 }
 

@@ -11,12 +11,11 @@ typedef struct {
     const Array *array;
     atomic_llong *end; // Of the file: `own_end`, or in memory that the ranks share.
     atomic_llong own_end;
-    MPI_Win shared;
 } Appender;
 
-// Both are collective. Where ranks share the file, the first one's `end` counts, once they have
-// next agreed on something.
-void appender_open(Appender *appender, const Array *array, int64_t end);
+// Collective. `end` is where the next chunk goes. Ranks that share the file use rank 0's.
+bool appender_open(Appender *appender, const Array *array, int64_t end, Error *error);
+// Accepts an appender that is not open.
 void appender_close(Appender *appender);
 
 bool appender_start(const Appender *appender, Recorder *recorder, const View *block,

@@ -22,6 +22,10 @@ void array_chunk_corner(const Array *array, int64_t number, hsize_t *corner) {
     hdf5_dims(chunk.start, array->shape.rank, corner);
 }
 
+bool array_spans_nodes(const Array *array) {
+    return !array->ranks->one_node && array->ranks->size > 1;
+}
+
 bool array_appends(const Array *array) {
     return array->storage.chunked && array->method != METHOD_COLLECTIVE;
 }

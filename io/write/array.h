@@ -34,6 +34,9 @@ int64_t array_chunk_count(const Array *array);
 // As HDF5 takes it. Chunks are numbered in C order.
 void array_chunk_corner(const Array *array, int64_t number, hsize_t *corner);
 
+// Whether ranks on more than one node write it.
+bool array_spans_nodes(const Array *array);
+
 // Whether chunks are appended as they come, and indexed at commit.
 bool array_appends(const Array *array);
 

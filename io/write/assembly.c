@@ -176,7 +176,7 @@ static bool finish_file(Assembly *assembly, const char *dataset, Error *error) {
     return ok;
 }
 
-// Opened anew, an NFS client forgets the size and the pages that it knew before others wrote.
+// disk_open() makes this node forget the size and the pages that it knew before others wrote.
 static bool reopen(Assembly *assembly, Error *error) {
     bool closed = disk_close(assembly->file, true, assembly->path.text, error);
     assembly->file = closed ? disk_open(assembly->path.text, O_RDWR, error) : -1;

@@ -15,6 +15,7 @@
 // A failure counts as a file, so that nothing is replaced in doubt, and it sets the error.
 static bool exists(const char *path, Error *error) {
     struct stat status;
+    posix_refresh_name(path);
     return lstat(path, &status) == 0 || posix_doubt(path, error) || error->status != STATUS_DONE;
 }
 
@@ -60,6 +61,7 @@ static bool resolve_scratch_folder(const char *given, Path *folder, Error *error
 // Survives a rename. Zero where there is no such file.
 static uint64_t file_stamp(const char *path) {
     struct stat status;
+    posix_refresh_name(path);
     if (lstat(path, &status) != 0)
         return 0;
     uint64_t stamp = hash_word(hash_word(HASH_START, status.st_ino), (uint64_t)status.st_size);
@@ -161,8 +163,7 @@ bool claim_take(Claim *claim, uint64_t layout, int ranks, Error *error) {
         return false;
     claim->owns_pieces = true;
     claim->state.ranks = max_i64(claim->state.ranks, ranks);
-    return move_scratch(claim, &scratch_folder, error) && claim_save(claim, error) &&
-           (ranks == 1 || disk_sync(claim->lock.file, piece_state(spec->file).text, error));
+    return move_scratch(claim, &scratch_folder, error) && claim_save(claim, error);
 }
 
 bool claim_join(Claim *claim, Error *error) {
@@ -186,9 +187,12 @@ bool claim_check_held(const Claim *claim, Error *error) {
                       piece_state(output).text);
 }
 
+// Each rank syncs the state before it first journals, but that cannot reach another node's cache.
 bool claim_save(const Claim *claim, Error *error) {
+    Path path = piece_state(claim->spec->file);
     return claim_check_held(claim, error) &&
-           state_save(claim->lock.file, piece_state(claim->spec->file).text, &claim->state, error);
+           state_save(claim->lock.file, path.text, &claim->state, error) &&
+           (!disk_is_networked(path.text) || disk_sync(claim->lock.file, path.text, error));
 }
 
 static bool give_name(Claim *claim, const Losses *losses, Error *error) {

@@ -3,10 +3,10 @@
 #include "core/clock.h"
 #include "io/hdf5_util.h"
 #include "io/posix_util.h"
+#include "io/write/hints.h"
 #include "io/write/watchdog.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/resource.h>
 
 // MPI counts in int, and HDF5 1.10 loses the tail of a transfer near 2 GiB.
@@ -15,41 +15,27 @@ enum { LARGEST_TRANSFER = 1 << 30 };
 // For ranks to meet again after a failure, and for a file with nothing to sync to open or close.
 static const double REGROUP_SECONDS = 2, STUCK_SECONDS = 30;
 
-static const char *const HINTING = "setting MPI-IO hints";
-
-bool collective_check_hints(const WriterSpec *spec, Error *error) {
-    for (size_t i = 0; i < (size_t)spec->hint_count; i++) {
-        size_t key = strlen(spec->hints[2 * i]), value = strlen(spec->hints[2 * i + 1]);
-        if (key == 0 || key >= MPI_MAX_INFO_KEY || value == 0 || value >= MPI_MAX_INFO_VAL)
-            return error_refuse(error,
-                                "the MPI-IO hint '%s' needs a name of 1 to %d bytes and a value of "
-                                "1 to %d",
-                                spec->hints[2 * i], MPI_MAX_INFO_KEY - 1, MPI_MAX_INFO_VAL - 1);
+bool collective_create_empty(const WriterSpec *spec, const Array *array, Error *error) {
+    MpiPath name;
+    if (!mpi_path_open(&name, array, error)) {
+        mpi_path_close(&name);
+        return false;
     }
-    return true;
-}
-
-static MPI_Info make_hints(const WriterSpec *spec) {
-    MPI_Info hints = MPI_INFO_NULL;
-    mpi_check(MPI_Info_create(&hints), HINTING);
-    for (size_t i = 0; i < (size_t)spec->hint_count; i++)
-        mpi_check(MPI_Info_set(hints, spec->hints[2 * i], spec->hints[2 * i + 1]), HINTING);
-    return hints;
-}
-
-bool collective_create_empty(const WriterSpec *spec, const char *path, Error *error) {
-    MPI_Info hints = make_hints(spec);
+    MPI_Info hints = hints_make(spec);
     MPI_File file = MPI_FILE_NULL;
-    int code = MPI_File_open(MPI_COMM_SELF, path, MPI_MODE_CREATE | MPI_MODE_RDWR, hints, &file);
+    int code =
+        MPI_File_open(MPI_COMM_SELF, name.path.text, MPI_MODE_CREATE | MPI_MODE_RDWR, hints, &file);
     if (code == MPI_SUCCESS)
         code = MPI_File_close(&file);
-    mpi_check(MPI_Info_free(&hints), HINTING);
+    hints_free(&hints);
+    mpi_path_close(&name);
     if (code == MPI_SUCCESS)
         return true;
     char reason[MPI_MAX_ERROR_STRING] = "";
     int length = 0;
     (void)MPI_Error_string(code, reason, &length);
-    return error_refuse(error, "MPI-IO cannot create '%s': %s; check the hints", path, reason);
+    return error_refuse(error, "MPI-IO cannot create '%s': %s; check the hints", array->path.text,
+                        reason);
 }
 
 static bool fail_write(const Array *array, Error *error) {
@@ -83,7 +69,7 @@ static bool secure_room(const Array *array, Error *error) {
 }
 
 static bool prepare(Collective *collective, const WriterSpec *spec, hid_t access, Error *error) {
-    MPI_Info hints = make_hints(spec);
+    MPI_Info hints = hints_make(spec);
     collective->transfer = H5Pcreate(H5P_DATASET_XFER);
     bool ok = (access >= 0 && collective->transfer >= 0 &&
                H5Pset_dxpl_mpio(collective->transfer, H5FD_MPIO_COLLECTIVE) >= 0) ||
@@ -91,7 +77,7 @@ static bool prepare(Collective *collective, const WriterSpec *spec, hid_t access
     ok = ranks_agree(collective->array->ranks, ok, error) &&
          (H5Pset_fapl_mpio(access, collective->array->ranks->comm, hints) >= 0 ||
           fail_write(collective->array, error));
-    mpi_check(MPI_Info_free(&hints), HINTING);
+    hints_free(&hints);
     return ok;
 }
 
@@ -109,7 +95,8 @@ static bool open_file(Collective *collective, hid_t access, Error *error) {
     note_stuck(array, "opening", &stuck);
     Watchdog watchdog = {0};
     watchdog_start(&watchdog, STUCK_SECONDS, array->ranks->rank, &stuck);
-    collective->file = H5Fopen(array->path.text, H5F_ACC_RDWR, access);
+    posix_refresh_name(collective->name.path.text);
+    collective->file = H5Fopen(collective->name.path.text, H5F_ACC_RDWR, access);
     watchdog_stop(&watchdog);
     return collective->file >= 0 || fail_write(array, error);
 }
@@ -129,6 +116,7 @@ bool collective_open(Collective *collective, const WriterSpec *spec, const Array
     collective->synced_at = clock_seconds();
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     bool ok = ranks_agree(ranks, secure_room(array, error), error) &&
+              ranks_agree(ranks, mpi_path_open(&collective->name, array, error), error) &&
               ranks_agree(ranks, prepare(collective, spec, access, error), error) &&
               regroup(collective, open_file(collective, access, error), error) &&
               ranks_agree(ranks, open_dataset(collective, spec->dataset, error), error);
@@ -244,6 +232,7 @@ bool collective_close(Collective *collective, Error *error) {
     bool ok = close_handles(collective, error);
     watchdog_stop(&watchdog);
     ok = regroup(collective, ok && sync_own_file(array, error), error);
+    mpi_path_close(&collective->name);
     *collective = (Collective){0};
     return ok;
 }

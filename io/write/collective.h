@@ -1,22 +1,22 @@
-// Writes through parallel HDF5 and MPI-IO. Every call but the first two is collective, and fails on
-// all ranks or on none.
+// Writes through parallel HDF5 and MPI-IO. Every call but the first is collective, and fails on all
+// ranks or on none.
 #pragma once
 
-#include "io/write/array.h"
+#include "io/write/mpi_path.h"
 #include "io/writer.h"
 
 // Starts zeroed.
 typedef struct {
     const Array *array;
+    MpiPath name;
     hid_t file, dataset, type, transfer;
     double synced_at;
     Error failure; // The first that the ranks agreed on.
 } Collective;
 
-bool collective_check_hints(const WriterSpec *spec, Error *error);
-
-// For one rank. Hints on striping take effect only on a file that MPI-IO creates.
-bool collective_create_empty(const WriterSpec *spec, const char *path, Error *error);
+// For rank 0. Creates NAME.partial, as hints on striping take effect only on a file that MPI-IO
+// creates.
+bool collective_create_empty(const WriterSpec *spec, const Array *array, Error *error);
 
 // Close it after a failure too.
 bool collective_open(Collective *collective, const WriterSpec *spec, const Array *array,

@@ -9,10 +9,17 @@
 
 typedef enum {
     DISK_IN_PLACE, // Local, and an allocated block stays allocated: safe to map.
-    DISK_PARALLEL, // Keeps the writes of several nodes apart by itself.
-    DISK_OTHER
+    DISK_LOCAL,    // Local, but a write may need new room, as on Btrfs and ZFS.
+    DISK_PARALLEL, // Lustre or GPFS, which keep the caches of all nodes right by themselves.
+    DISK_NFS,
+    DISK_OTHER // Any other network file system, and whatever is not recognised.
 } DiskKind;
 
+// Makes this node forget what it has cached of a file, so that it next sees what other nodes have
+// synced. This node's own writes must be synced first. An absent file is no failure.
+bool disk_refresh(const char *path, Error *error);
+
+// Opens a file after disk_refresh(), since any piece may last have been written by another node.
 // Gives -1 on failure.
 int disk_open(const char *path, int flags, Error *error);
 // Closes a file that may be -1. It keeps an earlier error, and returns false after one.
@@ -37,7 +44,9 @@ int disk_allocate(int file, int64_t offset, int64_t bytes);
 // Bytes of a sparse file that have no room on the disk yet.
 int64_t disk_unallocated(const char *path);
 
-DiskKind disk_kind(const char *folder);
+DiskKind disk_kind(const char *path);
+// Whether other nodes may be using the same files.
+bool disk_is_networked(const char *path);
 // INT64_MAX where the file system does not say.
 int64_t disk_free_bytes(const char *folder);
 bool disk_is_shared_by(const char *path, const char *other);

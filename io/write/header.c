@@ -6,20 +6,28 @@
 #include "io/posix_util.h"
 #include "io/write/collective.h"
 #include "io/write/driver.h"
+#include "io/write/hints.h"
 #include "io/write/pieces.h"
+#include "io/write/stripes.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 
-// A stripe (Lustre and GPFS give theirs as the block size), or less where that would waste much.
-static int64_t choose_alignment(const WriterSpec *spec, const Array *array, int file) {
+// The file's real stripe, or else the one that the hints ask for, or else the file system's block.
+// The block size is what GPFS stripes by, but Lustre gives a transfer size there.
+static int64_t find_stripe_bytes(const WriterSpec *spec, const Array *array, int file) {
     struct stat status;
-    int64_t stripe = fstat(file, &status) == 0 ? status.st_blksize : 0;
-    for (size_t i = 0; i < (size_t)spec->hint_count; i++)
-        if (strcmp(spec->hints[2 * i], "striping_unit") == 0)
-            stripe = strtoll(spec->hints[2 * i + 1], NULL, 10);
+    int64_t bytes = stripes_of(array->path.text, array_bytes(array)).bytes;
+    if (bytes <= 0)
+        bytes = hints_stripe_bytes(spec);
+    if (bytes <= 0 && fstat(file, &status) == 0)
+        bytes = status.st_blksize;
+    return bytes;
+}
+
+// Voxels start on a stripe, or on less where that would waste much.
+static int64_t choose_alignment(const WriterSpec *spec, const Array *array, int file) {
+    int64_t stripe = find_stripe_bytes(spec, array, file);
     int64_t affordable = array_bytes(array) / 8;
     if (stripe > 0 && stripe <= affordable)
         return stripe;
@@ -118,7 +126,7 @@ bool header_create(const WriterSpec *spec, const Array *array, int64_t *offset, 
                    Error *error) {
     Path data = piece_data(spec->file), head = piece_head(spec->file);
     if (!disk_remove(data.text, error) ||
-        (spec->hint_count > 0 && !collective_create_empty(spec, data.text, error)))
+        (spec->hint_count > 0 && !collective_create_empty(spec, array, error)))
         return false;
     if (!array_appends(array))
         return create_file(spec, array, data.text, offset, warnings, error);

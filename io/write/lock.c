@@ -30,6 +30,7 @@ static int set_lock(int file, short type) {
 // A run that ends removes the state, perhaps after this one opened it.
 static bool still_has_name(int file, const char *path, Error *error) {
     struct stat held, named;
+    posix_refresh_name(path);
     if (fstat(file, &held) != 0 || stat(path, &named) != 0)
         return errno != ESTALE && posix_doubt(path, error); // As NFS tells of a removal.
     return held.st_ino == named.st_ino;
@@ -91,9 +92,11 @@ bool lock_take(Lock *lock, const char *output, Error *error) {
     while ((attempt = try_lock(lock, path.text, &is_new, error)) == LOCK_BUSY &&
            clock_seconds() < end)
         nap(0.02);
-    if (attempt == LOCK_WON || attempt == LOCK_FAILED)
-        return attempt == LOCK_WON;
-    if (attempt == LOCK_UNSUPPORTED && (is_new || is_abandoned(lock, path.text)))
+    if (attempt == LOCK_FAILED)
+        return false;
+    if (attempt == LOCK_WON && !disk_is_networked(path.text))
+        return true;
+    if (attempt != LOCK_BUSY && (is_new || is_abandoned(lock, path.text)))
         return chore_start(&lock->heartbeat, HEARTBEAT_SECONDS, beat, lock, error);
     lock_release(lock);
     return error_refuse(error,
@@ -104,6 +107,7 @@ bool lock_take(Lock *lock, const char *output, Error *error) {
 
 bool lock_join(Lock *lock, const char *output, Error *error) {
     Path path = piece_state(output);
+    posix_refresh_name(path.text);
     lock->file = open(path.text, O_RDONLY | O_CLOEXEC);
     if (lock->file < 0)
         return error_refuse(error,

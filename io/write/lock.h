@@ -1,6 +1,9 @@
 // Keeps a second run away from an output. Every rank holds a shared lock on the state, and a new
 // run needs it alone for a moment, so one surviving rank of a killed run is enough to keep it out.
-// Where the file system has no locks, the holder keeps touching the file, and a new run watches it.
+//
+// A network file system may grant a lock that only one node knows of, as BeeGFS does by default and
+// Lustre with `localflock`. There, and where there are no locks at all, the holder also keeps
+// touching the state, and a new run watches for that heartbeat before it takes over.
 #pragma once
 
 #include "io/write/chore.h"

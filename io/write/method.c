@@ -8,7 +8,9 @@ static bool nodes_may_clash(const Situation *situation) {
 }
 
 // Filters under collective H5Dwrite() take one core, and no journal knows the chunks that it
-// places.
+// places. On NFS, Open MPI locks the whole file for each run of bytes and ignores a lock that
+// fails, so our own range locks are better. That goes for a disk that is local to the first rank
+// too, since the other nodes then reach it through NFS.
 static bool suits_collective(const Situation *situation) {
     const Storage *storage = situation->storage;
     if (storage->compression != COMPRESSION_NONE || storage->shuffle)
@@ -16,7 +18,7 @@ static bool suits_collective(const Situation *situation) {
     if (storage->chunked)
         return situation->io == IO_COLLECTIVE && !situation->continued;
     return situation->io == IO_COLLECTIVE ||
-           (situation->io == IO_AUTO && nodes_may_clash(situation));
+           (situation->io == IO_AUTO && !situation->one_node && situation->disk == DISK_OTHER);
 }
 
 static bool suits_mapping(const Situation *situation) {

@@ -3,6 +3,7 @@
 
 #include "core/memory.h"
 #include "io/posix_util.h"
+#include "io/write/hints.h"
 #include "io/write/pieces.h"
 #include "io/write/token.h"
 
@@ -44,6 +45,8 @@ static bool share_preparation(Writer *writer, Error *error) {
 static bool open_file(Array *array, Error *error) {
     if (array->method == METHOD_SPOOLED)
         array->path = piece_spool(array->output, array->ranks->rank);
+    if (!disk_refresh(array->path.text, error))
+        return false;
     array->file = open(array->path.text, O_RDWR | O_CLOEXEC);
     if (array->file < 0 && errno != ENOENT)
         return posix_fail_write(array->path.text, errno, error);
@@ -74,7 +77,8 @@ static bool start_writing(Writer *writer, Error *error) {
     if (array_appends(array)) {
         int64_t end = ok ? lseek(array->file, 0, SEEK_END) : 0;
         ok = ok && (end >= 0 || posix_fail_write(array->path.text, errno, error));
-        appender_open(&writer->appender, array, end);
+        ok = ranks_agree(array->ranks, ok, error) &&
+             appender_open(&writer->appender, array, end, error);
     }
     writer->is_writing = ranks_agree(array->ranks, ok && start_helpers(writer, error), error) &&
                          (array->method != METHOD_COLLECTIVE ||
@@ -107,7 +111,7 @@ static bool prepare_finished(Writer *output, Error *error) {
 
 static bool prepare_output(Writer *output, Error *error) {
     const Array *array = &output->array;
-    if (!collective_check_hints(&output->spec, error) ||
+    if (!hints_check(&output->spec, error) ||
         !claim_take(&output->claim, array_layout(array), array->ranks->size, error))
         return false;
     if (output->spec.io == IO_COLLECTIVE && array->storage.compression != COMPRESSION_NONE)

@@ -1,5 +1,7 @@
 #include "io/write/pieces.h"
 
+#include "io/posix_util.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -32,6 +34,10 @@ Path piece_draft(const char *output) {
     return path_printf("%s.partial.note.new", output);
 }
 
+Path piece_link(const char *output, const State *state) {
+    return path_printf("%s/.volproc-%016" PRIx64, path_folder(output).text, state->run);
+}
+
 Path piece_journal(const char *output, int64_t array, int64_t rank) {
     if (array == ARRAY_OUTPUT)
         return path_printf("%s.partial.journal.%" PRId64, output, rank);
@@ -46,8 +52,9 @@ Path piece_scratch(const char *output, const State *state, int64_t number) {
                        basename(output), state->run, number);
 }
 
-// Opens the file, since NFS answers stat() from its cache. When in doubt, there is something.
+// When in doubt, there is something.
 static bool holds_bytes(const char *path) {
+    posix_refresh_name(path);
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return errno != ENOENT;
@@ -121,6 +128,7 @@ bool pieces_remove(const char *output, const State *state, Error *error) {
            remove_each(piece_note, output, state->notes, error) &&
            disk_remove(piece_draft(output).text, error) &&
            pieces_remove_spools(output, state, error) &&
+           disk_remove(piece_link(output, state).text, error) &&
            disk_remove(piece_head(output).text, error) &&
            disk_remove(piece_data(output).text, error);
 }

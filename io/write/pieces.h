@@ -16,6 +16,8 @@ Path piece_spool(const char *output, int64_t rank);
 Path piece_note(const char *output, int64_t number);
 // A note until it is whole.
 Path piece_draft(const char *output);
+// A symbolic link to the data, whose name is short and plain whatever NAME is: see mpi_path.h.
+Path piece_link(const char *output, const State *state);
 Path piece_journal(const char *output, int64_t array, int64_t rank);
 Path piece_scratch(const char *output, const State *state, int64_t number);
 

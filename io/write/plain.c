@@ -118,13 +118,16 @@ static bool guard_range(int file, const Range *range, const char *path, Error *e
     return result == 0 || posix_fail_write(path, errno, error);
 }
 
-// Through a descriptor of the task's own, since the lock belongs to it.
+// Through a descriptor of the task's own, since the lock belongs to it. The lock also does what
+// disk_open() would do about the cache.
 static bool store_locked(const BlockWrite *write, const Range *range, int64_t first, int64_t end,
                          Error *error) {
     const char *path = write->array->path.text;
-    int file = disk_open(path, O_WRONLY, error);
-    bool ok = file >= 0 && guard_range(file, range, path, error) &&
-              store_stretches(write, file, first, end, error);
+    int file = open(path, O_WRONLY | O_CLOEXEC);
+    if (file < 0)
+        return posix_fail_write(path, errno, error);
+    bool ok =
+        guard_range(file, range, path, error) && store_stretches(write, file, first, end, error);
     return disk_close(file, ok, path, error);
 }
 

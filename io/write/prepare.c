@@ -5,6 +5,7 @@
 #include "io/write/header.h"
 #include "io/write/pieces.h"
 #include "io/write/replay.h"
+#include "io/write/stripes.h"
 #include "io/write/token.h"
 
 static bool is_output(const Array *array) {
@@ -16,7 +17,7 @@ static Method choose_method(const Array *array, IoMode io, bool continued) {
                            .storage = &array->storage,
                            .bytes = array_bytes(array),
                            .disk = disk_kind(path_folder(array->path.text).text),
-                           .one_node = array->ranks->one_node || array->ranks->size == 1,
+                           .one_node = !array_spans_nodes(array),
                            .continued = continued};
     return method_choose(&situation);
 }
@@ -114,6 +115,8 @@ bool writer_prepare(Writer *writer, Writer *output, Error *error) {
     Replay replay = {0};
     bool ok = take_up(writer, output, &replay, error);
     if (ok) {
+        stripes_warn_if_single(writer->array.path.text, array_bytes(&writer->array),
+                               output->warnings);
         Journalled *progress = &replay.progress;
         journalled_coalesce(progress);
         writer->resumed = (Resumed){NULL, (int64_t)progress->box_count, progress->losses};

@@ -11,7 +11,7 @@ static bool cut_journal(int file, size_t bytes, const char *path, Error *error) 
     return disk_resize(file, (int64_t)bytes, path, error) && disk_sync(file, path, error);
 }
 
-// One rank creates all journals, as an NFS client goes on believing that a file is missing.
+// Creates a journal that is absent, so that each rank finds its own ready to append to.
 static bool read_journal(Replay *replay, const Array *array, int64_t rank, Error *error) {
     Path path = piece_journal(array->output, array->number, rank);
     int file = disk_open(path.text, O_RDWR | O_CREAT, error);

@@ -74,7 +74,7 @@ StateKind state_parse(const void *bytes, size_t size, State *state) {
 
 bool state_load(int file, const char *path, State *state, StateKind *kind, Error *error) {
     size_t size = 0;
-    void *bytes = disk_load(file, path, &size, error);
+    void *bytes = disk_refresh(path, error) ? disk_load(file, path, &size, error) : NULL;
     if (!bytes)
         return false;
     *kind = state_parse(bytes, size, state);

@@ -2,6 +2,7 @@
 #include "io/write/internal.h"
 
 #include "core/clock.h"
+#include "io/posix_util.h"
 #include "io/write/assembly.h"
 #include "io/write/pieces.h"
 #include "io/write/plain.h"
@@ -12,7 +13,9 @@
 enum { COLLECTIVE_PERIODS = 4 };
 
 bool writer_has_pieces(const char *file) {
-    return access(piece_state(file).text, F_OK) == 0;
+    Path state = piece_state(file);
+    posix_refresh_name(state.text);
+    return access(state.text, F_OK) == 0;
 }
 
 // Every rank waits for such a save, so it comes less often than one in the background.
@@ -82,6 +85,12 @@ bool writer_record(Writer *writer, const Box *box, const Losses *losses, Error *
     return !writer->recorder || recorder_add_box(writer->recorder, box, losses, error);
 }
 
+// Collective, once all ranks have synced their writes. A node may hold pages of the file from
+// before other nodes filled them, and must not read those.
+static bool refresh_all_nodes(const Array *array, const char *path, Error *error) {
+    return !array_spans_nodes(array) || ranks_agree(array->ranks, disk_refresh(path, error), error);
+}
+
 bool writer_flush(Writer *writer, Error *error) {
     if (!writer->is_writing)
         return true;
@@ -89,7 +98,9 @@ bool writer_flush(Writer *writer, Error *error) {
     if (writer_is_collective(writer) && !collective_sync(&writer->collective, error))
         return writer->is_writing = false;
     bool ok = !writer->recorder || recorder_flush(writer->recorder, error);
-    return ranks_agree(writer->array.ranks, ok, error);
+    const Array *array = &writer->array;
+    return ranks_agree(array->ranks, ok, error) &&
+           (array->number == ARRAY_OUTPUT || refresh_all_nodes(array, array->path.text, error));
 }
 
 // Collective. A gap would read as zeros, so it is looked for although no plan should leave one.
@@ -139,7 +150,9 @@ bool writer_commit(Writer *output, const Losses *losses, int64_t *bytes_read,
     int64_t copied = 0;
     if (!check_no_gap(output, error) ||
         !ranks_agree(ranks, ranks->rank != 0 || claim_check_held(&output->claim, error), error) ||
-        (!output->claim.state.stamp && !finish_file(output, &copied, error)))
+        (!output->claim.state.stamp && !finish_file(output, &copied, error)) ||
+        // Any node may go on to read the output, for a preview or as a later job's input.
+        !refresh_all_nodes(&output->array, piece_data(output->spec.file).text, error))
         return false;
     *bytes_read += copied;
     *bytes_written += copied;

@@ -87,6 +87,8 @@ static bool run_scratch_pass(Passes *passes, int number, Error *error) {
     // Numbered by node, not by pass, since the next run may have another plan.
     Writer *writer = passes->scratch_writers[number] =
         writer_open_scratch(setting->output, node->serial, &node->shape, node->type, error);
+    engine_print_warnings(
+        setting->engine); // One about the scratch file should not wait for the end.
     if (!writer || !run_into_writer(passes, pass, writer, error) || !flush(passes, writer, error))
         return false;
     Reader *reader = passes->scratch_readers[number] =

@@ -82,7 +82,7 @@ def test_two_hosts_write_one_file(run_on_both):
     write_dataset("in.h5", data, chunks=(1, 40, 37), compression="gzip")
     steps = [{"op": "flip", "axis": 0}, {"op": "transpose", "axes": [1, 0, 2]}]
     outputs = [
-        {"file": "auto.h5"},
+        {"file": "collective.h5", "io": "collective"},
         {"file": "direct.h5", "io": "direct"},
         {"file": "gzip.h5", "compression": "gzip", "chunks": [2, 23, 37]},
     ]
@@ -93,5 +93,5 @@ def test_two_hosts_write_one_file(run_on_both):
     places = [(rank["host"], rank["node_rank"]) for rank in result.report["per_rank"]]
     assert places == [("alpha", 0), ("alpha", 1), ("beta", 0), ("beta", 1), ("beta", 2)]
     assert all(rank["blocks"] > 0 for rank in result.report["per_rank"])
-    assert result.outputs["auto.h5"]["io"] == "collective"
+    assert result.outputs["collective.h5"]["io"] == "collective"
     assert result.outputs["direct.h5"]["io"] == "direct"

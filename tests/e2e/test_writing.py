@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -12,6 +13,7 @@ import pytest
 
 from harness import assert_same_bits, job, need_hdf5plugin, random_data, read_dataset, write_dataset
 from interpose import interpose, pieces
+from network_disk import NFS, network_disk
 
 FLIP = [{"op": "flip", "axis": 0}]
 RESLICE = [{"op": "transpose", "axes": [1, 0, 2]}]
@@ -50,12 +52,11 @@ def test_every_method_with_idle_ranks_and_unequal_shares(volproc, ranks, slices,
         (i, s, io) for i in inputs for s in STORAGES for io in ("auto", "direct", "collective")
     ]
     jobs = [flip_job(i, f"{n}.h5", io=io, **s) for n, (i, s, io) in enumerate(cases)]
-    result = volproc.run(*jobs, ranks=ranks, env=interpose(apart=True) if apart else None)
+    result = volproc.run(*jobs, ranks=ranks, env=network_disk(NFS) if apart else None)
     for number, (input, storage, io) in enumerate(cases):
         assert_same_bits(read_dataset(f"{number}.h5"), inputs[input][::-1], f"{storage} {io}")
         if input == "in.h5":
-            asked = io == "collective" and "compression" not in storage
-            is_collective = asked or (io == "auto" and apart and not storage)
+            is_collective = io == "collective" and "compression" not in storage
             assert result.outputs[f"{number}.h5"]["io"] == (
                 "collective" if is_collective else "direct"
             )
@@ -136,6 +137,42 @@ def test_hints_reach_mpi_io(volproc):
         hinted, ranks=2, env={"OMPI_MCA_io": "ompio", "OMPI_MCA_io_ompio_verbose_info_parsing": 1}
     )
     assert "cb_buffer_size value 32768" in result.stdout
+
+
+def need_mpi_component(framework, name):
+    listing = shutil.which("ompi_info") and subprocess.check_output(["ompi_info"], text=True)
+    found = re.search(rf"MCA {framework}: ({name}\w*)", listing or "")
+    if not found:
+        pytest.skip(f"ompi_info lists no {framework} component called {name}")
+    return found[1]
+
+
+@pytest.mark.parametrize(
+    ("component", "settings"),
+    [("ompio", {}), ("ompio", {"OMPI_MCA_sharedfp": "lockedfile"}), ("romio", {})],
+    ids=["ompio", "ompio as between nodes", "romio"],
+)
+def test_mpi_io_takes_paths_with_colons_and_long_paths(volproc, component, settings):
+    data = write_input()
+    files = ["scan 12:30/out.h5", "out/nfs:out.h5", f"out/{'n' * 200}.h5"]
+    files += [f"{'f' * 230}/out.h5", f"{'f' * 250}/{'g' * 250}/out.h5"]
+    for file in files:
+        Path(file).parent.mkdir(parents=True, exist_ok=True)
+    jobs = [flip_job(file=f, io="collective", hints={"striping_factor": 2}) for f in files]
+    env = {"OMPI_MCA_io": need_mpi_component("io", component), **settings}
+    result = volproc.run(*jobs, ranks=2, env=env)
+    for file in files:
+        assert_same_bits(read_dataset(file), data[::-1])
+        assert result.outputs[file]["io"] == "collective"
+    left = [path for path in Path().glob("*/**/*") if not path.is_dir()]
+    assert sorted(map(str, left)) == sorted(files)
+
+
+def test_ranks_append_chunks_where_mpi_has_no_shared_windows(volproc):
+    data = write_input()
+    env = {"OMPI_MCA_osc": need_mpi_component("osc", "ucx")}
+    volproc.run(flip_job(**STORAGES[2]), ranks=2, env=env)
+    assert_same_bits(read_dataset("out.h5"), data[::-1])
 
 
 @pytest.mark.large

@@ -150,6 +150,7 @@ static void nodes_never_share_pages_unguarded(void **state) {
         {{IO_AUTO, &plain, 1 << 30, DISK_OTHER, .one_node = true}, METHOD_WRITTEN},
         {{IO_AUTO, &plain, 1 << 30, DISK_PARALLEL, .one_node = false}, METHOD_WRITTEN},
         {{IO_AUTO, &plain, 1 << 30, DISK_OTHER, .continued = true}, METHOD_COLLECTIVE},
+        {{IO_AUTO, &plain, 1 << 30, DISK_NFS, .one_node = false}, METHOD_LOCKED},
         {{IO_DIRECT, &plain, 1 << 30, DISK_IN_PLACE, .one_node = false}, METHOD_LOCKED},
         {{IO_AUTO, &chunked, 1 << 30, DISK_PARALLEL, .one_node = false}, METHOD_SPOOLED},
         {{IO_COLLECTIVE, &chunked, 1 << 30, DISK_OTHER, .continued = false}, METHOD_COLLECTIVE},
