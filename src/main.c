@@ -1,8 +1,7 @@
 #include "core/error.h"
 #include "src/cli/commands.h"
+#include "src/cli/standard_output.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 static int dispatch(int argc, char **argv) {
@@ -21,11 +20,10 @@ static int dispatch(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
-    int status = dispatch(argc, argv);
-    if (status == STATUS_DONE && (fflush(stdout) != 0 || ferror(stdout))) {
-        Error error = {0};
-        error_set(&error, STATUS_FAILED, "cannot write to standard output: %s", strerror(errno));
+    Error error = {0};
+    if (!standard_output_start(&error))
         return error_print(&error);
-    }
-    return status;
+    int status = dispatch(argc, argv);
+    // A command that has failed has already given its own cause.
+    return standard_output_finish(&error) || status != STATUS_DONE ? status : error_print(&error);
 }

@@ -114,7 +114,7 @@ static bool print_json(const Bench *bench, Error *error) {
                              "threads", settings->threads, "repeats", settings->repeats, //
                              "shape", shape_json(&settings->shape), "cases", bench->rows);
     return json_print(json, stdout) ||
-           error_fail(error, "cannot write the timings: out of memory, or of room");
+           error_fail(error, "out of host memory for the timings; ask for more memory");
 }
 
 static bool bench_conclude(const Bench *bench, Error *error) {

@@ -104,5 +104,5 @@ static json_t *forecast_json(const Forecast *forecast) {
 
 bool forecast_print_json(const Forecast *forecast, FILE *stream, Error *error) {
     return json_print(forecast_json(forecast), stream) ||
-           error_fail(error, "cannot write the plan: out of memory, or of room");
+           error_fail(error, "out of host memory for the plan; ask for more memory");
 }

@@ -40,9 +40,10 @@ json_t *shape_json(const Shape *shape) {
 }
 
 bool json_print(json_t *json, FILE *stream) {
-    bool is_written = json &&
-                      json_dumpf(json, stream, JSON_INDENT(1) | JSON_REAL_PRECISION(6)) == 0 &&
-                      fputc('\n', stream) != EOF;
+    bool is_printed =
+        json && json_dumpf(json, stream, JSON_INDENT(1) | JSON_REAL_PRECISION(6)) == 0;
     json_decref(json);
-    return is_written;
+    if (is_printed)
+        fputc('\n', stream);
+    return is_printed || ferror(stream);
 }

@@ -15,5 +15,6 @@ json_t *shape_json(const Shape *shape);
 json_t *array_with(json_t *array, json_t *value);
 json_t *object_with(json_t *object, const char *key, json_t *value);
 
-// Takes over `json`. False if that is NULL, or cannot be written.
+// Takes over `json`. False if that is NULL or memory runs out. As with fprintf(), a failed write is
+// left for the owner of the stream to report.
 bool json_print(json_t *json, FILE *stream);
