@@ -4,6 +4,11 @@ find_package(PNG REQUIRED)
 
 set(HDF5_PREFER_PARALLEL ON)
 find_package(HDF5 REQUIRED COMPONENTS C)
+# A version given to find_package() would also turn away an HDF5 2.x that has its own CMake files.
+if(HDF5_VERSION AND HDF5_VERSION VERSION_LESS 1.10.6)
+  message(FATAL_ERROR "The HDF5 in ${HDF5_INCLUDE_DIRS} is ${HDF5_VERSION}, and volproc needs "
+    "1.10.6 or later. Load a newer parallel HDF5 module, or set HDF5_ROOT.")
+endif()
 if(NOT HDF5_IS_PARALLEL AND NOT HDF5_PROVIDES_PARALLEL)
   message(FATAL_ERROR "The HDF5 in ${HDF5_INCLUDE_DIRS} is serial. Install libhdf5-openmpi-dev, "
     "load a parallel HDF5 module, or set HDF5_ROOT.")

@@ -21,7 +21,7 @@
 ##SBATCH --partition=PARTITION
 # module load volproc
 launcher=${VOLPROC_LAUNCHER:-srun} # Or mpirun.
-export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmix} # `srun --mpi=list` shows the choices.
+# export SLURM_MPI_TYPE=pmix # In place of the site's default. `srun --mpi=list` shows the choices.
 most_requeues=${VOLPROC_MOST_REQUEUES:-50}
 # ---- End of the site settings. ----
 
@@ -41,13 +41,20 @@ if ((${SLURM_NTASKS_PER_NODE:-0} > SLURM_NTASKS)); then
 fi
 
 # Either would hide GPUs: a task's zero overrides --gres, and mpirun starts one task a node, which
-# must see all of the job's GPUs there.
+# must see all of the job's GPUs there. From Slurm 23.11, --gpus-per-task also sets SLURM_TRES_BIND.
 if [[ ${SLURM_GPUS_PER_TASK:-} == 0 || $launcher == mpirun ]]; then
-  unset SLURM_GPUS_PER_TASK SLURM_TRES_PER_TASK
+  unset SLURM_GPUS_PER_TASK SLURM_TRES_PER_TASK SLURM_TRES_BIND
 fi
+
+# Slurm prints a default that the site has not set as "none" or "(null)", by version.
+site_has_mpi_default() {
+  scontrol show config | awk '$1 == "MpiDefault" && $3 !~ /^(none|\(null\))?$/ { set = 1 } END { exit !set }'
+}
 
 case $launcher in
 srun)
+  # Without an MPI plugin, srun starts ranks that cannot find each other.
+  [[ ${SLURM_MPI_TYPE:-} ]] || site_has_mpi_default || export SLURM_MPI_TYPE=pmix
   # Since Slurm 22.05, srun does not inherit the job's cores a task.
   command=(srun --ntasks="$SLURM_NTASKS" --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" "$program")
   ;;

@@ -17,7 +17,7 @@ class Volproc(CMakePackage, CudaPackage):  # type: ignore[misc]
     depends_on("pkgconfig", type="build")
     depends_on("tomlplusplus@3:", type="build")
     depends_on("mpi")
-    depends_on("hdf5@1.10: +mpi")
+    depends_on("hdf5@1.10.6: +mpi")
     depends_on("cuda@12:", when="+cuda")
     depends_on("c-blosc")
     depends_on("jansson")
