@@ -18,12 +18,17 @@ typedef struct {
     int64_t memory_bytes;
 } DeviceInfo;
 
+// Such as "0000:3B:00.0".
+typedef struct {
+    char text[32];
+} PciAddress;
+
 typedef struct {
     double seconds[PHASE_COUNT]; // Of execution: zero, upload, kernel and download.
     Losses losses;               // From kernels that count them.
 } QueueTotals;
 
-// The first three may be called on a start-up thread. After that the main thread makes all calls,
+// The first four may be called on a start-up thread. After that the main thread makes all calls,
 // beginning with its own `select`.
 typedef struct {
     const char *name;
@@ -33,6 +38,8 @@ typedef struct {
     // The devices that this process sees; if none, the error says why.
     int (*count_devices)(Error *why_none);
     bool (*describe)(int device, DeviceInfo *info, Error *error);
+    // Where the device is plugged in. NULL in a back end that uses host memory.
+    bool (*locate)(int device, PciAddress *address, Error *error);
     // Makes the device current on this thread. The first call creates its context, which is slow.
     bool (*select)(int device, Error *error);
 

@@ -1,4 +1,5 @@
 // The CUDA back end's table, and its entries that need no queue.
+#include "kernels/compute_mode.h"
 #include "kernels/cuda/check.h"
 #include "kernels/cuda/pitched.h"
 #include "kernels/cuda/queue.h"
@@ -34,8 +35,25 @@ static bool cuda_describe(int device, DeviceInfo *info, Error *error) {
     return true;
 }
 
+static bool cuda_locate(int device, PciAddress *address, Error *error) {
+    return cuda_check(cudaDeviceGetPCIBusId(address->text, sizeof address->text, device),
+                      "find the GPU's PCI address", error);
+}
+
+_Static_assert(COMPUTE_MODE_PROHIBITED == (int)cudaComputeModeProhibited &&
+                   COMPUTE_MODE_EXCLUSIVE_PROCESS == (int)cudaComputeModeExclusiveProcess,
+               "compute_mode.h must follow cudaComputeMode");
+
+// The mode is looked at only after a refusal, since under MPS many ranks share an exclusive card.
 static bool cuda_select(int device, Error *error) {
-    return cuda_check(cudaSetDevice(device), "start on the GPU", error);
+    cudaError_t status = cudaSetDevice(device);
+    int mode = cudaComputeModeDefault;
+    if (status == cudaErrorDevicesUnavailable &&
+        cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, device) == cudaSuccess &&
+        compute_mode_obstacle(mode))
+        return error_fail(error, "CUDA could not start on GPU %d: %s", device,
+                          compute_mode_obstacle(mode));
+    return cuda_check(status, "start on the GPU", error);
 }
 
 static bool cuda_allocate(Buffer *buffer, Error *error) {
@@ -74,6 +92,7 @@ const Backend *backend_cuda(void) {
         .uses_host_memory = false,
         .count_devices = cuda_count_devices,
         .describe = cuda_describe,
+        .locate = cuda_locate,
         .select = cuda_select,
         .allocate = cuda_allocate,
         .release = cuda_release,

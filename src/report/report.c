@@ -37,14 +37,26 @@ static json_t *phase_json(const Report *report, Phase phase) {
                      "bytes", (json_int_t)summary.bytes);
 }
 
+static json_t *numa_nodes_json(uint64_t nodes) {
+    json_t *json = nodes ? json_array() : json_null();
+    for (int node = 0; nodes; node++, nodes >>= 1)
+        if (nodes & 1)
+            json = array_with(json, json_integer(node));
+    return json;
+}
+
 static json_t *rank_json(const RankRecord *rank) {
     json_t *seconds = json_object();
     for (int phase = 0; phase < PHASE_COUNT; phase++)
         seconds = object_with(seconds, phase_name(phase), json_real(rank->seconds[phase]));
-    return json_pack("{si si so so si si sI sI sI so}",                                //
+    json_t *device_numa_node =
+        rank->device_numa_node < 0 ? json_null() : json_integer(rank->device_numa_node);
+    return json_pack("{si si so so si si so so sI sI sI so}",                          //
                      "rank", rank->rank, "node_rank", rank->node_rank,                 //
                      "host", text_json(rank->host), "device", text_json(rank->device), //
                      "threads", rank->threads, "cores", rank->cores,                   //
+                     "numa_nodes", numa_nodes_json(rank->numa_nodes),                  //
+                     "device_numa_node", device_numa_node,                             //
                      "blocks", (json_int_t)rank->blocks,                               //
                      "peak_host_bytes", (json_int_t)rank->peak_host_bytes,             //
                      "peak_device_bytes", (json_int_t)rank->peak_device_bytes,         //

@@ -1,19 +1,37 @@
 #include "src/run/device.h"
 
-#include "src/run/binding.h"
 #include "src/run/machine.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
+// A card whose place CUDA cannot tell is still good to use.
+static int numa_node_of_card(int card) {
+    PciAddress address;
+    bool is_located = backend_cuda()->locate(card, &address, &(Error){0});
+    return is_located ? numa_node_of_device("/sys", address.text) : NUMA_UNKNOWN;
+}
+
+static bool choose_card(Device *device, int visible) {
+    int *numa_nodes = memory_new((size_t)visible, sizeof *numa_nodes, &device->search_error);
+    if (!numa_nodes)
+        return false;
+    for (int card = 0; card < visible; card++)
+        numa_nodes[card] = numa_node_of_card(card);
+    binding_deal_cards(device->numa, numa_nodes, visible, device->claimants,
+                       device->claimant_count);
+    device->number = device->claimants[device->own_claim].card;
+    device->numa_node = numa_nodes[device->number];
+    free(numa_nodes);
+    return true;
+}
+
 static bool find_gpu(Device *device) {
     const Backend *cuda = backend_cuda();
     int visible = cuda->count_devices(&device->search_error);
-    if (visible <= 0)
-        return false;
-    device->number = binding_device(device->node_rank, visible);
-    if (!cuda->describe(device->number, &device->info, &device->search_error))
+    if (visible <= 0 || !choose_card(device, visible) ||
+        !cuda->describe(device->number, &device->info, &device->search_error))
         return false;
     device->visible = visible;
     return true;
@@ -28,10 +46,39 @@ static void *start_cuda(void *argument) {
     return NULL;
 }
 
-bool device_start(Device *device, BackendChoice choice, int node_rank, Error *error) {
-    *device = (Device){.choice = choice, .node_rank = node_rank, .sharers = 1};
+// Collective. The thread that starts CUDA may not call MPI, so it is told beforehand where the
+// ranks that compete for the same cards run. It can then deal the cards without waiting for them.
+static bool find_claimants(Device *device, const World *world, Error *error) {
+    const Ranks *node = &world->node;
+    struct {
+        uint64_t gpu_view;
+        NumaSet numa_nodes;
+    } own = {machine_gpu_view(), numa_nodes_of_cores(&world->numa, &world->allowed)}, *all;
+    all = memory_new((size_t)node->size, sizeof *all, error);
+    device->claimants = memory_new((size_t)node->size, sizeof *device->claimants, error);
+    if (!ranks_agree(node, all && device->claimants, error)) {
+        free(all);
+        return false;
+    }
+    mpi_check(MPI_Allgather(&own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, node->comm),
+              "comparing the ranks' cores");
+    for (int rank = 0; rank < node->size; rank++) {
+        if (rank == node->rank)
+            device->own_claim = device->claimant_count;
+        if (all[rank].gpu_view == own.gpu_view)
+            device->claimants[device->claimant_count++].numa_nodes = all[rank].numa_nodes;
+    }
+    free(all);
+    return true;
+}
+
+bool device_start(Device *device, BackendChoice choice, const World *world, Error *error) {
+    *device =
+        (Device){.choice = choice, .numa = &world->numa, .sharers = 1, .numa_node = NUMA_UNKNOWN};
     if (choice == BACKEND_CPU)
         return true;
+    if (!find_claimants(device, world, error))
+        return false;
     if (!backend_cuda()) {
         error_set(&device->search_error, STATUS_FAILED, "this volproc was built without CUDA");
         return true;
@@ -48,6 +95,7 @@ bool device_start(Device *device, BackendChoice choice, int node_rank, Error *er
 
 static bool use_cpu(Device *device, const Ranks *all, Error *error) {
     device->number = 0;
+    device->numa_node = NUMA_UNKNOWN;
     if (!ranks_agree(all, backend_cpu()->describe(0, &device->info, error), error))
         return false;
     device->backend = backend_cpu();
@@ -66,6 +114,12 @@ static bool use_cuda(Device *device, const World *world, Warnings *warnings, Err
               "comparing GPUs");
     Sharing sharing = binding_sharing(cards, node->size, node->rank);
     free(cards);
+
+    if (numa_set_of(device->numa_node))
+        device->ranks_at[device->numa_node] = 1;
+    mpi_check(MPI_Allreduce(MPI_IN_PLACE, device->ranks_at, MOST_NUMA_NODES, MPI_INT, MPI_SUM,
+                            node->comm),
+              "comparing GPUs");
 
     int on_node = machine_gpus();
     if (binding_leaves_cards_idle(sharing.cards_in_use, node->size, on_node))
@@ -139,4 +193,5 @@ bool device_await(Device *device, Error *error) {
 
 void device_end(Device *device) {
     join_thread(device);
+    free(device->claimants);
 }

@@ -5,6 +5,7 @@
 #include "core/warnings.h"
 #include "kernels/backend.h"
 #include "src/job/job.h"
+#include "src/run/binding.h"
 #include "src/run/world.h"
 
 #include <pthread.h>
@@ -13,18 +14,24 @@
 typedef struct {
     const Backend *backend; // NULL until device_settle() succeeds.
     DeviceInfo info;
-    int sharers; // Ranks on this card.
+    int sharers;                   // Ranks on this card.
+    int numa_node;                 // The card's, or NUMA_UNKNOWN.
+    int ranks_at[MOST_NUMA_NODES]; // The node's ranks, counted by the NUMA node of their cards.
 
     BackendChoice choice;
-    int node_rank;
+    const NumaLayout *numa;
+    Claimant *claimants; // The ranks of this node that see the same cards as this one.
+    int claimant_count, own_claim;
     pthread_t thread;
     bool thread_runs, is_current;
-    sem_t searched; // The thread has set what follows, up to `context_error`.
+    sem_t
+        searched; // The thread has set `info`, `numa_node`, and what follows up to `search_error`.
     int visible, number;
     Error search_error, context_error;
 } Device;
 
-bool device_start(Device *device, BackendChoice choice, int node_rank, Error *error);
+// Collective. Call device_end() after a failure too.
+bool device_start(Device *device, BackendChoice choice, const World *world, Error *error);
 
 // Collective, and does nothing once it has succeeded. Waits only until the devices are known.
 bool device_settle(Device *device, const World *world, Warnings *warnings, Error *error);

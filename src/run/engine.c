@@ -11,16 +11,40 @@
 
 bool engine_start(Engine *engine, const World *world, BackendChoice choice, bool is_quiet,
                   Error *error) {
-    *engine = (Engine){
-        .world = world,
-        .is_quiet = is_quiet,
-        .poisons = getenv("VOLPROC_POISON") != NULL,
-        .staging = STAGING_INITIALIZER,
-        .workers = {.staging = &engine->staging},
-        .record = {.rank = world->all.rank, .node_rank = world->node.rank, .cores = world->cores}};
-    if (gethostname(engine->record.host, sizeof engine->record.host - 1) != 0)
-        return error_fail(error, "cannot learn this host's name: %s", strerror(errno));
-    return device_start(&engine->device, choice, world->node.rank, error);
+    *engine = (Engine){.world = world,
+                       .is_quiet = is_quiet,
+                       .poisons = getenv("VOLPROC_POISON") != NULL,
+                       .staging = STAGING_INITIALIZER,
+                       .workers = {.staging = &engine->staging},
+                       .workspace = {.numa_node = NUMA_UNKNOWN},
+                       .cores_in_use = world->allowed,
+                       .record = {.rank = world->all.rank,
+                                  .node_rank = world->node.rank,
+                                  .cores = world->cores,
+                                  .numa_nodes = numa_nodes_of_cores(&world->numa, &world->allowed),
+                                  .device_numa_node = NUMA_UNKNOWN}};
+    if (!device_start(&engine->device, choice, world, error))
+        return false;
+    return gethostname(engine->record.host, sizeof engine->record.host - 1) == 0 ||
+           error_fail(error, "cannot learn this host's name: %s", strerror(errno));
+}
+
+// Keeps the rank's threads near its card, once both the card and the number of threads are known.
+// A later job of a batch that asks for more threads gets the farther cores back.
+static void place_threads(Engine *engine) {
+    const World *world = engine->world;
+    const Device *device = &engine->device;
+    if (!device->backend || engine->record.threads == 0)
+        return;
+    cpu_set_t cores = binding_cores(&world->numa, &world->allowed, device->numa_node,
+                                    device->ranks_at, engine->record.threads);
+    if (CPU_EQUAL(&cores, &engine->cores_in_use))
+        return;
+    numa_confine_threads(&cores);
+    // The report gives what Linux granted, which in a container may not be what was asked for.
+    if (sched_getaffinity(0, sizeof cores, &cores) == 0)
+        engine->cores_in_use = cores;
+    engine->record.numa_nodes = numa_nodes_of_cores(&world->numa, &engine->cores_in_use);
 }
 
 static bool stop_pool(Engine *engine, Error *error) {
@@ -46,6 +70,10 @@ bool engine_settle(Engine *engine, Error *error) {
         return false;
     engine->workspace.backend = device->backend;
     snprintf(engine->record.device, sizeof engine->record.device, "%s", device->info.id);
+    engine->record.device_numa_node = device->numa_node;
+    engine->workspace.numa_node =
+        binding_memory(numa_nodes_of_cores(&world->numa, &world->allowed), device->numa_node);
+    place_threads(engine);
 
     int64_t least[] = {world->threads, machine_host_budget(world->node.size),
                        machine_device_budget(device->info.memory_bytes, device->sharers)};
@@ -86,6 +114,7 @@ bool engine_set_threads(Engine *engine, const RunSettings *settings, Error *erro
     if (is_first && wants_cores && world->all.rank == 0 && !engine->is_quiet)
         hint_at_idle_cores(world);
     engine->record.threads = threads;
+    place_threads(engine);
     if (!stop_pool(engine, error))
         return false;
     engine->workers.pool = pool_start(threads, error);

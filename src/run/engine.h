@@ -12,14 +12,15 @@ typedef struct {
     bool poisons; // VOLPROC_POISON: zeros would hide a voxel that nothing wrote.
     Warnings warnings;
     Device device;
-    Resources defaults; // Set by engine_settle().
+    cpu_set_t cores_in_use; // Those of the rank's cores that its threads are kept on.
+    Resources defaults;     // Set by engine_settle().
     Staging staging;
     Workers workers;
     Workspace workspace;
     RankRecord record;
 } Engine;
 
-// Begins to start the back end. End the engine after a failure too.
+// Collective. Begins to start the back end. End the engine after a failure too.
 bool engine_start(Engine *engine, const World *world, BackendChoice choice, bool is_quiet,
                   Error *error);
 bool engine_end(Engine *engine, Error *error);

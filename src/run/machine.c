@@ -1,6 +1,7 @@
 #include "src/run/machine.h"
 
 #include "core/box.h"
+#include "core/hash.h"
 
 #include <glob.h>
 #include <limits.h>
@@ -90,6 +91,19 @@ int machine_gpus(void) {
     int gpus = glob("/proc/driver/nvidia/gpus/*", 0, NULL, &found) == 0 ? (int)found.gl_pathc : 0;
     globfree(&found);
     return gpus;
+}
+
+// A launcher hides GPUs with a variable, or with a cgroup that denies access to their device files.
+uint64_t machine_gpu_view(void) {
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    uint64_t view = visible ? hash_add(HASH_START, visible, strlen(visible) + 1) : HASH_START;
+    glob_t found = {0};
+    size_t files = glob("/dev/nvidia[0-9]*", 0, NULL, &found) == 0 ? found.gl_pathc : 0;
+    for (size_t i = 0; i < files; i++)
+        if (access(found.gl_pathv[i], R_OK) == 0)
+            view = hash_add(view, found.gl_pathv[i], strlen(found.gl_pathv[i]));
+    globfree(&found);
+    return view;
 }
 
 int64_t machine_host_budget(int node_ranks) {

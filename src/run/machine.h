@@ -12,6 +12,10 @@ int machine_core_quota(void);
 // The GPUs that the driver knows on this node, whether or not this process may see them.
 int machine_gpus(void);
 
+// A number that is the same for two processes of a node if they are shown the same GPUs. It is
+// known without starting CUDA.
+uint64_t machine_gpu_view(void);
+
 // The default host budget of one of `node_ranks` ranks, from the node's or the cgroup's memory.
 int64_t machine_host_budget(int node_ranks);
 

@@ -1,5 +1,7 @@
 #include "src/run/workspace.h"
 
+#include "src/run/numa.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -96,6 +98,7 @@ static bool map_host(Workspace *space, int64_t bytes, Pool *pool, Error *error) 
                           "run.host_memory, or ask for more memory",
                           size_text(bytes).text, strerror(errno));
     (void)madvise(data, (size_t)bytes, MADV_HUGEPAGE); // Small pages are only slower.
+    numa_prefer_node(data, (size_t)bytes, space->numa_node);
     space->host = data;
     space->host_bytes = bytes;
     Span span = {data, bytes};

@@ -5,10 +5,11 @@
 #include "kernels/backend.h"
 #include "src/plan/plan.h"
 
-// Starts zeroed.
+// Starts zeroed, except for `numa_node`.
 typedef struct {
     const Backend *backend;
-    char *host; // One mapping, so that it is pinned with one call.
+    int numa_node; // Where host memory should come from, or NUMA_UNKNOWN to leave that to Linux.
+    char *host;    // One mapping, so that it is pinned with one call.
     int64_t host_bytes;
     bool is_pinned;
     TaskGroup faulting; // Workers touch new host memory ahead of the first reads.

@@ -2,53 +2,11 @@
 
 #include "core/box.h"
 #include "io/library.h"
+#include "src/run/environment.h"
 #include "src/run/machine.h"
 
-#include <malloc.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
-
-static int environment_number(const char *name) {
-    const char *text = getenv(name);
-    return text ? (int)strtol(text, NULL, 10) : 0;
-}
-
-// Before MPI starts, and false where that cannot be known.
-static bool is_on_one_node(void) {
-    int ranks = environment_number("OMPI_COMM_WORLD_SIZE");
-    if (ranks > 0)
-        return ranks == environment_number("OMPI_COMM_WORLD_LOCAL_SIZE");
-    return !getenv("PMIX_RANK") && !getenv("PMI_RANK");
-}
-
-// All of these are only tuning or courtesy, so a failure changes nothing that matters.
-static void prepare_process(void) {
-    // A file-size limit then comes back as an error from the write, which names the file.
-    (void)signal(SIGXFSZ, SIG_IGN);
-    // Chunk buffers are recycled, not mapped and faulted in afresh each time.
-    (void)mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    (void)mallopt(M_TRIM_THRESHOLD, 128 << 20);
-    // Started without a launcher, Open MPI would fork a daemon that volproc has no use for.
-    (void)setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-    // On one node it need not spend 0.2 s looking for a network, nor as long on starting CUDA
-    // to list the GPUs, while nothing else can proceed.
-    if (is_on_one_node()) {
-        (void)setenv("OMPI_MCA_pml", "ob1", 0);
-        (void)setenv("HWLOC_COMPONENTS", "-opencl,-cuda,-nvml,-gl", 0);
-    }
-    // A context has 8 work queues by default, and they are most of the time that it takes to start.
-    (void)setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
-}
-
-// Open MPI's aggregating writers report success after a failed write, which would leave a hole in
-// the output. Without them, ranks must not rewrite the gaps between their own bytes either.
-static bool make_mpi_io_honest(Error *error) {
-    return (setenv("OMPI_MCA_fcoll", "individual", 0) == 0 &&
-            setenv("OMPI_MCA_fbtl_posix_write_datasieving", "0", 0) == 0) ||
-           error_fail(error, "out of host memory while starting MPI");
-}
 
 // A launcher from another MPI starts copies that each believe they are alone.
 static bool check_launcher(Ranks *all, Error *error) {
@@ -103,6 +61,7 @@ static void share_cores(World *world) {
         if (CPU_ISSET(core, &allowed))
             share += 1.0 / sharers[core];
     }
+    world->allowed = allowed;
     world->cores = CPU_COUNT(&allowed);
     int64_t quota = divide_up(machine_core_quota(), world->node.size);
     world->threads = (int)max_i64(1, min_i64((int64_t)(share + 0.5), quota));
@@ -110,8 +69,7 @@ static void share_cores(World *world) {
 
 bool world_start(World *world, Error *error) {
     *world = (World){0};
-    prepare_process();
-    bool has_io = make_mpi_io_honest(error) && io_start(error);
+    bool has_io = environment_prepare(error) && io_start(error);
     int provided = 0;
     mpi_check(MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided), "starting");
     world->all = ranks_of(MPI_COMM_WORLD);
@@ -124,6 +82,7 @@ bool world_start(World *world, Error *error) {
     world->node.one_node = world->self.one_node = true;
     world->all.one_node = world->node.size == world->all.size;
     share_cores(world);
+    numa_read_layout("/sys", &world->numa);
 
     if (provided < MPI_THREAD_FUNNELED)
         return error_refuse(error, "this MPI allows no threads; build volproc with one that "
@@ -141,5 +100,6 @@ int world_end(World *world, const Error *error) {
     mpi_await(&barrier, "ending");
     mpi_check(MPI_Comm_free(&world->node.comm), "ending");
     mpi_check(MPI_Finalize(), "ending");
+    environment_clean_up();
     return (int)error->status;
 }

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "io/ranks.h"
+#include "src/run/numa.h"
 
 typedef struct {
     Ranks all;
     Ranks node; // The ranks that share this one's memory.
     Ranks self;
-    int cores;             // That this rank may run on.
+    NumaLayout numa;
+    cpu_set_t allowed;     // The cores that the launcher lets this rank run on.
+    int cores;             // How many those are.
     int threads;           // Its share of those, where other ranks may run on them too.
     int node_cores_in_use; // That any rank on the node may run on.
 } World;

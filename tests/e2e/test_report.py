@@ -65,6 +65,22 @@ def test_report_describes_each_rank(result, backend):
         assert all(rank["seconds"][phase] > 0 for phase in busy)
 
 
+def test_report_gives_numa_nodes(result, backend):
+    usable = {
+        int(node.name.removeprefix("node"))
+        for core in os.sched_getaffinity(0)
+        for node in Path("/sys/devices/system/node").glob("node[0-9]*")
+        if (node / f"cpu{core}").exists() and (node / "distance").exists()
+    }
+    for rank in result.report["per_rank"]:
+        if backend == "cpu":
+            assert rank["numa_nodes"] == (sorted(usable) or None)
+            assert rank["device_numa_node"] is None
+        else:
+            assert set(rank["numa_nodes"] or ()) <= usable or not usable
+            assert rank["device_numa_node"] is None or rank["device_numa_node"] >= 0
+
+
 def test_phases_summarise_the_ranks(result):
     assert [*result.report["phases"]] == PHASES
     for name, phase in result.report["phases"].items():
