@@ -24,6 +24,14 @@ bool pattern_has_wildcards(const char *text);
 // False for the name of an existing file, whatever characters it holds.
 bool path_is_pattern(const char *path);
 
+// Fills `matches`, in natural order, with the files that match, or else with the folders, whose
+// names then end in a slash. There may be none.
+bool pattern_list(const char *pattern, bool wants_folders, Names *matches, Arena *arena,
+                  Error *error);
+
+// Always false. Says that no file matches.
+bool pattern_refuse_unmatched(const char *pattern, Error *error);
+
 // Fills `matches`, in natural order, with the files (never folders) that match. Refuses a pattern
 // that matches none. A path that is no pattern is its own one match, whether it exists or not.
 bool pattern_match_files(const char *pattern, Names *matches, Arena *arena, Error *error);

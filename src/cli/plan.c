@@ -4,6 +4,7 @@
 #include "src/cli/commands.h"
 #include "src/cli/forecast.h"
 #include "src/cli/options.h"
+#include "src/run/footprint.h"
 #include "src/run/inputs.h"
 #include "src/run/machine.h"
 #include "src/run/preflight.h"
@@ -60,16 +61,16 @@ static Resources assume_resources(const RunSettings *run, int ranks, int node_ra
 }
 
 // Tells of each bad input, so that all can be mended at once.
-static bool check_batch(const Job *job, const char **files, Forecast *forecast, Warnings *warnings,
-                        Error *error) {
+static bool check_batch(const Job *job, const Product *products, Forecast *forecast,
+                        Warnings *warnings, Error *error) {
     int64_t bad = 0;
     for (int64_t i = 0; i < forecast->input_count; i++) {
         Trial trial;
         Error fault = {0};
-        if (trial_open(&trial, job, files[i], &forecast->resources, warnings, &fault)) {
+        if (trial_open(&trial, job, products[i].input, &forecast->resources, warnings, &fault)) {
             trial_count(&trial, forecast);
         } else {
-            error_prefix(&fault, "%s: ", files[i]);
+            error_prefix(&fault, "%s: ", products[i].input);
             (void)error_print(&fault);
             bad++;
         }
@@ -93,16 +94,20 @@ static bool show_trial(const Trial *trial, Forecast forecast, bool wants_json, E
     return true;
 }
 
-static bool show_job(const Job *job, Forecast *forecast, bool wants_json, Arena *arena,
-                     Error *error) {
-    const char **files = NULL;
+static bool show_job(Job *job, Forecast *forecast, bool wants_json, Error *error) {
+    const Request request = {.job_files = &forecast->job, .job_count = 1, .shard_count = 1};
+    Footprint footprint = {0};
     Warnings warnings = {0};
     Trial first = {0};
-    bool ok = job_find_inputs(job, arena, &files, &forecast->input_count, error) &&
-              (forecast->input_count == 1 || check_batch(job, files, forecast, &warnings, error)) &&
-              trial_open(&first, job, files[0], &forecast->resources, &warnings, error) &&
-              show_trial(&first, *forecast, wants_json, error);
+    bool ok = footprint_make(&job, &request, &footprint, error);
+    const Product *products = footprint.products;
+    forecast->input_count = footprint.product_count;
+    ok = ok &&
+         (forecast->input_count == 1 || check_batch(job, products, forecast, &warnings, error)) &&
+         trial_open(&first, job, products[0].input, &forecast->resources, &warnings, error) &&
+         show_trial(&first, *forecast, wants_json, error);
     trial_close(&first);
+    footprint_free(&footprint);
     warnings_print(&warnings);
     return ok;
 }
@@ -132,7 +137,7 @@ static bool plan_file(const char *path, const Settings *settings, Error *error) 
             .job = path,
             .resources = assume_resources(job_run_settings(job), (int)ranks, (int)node_ranks),
             .node_ranks = (int)node_ranks};
-        ok = show_job(job, &forecast, settings->wants_json, &arena, error);
+        ok = show_job(job, &forecast, settings->wants_json, error);
     }
     job_free(job);
     arena_free(&arena);

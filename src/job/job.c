@@ -84,14 +84,14 @@ void job_free(Job *job) {
     free(job);
 }
 
-static bool name_fill(Value *name, const char *input, Arena *arena, Error *error) {
+static bool name_fill(Job *job, Value *name, const char *input, Error *error) {
     if (!name || name->is_filled)
         return true;
     name->is_filled = true;
-    const char *filled = placeholders_fill(name->text, input, arena, error);
+    const char *filled = placeholders_fill(name->text, input, &job->arena, error);
     if (!filled)
         return value_locate(name, error);
-    if (pattern_has_wildcards(filled) && !pattern_has_wildcards(name->text) &&
+    if (pattern_has_wildcards(filled) && !pattern_has_wildcards(name->text) && !job->is_batch &&
         path_is_pattern(input))
         return value_refuse(name, error,
                             "'%.200s' would become '%.200s', since the joined files have no one "
@@ -102,13 +102,13 @@ static bool name_fill(Value *name, const char *input, Arena *arena, Error *error
 }
 
 // Fills the `file` of every source and step within `value`.
-static bool operands_fill(Value *value, const char *input, Arena *arena, Error *error) {
+static bool operands_fill(Job *job, Value *value, const char *input, Error *error) {
     if (!value)
         return true;
     if (value->kind == VALUE_TEXT && value->key && strcmp(value->key, "file") == 0)
-        return name_fill(value, input, arena, error);
+        return name_fill(job, value, input, error);
     for (int i = 0; i < value->count; i++)
-        if (!operands_fill(&value->items[i], input, arena, error))
+        if (!operands_fill(job, &value->items[i], input, error))
             return false;
     return true;
 }
@@ -164,10 +164,10 @@ static bool job_bind(Job *job, const char *file, Error *error) {
     Value *input_file = table_find(table_find(root, "input"), "file");
     Value *output = table_find(root, "output");
     input_file->text = arena_printf(arena, error, "%s", file);
-    if (!input_file->text || !name_fill(table_find(output, "file"), file, arena, error) ||
-        !name_fill(table_find(output, "preview"), file, arena, error) ||
-        !operands_fill(table_find(root, "source"), file, arena, error) ||
-        !operands_fill(table_find(root, "step"), file, arena, error))
+    if (!input_file->text || !name_fill(job, table_find(output, "file"), file, error) ||
+        !name_fill(job, table_find(output, "preview"), file, error) ||
+        !operands_fill(job, table_find(root, "source"), file, error) ||
+        !operands_fill(job, table_find(root, "step"), file, error))
         return false;
     job->run = run_settings_read(table_find(root, "run"));
     job->text = tree_text(root, arena, error);
@@ -179,6 +179,7 @@ Job *job_for_input(const Job *job, const char *file, Error *error) {
     if (!single)
         return NULL;
     single->root = job->root;
+    single->is_batch = job->is_batch;
     if (job_bind(single, file, error))
         return single;
     job_free(single);

@@ -53,16 +53,8 @@ const RunSettings *job_run_settings(const Job *job);
 // Whether input.file is a pattern that gives one output a match.
 bool job_is_batch(const Job *job);
 
-// Beside an output, while the batch that makes it has not ended: see src/run/receipt.h.
-#define RECEIPT_SUFFIX ".partial.batch"
-
-// The input files, in natural order, in the arena: a batch's matches, or else input.file alone.
-// What an interrupted run of the batch wrote is no match.
-// Refuses a batch with no match, and outputs that collide with each other or with an input.
-bool job_find_inputs(const Job *job, Arena *arena, const char ***files, int64_t *count,
-                     Error *error);
-
-// The job for one of those files, with {stem} and {parent} filled in. The rest is for such a job.
+// The job for one of its input files, with {stem} and {parent} filled in. The rest is for such a
+// job.
 Job *job_for_input(const Job *job, const char *file, Error *error);
 
 const OutputSettings *job_output_settings(const Job *job);

@@ -89,3 +89,43 @@ bool sources_check_uses(const Value *root, Error *error) {
     int weight = 0;
     return walk_steps(&walk, table_find(root, "step"), &weight, error);
 }
+
+typedef struct {
+    const Value *root;
+    bool is_listed[MAX_SOURCES];
+    NamedFiles *files;
+} Listing;
+
+// `table` is [input], a source or a step. Without a `file` of its own, it reads the input's.
+static bool list_own_file(Listing *listing, const Value *table, Error *error) {
+    if (!table_find(table, "file"))
+        return true;
+    NamedFiles *files = listing->files;
+    DatasetName *names =
+        memory_grow(files->name, files->count, &files->capacity, sizeof *names, error);
+    if (!names)
+        return false;
+    files->name = names;
+    names[files->count++] = tables_dataset_name(listing->root, table);
+    return true;
+}
+
+static bool list_pipeline(Listing *listing, const Value *table, Error *error) {
+    const Value *steps = tables_steps(listing->root, table);
+    bool ok = list_own_file(listing, table, error);
+    for (int i = 0; ok && i < list_count(steps); i++) {
+        int number;
+        const Value *source = tables_source(listing->root, list_at(steps, i), &number);
+        ok = list_own_file(listing, list_at(steps, i), error);
+        if (ok && source && !listing->is_listed[number]) {
+            listing->is_listed[number] = true;
+            ok = list_pipeline(listing, source, error);
+        }
+    }
+    return ok;
+}
+
+bool sources_list_files(const Job *job, NamedFiles *files, Error *error) {
+    Listing listing = {.root = job_tree(job), .files = files};
+    return list_pipeline(&listing, table_find(listing.root, "input"), error);
+}

@@ -1,10 +1,6 @@
 #include "src/run/agenda.h"
 
-#include "core/path.h"
-#include "core/pattern.h"
-
 #include <stdlib.h>
-#include <string.h>
 
 static bool parse_job(Agenda *agenda, const Request *request, const Ranks *ranks, Error *error) {
     const char *name = request->job_files[agenda->job_count];
@@ -40,106 +36,38 @@ static bool choose_backend(Agenda *agenda, const Request *request, Error *error)
     return true;
 }
 
-typedef struct {
-    Names written, read;                  // Canonical.
-    size_t written_earlier, read_earlier; // So many belong to earlier jobs, and are sorted.
-    bool is_sharded;
-    Arena *arena;
-} Paths;
-
-static bool is_among_first(const Names *names, size_t count, const char *name) {
-    return names_hold(&(Names){.name = names->name, .count = count}, name);
-}
-
-static void begin_job(Paths *paths) {
-    names_sort(&paths->written);
-    names_sort(&paths->read);
-    paths->written_earlier = paths->written.count;
-    paths->read_earlier = paths->read.count;
-}
-
-static bool add_read(Paths *paths, const char *path, Error *error) {
-    const char *canonical = path_canonical(path, paths->arena, error);
-    if (!canonical)
-        return false;
-    if (paths->is_sharded && is_among_first(&paths->written, paths->written_earlier, canonical))
-        return error_refuse(error,
-                            "one job reads '%s', which an earlier job writes, and shards do not "
-                            "wait for each other; run the two jobs apart",
-                            path);
-    return names_add(&paths->read, canonical, paths->arena, error);
-}
-
-// A run that replaced its own input would, when continued, apply its steps a second time.
-static bool add_written(Paths *paths, const char *path, Error *error) {
-    const char *canonical = path ? path_canonical(path, paths->arena, error) : NULL;
-    if (!canonical)
-        return !path;
-    if (is_among_first(&paths->read, paths->read_earlier, canonical))
-        return error_refuse(error,
-                            "'%s' is the input of one job, and a later job would write it; write "
-                            "to another file, or name the jobs in the other order",
-                            path);
-    return names_add(&paths->written, canonical, paths->arena, error);
-}
-
-static bool add_paths(Paths *paths, const Job *job, const char *input, Error *error) {
-    Job *single = job_for_input(job, input, error);
-    bool ok = single && add_read(paths, input, error) &&
-              add_written(paths, job_output_settings(single)->file, error) &&
-              add_written(paths, job_output_settings(single)->preview, error);
-    job_free(single);
-    return ok;
-}
-
-static bool check_written_once(Names *paths, Error *error) {
-    names_sort(paths);
-    for (size_t i = 1; i < paths->count; i++)
-        if (strcmp(paths->name[i - 1], paths->name[i]) == 0)
-            return error_refuse(error,
-                                "this run would write '%s' twice; give each output, preview and "
-                                "report its own name",
-                                paths->name[i]);
-    return true;
-}
-
-// On rank 0. Lists each input after its job's number.
-static void find_inputs(Agenda *agenda, const Request *request) {
-    Error *error = &agenda->inputs.error;
-    Paths paths = {.is_sharded = request->shard_count > 1, .arena = &agenda->arena};
-    bool ok = add_written(&paths, request->report, error);
-    int64_t seen = 0;
-    for (int job = 0; ok && job < agenda->job_count; job++) {
-        begin_job(&paths);
-        const char **files = NULL;
-        int64_t count = 0;
-        ok = job_find_inputs(agenda->jobs[job], &agenda->arena, &files, &count, error);
-        for (int64_t i = 0; ok && i < count; i++) {
-            ok = add_paths(&paths, agenda->jobs[job], files[i], error);
-            if (seen++ % request->shard_count != request->shard)
-                continue;
-            parcel_add(&agenda->inputs, &job, sizeof job);
-            parcel_add_text(&agenda->inputs, files[i]);
-        }
+// On rank 0. Packs this shard's products for all ranks.
+static void pack_items(Agenda *agenda, const Request *request) {
+    Footprint *footprint = &agenda->footprint;
+    if (!footprint_make(agenda->jobs, request, footprint, &agenda->packed.error))
+        return;
+    for (int64_t number = 0; number < footprint->product_count; number++) {
+        const Product *product = &footprint->products[number];
+        if (product_shard(number, request) != request->shard)
+            continue;
+        parcel_add(&agenda->packed, &number, sizeof number);
+        parcel_add(&agenda->packed, &product->job, sizeof product->job);
+        parcel_add_text(&agenda->packed, product->input);
+        parcel_add_text(&agenda->packed, product->output);
     }
-    if (ok)
-        (void)check_written_once(&paths.written, error);
-    free(paths.written.name);
-    free(paths.read.name);
 }
 
-static bool list_items(Agenda *agenda, Error *error) {
+static bool unpack_items(Agenda *agenda, Error *error) {
     size_t capacity = 0;
-    const char *end = agenda->inputs.data + agenda->inputs.size;
-    for (const char *at = agenda->inputs.data; at < end;) {
+    const char *end = agenda->packed.data + agenda->packed.size;
+    for (const char *at = agenda->packed.data; at < end;) {
         Item *items =
             memory_grow(agenda->items, (size_t)agenda->item_count, &capacity, sizeof *items, error);
         if (!items)
             return false;
         agenda->items = items;
+        Item *item = &items[agenda->item_count++];
         int job = 0;
+        parcel_take(&at, &item->product, sizeof item->product);
         parcel_take(&at, &job, sizeof job);
-        items[agenda->item_count++] = (Item){agenda->jobs[job], parcel_take_text(&at)};
+        item->job = agenda->jobs[job];
+        item->input = parcel_take_text(&at);
+        item->output = parcel_take_text(&at);
     }
     return true;
 }
@@ -155,15 +83,16 @@ bool agenda_make(const Request *request, const Ranks *ranks, Agenda *agenda, Err
     if (!choose_backend(agenda, request, error))
         return false;
     if (ranks->rank == 0)
-        find_inputs(agenda, request);
-    return parcel_broadcast(&agenda->inputs, ranks, error) &&
-           ranks_agree(ranks, list_items(agenda, error), error);
+        pack_items(agenda, request);
+    return parcel_broadcast(&agenda->packed, ranks, error) &&
+           ranks_agree(ranks, unpack_items(agenda, error), error);
 }
 
 void agenda_free(Agenda *agenda) {
+    footprint_free(&agenda->footprint);
     for (int i = 0; i < agenda->job_count; i++)
         job_free(agenda->jobs[i]);
     free(agenda->items);
-    parcel_free(&agenda->inputs);
+    parcel_free(&agenda->packed);
     arena_free(&agenda->arena);
 }

@@ -2,13 +2,15 @@
 // ranks have the same list whatever happens to the folders meanwhile.
 #pragma once
 
-#include "src/job/job.h"
+#include "src/run/footprint.h"
 #include "src/run/parcel.h"
 #include "src/run/request.h"
 
+// One output of this shard.
 typedef struct {
     const Job *job;
-    const char *input;
+    const char *input, *output;
+    int64_t product; // Its number in the footprint.
 } Item;
 
 // Starts zeroed.
@@ -19,8 +21,9 @@ typedef struct {
     int64_t item_count;
     bool is_batch; // A pattern or several job files: one bad input does not end the run.
     BackendChoice backend;
+    Footprint footprint; // Only rank 0 has it.
     Arena arena;
-    Parcel inputs;
+    Parcel packed; // The items as they were sent, which their names point into.
 } Agenda;
 
 // Collective. Free the agenda after a failure too.

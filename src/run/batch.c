@@ -12,15 +12,18 @@
 static const double SMALL_OUTPUT_BYTES = 256.0 * (1 << 20);
 
 // Bits, so that the ranks can merge what each knows.
-enum { ITEM_OVER = 0, ITEM_LEFT = 1, ITEM_FAILED = 2 };
+enum { ITEM_OVER = 0, ITEM_LEFT = 1, ITEM_UNMADE = 2, ITEM_LACKS_PREVIEW = 4 };
 
 typedef struct {
     const Agenda *agenda;
     const Request *request;
     Engine *engine;
     Ledger *ledger;
-    char *fate;  // For each item. One that is left is for all ranks to make together.
-    Names stale; // What stands under the names that earlier jobs failed to make.
+    char *fate;           // For each item. One that is left is for all ranks to make together.
+    const char **missing; // For each item: a file that it reads and that was not made, or NULL.
+    Names stale;          // The older files under the names that earlier jobs failed to make.
+    bool *is_unmade;      // On rank 0: for each product of the footprint.
+    bool any_is_unmade;
     Arena arena;
 } Batch;
 
@@ -28,6 +31,10 @@ static void print_failure(const Item *item, Error *error) {
     if (!strstr(error->message, item->input))
         error_prefix(error, "%s: ", item->input);
     error_print(error);
+}
+
+static char fate_after_failure(const Output *output) {
+    return output->is_made ? ITEM_LACKS_PREVIEW : ITEM_UNMADE;
 }
 
 // False if the run must end. An output that is too large for one rank alone is left.
@@ -38,6 +45,7 @@ static bool run_item(Batch *batch, int64_t number, const Ranks *ranks, Error *er
                      .request = batch->request,
                      .ranks = ranks,
                      .in_batch = batch->agenda->is_batch,
+                     .missing = batch->missing[number],
                      .stale = &batch->stale};
     Error outcome = {0};
     bool ok = output_open(&output, item, &outcome);
@@ -45,7 +53,9 @@ static bool run_item(Batch *batch, int64_t number, const Ranks *ranks, Error *er
     ok = ok && (is_left || output_make(&output, &outcome));
     if (!is_left && ranks->rank == 0)
         ledger_add(batch->ledger, number, item, &output, &outcome);
-    batch->fate[number] = (char)(is_left ? ITEM_LEFT : ok ? ITEM_OVER : ITEM_FAILED);
+    batch->fate[number] = (char)(is_left ? ITEM_LEFT
+                                 : ok    ? ITEM_OVER
+                                         : fate_after_failure(&output));
     output_close(&output);
 
     if (!ok && (!batch->agenda->is_batch || outcome.status == STATUS_STOPPED)) {
@@ -103,38 +113,65 @@ static bool run_job_items(Batch *batch, int64_t first, int64_t end, Error *error
     return true;
 }
 
-static bool note_stale_file(Batch *batch, const Item *item, Error *error) {
-    Job *job = job_for_input(item->job, item->input, error);
-    const char *file = job ? job_output_settings(job)->file : NULL;
-    bool ok =
-        file && (access(file, F_OK) != 0 || names_add(&batch->stale, file, &batch->arena, error));
-    job_free(job);
-    return ok;
+// Collective. Takes note of a finished job's failures, for the jobs that follow it.
+static bool note_failures(Batch *batch, int64_t first, int64_t end, Error *error) {
+    bool ok = true;
+    for (int64_t number = first; ok && number < end; number++) {
+        const Item *item = &batch->agenda->items[number];
+        batch->ledger->lacks_preview |= batch->fate[number] == ITEM_LACKS_PREVIEW;
+        if (batch->fate[number] != ITEM_UNMADE)
+            continue;
+        batch->any_is_unmade = true;
+        if (batch->engine->world->all.rank == 0)
+            batch->is_unmade[item->product] = true;
+        ok = access(item->output, F_OK) != 0 ||
+             names_add(&batch->stale, item->output, &batch->arena, error);
+    }
+    return ranks_agree(&batch->engine->world->all, ok, error);
 }
 
-// Collective.
-static bool note_stale_files(Batch *batch, int64_t first, int64_t end, Error *error) {
-    bool ok = true;
-    for (int64_t number = first; ok && number < end; number++)
-        ok = batch->fate[number] != ITEM_FAILED ||
-             note_stale_file(batch, &batch->agenda->items[number], error);
-    return ranks_agree(&batch->engine->world->all, ok, error);
+// Collective. Rank 0 tells all which of a job's items read an output that was not made. Such an
+// item fails in its turn, and so a failure passes down a chain of any length.
+static bool find_missing_inputs(Batch *batch, int64_t first, int64_t end, Error *error) {
+    const Agenda *agenda = batch->agenda;
+    const Ranks *all = &batch->engine->world->all;
+    Parcel names = {0};
+    for (int64_t number = first; all->rank == 0 && number < end; number++) {
+        const char *name = footprint_find_unmade(&agenda->footprint, agenda->items[number].product,
+                                                 batch->is_unmade);
+        parcel_add_text(&names, name ? name : "");
+    }
+    bool ok = parcel_broadcast(&names, all, error);
+    const char *at = names.data;
+    for (int64_t number = first; ok && number < end; number++) {
+        const char *name = parcel_take_text(&at);
+        ok = !name[0] || (batch->missing[number] = arena_printf(&batch->arena, error, "%s", name));
+    }
+    parcel_free(&names);
+    return ranks_agree(all, ok, error);
+}
+
+static bool batch_allocate(Batch *batch, Error *error) {
+    size_t items = (size_t)batch->agenda->item_count;
+    size_t products = (size_t)batch->agenda->footprint.product_count;
+    batch->fate = arena_new(&batch->arena, items, 1, error);
+    batch->missing = arena_new(&batch->arena, items, sizeof *batch->missing, error);
+    batch->is_unmade = arena_new(&batch->arena, products, sizeof *batch->is_unmade, error);
+    return batch->fate && batch->missing && batch->is_unmade;
 }
 
 bool batch_run(const Agenda *agenda, const Request *request, Engine *engine, Ledger *ledger,
                Error *error) {
-    Batch batch = {agenda, request, engine, ledger,
-                   .fate = memory_new((size_t)agenda->item_count, 1, error)};
+    Batch batch = {.agenda = agenda, .request = request, .engine = engine, .ledger = ledger};
     // A lone output settles later, once its file is open, so that CUDA starts meanwhile.
-    bool ok = ranks_agree(&engine->world->all, batch.fate != NULL, error) &&
+    bool ok = ranks_agree(&engine->world->all, batch_allocate(&batch, error), error) &&
               (!agenda->is_batch || engine_settle(engine, error));
     for (int64_t first = 0, end = 0; ok && first < agenda->item_count; first = end) {
         while (end < agenda->item_count && agenda->items[end].job == agenda->items[first].job)
             end++;
-        ok = run_job_items(&batch, first, end, error) &&
-             (end == agenda->item_count || note_stale_files(&batch, first, end, error));
+        ok = (!batch.any_is_unmade || find_missing_inputs(&batch, first, end, error)) &&
+             run_job_items(&batch, first, end, error) && note_failures(&batch, first, end, error);
     }
-    free(batch.fate);
     free(batch.stale.name);
     arena_free(&batch.arena);
     return ok;

@@ -1,5 +1,6 @@
-// Works through an agenda. Job files run in order, so one may read what the last one wrote. Of a
-// job's many inputs, the small ones are dealt whole to ranks and the large ones are split.
+// Works through an agenda. Job files run in order, so one may read what an earlier one wrote; if
+// that was not made, neither is the output that needs it. Of a job's many inputs, the small ones
+// are dealt whole to ranks and the large ones are split.
 #pragma once
 
 #include "src/run/ledger.h"

@@ -63,12 +63,16 @@ bool inputs_check_distinct(const Inputs *inputs, const char *path, const char *r
     return error->status == STATUS_DONE;
 }
 
+bool inputs_refuse_unmade(const char *path, Error *error) {
+    return error_refuse(error,
+                        "an earlier job failed to make '%s', so it is missing or an older file; "
+                        "mend that job first",
+                        path);
+}
+
 bool inputs_check_fresh(const Inputs *inputs, const Names *stale, Error *error) {
     for (size_t i = 0; i < stale->count; i++)
         if (find_user(inputs, stale->name[i], error))
-            return error_refuse(error,
-                                "'%s' is an older file, since an earlier job failed to make it; "
-                                "mend that job first",
-                                stale->name[i]);
+            return inputs_refuse_unmade(stale->name[i], error);
     return error->status == STATUS_DONE;
 }

@@ -21,5 +21,9 @@ uint64_t inputs_fingerprint(const Inputs *inputs);
 // Refuses to write `path` if it is an input under any name. `role` is the key that named it.
 bool inputs_check_distinct(const Inputs *inputs, const char *path, const char *role, Error *error);
 
-// Refuses inputs that read from a file which an earlier job of the run should have replaced.
+// Always false. Says that `path` cannot be read, since an earlier job of the run failed to make it.
+bool inputs_refuse_unmade(const char *path, Error *error);
+
+// Refuses inputs that read from a file which an earlier job should have replaced. This finds the
+// files that no job names: those behind hard links, external links and virtual datasets.
 bool inputs_check_fresh(const Inputs *inputs, const Names *stale, Error *error);

@@ -8,7 +8,7 @@ void ledger_add(Ledger *ledger, int64_t number, const Item *item, const Output *
     Parcel *entries = &ledger->entries;
     parcel_add(entries, &number, sizeof number);
     parcel_add(entries, &output->figures, sizeof output->figures);
-    parcel_add_text(entries, output->job ? job_output_settings(output->job)->file : "");
+    parcel_add_text(entries, item->output);
     parcel_add_text(entries, item->input);
     parcel_add_text(entries, output->job ? job_text(output->job) : "");
     parcel_add_text(entries, output->figures.status == OUTPUT_FAILED ? error->message : "");

@@ -9,6 +9,7 @@ typedef struct {
     Parcel ranks;
     OutputRecord *outputs; // On rank 0 once gathered, in the agenda's order.
     int64_t output_count;
+    bool lacks_preview; // An output was made, but its preview failed.
 } Ledger;
 
 void ledger_add(Ledger *ledger, int64_t number, const Item *item, const Output *output,

@@ -1,14 +1,13 @@
 #include "src/run/output.h"
 
 #include "core/clock.h"
-#include "core/hash.h"
 #include "src/report/preview.h"
+#include "src/run/finished.h"
 #include "src/run/passes.h"
 #include "src/run/preflight.h"
 #include "src/run/receipt.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static bool leads(const Output *output) {
@@ -43,13 +42,30 @@ static bool check_same_inputs(const Output *output, Error *error) {
     return ranks_agree(output->ranks, mine == leaders, error);
 }
 
+static Work work_of(const Output *output) {
+    return (Work){output->job, dataset_of(output), inputs_fingerprint(&output->inputs)};
+}
+
+// Collective. Finds out whether an interrupted run of the batch has made the output already.
+static bool look_for_earlier_work(Output *output, Error *error) {
+    bool is_made = false, ok = true;
+    if (leads(output)) {
+        Work work = work_of(output);
+        ok = finished_find(&work, &is_made, error);
+    }
+    output->is_made = leader_says(output, is_made);
+    return ranks_agree(output->ranks, ok, error);
+}
+
 static bool open_inputs(Output *output, Error *error) {
     Inputs *inputs = &output->inputs;
-    bool ok = inputs_open(output->job, inputs, &output->engine->warnings, error);
-    if (ok && leads(output))
-        ok = preflight_paths(settings_of(output), inputs, error) &&
-             inputs_check_fresh(inputs, output->stale, error);
-    if (!ranks_agree(output->ranks, ok, error) || !check_same_inputs(output, error))
+    const Ranks *ranks = output->ranks;
+    bool ok = inputs_open(output->job, inputs, &output->engine->warnings, error) &&
+              (!leads(output) || inputs_check_fresh(inputs, output->stale, error));
+    if (!ranks_agree(ranks, ok, error) || !check_same_inputs(output, error) ||
+        (output->in_batch && !look_for_earlier_work(output, error)) ||
+        !ranks_agree(ranks, !leads(output) || preflight_paths(settings_of(output), inputs, error),
+                     error))
         return false;
     output->figures.input_shape = inputs->graph.datasets[0]->shape;
     output->figures.shape = graph_output(&inputs->graph)->shape;
@@ -82,7 +98,8 @@ bool output_open(Output *output, const Item *item, Error *error) {
         output->figures.status = OUTPUT_SKIPPED;
         return true;
     }
-    return open_inputs(output, error);
+    return output->missing ? inputs_refuse_unmade(output->missing, error)
+                           : open_inputs(output, error);
 }
 
 double output_bytes(const Output *output) {
@@ -113,11 +130,6 @@ static WriterSpec writer_spec(const Output *output, const MetadataSpec *metadata
                         .metadata = metadata};
 }
 
-static uint64_t work_fingerprint(const Output *output) {
-    uint64_t job = job_fingerprint(output->job);
-    return hash_add(inputs_fingerprint(&output->inputs), &job, sizeof job);
-}
-
 static bool drop_caches(const Output *output, Error *error) {
     bool is_first_on_node = output->ranks->size == 1 || output->engine->world->node.rank == 0;
     if (!job_run_settings(output->job)->drops_cache || !is_first_on_node)
@@ -135,8 +147,8 @@ static bool update_receipt(const Output *output, Error *error) {
         return true;
     if (!output->in_batch)
         return receipt_remove(file, error);
-    uint64_t work = work_fingerprint(output);
-    return receipt_shows_finished(file, work) || receipt_write(file, work, error);
+    Work work = work_of(output);
+    return receipt_begin(file, work_fingerprint(&work), error);
 }
 
 static bool plan_and_run(Output *output, Writer *writer, Error *error) {
@@ -239,10 +251,23 @@ static void warn_of_losses(const Output *output) {
                  advice);
 }
 
+// The file is whole, so a failure here is only a warning: at worst a later run makes it again.
+static void add_to_receipt(const Output *output, ReceiptPart part, const char *file) {
+    Error trouble = {0};
+    if (output->in_batch && !receipt_add(settings_of(output)->file, part, file, &trouble))
+        warnings_add(&output->engine->warnings,
+                     "'%s' is whole, but its receipt does not say so: %s", file, trouble.message);
+}
+
 static bool write_preview(const Output *output, Error *error) {
     const OutputSettings *settings = settings_of(output);
-    return !settings->preview || preview_write(settings->file, dataset_of(output),
-                                               settings->preview, &output->engine->workers, error);
+    if (!settings->preview)
+        return true;
+    if (!preview_write(settings->file, dataset_of(output), settings->preview,
+                       &output->engine->workers, error))
+        return false;
+    add_to_receipt(output, RECEIPT_PREVIEW, settings->preview);
+    return true;
 }
 
 static bool write_all(Output *output, Error *error) {
@@ -255,24 +280,18 @@ static bool write_all(Output *output, Error *error) {
     arena_free(&arena);
     if (!ok)
         return false;
-    if (leads(output))
+    output->is_made = true;
+    if (leads(output)) {
+        add_to_receipt(output, RECEIPT_OUTPUT, spec.file);
         warn_of_losses(output);
+    }
     return ranks_agree(output->ranks, !leads(output) || write_preview(output, error), error);
-}
-
-// Pieces show that the run was killed before it had cleared up, which the writer will do.
-static bool was_made_earlier(const Output *output) {
-    const char *file = settings_of(output)->file;
-    return receipt_shows_finished(file, work_fingerprint(output)) && !writer_has_pieces(file);
 }
 
 // The run that made the output may have ended before its preview.
 static bool catch_up_preview(const Output *output, Error *error) {
     const OutputSettings *settings = settings_of(output);
-    struct stat data, picture;
-    if (!settings->preview ||
-        (stat(settings->file, &data) == 0 && stat(settings->preview, &picture) == 0 &&
-         picture.st_mtime >= data.st_mtime))
+    if (!settings->preview || receipt_lists(settings->file, RECEIPT_PREVIEW, settings->preview))
         return true;
     return engine_set_threads(output->engine, job_run_settings(output->job), error) &&
            write_preview(output, error);
@@ -281,7 +300,7 @@ static bool catch_up_preview(const Output *output, Error *error) {
 bool output_make(Output *output, Error *error) {
     if (!output->inputs_are_open)
         return true; // It is skipped.
-    if (output->in_batch && leader_says(output, leads(output) && was_made_earlier(output))) {
+    if (output->is_made) {
         bool ok =
             ranks_agree(output->ranks, !leads(output) || catch_up_preview(output, error), error);
         output->figures.status = ok ? OUTPUT_SKIPPED : OUTPUT_FAILED;

@@ -11,10 +11,12 @@ typedef struct {
     const Request *request;
     const Ranks *ranks;
     bool in_batch;
-    const Names *stale; // Older files that earlier jobs of the run failed to replace.
-    Job *job;           // For this input; NULL if even that could not be made.
+    const char *missing; // A file that it reads and that an earlier job failed to make, or NULL.
+    const Names *stale;  // Older files that earlier jobs of the run failed to replace.
+    Job *job;            // For this input; NULL if even that could not be made.
     Inputs inputs;
     bool inputs_are_open;
+    bool is_made; // The file is whole, by this run or an interrupted one. Its preview may not be.
     OutputFigures figures; // Sums over the ranks.
     double began;
 } Output;

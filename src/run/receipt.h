@@ -1,16 +1,35 @@
-// Lets the same command continue a stopped batch, with or without --overwrite.
+// Receipts let the same command continue a stopped batch, with or without --overwrite.
 //
-// Before a batch makes an output it leaves NAME.partial.batch, which says which job is making it
-// and what stood under the name until then. If a later run of that job finds the receipt and a
-// different file under the name, that file is its own finished work. A batch that runs to its end
-// removes its receipts.
+// Before a batch makes an output it leaves NAME.partial.batch, which names the work: a fingerprint
+// of the job and its inputs. When the output or its preview is finished, the batch adds a line that
+// describes that very file. A batch that runs to its end removes its receipts. docs/batches.md
+// gives the format.
+//
+// The rank that leads an output calls these on its main thread. None is collective.
 #pragma once
 
 #include "core/error.h"
 
 #include <stdint.h>
 
-// `work` is a fingerprint of the job and its inputs.
-bool receipt_write(const char *output, uint64_t work, Error *error);
-bool receipt_shows_finished(const char *output, uint64_t work);
+typedef enum { RECEIPT_OUTPUT, RECEIPT_PREVIEW } ReceiptPart;
+
+// What the first line of a receipt says. All is false and zero where there is no receipt.
+typedef struct {
+    bool exists;
+    bool name_was_free; // No file had the output's name when the work began.
+    uint64_t work;
+} Receipt;
+
+Receipt receipt_read(const char *output);
+
+// Leaves a receipt for this work. One that an earlier run left for the same work is kept.
+bool receipt_begin(const char *output, uint64_t work, Error *error);
+
+// Records that `file`, as it is at this moment, is the finished output or its preview.
+bool receipt_add(const char *output, ReceiptPart part, const char *file, Error *error);
+
+// Whether `file` is still the one that was recorded. The caller must compare the work too.
+bool receipt_lists(const char *output, ReceiptPart part, const char *file);
+
 bool receipt_remove(const char *output, Error *error);

@@ -15,12 +15,13 @@ static int64_t count_failures(const Report *report) {
 
 // On rank 0. The run's own error, if it has one, is kept.
 static void conclude(const Request *request, const Report *report, bool batch_is_over,
-                     Error *error) {
+                     bool lacks_preview, Error *error) {
     if (!request->is_quiet && error->status != STATUS_FAILED)
         report_print(report, stdout);
     int64_t failed = count_failures(report);
-    // A failed output may have left an older file, which --skip-existing would take for its own.
-    bool keeps_receipts = failed > 0 && request->overwrite;
+    // --skip-existing would pass over an older file that a failed output left, and over an output
+    // that still needs its preview.
+    bool keeps_receipts = failed > 0 && (request->overwrite || lacks_preview);
     for (int64_t i = 0; batch_is_over && !keeps_receipts && i < report->output_count; i++)
         (void)receipt_remove(report->outputs[i].file, error);
     if (request->report)
@@ -40,7 +41,7 @@ static bool run_agenda(const Agenda *agenda, const Request *request, Engine *eng
     if (error->status != STATUS_REFUSED && engine_settle(engine, error) &&
         ledger_gather(&ledger, engine, error) && all->rank == 0) {
         Report report = ledger_report(&ledger, engine, clock_seconds() - request->began);
-        conclude(request, &report, ran && agenda->is_batch, error);
+        conclude(request, &report, ran && agenda->is_batch, ledger.lacks_preview, error);
     }
     ledger_free(&ledger);
     return ranks_agree(all, error->status == STATUS_DONE, error);
