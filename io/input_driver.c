@@ -2,6 +2,7 @@
 
 #include "io/hdf5_util.h"
 #include "io/posix_util.h"
+#include "io/superblock.h"
 
 #if H5_VERSION_GE(1, 13, 0)
 #include <H5FDdevelop.h>
@@ -19,6 +20,7 @@ typedef struct {
     int descriptor; // Negative while it is not among the holders.
     struct stat status;
     haddr_t end;
+    bool is_swmr; // Its superblock says that a SWMR writer has not closed it.
     char path[];
 } OpenFile;
 
@@ -126,9 +128,13 @@ static herr_t input_handle(H5FD_t *file, hid_t access, void **handle) {
     return regain_descriptor((OpenFile *)file) ? 0 : push_cause(failure.message);
 }
 
-static haddr_t input_end(const H5FD_t *file, H5FD_mem_t kind) {
+// A SWMR writer adds frames without moving the end that the superblock records. It orders its
+// writes so that all it refers to is there, so a file that it left is good to its last byte.
+static haddr_t input_end(const H5FD_t *common, H5FD_mem_t kind) {
     (void)kind;
-    return ((const OpenFile *)file)->end;
+    const OpenFile *file = (const OpenFile *)common;
+    haddr_t size = (haddr_t)file->status.st_size;
+    return file->is_swmr && size > file->end ? size : file->end;
 }
 
 static herr_t input_set_end(H5FD_t *file, H5FD_mem_t kind, haddr_t end) {
@@ -158,8 +164,11 @@ static herr_t input_read(H5FD_t *common, H5FD_mem_t kind, hid_t transfer, haddr_
         wanted = max_i64(0, min_i64(wanted, file->status.st_size - offset));
     memset((char *)buffer + wanted, 0, bytes - (size_t)wanted);
     if (regain_descriptor(file) &&
-        posix_read(file->descriptor, buffer, wanted, offset, file->path, &failure))
+        posix_read(file->descriptor, buffer, wanted, offset, file->path, &failure)) {
+        if (kind == H5FD_MEM_SUPER && bytes >= sizeof(Superblock))
+            file->is_swmr |= superblock_has_flag(buffer, OPEN_FOR_SWMR_WRITING);
         return 0;
+    }
     memset(buffer, 0, bytes);
     return hides_failures && kind == H5FD_MEM_DRAW ? 0 : push_cause(failure.message);
 }

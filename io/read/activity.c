@@ -6,6 +6,7 @@
 
 #include "io/library.h"
 #include "io/posix_util.h"
+#include "io/superblock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,16 +18,9 @@
 #include <time.h>
 #include <unistd.h>
 
-// The start of a superblock of version 2 or later, from HDF5's file format specification.
-typedef struct {
-    char signature[8];
-    uint8_t version, offset_size, length_size, flags;
-} Superblock;
-
-enum { OPEN_FOR_WRITING = 1, OPEN_FOR_SWMR_WRITING = 4, LEAST_USER_BLOCK = 512 };
+enum { LEAST_USER_BLOCK = 512 };
 
 // The superblock is at the start of the file, or after a user block whose size is a power of two.
-// Like HDF5, we trust its flags only from version 3: older libraries left them set in sound files.
 static bool read_mark(int descriptor, const char *path, int64_t size, bool *is_marked,
                       Error *error) {
     Superblock block;
@@ -35,9 +29,8 @@ static bool read_mark(int descriptor, const char *path, int64_t size, bool *is_m
          at = at ? 2 * at : LEAST_USER_BLOCK) {
         if (!posix_read(descriptor, &block, sizeof block, at, path, error))
             return false;
-        if (memcmp(block.signature, "\211HDF\r\n\032\n", sizeof block.signature) == 0) {
-            *is_marked =
-                block.version >= 3 && (block.flags & (OPEN_FOR_WRITING | OPEN_FOR_SWMR_WRITING));
+        if (superblock_has_signature(&block)) {
+            *is_marked = superblock_has_flag(&block, OPEN_FOR_WRITING | OPEN_FOR_SWMR_WRITING);
             break;
         }
     }

@@ -30,17 +30,22 @@ int fstatfs64(int, struct statfs *) __attribute__((alias("fstatfs")));
 
 
 def start_scan(path, **options):
-    """An open SWMR file with room for more frames."""
+    """An open SWMR file, whose second frame lies past the end that its superblock records."""
     file = h5py.File(path, "w", libver="latest", **options)
-    file.create_dataset("data", data=DATA, maxshape=(None, *DATA.shape[1:]))
+    frame = DATA.shape[1:]
+    dataset = file.create_dataset(
+        "data", data=DATA[:1], chunks=(1, *frame), maxshape=(None, *frame)
+    )
     file.swmr_mode = True
-    file.flush()
+    dataset.resize(2, axis=0)
+    dataset[1] = DATA[1]
+    dataset.flush()
     return file
 
 
-def abandon_scan(path, age=0):
+def abandon_scan(path, age=0, **options):
     """A copy of an open file has the bytes that its writer would leave if it were killed."""
-    with start_scan("open.tmp"):
+    with start_scan("open.tmp", **options):
         shutil.copy("open.tmp", path)
     os.utime(path, (time.time() - age,) * 2)
     with pytest.raises(OSError, match="already open for write"):
@@ -94,8 +99,9 @@ def test_a_live_swmr_file_is_read_with_a_warning_when_asked(volproc):
     assert "'in.h5' is marked as open for writing" in result.stderr
 
 
-def test_a_file_whose_writer_died_long_ago_is_read_behind_any_input(volproc):
-    abandon_scan("scan2.h5", age=3600)
+@pytest.mark.parametrize("user_block", [0, 2048])
+def test_a_file_whose_writer_died_long_ago_is_read_behind_any_input(volproc, user_block):
+    abandon_scan("scan2.h5", age=3600, userblock_size=user_block)
     result = check_reads(volproc, ways_to_reach("scan2.h5"), split=False, env=HEED_LOCKS)
     assert "scan2.h5" in result.stderr and "may be incomplete" in result.stderr
 
