@@ -48,7 +48,8 @@ fi
 
 # Slurm prints a default that the site has not set as "none" or "(null)", by version.
 site_has_mpi_default() {
-  scontrol show config | awk '$1 == "MpiDefault" && $3 !~ /^(none|\(null\))?$/ { set = 1 } END { exit !set }'
+  scontrol show config |
+    awk '$1 == "MpiDefault" && $3 !~ /^(none|\(null\))?$/ { set = 1 } END { exit !set }'
 }
 
 case $launcher in
