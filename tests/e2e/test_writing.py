@@ -149,7 +149,12 @@ def need_mpi_component(framework, name):
 
 @pytest.mark.parametrize(
     ("component", "settings"),
-    [("ompio", {}), ("ompio", {"OMPI_MCA_sharedfp": "lockedfile"}), ("romio", {})],
+    [
+        ("ompio", {}),
+        ("ompio", {"OMPI_MCA_sharedfp": "lockedfile"}),
+        # ROMIO leaks 8 bytes a file, and is unloaded before a suppression could name it.
+        ("romio", {"LSAN_OPTIONS": "detect_leaks=0"}),
+    ],
     ids=["ompio", "ompio as between nodes", "romio"],
 )
 def test_mpi_io_takes_paths_with_colons_and_long_paths(volproc, component, settings):
