@@ -11,15 +11,20 @@ void staging_set_limit(Staging *staging, int64_t limit) {
 }
 
 void *staging_take(Staging *staging, int64_t bytes, Error *error) {
+    return staging_take_for_coder(staging, bytes, 0, error);
+}
+
+void *staging_take_for_coder(Staging *staging, int64_t bytes, int64_t coder_bytes, Error *error) {
+    int64_t total = bytes + coder_bytes;
     pthread_mutex_lock(&staging->lock);
-    while (staging->held > 0 && staging->held + bytes > staging->limit)
+    while (staging->held > 0 && staging->held + total > staging->limit)
         pthread_cond_wait(&staging->returned, &staging->lock);
-    staging->held += bytes;
+    staging->held += total;
     pthread_mutex_unlock(&staging->lock);
 
     void *buffer = malloc((size_t)bytes);
     if (!buffer) {
-        staging_give(staging, NULL, bytes);
+        staging_give(staging, NULL, total);
         error_set(error, STATUS_FAILED,
                   "out of host memory for a chunk of %s; lower run.host_memory or run.threads",
                   size_text(bytes).text);

@@ -21,5 +21,9 @@ void staging_set_limit(Staging *staging, int64_t limit);
 // so a task must not call it, and a caller must hand each buffer on before it takes another.
 void *staging_take(Staging *staging, int64_t bytes, Error *error);
 
+// The same, but it also sets aside `coder_bytes` for what a compression library will allocate for
+// itself while the task runs. Give back the sum of the two sizes.
+void *staging_take_for_coder(Staging *staging, int64_t bytes, int64_t coder_bytes, Error *error);
+
 // Any thread may give a buffer back.
 void staging_give(Staging *staging, void *buffer, int64_t bytes);

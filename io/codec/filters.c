@@ -258,6 +258,19 @@ Fault filter_decode(const Filter *filter, Bytes in, Room *out) {
     }
 }
 
+// Blosc takes three of its blocks, whose size is known only once a chunk is read. It chooses none
+// above 1 MiB, and HDF5's filter lets it choose. The gzip and zstd decoders take only the small
+// states that each thread keeps, and LZ4 and LZF take nothing.
+size_t filter_decoder_bytes(const Filter *filter, size_t chunk_bytes) {
+    enum { BLOSC_LARGEST_BLOCK = 1 << 20 };
+    if (filter->id == FILTER_BLOSC)
+        return 3 * smaller(chunk_bytes, BLOSC_LARGEST_BLOCK);
+    size_t width = filter->parameter[2], block_bytes = width * filter->parameter[3];
+    if (filter->id == FILTER_BITSHUFFLE && width > 0)
+        return 2 * smaller(chunk_bytes, block_bytes ? block_bytes : default_bit_block(width));
+    return 0;
+}
+
 size_t filter_claimed_size(const Filter *filter, Bytes in) {
     size_t size = 0;
     if (filter->id == FILTER_ZSTD) {

@@ -51,6 +51,15 @@ size_t pipeline_scratch_bytes(const Pipeline *pipeline) {
     return stages * stage_bytes(pipeline);
 }
 
+size_t pipeline_decoder_bytes(const Pipeline *pipeline) {
+    size_t most = 0;
+    for (int i = 0; i < pipeline->count; i++) {
+        size_t bytes = filter_decoder_bytes(&pipeline->filter[i], pipeline->chunk_bytes);
+        most = bytes > most ? bytes : most;
+    }
+    return most;
+}
+
 static Fault strip_checksum(Bytes *bytes) {
     if (bytes->size < CHECKSUM_BYTES)
         return "it is shorter than its checksum";

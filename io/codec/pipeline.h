@@ -51,6 +51,9 @@ bool pipeline_is_built_in(const Pipeline *pipeline);
 
 size_t pipeline_scratch_bytes(const Pipeline *pipeline);
 
+// The most that the decoders allocate for themselves while they work on one chunk.
+size_t pipeline_decoder_bytes(const Pipeline *pipeline);
+
 // Bit i of `skipped` is set where filter i was not applied. The chunk is decoded into `target`, or
 // where that is NULL into whichever of `stored` and `scratch` costs least; `*voxels` says where.
 Fault pipeline_decode(const Pipeline *pipeline, uint32_t skipped, Bytes stored, uint8_t *scratch,
@@ -58,6 +61,9 @@ Fault pipeline_decode(const Pipeline *pipeline, uint32_t skipped, Bytes stored, 
 
 // One filter, other than the checksum.
 Fault filter_decode(const Filter *filter, Bytes in, Room *out);
+
+// The same as pipeline_decoder_bytes(), for one filter.
+size_t filter_decoder_bytes(const Filter *filter, size_t chunk_bytes);
 
 // The room that a stream of any filter but HDF5's own claims to need; 0 if it names none.
 size_t filter_claimed_size(const Filter *filter, Bytes in);

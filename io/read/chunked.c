@@ -29,7 +29,7 @@ typedef struct {
     View into;
     Box grid;
     uint8_t *buffer;
-    int64_t scratch_bytes, stored_bytes;
+    int64_t scratch_bytes, stored_bytes, decoder_bytes;
     int count;
     Chunk chunk[BATCH_CHUNKS];
 } Batch;
@@ -78,7 +78,7 @@ static bool decode_chunk(const Batch *batch, const Chunk *chunk, const uint8_t *
 
 static void batch_give_buffer(const Batch *batch) {
     staging_give(batch->reading.workers.staging, batch->buffer,
-                 batch->scratch_bytes + batch->stored_bytes);
+                 batch->scratch_bytes + batch->stored_bytes + batch->decoder_bytes);
 }
 
 // Neighbours in the file share one call.
@@ -134,7 +134,8 @@ int64_t chunked_staging_bytes(const Source *source) {
     const Pipeline *pipeline = &source->pipeline;
     return is_read_directly(source)
                ? 0
-               : (int64_t)(pipeline->chunk_bytes + pipeline_scratch_bytes(pipeline));
+               : (int64_t)(pipeline->chunk_bytes + pipeline_scratch_bytes(pipeline) +
+                           pipeline_decoder_bytes(pipeline));
 }
 
 // Gives the buffer back, or passes it to a task.
@@ -159,8 +160,9 @@ static bool batch_start(const Batch *batch, Error *error) {
 static bool batch_submit(Batch *batch, Error *error) {
     if (batch->count == 0)
         return true;
-    batch->buffer = staging_take(batch->reading.workers.staging,
-                                 batch->scratch_bytes + batch->stored_bytes, error);
+    batch->buffer = staging_take_for_coder(batch->reading.workers.staging,
+                                           batch->scratch_bytes + batch->stored_bytes,
+                                           batch->decoder_bytes, error);
     if (!batch->buffer)
         return false;
     bool located = batch_locate(batch, error);
@@ -209,7 +211,8 @@ bool chunked_start(Source *source, const View *into, const Reading *reading, Err
                    .reading = *reading,
                    .into = *into,
                    .grid = box_round_out(&into->box, source->chunk),
-                   .scratch_bytes = (int64_t)pipeline_scratch_bytes(&source->pipeline)};
+                   .scratch_bytes = (int64_t)pipeline_scratch_bytes(&source->pipeline),
+                   .decoder_bytes = (int64_t)pipeline_decoder_bytes(&source->pipeline)};
     bool ok = handles_open(source, true, error);
     for (int64_t i = 0, count = box_tile_count(&batch.grid, source->chunk); ok && i < count; i++)
         ok = start_chunk(&batch, i, error);

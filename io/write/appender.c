@@ -97,7 +97,7 @@ static void leave(BlockAppend *append) {
 
 static void end_lane(const Lane *lane) {
     const Array *array = lane->append->appender->array;
-    staging_give(array->workers->staging, lane->workspace, encoder_workspace_bytes(array));
+    staging_give(array->workers->staging, lane->workspace, encoder_staging_bytes(array));
     leave(lane->append);
 }
 
@@ -117,19 +117,19 @@ static bool run_lane(const void *context, int64_t unused, Error *error) {
 static bool start_lane(BlockAppend *append, Error *error) {
     const Array *array = append->appender->array;
     const Workers *workers = array->workers;
-    Lane lane = {append, staging_take(workers->staging, encoder_workspace_bytes(array), error)};
+    Lane lane = {append, encoder_take_workspace(array, error)};
     if (!lane.workspace)
         return false;
     atomic_fetch_add(&append->users, 1);
     if (pool_submit(workers->pool, append->group, run_lane, &lane, sizeof lane, 1, error))
         return true;
-    staging_give(workers->staging, lane.workspace, encoder_workspace_bytes(array));
+    staging_give(workers->staging, lane.workspace, encoder_staging_bytes(array));
     atomic_fetch_sub(&append->users, 1);
     return false;
 }
 
 static int64_t count_lanes(const Array *array, int64_t chunks) {
-    int64_t affordable = array->workers->staging->limit / encoder_workspace_bytes(array);
+    int64_t affordable = array->workers->staging->limit / encoder_staging_bytes(array);
     return max_i64(1, min_i64(min_i64(chunks, pool_threads(array->workers->pool)), affordable));
 }
 

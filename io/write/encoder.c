@@ -1,8 +1,13 @@
 #include "io/write/encoder.h"
 
+#include "core/compressors.h"
+
 #include <libdeflate.h>
 #include <string.h>
+#define ZSTD_STATIC_LINKING_ONLY // For a context in our own memory.
 #include <zstd.h>
+
+enum { CACHE_LINE = 64 };
 
 int64_t encoder_bound(const Array *array) {
     size_t bytes = (size_t)array_chunk_bytes(array);
@@ -13,25 +18,51 @@ int64_t encoder_bound(const Array *array) {
     }
 }
 
-int64_t encoder_workspace_bytes(const Array *array) {
-    return array_chunk_bytes(array) + encoder_bound(array);
+// zstd's tables lie at the start of the workspace. If zstd allocated them, every worker's heap
+// would keep a set after it was freed, however few workers encode at once.
+static size_t zstd_table_bytes(const Array *array) {
+    if (array->storage.compression != COMPRESSION_ZSTD)
+        return 0;
+    size_t bytes = ZSTD_estimateCCtxSize_usingCParams(
+        ZSTD_getCParams(array->storage.level, (size_t)array_chunk_bytes(array), 0));
+    return (size_t)round_up((int64_t)bytes, CACHE_LINE);
+}
+
+static int64_t workspace_bytes(const Array *array) {
+    return (int64_t)zstd_table_bytes(array) + array_chunk_bytes(array) + encoder_bound(array);
+}
+
+// libdeflate allocates its own tables, which are small.
+static int64_t gzip_table_bytes(const Array *array) {
+    bool is_gzip = array->storage.compression == COMPRESSION_GZIP;
+    return is_gzip ? compressor_state_bytes(&array->storage, array_chunk_bytes(array)) : 0;
+}
+
+int64_t encoder_staging_bytes(const Array *array) {
+    return workspace_bytes(array) + gzip_table_bytes(array);
+}
+
+void *encoder_take_workspace(const Array *array, Error *error) {
+    return staging_take_for_coder(array->workers->staging, workspace_bytes(array),
+                                  gzip_table_bytes(array), error);
 }
 
 bool encoder_open(Encoder *encoder, const Array *array, void *workspace, Error *error) {
     const Storage *storage = &array->storage;
-    *encoder = (Encoder){
-        .array = array, .plain = workspace, .packed = (char *)workspace + array_chunk_bytes(array)};
+    size_t table_bytes = zstd_table_bytes(array);
+    char *plain = (char *)workspace + table_bytes;
+    *encoder =
+        (Encoder){.array = array, .plain = plain, .packed = plain + array_chunk_bytes(array)};
     if (storage->compression == COMPRESSION_GZIP)
         encoder->gzip = libdeflate_alloc_compressor(storage->level);
     if (storage->compression == COMPRESSION_ZSTD)
-        encoder->zstd = ZSTD_createCCtx();
+        encoder->zstd = ZSTD_initStaticCCtx(workspace, table_bytes);
     return encoder->gzip || encoder->zstd || storage->compression == COMPRESSION_NONE ||
            error_fail(error, "out of host memory for a compressor; lower run.threads");
 }
 
 void encoder_close(Encoder *encoder) {
     libdeflate_free_compressor(encoder->gzip);
-    (void)ZSTD_freeCCtx(encoder->zstd); // Fails only for a context in static memory.
 }
 
 // The whole chunk in C order: where it already lies so in the block, else in `spare`.

@@ -14,8 +14,10 @@ typedef struct {
 
 // The most that a chunk takes once encoded.
 int64_t encoder_bound(const Array *array);
-// Of the memory that an encoder borrows.
-int64_t encoder_workspace_bytes(const Array *array);
+// The staging memory that an encoder holds: its workspace, and its compressor's own tables.
+int64_t encoder_staging_bytes(const Array *array);
+// Takes that much, as staging_take() does, and returns the workspace.
+void *encoder_take_workspace(const Array *array, Error *error);
 
 // Close it after a failure too.
 bool encoder_open(Encoder *encoder, const Array *array, void *workspace, Error *error);
