@@ -1,5 +1,6 @@
 #include "src/run/batch.h"
 
+#include "io/posix_util.h"
 #include "src/report/progress.h"
 #include "src/run/rounds.h"
 #include "src/run/stop.h"
@@ -102,6 +103,16 @@ static bool deal_items(Batch *batch, int64_t first, int64_t end, Error *error) {
     return !rounds.result.unfinished || stop_error(rounds.heard_stop, error);
 }
 
+// A node that made none of an output may still have it cached as absent, and its receipt too. A
+// later join would then leave it out. Ranks that share a node share that cache, so one asks.
+static void refresh_outputs(const Batch *batch, int64_t first, int64_t end) {
+    const World *world = batch->engine->world;
+    if (world->all.one_node || world->node.rank != 0)
+        return;
+    for (int64_t number = first; number < end; number++)
+        posix_refresh_name(batch->agenda->items[number].output);
+}
+
 static bool run_job_items(Batch *batch, int64_t first, int64_t end, Error *error) {
     const Ranks *all = &batch->engine->world->all;
     memset(batch->fate + first, ITEM_LEFT, (size_t)(end - first));
@@ -110,6 +121,7 @@ static bool run_job_items(Batch *batch, int64_t first, int64_t end, Error *error
     for (int64_t number = first; number < end; number++)
         if (batch->fate[number] == ITEM_LEFT && !run_item(batch, number, all, error))
             return false;
+    refresh_outputs(batch, first, end);
     return true;
 }
 

@@ -106,6 +106,10 @@ int stat64(const char *path, struct stat64 *status) {
     return seems_absent(path) ? -1 : NEXT(stat64)(path, status);
 }
 
+int access(const char *path, int mode) {
+    return seems_absent(path) ? -1 : NEXT(access)(path, mode);
+}
+
 int rename(const char *from, const char *to) {
     learn_name(to);
     return NEXT(rename)(from, to);

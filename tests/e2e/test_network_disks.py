@@ -52,6 +52,18 @@ def test_a_preview_and_a_later_job_read_the_output_that_others_wrote(volproc, st
     assert Path("nfs.png").read_bytes() == Path("local.png").read_bytes()
 
 
+def test_the_first_node_sees_what_the_others_made_of_a_batch(volproc):
+    scans = random_data((3, 4, 5))
+    for number, scan in enumerate(scans):
+        write_dataset(f"scan{number}.h5", scan)
+    volproc.run(
+        job(FLIP, "scan*.h5", "flipped-{stem}.h5"), ranks=3, env=network_disk(NFS, caches=True)
+    )
+    for number, scan in enumerate(scans):
+        assert_same_bits(read_dataset(f"flipped-scan{number}.h5"), scan[::-1])
+    assert not list(Path().glob("*.partial*"))
+
+
 def test_a_continued_run_reads_the_journals_that_others_went_on_with(volproc):
     data = write_input()
     stop = network_disk(NFS, caches=True, call="write *.spool.1", rank=1, signal=SIGUSR1)
