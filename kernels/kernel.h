@@ -47,6 +47,9 @@ typedef struct {
     Reducer reducer;
     int64_t factor[AXES];
     double divisor; // Applied in float64; 1 unless this finishes a mean.
+    // Each total starts from the voxel that the target already holds, which must be float64. A
+    // group can thus be taken in by several kernels, with the same bits as by one.
+    bool adds_to_target;
 } Reduce;
 
 typedef enum {

@@ -100,7 +100,8 @@ SHARED_INLINE double voxel_reduce(const Kernel *kernel, const int64_t index[AXES
         end[axis] = min_i64(first[axis] + reduce->factor[axis],
                             source->box.start[axis] + source->box.count[axis]);
     }
-    double total = reduce_start(reduce->reducer);
+    double total = reduce->adds_to_target ? load_f64(DTYPE_F64, view_at(&kernel->target, index))
+                                          : reduce_start(reduce->reducer);
     for (int axis = LAST_AXIS; axis >= 0;) {
         total = reduce_step(reduce->reducer, total, load_f64(source->type, view_at(source, at)));
         for (axis = LAST_AXIS; axis >= 0 && ++at[axis] == end[axis]; axis--)

@@ -86,6 +86,18 @@ static void reduce_line(const Worker *worker, double *totals, const int64_t firs
     reduce_cells(worker, totals, &first_cell, lanes);
 }
 
+static void totals_start(const Worker *worker, const View *totals) {
+    const Reduce *reduce = &worker->kernel->recipe.reduce;
+    if (reduce->adds_to_target) {
+        View earlier = view_part(&worker->kernel->target, &totals->box);
+        view_load(worker, totals, &earlier);
+        return;
+    }
+    int64_t count = box_voxels(&totals->box);
+    for (int64_t i = 0; i < count; i++)
+        ((double *)totals->data)[i] = reduce_start(reduce->reducer);
+}
+
 void reduce_run(Worker *worker, const Box *brick) {
     const Reduce *reduce = &worker->kernel->recipe.reduce;
     int axis = worker->bricks->lane_axis;
@@ -93,8 +105,7 @@ void reduce_run(Worker *worker, const Box *brick) {
     Order order = order_with_first(order_of(&worker->kernel->target), axis);
     View values = order_lay_out(order, totals, DTYPE_F64, brick);
     int64_t count = box_voxels(brick), index[AXES];
-    for (int64_t i = 0; i < count; i++)
-        totals[i] = reduce_start(reduce->reducer);
+    totals_start(worker, &values);
     index_copy(index, brick->start);
     do
         reduce_line(worker, (double *)view_at(&values, index), index, brick->count[axis]);

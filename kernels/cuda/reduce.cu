@@ -18,6 +18,7 @@ struct Reduction {
     Window window[MAX_WINDOWS]; // From the kernel's last axis to its first.
     Reducer reducer;
     double divisor;
+    bool adds_to_target;
 };
 
 DEVICE_INLINE int window_length(const Window &window, const Grid &grid, const Cell &cell) {
@@ -63,6 +64,8 @@ DEVICE_INLINE double cell_reduce(const Reduction &reduction, const Cell &cell) {
     for (int i = 0; i < MAX_WINDOWS; i++)
         left *= cursor.length[i] = window_length(reduction.window[i], reduction.grid, cell);
     double total = reduce_start(reduction.reducer);
+    if (reduction.adds_to_target) // Not global_load(), which is for memory that stays unchanged.
+        total = *(const double *)walk_cell(reduction.tail.walk[VIEW_TARGET], cell);
 #pragma unroll 1
     for (; left > 0; left -= BATCH) {
         uint64_t word[BATCH] = {};
@@ -123,6 +126,7 @@ bool launch_reduce(const Kernel *kernel, Launch *launch) {
     Reduction reduction;
     reduction.reducer = kernel->recipe.reduce.reducer;
     reduction.divisor = kernel->recipe.reduce.divisor;
+    reduction.adds_to_target = kernel->recipe.reduce.adds_to_target;
     const int extent[CELL_AXES] = {1, 1, 1};
     return windows_find(kernel, &frame, reduction.window) &&
            grid_make(&frame, extent, &reduction.grid) &&

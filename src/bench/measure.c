@@ -158,7 +158,7 @@ static bool bind_kernels(Rig *rig, Lowered *lowered, Error *error) {
     View views[MAX_TERMS];
     Pass pass = {.kind = PASS_OUTPUT, .terms = terms};
     (void)pass_expand(&planner, &pass, graph->node_count - 1); // No case has too many terms.
-    pass_boxes(graph, &pass, &pass.whole, boxes);
+    pass_walk(graph, &pass, &pass.whole, REACH_EXACT, boxes);
     for (int term = 0; term < pass.term_count; term++)
         if (!bind_term(rig, lowered, &pass, term, &boxes[term], views, error))
             return false;

@@ -104,8 +104,10 @@ static void print_pass(const Forecast *forecast, int number, FILE *stream) {
     print_terms(forecast, pass, stream);
 
     Shape block = pass_block_shape(forecast->graph, pass);
-    fprintf(stream, "  blocks   %" PRId64 " of %s, %d in flight on a rank", pass->block_count,
-            shape_text(&block).text, pass->slots);
+    fprintf(stream, "  blocks   %" PRId64 " of %s", pass->block_count, shape_text(&block).text);
+    if (pass_is_in_parts(pass))
+        fprintf(stream, ", each read in %" PRId64 " parts", pass->part_count);
+    fprintf(stream, ", %d in flight on a rank", pass->slots);
     if (forecast->resources.ranks > 1)
         fprintf(stream, "; the largest slab is %.2f times the mean",
                 slab_imbalance(pass, forecast->resources.ranks));

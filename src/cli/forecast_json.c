@@ -61,17 +61,18 @@ static json_t *pass_json(const Forecast *forecast, const Pass *pass) {
         [PASS_SCRATCH] = "scratch", [PASS_PERCENTILES] = "percentiles", [PASS_OUTPUT] = "output"};
     const Graph *graph = forecast->graph;
     Shape block = pass_block_shape(graph, pass);
-    return json_pack("{ss si so so so so sI si sf sI sI so so}",                    //
-                     "kind", kinds[pass->kind], "sweeps", pass->sweeps,             //
-                     "reads", reads_json(forecast, pass),                           //
-                     "kernels", kernels_json(graph, pass),                          //
-                     "shape", shape_json(&graph->nodes[pass_root(pass)].shape),     //
-                     "block", shape_json(&block),                                   //
-                     "blocks", (json_int_t)pass->block_count, "slots", pass->slots, //
-                     "imbalance", slab_imbalance(pass, forecast->resources.ranks),  //
-                     "host_bytes", (json_int_t)pass->host_bytes,                    //
-                     "device_bytes", (json_int_t)pass->device_bytes,                //
-                     "bytes_read", bytes_json(pass->stored_bytes_read),             //
+    return json_pack("{ss si so so so so sI sI si sf sI sI so so}",                //
+                     "kind", kinds[pass->kind], "sweeps", pass->sweeps,            //
+                     "reads", reads_json(forecast, pass),                          //
+                     "kernels", kernels_json(graph, pass),                         //
+                     "shape", shape_json(&graph->nodes[pass_root(pass)].shape),    //
+                     "block", shape_json(&block),                                  //
+                     "blocks", (json_int_t)pass->block_count,                      //
+                     "parts", (json_int_t)pass->part_count, "slots", pass->slots,  //
+                     "imbalance", slab_imbalance(pass, forecast->resources.ranks), //
+                     "host_bytes", (json_int_t)pass->host_bytes,                   //
+                     "device_bytes", (json_int_t)pass->device_bytes,               //
+                     "bytes_read", bytes_json(pass->stored_bytes_read),            //
                      "bytes_decoded", bytes_json(pass->bytes_read));
 }
 

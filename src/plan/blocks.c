@@ -3,6 +3,7 @@
 // little allowance to finish, so it tries any hints first, and always keeps the best shape so far.
 #include "src/plan/blocks.h"
 
+#include "src/plan/parts.h"
 #include "src/plan/strips.h"
 #include "src/plan/tuning.h"
 
@@ -35,7 +36,7 @@ typedef struct {
 Footprint pass_set_block(const Planner *planner, Pass *pass, const int64_t block[AXES]) {
     memcpy(pass->block, block, sizeof pass->block);
     pass->block_count = box_tile_count(&pass->whole, pass->block);
-    pass_bound_extents(planner, pass);
+    pass_choose_parts(planner, pass);
     pass_choose_strips(planner, pass);
     return pass_footprint(planner, pass);
 }
@@ -245,7 +246,8 @@ static bool search_take_whole_if_small(Search *search) {
     const Resources *resources = search->planner->resources;
     Footprint footprint = search_set_block(search, search->pass->whole.count);
     bool is_small = footprint.slot_host <= SMALL_PASS_BYTES || resources->wants_one_block;
-    if (resources->ranks > 1 || !is_small || footprint_slots(&footprint, resources, 1) == 0)
+    if (resources->ranks > 1 || !is_small || pass_is_in_parts(search->pass) ||
+        footprint_slots(&footprint, resources, 1) == 0)
         return false;
     search_price(search, search->pass->whole.count, &footprint);
     search->best.is_small = true;

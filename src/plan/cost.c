@@ -8,8 +8,8 @@
 static const double stall_shares[] = STALL_SHARES;
 
 // About half of the slots are in one phase at a time.
-static double coding_seconds(const Coding *coding, double blocks, int slots, double most_threads) {
-    double in_flight = coding->chunks / blocks * (slots + 1) / 2;
+static double coding_seconds(const Coding *coding, double parts, int slots, double most_threads) {
+    double in_flight = coding->chunks / parts * (slots + 1) / 2;
     return coding->seconds / fmax(1, fmin(most_threads, in_flight));
 }
 
@@ -20,8 +20,8 @@ static double work_seconds(const Work *work, const Planner *planner, const Footp
         footprint_staging(footprint, resources, slots) / fmax(1, footprint->chunk_staging);
     double coders = fmin(resources->threads, staged);
     return work->rank_seconds + work->core_seconds / resources->threads +
-           coding_seconds(&work->decode, work->blocks, slots, coders) +
-           coding_seconds(&work->encode, work->blocks, slots, coders);
+           coding_seconds(&work->decode, work->parts, slots, coders) +
+           coding_seconds(&work->encode, work->parts, slots, coders);
 }
 
 static double busiest_rank_voxels(const Pass *pass, int ranks) {
@@ -30,12 +30,51 @@ static double busiest_rank_voxels(const Pass *pass, int ranks) {
     return fmin(whole, fmin(by_count, whole / ranks + block));
 }
 
+static double all_parts(const Pass *pass) {
+    return (double)pass->block_count * (double)pass->part_count;
+}
+
 // How many times a block's largest buffer has doubled past the size that suits the pass.
 static double block_oversize(const Pass *pass, const Footprint *footprint, int ranks) {
-    double rank_bytes = footprint->largest_buffer * (double)pass->block_count / ranks;
+    double rank_bytes = footprint->largest_buffer * all_parts(pass) / ranks;
     double limit =
         fmin(LARGE_BLOCK_MOST_BYTES, fmax(LARGE_BLOCK_BYTES, rank_bytes / LARGE_BLOCKS_A_RANK));
     return fmax(0, log2(footprint->largest_buffer / limit));
+}
+
+static double squared_doublings(double ratio) {
+    return ratio > 1 ? pow(log2(ratio), 2) : 0;
+}
+
+// How far the work that a stop waits for, or loses, is past what is accepted.
+static double work_at_risk(const Pass *pass, double block_seconds, int slots) {
+    double in_flight = slots * block_seconds / (double)pass->part_count;
+    double unfinished = pass_is_in_parts(pass) ? block_seconds : 0;
+    return log2(fmax(1, in_flight / AT_RISK_SECONDS)) +
+           squared_doublings(unfinished / AT_RISK_IN_PARTS_SECONDS);
+}
+
+// The factor by which reductions shrink a node, among the stages that follow straight on from it.
+static double coming_reduction(const Graph *graph, int node) {
+    double factor = 1;
+    for (int i = node + 1; i < graph->node_count && i <= node + UNREDUCED_STAGES; i++) {
+        const Node *next = &graph->nodes[i];
+        if (next->kind != NODE_STAGE || next->stage.source.node != i - 1)
+            break;
+        if (next->stage.recipe.primitive == PRIMITIVE_REDUCE)
+            factor *= shape_voxels(&next->stage.source_shape) / shape_voxels(&next->shape);
+    }
+    return factor;
+}
+
+// How far a scratch file of what is yet to be reduced is past what is accepted.
+static double scratch_oversize(const Planner *planner, const Pass *pass) {
+    if (pass->kind != PASS_SCRATCH)
+        return 0;
+    const Graph *graph = planner->graph;
+    double results = coming_reduction(graph, pass_root(pass)) / planner->resources->ranks;
+    double bytes = node_bytes(&graph->nodes[pass_root(pass)]);
+    return squared_doublings(fmin(results, bytes / UNREDUCED_BYTES));
 }
 
 static Cost sample_cost(const Sample *sample, const Planner *planner, const Pass *pass,
@@ -46,15 +85,17 @@ static Cost sample_cost(const Sample *sample, const Planner *planner, const Pass
     double seconds = work_seconds(blocks, planner, footprint, slots);
     double waste = stall_shares[slots - 1] +
                    LARGE_BLOCK_SHARE * block_oversize(pass, footprint, ranks) +
-                   FILL_BLOCKS / (double)divide_up(pass->block_count, ranks);
+                   UNREDUCED_SHARE * scratch_oversize(planner, pass) +
+                   FILL_BLOCKS / (double)pass_rank_parts(pass, ranks);
     double busy = rank_scale * seconds + slots * work_seconds(once, planner, footprint, slots);
     double rank_bytes = rank_scale * blocks->bytes_read + slots * once->bytes_read;
     double sweep = busy * (1 + waste) + rank_bytes * planner->read_toll;
-    sweep *= 1 + AT_RISK_SHARE * fmax(0, log2(slots * seconds / blocks->blocks / AT_RISK_SECONDS));
+    sweep *= 1 + AT_RISK_SHARE * work_at_risk(pass, seconds / blocks->blocks, slots);
 
     double scale = (double)box_voxels(&pass->whole) / blocks->voxels;
-    double all_slots = fmin((double)pass->block_count, (double)slots * ranks);
-    return (Cost){.seconds = pass->sweeps * sweep + slots * footprint->slot_host / ALLOCATE_RATE +
+    double all_slots = fmin(all_parts(pass), (double)slots * ranks);
+    double buffer_bytes = footprint->shared_host + slots * footprint->slot_host;
+    return (Cost){.seconds = pass->sweeps * sweep + buffer_bytes / ALLOCATE_RATE +
                              (pass->kind == PASS_SCRATCH ? SCRATCH_PASS_SECONDS : 0),
                   .slots = slots,
                   .bytes_read =
@@ -65,9 +106,9 @@ static Cost sample_cost(const Sample *sample, const Planner *planner, const Pass
 
 Cost pass_cost(const Planner *planner, const Pass *pass, const Footprint *footprint, int samples) {
     Sample sample = sample_take(planner, pass, samples);
-    int64_t rank_blocks = divide_up(pass->block_count, planner->resources->ranks);
+    int64_t rank_parts = pass_rank_parts(pass, planner->resources->ranks);
     int fitting = footprint_slots(footprint, planner->resources,
-                                  (int)min_i64(COUNT_OF(stall_shares), rank_blocks));
+                                  (int)min_i64(COUNT_OF(stall_shares), rank_parts));
     Cost best = sample_cost(&sample, planner, pass, footprint, 1);
     best.slots = fitting > 0;
     for (int slots = 2; slots <= fitting; slots++) {
@@ -96,9 +137,11 @@ int64_t pass_cost_visits(const Pass *pass, int samples) {
     // Every price also walks the first and last blocks, and tries each number of slots.
     enum { END_BLOCKS = 2, SLOT_VISITS = 8 };
     int64_t blocks = min_i64(samples, pass->block_count), most = (int64_t)STRIP_SAMPLES * samples;
-    int64_t visits = SLOT_VISITS + (END_BLOCKS + blocks) * pass->term_count;
+    int64_t parts = pass_is_in_parts(pass) ? min_i64(pass->part_count, PART_SAMPLES) : 0;
+    int64_t visits = SLOT_VISITS + (END_BLOCKS + blocks * (1 + parts)) * pass->term_count;
     for (int i = 0; i < pass->term_count; i++)
-        visits += min_i64(most, blocks * min_i64(most, term_strip_count(&pass->terms[i])));
+        visits += max_i64(1, parts) *
+                  min_i64(most, blocks * min_i64(most, term_strip_count(&pass->terms[i])));
     return visits;
 }
 

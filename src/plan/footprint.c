@@ -39,15 +39,20 @@ Footprint pass_footprint(const Planner *planner, const Pass *pass) {
     for (int i = 0; i < pass->term_count; i++) {
         const Term *term = &pass->terms[i];
         DType type = planner->graph->nodes[term->node].type;
+        bool is_shared = term_is_shared(pass, i);
+        double *host = is_shared ? &footprint.shared_host : &footprint.slot_host;
+        double *device = is_shared ? &footprint.shared_device : &footprint.slot_device;
         if (term->is_leaf || i == pass->term_count - 1) {
             double bytes = dense_bytes(type, term->extent);
-            footprint.slot_host += bytes;
+            *host += bytes;
             footprint.largest_buffer = fmax(footprint.largest_buffer, bytes);
         } else if (!on_device) {
-            footprint.slot_host += pitched_bytes(type, term->extent);
+            *host += pitched_bytes(type, term->extent);
         }
         if (on_device && pass->term_count > 1)
-            footprint.slot_device += pitched_bytes(type, term->extent);
+            *device += pitched_bytes(type, term->extent);
+        if (extent_voxels(term->totals) > 0)
+            *(on_device ? device : host) += pitched_bytes(DTYPE_F64, term->totals);
     }
     return footprint;
 }
@@ -56,21 +61,26 @@ static double counted_staging(double staging) {
     return fmax(0, staging - FREE_STAGING_BYTES);
 }
 
+static double host_buffer_bytes(const Footprint *footprint, int slots) {
+    return footprint->shared_host + slots * footprint->slot_host;
+}
+
 double footprint_least_host(const Footprint *footprint) {
-    return footprint->slot_host + counted_staging(footprint->chunk_staging);
+    return host_buffer_bytes(footprint, 1) + counted_staging(footprint->chunk_staging);
 }
 
 int footprint_slots(const Footprint *footprint, const Resources *resources, int most) {
     double host = (double)resources->host_bytes - counted_staging(footprint->chunk_staging);
-    double slots = fmin(most, host / footprint->slot_host);
+    double device = (double)resources->device_bytes - footprint->shared_device;
+    double slots = fmin(most, (host - footprint->shared_host) / footprint->slot_host);
     if (footprint->slot_device > 0)
-        slots = fmin(slots, (double)resources->device_bytes / footprint->slot_device);
+        slots = fmin(slots, device / footprint->slot_device);
     return (int)fmax(0, slots);
 }
 
 double footprint_staging(const Footprint *footprint, const Resources *resources, int slots) {
     double wanted = footprint->chunk_staging * CHUNKS_A_THREAD * resources->threads;
-    double spare = (double)resources->host_bytes - slots * footprint->slot_host;
+    double spare = (double)resources->host_bytes - host_buffer_bytes(footprint, slots);
     return FREE_STAGING_BYTES + fmin(counted_staging(wanted), spare);
 }
 
@@ -79,6 +89,6 @@ void pass_set_slots(const Planner *planner, Pass *pass, int slots) {
     double staging = footprint_staging(&footprint, planner->resources, slots);
     pass->slots = slots;
     pass->staging_bytes = (int64_t)staging;
-    pass->host_bytes = (int64_t)(slots * footprint.slot_host + counted_staging(staging));
-    pass->device_bytes = (int64_t)(slots * footprint.slot_device);
+    pass->host_bytes = (int64_t)(host_buffer_bytes(&footprint, slots) + counted_staging(staging));
+    pass->device_bytes = (int64_t)(footprint.shared_device + slots * footprint.slot_device);
 }

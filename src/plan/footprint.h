@@ -6,8 +6,9 @@
 // In bytes. They are doubles, as a shape that is only tried may be far larger than any memory.
 typedef struct {
     double slot_host, slot_device;
-    double largest_buffer; // Of the dense ones on the host.
-    double chunk_staging;  // The most that one chunk holds while it is decoded or encoded.
+    double shared_host, shared_device; // What the slots of a pass in parts take turns with.
+    double largest_buffer;             // Of the dense ones on the host.
+    double chunk_staging; // The most that one chunk holds while it is decoded or encoded.
 } Footprint;
 
 Footprint pass_footprint(const Planner *planner, const Pass *pass);

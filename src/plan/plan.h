@@ -28,7 +28,16 @@ typedef struct {
     int source, indices, operand[MAX_OPERANDS]; // Earlier terms, or NO_TERM.
     int64_t extent[AXES]; // At least 1, and holds the term's box for any part of any block.
     int64_t strip[AXES];  // See strips.h. All zero for a box that is read whole.
+    int64_t totals[AXES]; // See parts.h. The extent of its running totals, or all zero.
 } Term;
+
+// A run of terms that reduce one axis, each the source of the next. See parts.h.
+typedef struct {
+    int first, last; // Terms. Those up to the first one's source all feed it.
+    int axis;        // Of their kernels.
+    int64_t length;  // Source indices behind one index of the result, or 0 for no chain.
+    int64_t grain;   // Parts whose length is a multiple of this tend to cut no input chunk.
+} Chain;
 
 typedef enum {
     PASS_SCRATCH,     // Stores its last term's node, for later passes to read.
@@ -39,6 +48,8 @@ typedef enum {
 // Memory, for each slot: leaves and the last term each have a dense host buffer, rounded up to
 // HOST_BUFFER_UNIT. Each stage has a back end buffer, and on a device so has each leaf; off a
 // device the last term needs none. A pass of one leaf uses its host buffer alone.
+// In a pass that is in parts, only leaves have buffers in each slot. The slots take turns with one
+// set of all other buffers, which includes a back end buffer for each term's running totals.
 typedef struct {
     PassKind kind;
     int percentiles_for; // PASS_PERCENTILES: the node whose ops it fills in.
@@ -47,7 +58,10 @@ typedef struct {
     Box whole;
     int64_t block[AXES]; // Blocks are box_tile(&whole, block, n). They hold whole output chunks.
     int64_t block_count;
-    int slots;             // Blocks in flight on a rank.
+    Chain chain;
+    int64_t part_length;   // Of the parts that a block is read in, or 0 if it is read whole.
+    int64_t part_count;    // Of a typical block.
+    int slots;             // Blocks, or parts of blocks, in flight on a rank.
     int64_t staging_bytes; // For chunks being decoded and encoded.
     int64_t host_bytes;    // A rank's use of each budget, at most.
     int64_t device_bytes;
@@ -75,12 +89,30 @@ static inline int pass_root(const Pass *pass) {
     return pass->terms[pass->term_count - 1].node;
 }
 
+static inline bool pass_is_in_parts(const Pass *pass) {
+    return pass->part_length > 0;
+}
+
+// Whether a term is a stage that takes its source part by part.
+static inline bool term_is_in_chain(const Pass *pass, int term) {
+    const Chain *chain = &pass->chain;
+    return pass_is_in_parts(pass) && term >= chain->first &&
+           (term == chain->last || term <= pass->terms[chain->last].source);
+}
+
+// Whether all slots use the same buffers for a term.
+static inline bool term_is_shared(const Pass *pass, int term) {
+    return pass_is_in_parts(pass) && !pass->terms[term].is_leaf;
+}
+
+// About how many parts the busiest rank has. A block that is read whole counts as one.
+static inline int64_t pass_rank_parts(const Pass *pass, int ranks) {
+    return divide_up(pass->block_count, ranks) * pass->part_count;
+}
+
 static inline double node_bytes(const Node *node) {
     return (double)extent_voxels(node->shape.length) * dtype_size(node->type);
 }
-
-// Walks backwards from part of a block to each term's box. A term with an empty box is not needed.
-void pass_boxes(const Graph *graph, const Pass *pass, const Box *block, Box *boxes);
 
 // The kernel of a stage's term, given a view of each term at its box.
 Kernel pass_kernel(const Graph *graph, const Pass *pass, int term, const View *views);

@@ -1,5 +1,7 @@
 // The search changes one node at a time while that pays. It starts from storing nothing and, if
 // that shows that scratch files matter, also from storing everything: some cuts only pay together.
+// A job with reductions also starts from storing just their stages, since a copy of the input, once
+// chosen, hides the gain of keeping a much smaller set of totals in its place.
 //
 // The work of that grows faster than the square of a job's size, so it is counted and limited. A
 // thorough search, which finds the best block shape for every pass that it considers, comes first.
@@ -9,6 +11,7 @@
 #include "src/plan/storing.h"
 
 #include "core/hash.h"
+#include "src/plan/parts.h"
 #include "src/plan/tuning.h"
 
 #include <math.h>
@@ -124,7 +127,9 @@ Pass storing_pass(Storing *storing, int errand) {
                  .percentiles_for = it->percentiles_for,
                  .terms = storing->terms,
                  .sweeps = it->kind == PASS_PERCENTILES ? (size + 1) / 2 : 1};
-    if (!pass_expand(&storing->planner, &pass, it->root))
+    if (pass_expand(&storing->planner, &pass, it->root))
+        pass_find_chain(&storing->planner, &pass);
+    else
         pass.term_count = 0;
     return pass;
 }
@@ -257,11 +262,29 @@ static bool storing_improve(Storing *storing, Totals *best, Error *error) {
     return true;
 }
 
-static bool storing_start(Storing *storing, bool stores_all, Totals *totals, Error *error) {
+// The nodes that a search begins by storing.
+typedef enum { START_NOTHING, START_EVERYTHING, START_REDUCTIONS } Start;
+
+static bool node_reduces(const Node *node) {
+    return node->kind == NODE_STAGE && node->stage.recipe.primitive == PRIMITIVE_REDUCE;
+}
+
+static bool graph_reduces(const Graph *graph) {
+    for (int node = 0; node < graph->node_count; node++)
+        if (node_reduces(&graph->nodes[node]))
+            return true;
+    return false;
+}
+
+static bool storing_start(Storing *storing, Start start, Totals *totals, Error *error) {
+    const Planner *planner = &storing->planner;
     for (int errand = 0; errand < storing->errand_count; errand++) {
         storing->priced[errand].is_current = false;
+        int root = storing->errands[errand].root;
         if (storing->errands[errand].kind == PASS_SCRATCH)
-            storing->planner.stored[storing->errands[errand].root] = stores_all;
+            planner->stored[root] =
+                start == START_EVERYTHING ||
+                (start == START_REDUCTIONS && node_reduces(&planner->graph->nodes[root]));
     }
     return storing_total(storing, INFINITY, totals, error);
 }
@@ -273,13 +296,26 @@ static bool storing_is_settled(const Storing *storing, const Totals *totals) {
            !memchr(storing->planner.stored, true, (size_t)graph->node_count);
 }
 
-// The first start must end by `first_limit` visits, and the second by `second_limit`.
-static bool storing_search(Storing *storing, int64_t first_limit, int64_t second_limit,
-                           Totals *totals, Error *error) {
+// Searches afresh, and keeps the outcome unless the best so far is cheaper.
+static bool storing_restart(Storing *storing, Start start, Totals *best, Error *error) {
     Planner *planner = &storing->planner;
     size_t nodes = (size_t)planner->graph->node_count;
+    memcpy(storing->kept, planner->stored, nodes);
+    Totals other;
+    if (!storing_start(storing, start, &other, error) || !storing_improve(storing, &other, error))
+        return false;
+    if (other.seconds <= best->seconds)
+        *best = other;
+    else
+        memcpy(planner->stored, storing->kept, nodes);
+    return true;
+}
+
+// The first start must end by `first_limit` visits, and the others by `second_limit`.
+static bool storing_search(Storing *storing, int64_t first_limit, int64_t second_limit,
+                           Totals *totals, Error *error) {
     storing->visit_limit = first_limit;
-    if (!storing_start(storing, false, totals, error))
+    if (!storing_start(storing, START_NOTHING, totals, error))
         return false;
     if (totals->is_small)
         return true;
@@ -288,16 +324,13 @@ static bool storing_search(Storing *storing, int64_t first_limit, int64_t second
     if (storing_is_settled(storing, totals))
         return true;
 
-    memcpy(storing->kept, planner->stored, nodes);
     storing->visit_limit = second_limit;
-    Totals other;
-    if (!storing_start(storing, true, &other, error) || !storing_improve(storing, &other, error))
+    if (!storing_restart(storing, START_EVERYTHING, totals, error))
         return false;
-    if (other.seconds <= totals->seconds)
-        *totals = other;
-    else
-        memcpy(planner->stored, storing->kept, nodes);
-    return true;
+    // Where nothing fits, the set that stores everything must stay, as it needs the least memory.
+    bool may_gain = graph_reduces(storing->planner.graph) && isfinite(totals->seconds) &&
+                    !storing_is_spent(storing);
+    return !may_gain || storing_restart(storing, START_REDUCTIONS, totals, error);
 }
 
 bool storing_choose(Storing *storing, double read_toll, Totals *totals, Error *error) {

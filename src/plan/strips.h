@@ -24,7 +24,7 @@ typedef struct {
     Band bands[MAX_RESAMPLED_AXES];
 } Strips;
 
-// What to read of a leaf, given the boxes of pass_boxes(). The leaf's must not be empty.
+// What to read of a leaf, given the boxes of part_walk(). The leaf's must not be empty.
 Strips strips_of(const Graph *graph, const Pass *pass, const Box *boxes, int term);
 
 // Strips are disjoint, and some are empty. No two share a chunk.

@@ -64,11 +64,33 @@ static void bound_link(const Graph *graph, const Link *link, const int64_t outer
             min_i64(inner->extent[axis], graph->nodes[link->node].shape.length[axis]);
 }
 
+int64_t chain_span(const Graph *graph, const Pass *pass, const Chain *chain, int term) {
+    int64_t span = 1;
+    for (; term >= chain->first; term = pass->terms[term].source)
+        span *= graph->nodes[pass->terms[term].node].stage.recipe.reduce.factor[chain->axis];
+    return span;
+}
+
+// Cuts the extent of a chain stage's source to what one part gives it. The stage needs running
+// totals unless every part ends where one of its groups does.
+static void bound_to_part(const Graph *graph, Pass *pass, int term, int64_t extent[AXES]) {
+    const Chain *chain = &pass->chain;
+    int64_t length = pass->part_length;
+    if (length % chain_span(graph, pass, chain, term) != 0) {
+        memcpy(pass->terms[term].totals, extent, sizeof pass->terms[term].totals);
+        pass->terms[term].totals[chain->axis] = 1;
+    }
+    // Out of step with the groups below, a part may also complete the short one at the axis's end.
+    int64_t below = chain_span(graph, pass, chain, pass->terms[term].source);
+    bool is_in_step = length % below == 0 || below % length == 0;
+    extent[chain->axis] = min_i64(extent[chain->axis], divide_up(length, below) + !is_in_step);
+}
+
 void pass_bound_extents(const Planner *planner, Pass *pass) {
     const Graph *graph = planner->graph;
     memcpy(pass->terms[pass->term_count - 1].extent, pass->block, sizeof pass->block);
     for (int i = pass->term_count - 1; i >= 0; i--) {
-        const Term *term = &pass->terms[i];
+        Term *term = &pass->terms[i];
         if (term->is_leaf)
             continue;
         const Stage *stage = &graph->nodes[term->node].stage;
@@ -79,13 +101,16 @@ void pass_bound_extents(const Planner *planner, Pass *pass) {
         if (term->indices != NO_TERM)
             bound_link(graph, &stage->indices, extent, &pass->terms[term->indices]);
         stage_widen(stage, planner->spreads[term->node], extent);
+        memset(term->totals, 0, sizeof term->totals);
+        if (term_is_in_chain(pass, i))
+            bound_to_part(graph, pass, i, extent);
         bound_link(graph, &stage->source, extent, &pass->terms[term->source]);
     }
 }
 
-void pass_walk(const Graph *graph, const Pass *pass, const Box *block, Rigour rigour, Box *boxes) {
-    boxes[pass->term_count - 1] = *block;
-    for (int i = pass->term_count - 1; i >= 0; i--) {
+void pass_walk_terms(const Graph *graph, const Pass *pass, int from, int to, Rigour rigour,
+                     Box *boxes) {
+    for (int i = from; i >= to; i--) {
         const Term *term = &pass->terms[i];
         if (term->is_leaf)
             continue;
@@ -100,8 +125,9 @@ void pass_walk(const Graph *graph, const Pass *pass, const Box *block, Rigour ri
     }
 }
 
-void pass_boxes(const Graph *graph, const Pass *pass, const Box *block, Box *boxes) {
-    pass_walk(graph, pass, block, REACH_EXACT, boxes);
+void pass_walk(const Graph *graph, const Pass *pass, const Box *block, Rigour rigour, Box *boxes) {
+    boxes[pass->term_count - 1] = *block;
+    pass_walk_terms(graph, pass, pass->term_count - 1, 0, rigour, boxes);
 }
 
 Kernel pass_kernel(const Graph *graph, const Pass *pass, int term, const View *views) {
@@ -143,9 +169,9 @@ static void grain_through(const Recipe *recipe, int64_t grain[AXES]) {
         grain[axis] = grain_in_steps(grain[axis], recipe->reduce.factor[axis]);
 }
 
-void pass_grain(const Planner *planner, const Pass *pass, int64_t grain[AXES]) {
+static void term_grain(const Planner *planner, const Pass *pass, int last, int64_t grain[AXES]) {
     int64_t grains[MAX_TERMS][AXES] = {0};
-    for (int i = 0; i < pass->term_count; i++) {
+    for (int i = 0; i <= last; i++) {
         const Term *term = &pass->terms[i];
         term_chunk(planner, pass, i, grains[i]);
         if (term->is_leaf)
@@ -158,7 +184,18 @@ void pass_grain(const Planner *planner, const Pass *pass, int64_t grain[AXES]) {
         for (int k = 0; k < stage->recipe.operand_count; k++)
             grain_raise(&stage->operand[k].map, grains[term->operand[k]], grains[i]);
     }
-    memcpy(grain, grains[pass->term_count - 1], sizeof grains[0]);
+    memcpy(grain, grains[last], sizeof grains[0]);
+}
+
+void pass_grain(const Planner *planner, const Pass *pass, int64_t grain[AXES]) {
+    term_grain(planner, pass, pass->term_count - 1, grain);
+}
+
+int64_t term_source_grain(const Planner *planner, const Pass *pass, int term, int axis) {
+    int64_t of_node[AXES], as_seen[AXES] = {1, 1, 1, 1, 1, 1};
+    term_grain(planner, pass, pass->terms[term].source, of_node);
+    grain_raise(&planner->graph->nodes[pass->terms[term].node].stage.source.map, of_node, as_seen);
+    return as_seen[axis];
 }
 
 double graph_input_bytes(const Graph *graph) {

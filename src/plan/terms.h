@@ -16,14 +16,25 @@ typedef struct {
 // Fills the pass's terms, which must have room for MAX_TERMS. False if that is too few.
 bool pass_expand(const Planner *planner, Pass *pass, int root);
 
-// Sets each term's extent from the pass's block shape.
+// Sets each term's extent from the pass's block shape and the length of its parts.
 void pass_bound_extents(const Planner *planner, Pass *pass);
 
-// pass_boxes(), with a choice of rigour.
+// Walks backwards from a block, or a piece of one, to each term's box for all its parts together.
+// A term with an empty box is not needed.
 void pass_walk(const Graph *graph, const Pass *pass, const Box *block, Rigour rigour, Box *boxes);
+
+// The same from the boxes of the terms `from` down to `to`, to those of the terms that they read.
+void pass_walk_terms(const Graph *graph, const Pass *pass, int from, int to, Rigour rigour,
+                     Box *boxes);
+
+// How many indices of the chain's source lie behind one index of a term in the chain.
+int64_t chain_span(const Graph *graph, const Pass *pass, const Chain *chain, int term);
 
 // Block lengths that are multiples of these tend to cut no input chunk.
 void pass_grain(const Planner *planner, const Pass *pass, int64_t grain[AXES]);
+
+// The same for lengths along one axis of a stage's source, as its primitive sees that.
+int64_t term_source_grain(const Planner *planner, const Pass *pass, int term, int axis);
 
 // The dataset that a term reads, or NULL: for a stage, a table or a scratch file.
 const DatasetInfo *term_dataset(const Planner *planner, const Pass *pass, int term);

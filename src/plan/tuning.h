@@ -66,6 +66,20 @@ enum { MOST_STRIPS = 1024, MOST_STRIPS_AN_AXIS = 32 };
 #define AT_RISK_SECONDS 1.0
 #define AT_RISK_SHARE 0.2
 
+// A block in parts may take longer, since a stop does not wait for it and a shorter one needs more
+// scratch. Past this, the same share is added for the square of the number of doublings.
+#define AT_RISK_IN_PARTS_SECONDS 30.0
+
+// Parts are made shorter until this many fit the budgets, so that reading never has to pause.
+enum { AMPLE_SLOTS = 3 };
+
+// Room on disk is scarce too. What is about to be reduced may take a result's worth of scratch for
+// each rank, or this many bytes. Past that, the cost of storing it rises by a share for the square
+// of the number of doublings: a few results' worth hardly matter, and thousands must be avoided.
+#define UNREDUCED_BYTES (64.0 * (1 << 20))
+#define UNREDUCED_SHARE 0.02
+enum { UNREDUCED_STAGES = 8 }; // How far ahead to look for reductions.
+
 // On one rank, a pass whose buffers are no larger is one block, with no search.
 #define SMALL_PASS_BYTES (8 << 20)
 
@@ -88,6 +102,9 @@ enum {
 // The most blocks visited to price a shape, and to state what the chosen shape reads. A large job
 // gets fewer, down to the least.
 enum { SEARCH_SAMPLES = 24, FINAL_SAMPLES = 2048, LEAST_SAMPLES = 2 };
+
+// Parts visited in each block, the first and the last among them.
+enum { PART_SAMPLES = 4 };
 
 // Strips visited for each sampled block. A pass with fewer blocks visits more of each one's strips.
 enum { STRIP_SAMPLES = 16 };

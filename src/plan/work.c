@@ -1,5 +1,6 @@
 #include "src/plan/work.h"
 
+#include "src/plan/parts.h"
 #include "src/plan/strips.h"
 #include "src/plan/tuning.h"
 
@@ -147,16 +148,70 @@ static void sample_add_term(Sample *sample, const Planner *planner, const Pass *
         work_write(work, planner->graph, pass->kind, node, box);
 }
 
+// For the work of reading and computing, which encodes nothing.
+static void work_add(Work *work, const Work *more, double times) {
+    work->rank_seconds += times * more->rank_seconds;
+    work->core_seconds += times * more->core_seconds;
+    work->decode.seconds += times * more->decode.seconds;
+    work->decode.chunks += times * more->decode.chunks;
+    work->bytes_read += times * more->bytes_read;
+    work->stored_bytes_read += times * more->stored_bytes_read;
+}
+
+// A stage goes over its running totals once for each part that gives it anything, and once more
+// for each group. The boxes are those of the whole block.
+static void work_keep_totals(Work *work, const Planner *planner, const Pass *pass, int term,
+                             const Box *boxes, int64_t parts) {
+    const Term *stage = &pass->terms[term];
+    double totals = (double)extent_voxels(stage->totals);
+    if (totals == 0)
+        return;
+    double voxels = fmin((double)parts * totals, (double)box_voxels(&boxes[stage->source]));
+    double bytes = (voxels + (double)box_voxels(&boxes[term])) * dtype_size(DTYPE_F64);
+    if (planner->resources->on_device)
+        work->rank_seconds += bytes / DEVICE_COPY_RATE;
+    else
+        work->core_seconds += bytes / CPU_COPY_RATE;
+}
+
+// Adds what feeds the chain of a block in parts, and returns the number of parts. The first and the
+// last may be short, so each stands for itself alone.
+static int64_t sample_add_parts(Sample *sample, const Planner *planner, const Pass *pass,
+                                const Box *block) {
+    Box boxes[MAX_TERMS];
+    int64_t count = part_walk(planner->graph, pass, block, 0, REACH_ESTIMATE, boxes).count;
+    int64_t visits = min_i64(count, PART_SAMPLES);
+    for (int64_t i = 0; i < visits; i++) {
+        if (i > 0)
+            part_walk(planner->graph, pass, block, i * (count - 1) / (visits - 1), REACH_ESTIMATE,
+                      boxes);
+        Sample part = *sample;
+        part.blocks = (Work){.blocks = sample->blocks.blocks};
+        for (int term = 0; term_feeds_chain(pass, term); term++)
+            if (box_voxels(&boxes[term]) > 0)
+                sample_add_term(&part, planner, pass, term, boxes);
+        bool is_end = i == 0 || i == visits - 1;
+        work_add(&sample->blocks, &part.blocks,
+                 is_end ? 1 : (double)(count - 2) / (double)(visits - 2));
+    }
+    return count;
+}
+
 static void sample_add_block(Sample *sample, const Planner *planner, const Pass *pass,
                              const Box *block) {
     Box boxes[MAX_TERMS];
     pass_walk(planner->graph, pass, block, REACH_ESTIMATE, boxes);
-    for (int term = 0; term < pass->term_count; term++)
-        if (box_voxels(&boxes[term]) > 0)
-            sample_add_term(sample, planner, pass, term, boxes);
+    int64_t parts = pass_is_in_parts(pass) ? sample_add_parts(sample, planner, pass, block) : 1;
+    for (int term = 0; term < pass->term_count; term++) {
+        if (box_voxels(&boxes[term]) == 0 || term_feeds_chain(pass, term))
+            continue;
+        sample_add_term(sample, planner, pass, term, boxes);
+        work_keep_totals(&sample->blocks, planner, pass, term, boxes, parts);
+    }
+    sample->blocks.parts += (double)parts;
     sample->blocks.blocks++;
     sample->blocks.voxels += (double)box_voxels(block);
-    sample->blocks.rank_seconds += BLOCK_SECONDS;
+    sample->blocks.rank_seconds += (double)parts * BLOCK_SECONDS;
 }
 
 // Only behind stages that keep to a grid does a box that is the same at both ends never move.
@@ -181,8 +236,8 @@ static void sample_fixed_leaves(Sample *sample, const Planner *planner, const Pa
     Box first[MAX_TERMS], last[MAX_TERMS];
     Box ends[] = {box_tile(&pass->whole, pass->block, 0),
                   box_tile(&pass->whole, pass->block, pass->block_count - 1)};
-    pass_walk(graph, pass, &ends[0], REACH_ESTIMATE, first);
-    pass_walk(graph, pass, &ends[1], REACH_ESTIMATE, last);
+    part_walk(graph, pass, &ends[0], 0, REACH_ESTIMATE, first);
+    part_walk(graph, pass, &ends[1], LAST_PART, REACH_ESTIMATE, last);
     for (int term = 0; term < pass->term_count - 1; term++) {
         sample->is_fixed[term] =
             pass->terms[term].is_leaf && graph->nodes[pass->terms[term].node].kind != NODE_TABLE &&
@@ -195,7 +250,7 @@ static void sample_fixed_leaves(Sample *sample, const Planner *planner, const Pa
             sample->each_slot.rank_seconds +=
                 box_bytes(&first[term], &graph->nodes[pass->terms[term].node]) / TRANSFER_RATE;
     }
-    sample->each_slot.blocks = 1;
+    sample->each_slot.blocks = sample->each_slot.parts = 1;
 }
 
 static Box scattered_block(const Pass *pass, int number) {

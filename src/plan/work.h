@@ -10,7 +10,7 @@ typedef struct {
 
 // Sums over some blocks.
 typedef struct {
-    double blocks, voxels;
+    double blocks, parts, voxels;
     double rank_seconds; // That more threads do not shorten.
     double core_seconds;
     Coding decode, encode;

@@ -18,6 +18,8 @@ typedef struct {
     Slot *slots;
     Slab *slab;
     Box next;            // Empty at the slab's end.
+    int64_t next_part;   // Of that block.
+    int64_t turns;       // Blocks or parts started so far.
     int64_t voxels_left; // Of a rank's even share.
     bool backend_is_ready;
     bool others_failed;
@@ -84,28 +86,48 @@ static bool prepare_backend(Pipeline *line) {
     return line->backend_is_ready;
 }
 
+// For the progress display, each part counts as an equal share of its block.
+static void count_part(Pipeline *line, const Slot *slot) {
+    const Part *part = &slot->part;
+    int64_t voxels = box_voxels(&slot->block);
+    line->voxels_left -=
+        voxels / part->count + (part->count - part->number <= voxels % part->count);
+}
+
 static void finish_block(Pipeline *line, Slot *slot) {
     const Route *route = line->route;
-    const Box *block = slot_block(slot, route);
     if (route->sink.record &&
-        !route->sink.record(route->sink.context, block, &slot->losses, line->error))
+        !route->sink.record(route->sink.context, &slot->block, &slot->losses, line->error))
         return;
     route->engine->record.blocks++;
-    line->voxels_left -= box_voxels(block);
     line->tally->losses.saturated += slot->losses.saturated;
     line->tally->losses.non_finite += slot->losses.non_finite;
+}
+
+// Parts are read side by side, but each adds to the totals that the one before it left, in buffers
+// that all slots share. So a part is computed only once every earlier one has left its slot.
+static bool awaits_turn(const Pipeline *line, const Slot *slot) {
+    const Demand *demand = &line->route->demand;
+    if (!pass_is_in_parts(demand->pass) || is_abandoned(line))
+        return false;
+    for (int i = 0; i < demand->slots; i++)
+        if (line->slots[i].state != SLOT_FREE && line->slots[i].turn < slot->turn)
+            return true;
+    return false;
 }
 
 // Moves a slot on if its work is over. Failures land in the pipeline's error.
 static bool advance_slot(Pipeline *line, Slot *slot) {
     const Route *route = line->route;
-    if (slot->state == SLOT_FREE || !slot_poll(slot, route, line->error))
+    if (slot->state == SLOT_FREE || awaits_turn(line, slot) || !slot_poll(slot, route, line->error))
         return false;
+    bool is_done = slot->state == (part_is_last(&slot->part) ? SLOT_STORING : SLOT_COMPUTING);
+    if (is_done)
+        count_part(line, slot);
     if (slot->state == SLOT_STORING && !has_failed(line))
         finish_block(line, slot);
 
-    if (slot->state == SLOT_STORING || is_abandoned(line) ||
-        (slot->state == SLOT_READING && !prepare_backend(line)))
+    if (is_done || is_abandoned(line) || (slot->state == SLOT_READING && !prepare_backend(line)))
         slot_enter(slot, route, SLOT_FREE);
     else if (slot->state == SLOT_READING)
         (void)slot_compute(slot, route, line->error);
@@ -122,7 +144,11 @@ static bool start_block(Pipeline *line) {
     Slot *slot = find_slot(line, SLOT_FREE);
     if (!slot || !may_start_block(line))
         return false;
-    if (slot_read(slot, line->route, &line->next, line->error))
+    slot->turn = line->turns++;
+    if (!slot_read(slot, line->route, &line->next, line->next_part, line->error))
+        return true;
+    line->next_part = part_is_last(&slot->part) ? 0 : line->next_part + 1;
+    if (line->next_part == 0)
         (void)slab_next(line->slab, &line->next, line->error);
     return true;
 }
@@ -270,7 +296,7 @@ static void drain_queues(Pipeline *line) {
 bool pipeline_run(Route *route, const PassSetting *setting, PassTally *tally, Error *error) {
     const Pass *pass = route->demand.pass;
     const Ranks *ranks = setting->ranks;
-    route->demand.slots = (int)min_i64(pass->slots, divide_up(pass->block_count, ranks->size));
+    route->demand.slots = (int)min_i64(pass->slots, pass_rank_parts(pass, ranks->size));
     *tally = (PassTally){0};
     Pipeline line = {.route = route,
                      .setting = setting,

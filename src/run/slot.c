@@ -1,5 +1,6 @@
 #include "src/run/slot.h"
 
+#include "src/plan/part_kernels.h"
 #include "src/plan/strips.h"
 
 #include <string.h>
@@ -35,10 +36,6 @@ static View host_view(const Slot *slot, const Route *route, int term) {
 
 static int64_t view_bytes(const View *view) {
     return box_voxels(&view->box) * dtype_size(view->type);
-}
-
-const Box *slot_block(const Slot *slot, const Route *route) {
-    return &slot->boxes[last_term(route)];
 }
 
 void slot_enter(Slot *slot, const Route *route, SlotState state) {
@@ -93,37 +90,41 @@ static bool read_leaf(Slot *slot, const Route *route, int term, const View *into
 }
 
 // An operand that is broadcast along the slab, such as a flat field, is thus read once a slot.
-static void find_boxes(Slot *slot, const Route *route, const Box *block) {
+static void find_boxes(Slot *slot, const Route *route, int64_t part) {
     const Pass *pass = route->demand.pass;
     Box boxes[MAX_TERMS];
-    pass_boxes(route->demand.graph, pass, block, boxes);
+    slot->part = part_walk(route->demand.graph, pass, &slot->block, part, REACH_EXACT, boxes);
     for (int term = 0; term < pass->term_count; term++) {
         slot->is_kept[term] = leaf_is_kept(pass, term, &slot->boxes[term], &boxes[term]);
         slot->boxes[term] = boxes[term];
     }
 }
 
-bool slot_read(Slot *slot, const Route *route, const Box *block, Error *error) {
+bool slot_read(Slot *slot, const Route *route, const Box *block, int64_t part, Error *error) {
     const Pass *pass = route->demand.pass;
     slot_enter(slot, route, SLOT_READING);
     slot->losses = (Losses){0};
-    find_boxes(slot, route, block);
+    slot->block = *block;
+    find_boxes(slot, route, part);
     for (int term = 0; term < pass->term_count; term++) {
         View host = host_view(slot, route, term);
-        if (!host.data || view_bytes(&host) == 0 || slot->is_kept[term])
+        if (!pass->terms[term].is_leaf || view_bytes(&host) == 0 || slot->is_kept[term])
             continue;
         if (route->engine->poisons)
             memset(host.data, POISON_BYTE, (size_t)view_bytes(&host));
-        if (pass->terms[term].is_leaf && !read_leaf(slot, route, term, &host, error))
+        if (!read_leaf(slot, route, term, &host, error))
             return false;
     }
     return true;
 }
 
 bool slot_fill(const Slot *slot, const Route *route, int byte, Error *error) {
+    // Shared buffers are left to the slot whose turn it is, and the first turn is slot 0's.
+    bool has_turn = slot->state == SLOT_COMPUTING || slot->number == 0;
     for (int term = 0; term <= last_term(route); term++) {
         const Buffer *buffer = buffer_of(slot, route, term);
-        if (!buffer || slot->is_kept[term])
+        if (!buffer || slot->is_kept[term] ||
+            (term_is_shared(route->demand.pass, term) && !has_turn))
             continue;
         if (!backend_of(route)->fill(queue_of(slot, route), buffer, byte, error))
             return false;
@@ -133,13 +134,22 @@ bool slot_fill(const Slot *slot, const Route *route, int byte, Error *error) {
 }
 
 static bool launch_stage(Slot *slot, const Route *route, int term, Error *error) {
-    const Term *stage = &route->demand.pass->terms[term];
+    const Demand *demand = &route->demand;
+    const Buffer *totals = workspace_totals(&route->engine->workspace, demand, term);
+    Kernel kernels[MAX_PART_KERNELS];
+    int count =
+        part_kernels(demand->graph, demand->pass, &slot->part, term, slot->views, totals, kernels);
+    if (count == 0)
+        return true;
+    const Term *stage = &demand->pass->terms[term];
     int64_t bytes = view_bytes(&slot->views[term]) + view_bytes(&slot->views[stage->source]);
     for (int i = 0; i < node_of(route, term)->stage.recipe.operand_count; i++)
         bytes += view_bytes(&slot->views[stage->operand[i]]);
     engine_account(route->engine, PHASE_KERNEL, 0, bytes);
-    Kernel kernel = pass_kernel(route->demand.graph, route->demand.pass, term, slot->views);
-    return backend_of(route)->launch(queue_of(slot, route), &kernel, error);
+    for (int i = 0; i < count; i++)
+        if (!backend_of(route)->launch(queue_of(slot, route), &kernels[i], error))
+            return false;
+    return true;
 }
 
 static bool enqueue_term(Slot *slot, const Route *route, int term, Error *error) {
@@ -147,16 +157,20 @@ static bool enqueue_term(Slot *slot, const Route *route, int term, Error *error)
     const Buffer *buffer = buffer_of(slot, route, term);
     View host = host_view(slot, route, term);
     slot->views[term] = buffer ? buffer_view(buffer, host.type, &host.box) : host;
-    if (view_bytes(&host) == 0 || slot->is_kept[term])
-        return true;
     bool is_leaf = route->demand.pass->terms[term].is_leaf;
     if (!is_leaf && !launch_stage(slot, route, term, error))
         return false;
-    if (!buffer || !host.data)
+    if (!buffer || !host.data || view_bytes(&host) == 0 || slot->is_kept[term])
         return true;
     engine_account(route->engine, is_leaf ? PHASE_UPLOAD : PHASE_DOWNLOAD, 0, view_bytes(&host));
     return is_leaf ? backend->upload(queue_of(slot, route), buffer, &host, error)
                    : backend->download(queue_of(slot, route), &host, buffer, error);
+}
+
+static bool poison_results(const Slot *slot, const Route *route, Error *error) {
+    View block = host_view(slot, route, last_term(route));
+    memset(block.data, POISON_BYTE, (size_t)view_bytes(&block));
+    return slot_fill(slot, route, POISON_BYTE, error);
 }
 
 bool slot_compute(Slot *slot, const Route *route, Error *error) {
@@ -165,7 +179,7 @@ bool slot_compute(Slot *slot, const Route *route, Error *error) {
         return true;
     }
     slot_enter(slot, route, SLOT_COMPUTING);
-    if (route->engine->poisons && !slot_fill(slot, route, POISON_BYTE, error))
+    if (route->engine->poisons && !poison_results(slot, route, error))
         return false;
     for (int term = 0; term <= last_term(route); term++)
         if (!enqueue_term(slot, route, term, error))

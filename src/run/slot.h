@@ -1,7 +1,9 @@
-// One block on its way through a rank: read, upload, kernels, download, and into a sink.
+// One block on its way through a rank: read, upload, kernels, download, and into a sink. In a pass
+// that is in parts (src/plan/parts.h) a slot carries one part, and only a block's last is stored.
 #pragma once
 
 #include "io/reader.h"
+#include "src/plan/parts.h"
 #include "src/run/engine.h"
 
 // Where a pass's blocks go. The functions are those of io/writer.h.
@@ -28,7 +30,10 @@ typedef enum { SLOT_FREE, SLOT_READING, SLOT_COMPUTING, SLOT_COMPUTED, SLOT_STOR
 typedef struct {
     int number;
     SlotState state;
-    Box *boxes; // For each term. The last is the block.
+    int64_t turn; // How many blocks or parts the rank had started before this one.
+    Box block;
+    Part part;
+    Box *boxes; // For each term.
     View *views;
     bool is_kept[MAX_TERMS]; // A leaf that the slot's previous block left at the same box.
     TaskGroup group;
@@ -37,7 +42,7 @@ typedef struct {
 } Slot;
 
 // Each moves the slot to its next state, after a failure too, since work may be in flight.
-bool slot_read(Slot *slot, const Route *route, const Box *block, Error *error);
+bool slot_read(Slot *slot, const Route *route, const Box *block, int64_t part, Error *error);
 bool slot_compute(Slot *slot, const Route *route, Error *error);
 bool slot_store(Slot *slot, const Route *route, Error *error);
 
@@ -49,5 +54,3 @@ bool slot_fill(const Slot *slot, const Route *route, int byte, Error *error);
 
 // Only once slot_poll() has held.
 void slot_enter(Slot *slot, const Route *route, SlotState state);
-
-const Box *slot_block(const Slot *slot, const Route *route);

@@ -38,16 +38,29 @@ static bool needs_backend_buffer(const Demand *demand, int term) {
     return host_buffer_bytes(demand, term) == 0;
 }
 
+// Host buffers lie slot after slot. Where slots share the last term's, only the last slot has one.
+static int64_t host_offset(const Demand *demand, int slot, int term) {
+    const Pass *pass = demand->pass;
+    int own_terms = pass->term_count - (term_is_shared(pass, pass->term_count - 1) ? 1 : 0);
+    int owner = term < own_terms ? slot : demand->slots - 1;
+    return owner * host_bytes_before(demand, own_terms) + host_bytes_before(demand, term);
+}
+
 char *workspace_host_buffer(const Workspace *space, const Demand *demand, int slot, int term) {
     if (host_buffer_bytes(demand, term) == 0)
         return NULL;
-    int64_t slot_bytes = host_bytes_before(demand, demand->pass->term_count);
-    return space->host + slot * slot_bytes + host_bytes_before(demand, term);
+    return space->host + host_offset(demand, slot, term);
 }
 
 const Buffer *workspace_buffer(const Workspace *space, const Demand *demand, int slot, int term) {
     bool has_one = needs_backend_buffer(demand, term);
-    return has_one ? &space->buffers[slot * demand->pass->term_count + term] : NULL;
+    int owner = term_is_shared(demand->pass, term) ? 0 : slot;
+    return has_one ? &space->buffers[owner * demand->pass->term_count + term] : NULL;
+}
+
+const Buffer *workspace_totals(const Workspace *space, const Demand *demand, int term) {
+    bool has_one = extent_voxels(demand->pass->terms[term].totals) > 0;
+    return has_one ? &space->buffers[demand->slots * demand->pass->term_count + term] : NULL;
 }
 
 static bool release_host(Workspace *space, Pool *pool, Error *error) {
@@ -116,8 +129,20 @@ static int64_t spare_host_bytes(const Demand *demand) {
     return demand->resources->host_bytes - demand->pass->host_bytes;
 }
 
-static BufferLayout layout_of(const Demand *demand, int term) {
-    return buffer_layout(term_type(demand, term), demand->pass->terms[term].extent);
+static int buffer_places(const Demand *demand) {
+    return (demand->slots + 1) * demand->pass->term_count;
+}
+
+// The layout of the buffer at a place in the workspace's list. False if none is needed there.
+static bool layout_at(const Demand *demand, int place, BufferLayout *layout) {
+    const Pass *pass = demand->pass;
+    int slot = place / pass->term_count, term = place % pass->term_count;
+    if (slot == demand->slots) {
+        *layout = buffer_layout(DTYPE_F64, pass->terms[term].totals);
+        return extent_voxels(pass->terms[term].totals) > 0;
+    }
+    *layout = buffer_layout(term_type(demand, term), pass->terms[term].extent);
+    return needs_backend_buffer(demand, term) && (slot == 0 || !term_is_shared(pass, term));
 }
 
 static bool buffer_holds(const Buffer *buffer, const BufferLayout *wanted) {
@@ -127,12 +152,11 @@ static bool buffer_holds(const Buffer *buffer, const BufferLayout *wanted) {
 }
 
 static bool reuse_buffers(Workspace *space, const Demand *demand) {
-    int terms = demand->pass->term_count;
     int64_t needed = 0;
-    for (int i = 0; i < demand->slots * terms; i++) {
-        if (!needs_backend_buffer(demand, i % terms))
+    for (int i = 0; i < buffer_places(demand); i++) {
+        BufferLayout wanted;
+        if (!layout_at(demand, i, &wanted))
             continue;
-        BufferLayout wanted = layout_of(demand, i % terms);
         if (i >= space->buffer_count || !buffer_holds(&space->buffers[i], &wanted))
             return false;
         space->buffers[i].layout.row_axis = wanted.row_axis;
@@ -147,23 +171,22 @@ static bool reuse_buffers(Workspace *space, const Demand *demand) {
 bool workspace_prepare_host(Workspace *space, const Demand *demand, Pool *pool, Error *error) {
     if (!reuse_buffers(space, demand) && !release_buffers(space, error))
         return false;
-    int64_t needed = demand->slots * host_bytes_before(demand, demand->pass->term_count);
+    int64_t needed = host_offset(demand, demand->slots - 1, demand->pass->term_count);
     if (may_keep(space->host_bytes, needed, spare_host_bytes(demand)))
         return true;
     return release_host(space, pool, error) && map_host(space, needed, pool, error);
 }
 
 static bool allocate_buffers(Workspace *space, const Demand *demand, Error *error) {
-    int terms = demand->pass->term_count, count = demand->slots * terms;
+    int count = buffer_places(demand);
     space->buffers = memory_new((size_t)count, sizeof(Buffer), error);
     if (!space->buffers)
         return false;
     space->buffer_count = count;
     for (int i = 0; i < count; i++) {
-        if (!needs_backend_buffer(demand, i % terms))
-            continue;
         Buffer *buffer = &space->buffers[i];
-        buffer->layout = layout_of(demand, i % terms);
+        if (!layout_at(demand, i, &buffer->layout))
+            continue;
         if (!space->backend->allocate(buffer, error))
             return false;
         space->buffer_bytes += buffer->pitch * buffer->layout.rows * buffer->layout.slices;

@@ -13,7 +13,9 @@ typedef struct {
     int64_t host_bytes;
     bool is_pinned;
     TaskGroup faulting; // Workers touch new host memory ahead of the first reads.
-    Buffer *buffers;    // For slot s and term t: [s * term_count + t]. Some have no data.
+    // For slot s and term t: [s * term_count + t]. Running totals follow, as if they were one more
+    // slot's. Some buffers have no data.
+    Buffer *buffers;
     int buffer_count;
     int64_t buffer_bytes;
     Queue **queues;
@@ -38,6 +40,7 @@ bool workspace_prepare_backend(Workspace *space, const Demand *demand, Pool *poo
 // NULL for a term that has none.
 char *workspace_host_buffer(const Workspace *space, const Demand *demand, int slot, int term);
 const Buffer *workspace_buffer(const Workspace *space, const Demand *demand, int slot, int term);
+const Buffer *workspace_totals(const Workspace *space, const Demand *demand, int term);
 
 // Frees all, even after a failure. Queues belong to a pool, so call it before that stops.
 bool workspace_release(Workspace *space, Pool *pool, Error *error);

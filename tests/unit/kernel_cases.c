@@ -209,6 +209,16 @@ static void choose_resample(Dice *dice, Kernel *kernel, int axis_count) {
     kernel->source.box = resample_needs(resample, &kernel->target.box);
 }
 
+// As a pass asks for it: plain float64 totals, with nothing done to them afterwards.
+static void choose_running_totals(Kernel *kernel) {
+    Recipe *recipe = &kernel->recipe;
+    recipe->reduce.adds_to_target = true;
+    recipe->reduce.divisor = 1;
+    recipe->op_count = recipe->operand_count = 0;
+    recipe->working = kernel->target.type = DTYPE_F64;
+    recipe->nan_bits = dtype_nan_bits(DTYPE_F64);
+}
+
 static void choose_reduce(Dice *dice, Kernel *kernel) {
     Reduce *reduce = &kernel->recipe.reduce;
     *reduce = (Reduce){.factor = {1, 1, 1, 1, 1, 1}};
@@ -246,6 +256,8 @@ static void choose_primitive(Dice *dice, Kernel *kernel, Family family) {
     } else if (family == FAMILY_REDUCE) {
         recipe->primitive = PRIMITIVE_REDUCE;
         choose_reduce(dice, kernel);
+        if (dice_chance(dice, 0.2))
+            choose_running_totals(kernel);
     } else {
         recipe->primitive = PRIMITIVE_RESAMPLE;
         choose_resample(dice, kernel, 1 + (int)family - FAMILY_LINE);
@@ -315,6 +327,8 @@ KernelCase kernel_case_make(Family family, int seed) {
     made.array[CASE_TARGET] = array_lay_out(&dice, &target, &kernel->target);
     made.array[CASE_SOURCE] = array_lay_out(&dice, &source, &kernel->source);
     array_scatter(&dice, &made.array[CASE_SOURCE], kernel->source.type);
+    if (kernel->recipe.reduce.adds_to_target)
+        array_scatter(&dice, &made.array[CASE_TARGET], DTYPE_F64);
     if (family == FAMILY_TAKE)
         made.array[CASE_INDICES] = make_indices(&dice, kernel);
     for (int i = 0; i < kernel->recipe.operand_count; i++)

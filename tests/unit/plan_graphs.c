@@ -112,7 +112,7 @@ int draft_rotate_slices(Draft *draft, int source, double degrees) {
 
 static void stage_sum(Node *node, int axis, int64_t factor) {
     Reduce *reduce = &node->stage.recipe.reduce;
-    *reduce = (Reduce){REDUCE_SUM, {1, 1, 1, 1, 1, 1}, 1};
+    *reduce = (Reduce){.reducer = REDUCE_SUM, .factor = {1, 1, 1, 1, 1, 1}, .divisor = 1};
     reduce->factor[axis] = factor;
     node->shape.length[axis] = divide_up(node->shape.length[axis], factor);
 }
@@ -265,6 +265,14 @@ static Shape random_chunk(Dice *dice, Shape shape) {
     return shape;
 }
 
+// Stages that reduce one axis straight after each other, as a long reduction has them.
+static int random_chain(Draft *draft, Dice *dice, int node) {
+    int axis = dice_range(dice, 3, LAST_AXIS);
+    for (int stages = dice_range(dice, 2, 3); stages > 0; stages--)
+        node = draft_sum(draft, node, axis, dice_range(dice, 2, 5));
+    return node;
+}
+
 void draft_random(Draft *draft, Dice *dice) {
     static const int longest[AXES] = {900, 45, 14, 7, 4, 3};
     draft_start(draft);
@@ -275,7 +283,8 @@ void draft_random(Draft *draft, Dice *dice) {
     Shape shape = shape_make(rank, lengths), chunk = random_chunk(dice, shape);
     int node = draft_dataset(draft, shape, DTYPE_F64, dice_chance(dice, 0.5) ? &chunk : NULL);
     for (int stages = dice_range(dice, 1, 4); stages > 0; stages--)
-        node = random_stage(draft, dice, node);
+        node = dice_chance(dice, 0.15) ? random_chain(draft, dice, node)
+                                       : random_stage(draft, dice, node);
     if (dice_chance(dice, 0.3))
         draft_chunk_output(draft, random_chunk(dice, draft->nodes[node].shape));
 }

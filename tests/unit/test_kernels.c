@@ -78,13 +78,13 @@ static View bytes_view(char *data, int64_t bytes) {
     return view_dense(data, DTYPE_U8, &(Box){.count = {1, 1, 1, 1, 1, bytes}});
 }
 
-// Also points the kernel's target at the result.
-static Result result_poisoned(const KernelCase *made, Kernel *kernel) {
+// A copy of the target as it is before the kernel runs. Also points the kernel's target at it.
+static Result result_begin(const KernelCase *made, Kernel *kernel) {
     const Array *array = &made->array[CASE_TARGET];
     Result result = {0};
     if (posix_memalign((void **)&result.bytes, 512, (size_t)array->bytes) != 0)
         abort();
-    memset(result.bytes, ARRAY_POISON, (size_t)array->bytes);
+    memcpy(result.bytes, array->data, (size_t)array->bytes);
     *kernel = made->kernel;
     kernel->target.data = result.bytes + (kernel->target.data - array->data);
     return result;
@@ -115,7 +115,7 @@ static bool plain_task(const void *context, int64_t number, Error *error) {
 static Result run_plain(Trial *trial, const KernelCase *made) {
     _Atomic int64_t saturated = 0, non_finite = 0;
     PlainRun run = {.saturated = &saturated, .non_finite = &non_finite};
-    Result result = result_poisoned(made, &run.kernel);
+    Result result = result_begin(made, &run.kernel);
     box_slab_tile(&run.kernel.target.box, 2048, run.tile);
     TaskGroup group = {0};
     MUST(trial, pool_submit(trial->pool, &group, plain_task, &run, sizeof run,
@@ -129,7 +129,7 @@ static Result run_plain(Trial *trial, const KernelCase *made) {
 static Result run_backend(Trial *trial, const KernelCase *made) {
     const Backend *backend = trial->backend;
     Kernel kernel;
-    Result result = result_poisoned(made, &kernel);
+    Result result = result_begin(made, &kernel);
     kernel = made->kernel;
     Buffer buffers[CASE_VIEWS] = {0};
     for (int which = 0; which < CASE_VIEWS; which++) {
@@ -155,7 +155,7 @@ static Result run_backend(Trial *trial, const KernelCase *made) {
 
 static Result run_variant(Trial *trial, const KernelCase *made, const Variant *variant) {
     Kernel kernel;
-    Result result = result_poisoned(made, &kernel);
+    Result result = result_begin(made, &kernel);
     Bricks bricks = bricks_plan(&kernel);
     MUST(trial, bricks_run(variant->loops, &kernel, &bricks, 0, bricks.count, &result.losses,
                            &trial->error));

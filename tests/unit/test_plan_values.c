@@ -2,6 +2,7 @@
 // planned, and compares them with each node computed whole. The graphs are first cut down as a
 // job's is, which must leave their outputs as they were.
 #include "kernels/voxel.h"
+#include "src/plan/part_kernels.h"
 #include "src/plan/slab.h"
 #include "src/plan/strips.h"
 #include "src/steps/narrow.h"
@@ -23,6 +24,7 @@ typedef struct {
     bool is_stored[DRAFT_NODES], is_ranked[DRAFT_NODES];
     bool is_trimmed;    // Strips left out part of a box.
     bool skips_indices; // The part of a dataset is more than a box of it.
+    bool is_in_parts;
     Dice dice;
 } Trial;
 
@@ -157,37 +159,60 @@ static void read_leaf(Trial *trial, const Pass *pass, int term, const Box *boxes
     trial->is_trimmed = trial->is_trimmed || voxels < box_voxels(&view->box);
 }
 
-static void run_stage(const Trial *trial, const Pass *pass, int term, const View *views) {
+static void run_stage(const Trial *trial, const Pass *pass, const Part *part, int term,
+                      const View *views, const Buffer *totals) {
     int node = pass->terms[term].node;
     assert_true(trial->draft.nodes[node].stage.percentiles.node == NO_NODE ||
                 trial->is_ranked[node]);
-    Kernel kernel = pass_kernel(&trial->draft.graph, pass, term, views);
-    run_kernel(&kernel);
+    Kernel kernels[MAX_PART_KERNELS];
+    int count = part_kernels(&trial->draft.graph, pass, part, term, views, totals, kernels);
+    for (int i = 0; i < count; i++)
+        run_kernel(&kernels[i]);
     View expected = view_new(views[term].type, &views[term].box);
     view_copy(&expected, &trial->wholes[node], &expected.box);
     assert_memory_equal(views[term].data, expected.data, (size_t)box_voxels(&expected.box) * 8);
     free(expected.data);
 }
 
-static void run_block(Trial *trial, const Pass *pass, const Box *block) {
+// Returns whether it was the block's last.
+static bool run_part(Trial *trial, const Pass *pass, const Box *block, int64_t number,
+                     const Buffer *totals) {
     Box boxes[MAX_TERMS];
     View views[MAX_TERMS];
-    pass_boxes(&trial->draft.graph, pass, block, boxes);
+    Part part = part_walk(&trial->draft.graph, pass, block, number, REACH_EXACT, boxes);
     for (int i = 0; i < pass->term_count; i++) {
         views[i] = view_new(trial->draft.nodes[pass->terms[i].node].type, &boxes[i]);
-        if (box_voxels(&boxes[i]) == 0)
-            continue;
-        check_box(&pass->terms[i], &boxes[i], &trial->wholes[pass->terms[i].node]);
-        if (pass->terms[i].is_leaf)
+        if (box_voxels(&boxes[i]) > 0)
+            check_box(&pass->terms[i], &boxes[i], &trial->wholes[pass->terms[i].node]);
+        if (!pass->terms[i].is_leaf)
+            run_stage(trial, pass, &part, i, views, totals[i].data ? &totals[i] : NULL);
+        else if (box_voxels(&boxes[i]) > 0)
             read_leaf(trial, pass, i, boxes, &views[i]);
-        else
-            run_stage(trial, pass, i, views);
     }
     for (int i = 0; i < pass->term_count; i++)
         free(views[i].data);
+    if (part_is_last(&part))
+        assert_memory_equal(&boxes[pass->term_count - 1], block, sizeof *block);
+    return part_is_last(&part);
 }
 
-static Box random_part(Dice *dice, Box box) {
+static void run_block(Trial *trial, const Pass *pass, const Box *block) {
+    Buffer totals[MAX_TERMS] = {0};
+    for (int i = 0; i < pass->term_count; i++) {
+        if (extent_voxels(pass->terms[i].totals) == 0)
+            continue;
+        Box box = {0};
+        memcpy(box.count, pass->terms[i].totals, sizeof box.count);
+        BufferLayout layout = buffer_layout(DTYPE_F64, box.count);
+        totals[i] = (Buffer){layout, view_new(DTYPE_F64, &box).data, layout.row_bytes};
+    }
+    for (int64_t number = 0; !run_part(trial, pass, block, number, totals);)
+        number++;
+    for (int i = 0; i < pass->term_count; i++)
+        free(totals[i].data);
+}
+
+static Box random_piece(Dice *dice, Box box) {
     for (int axis = 0; axis < AXES; axis++) {
         int skipped = dice_range(dice, 0, box.count[axis] - 1);
         box.start[axis] += skipped;
@@ -203,14 +228,20 @@ static void check_memory(const Graph *graph, const Pass *pass, const Resources *
         DType type = graph->nodes[term->node].type;
         BufferLayout layout = buffer_layout(type, term->extent);
         bool is_on_host = term->is_leaf || i == pass->term_count - 1;
+        int copies = pass_is_in_parts(pass) && !term->is_leaf ? 1 : pass->slots;
         if (is_on_host)
-            host += round_up(extent_voxels(term->extent) * dtype_size(type), HOST_BUFFER_UNIT);
+            host +=
+                copies * round_up(extent_voxels(term->extent) * dtype_size(type), HOST_BUFFER_UNIT);
         if (resources->on_device ? pass->term_count > 1 : !is_on_host)
+            backend += copies * buffer_layout_bytes(&layout);
+        if (extent_voxels(term->totals) > 0) {
+            layout = buffer_layout(DTYPE_F64, term->totals);
             backend += buffer_layout_bytes(&layout);
+        }
     }
     assert_true(pass->slots >= 1);
-    assert_int_equal(pass->host_bytes, pass->slots * (host + (resources->on_device ? 0 : backend)));
-    assert_int_equal(pass->device_bytes, resources->on_device ? pass->slots * backend : 0);
+    assert_int_equal(pass->host_bytes, host + (resources->on_device ? 0 : backend));
+    assert_int_equal(pass->device_bytes, resources->on_device ? backend : 0);
     assert_true(pass->host_bytes <= resources->host_bytes);
     assert_true(pass->device_bytes <= resources->device_bytes);
 }
@@ -225,7 +256,27 @@ static void force_strips(Trial *trial, Pass *pass) {
     }
 }
 
+// Nor would it often cut blocks this small into parts.
+static void force_parts(Trial *trial, Pass *pass) {
+    const Graph *graph = &trial->draft.graph;
+    if (!pass_may_be_in_parts(graph, pass))
+        return;
+    const Spread *spreads[DRAFT_NODES] = {0};
+    static Spread measured[DRAFT_NODES];
+    for (const Term *term = pass->terms; term < pass->terms + pass->term_count; term++) {
+        if (term->indices == NO_TERM)
+            continue;
+        const Node *table = &graph->nodes[pass->terms[term->indices].node];
+        assert_true(spread_measure(table, &measured[term->node], &(Error){0}));
+        spreads[term->node] = &measured[term->node];
+    }
+    Planner planner = {.graph = graph, .spreads = spreads, .stored = trial->is_stored};
+    pass_set_part_length(&planner, pass, dice_range(&trial->dice, 1, pass->chain.length - 1));
+    trial->is_in_parts = true;
+}
+
 static void run_pass(Trial *trial, Pass *pass) {
+    force_parts(trial, pass);
     force_strips(trial, pass);
     assert_int_equal(pass->block_count, box_tile_count(&pass->whole, pass->block));
     for (int axis = 0; pass->kind == PASS_OUTPUT && axis < AXES; axis++)
@@ -233,9 +284,9 @@ static void run_pass(Trial *trial, Pass *pass) {
                     pass->block[axis] == pass->whole.count[axis]);
     for (int64_t i = 0; i < pass->block_count; i++) {
         Box block = box_tile(&pass->whole, pass->block, i);
-        Box part = random_part(&trial->dice, block);
+        Box piece = random_piece(&trial->dice, block);
         run_block(trial, pass, &block);
-        run_block(trial, pass, &part);
+        run_block(trial, pass, &piece);
     }
     if (pass->kind == PASS_SCRATCH)
         trial->is_stored[pass_root(pass)] = true;
@@ -275,7 +326,7 @@ static Resources random_resources(Dice *dice) {
 static void blocks_give_the_values_of_the_whole(void **state) {
     (void)state;
     static Trial trial;
-    int refusals = 0, with_scratch = 0, trimmed = 0, sparse = 0;
+    int refusals = 0, with_scratch = 0, trimmed = 0, sparse = 0, in_parts = 0;
     for (int seed = 0; seed < GRAPHS; seed++) {
         memset(&trial, 0, sizeof trial);
         trial.dice = dice_seeded((uint64_t)seed);
@@ -294,6 +345,7 @@ static void blocks_give_the_values_of_the_whole(void **state) {
         with_scratch += plan.scratch_bytes > 0;
         trimmed += trial.is_trimmed;
         sparse += trial.skips_indices;
+        in_parts += trial.is_in_parts;
         plan_free(&plan);
         for (int node = 0; node < graph->node_count; node++)
             free(trial.wholes[node].data);
@@ -302,6 +354,7 @@ static void blocks_give_the_values_of_the_whole(void **state) {
     assert_in_range(refusals, GRAPHS / 50, GRAPHS);
     assert_in_range(with_scratch, GRAPHS / 50, GRAPHS);
     assert_in_range(trimmed, GRAPHS / 50, GRAPHS);
+    assert_in_range(in_parts, GRAPHS / 50, GRAPHS);
     assert_in_range(sparse, GRAPHS / 50, GRAPHS);
 }
 
