@@ -105,9 +105,31 @@ double recipe_taps(const Recipe *recipe) {
     return taps;
 }
 
+static bool values_never_fall(const int64_t *values, int64_t count) {
+    for (int64_t i = 1; i < count; i++)
+        if (values[i] < values[i - 1])
+            return false;
+    return true;
+}
+
+// The tables of `drop` and `where` can hold millions of entries, but they are in order, so a
+// window's two ends give its spread.
+static void spread_measure_in_order(const int64_t *values, int64_t count, Spread *spread) {
+    for (int level = 0; level < COUNT_OF(spread->over); level++) {
+        int64_t distance = min_i64(INT64_C(1) << level, count - 1), widest = 0;
+        for (int64_t i = distance; i < count; i++)
+            widest = max_i64(widest, values[i] - values[i - distance]);
+        spread->over[level] = widest;
+    }
+}
+
 bool spread_measure(const Node *table, Spread *spread, Error *error) {
     const int64_t *values = table->table;
     int64_t count = table->shape.length[LAST_AXIS];
+    if (values_never_fall(values, count)) {
+        spread_measure_in_order(values, count, spread);
+        return true;
+    }
     Interval *windows = memory_new((size_t)count, sizeof *windows, error);
     if (!windows)
         return false;
