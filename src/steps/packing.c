@@ -120,15 +120,15 @@ static int64_t entry_layer(const Packing *packing, int64_t entry) {
     return layer_of(&packing->layers, packing->indices[entry]);
 }
 
-// Whether the table walks through neighbouring layers in one direction. Packing then gains nothing.
-static bool table_is_gapless(const Packing *packing) {
-    bool ascends = true, descends = true;
-    for (int64_t i = 1; i < packing->count && (ascends || descends); i++) {
-        int64_t step = entry_layer(packing, i) - entry_layer(packing, i - 1);
-        ascends = ascends && (step == 0 || step == 1);
-        descends = descends && (step == 0 || step == -1);
+// The range of the steps, in layers, from each entry of the table to the next. It includes zero.
+static Interval table_steps(const Packing *packing) {
+    Interval steps = {0, 0};
+    for (int64_t i = 1, before = entry_layer(packing, 0); i < packing->count; i++) {
+        int64_t layer = entry_layer(packing, i);
+        steps = interval_with(steps, layer - before);
+        before = layer;
     }
-    return ascends || descends;
+    return steps;
 }
 
 static int compare_indices(const void *one, const void *other) {
@@ -161,19 +161,29 @@ static bool share_cells(Packing *packing, const int64_t *used, int64_t used_coun
     return ends != NULL;
 }
 
-// Each visit of the table to a layer gets a cell, unless it comes back too often for that.
-static bool number_cells(Packing *packing, Arena *arena, Error *error) {
-    int64_t *visited = arena_new(arena, (size_t)packing->count, sizeof *visited, error);
+// Gives each visit of the table to a layer a cell of its own.
+static void number_visits(Packing *packing) {
+    for (int64_t i = 0, before = -1; i < packing->count; i++) {
+        int64_t layer = entry_layer(packing, i);
+        packing->cells += layer != before;
+        packing->places[i] = packing->cells - 1;
+        before = layer;
+    }
+}
+
+// If the table comes back to its layers too often, all visits to a layer must share one cell.
+static bool limit_returns(Packing *packing, Error *error) {
+    Arena arena = {0};
+    int64_t *visited = arena_new(&arena, (size_t)packing->cells, sizeof *visited, error);
     if (!visited)
         return false;
-    for (int64_t i = 0; i < packing->count; i++) {
-        if (i == 0 || entry_layer(packing, i) != visited[packing->cells - 1])
-            visited[packing->cells++] = entry_layer(packing, i);
-        packing->places[i] = packing->cells - 1;
-    }
+    for (int64_t i = 0; i < packing->count; i++)
+        visited[packing->places[i]] = entry_layer(packing, i);
     int64_t used = sort_unique(visited, packing->cells);
-    return packing->cells - used <= used / LAYERS_A_RETURN ||
-           share_cells(packing, visited, used, arena, error);
+    bool ok = packing->cells - used <= used / LAYERS_A_RETURN ||
+              share_cells(packing, visited, used, &arena, error);
+    arena_free(&arena);
+    return ok;
 }
 
 // A cell stays within its layer. All cells have the same width, so that the packed axis has a
@@ -218,13 +228,14 @@ bool take_pack(Graph *graph, const int *users, const Stage *take, Picks *picks, 
     if (!packing.places)
         return false;
     table->table = packing.places;
-    if (packing.layers.is_blocked || table_is_gapless(&packing)) {
+    Interval steps = table_steps(&packing);
+    // Packing gains nothing if the table walks through neighbouring layers in one direction.
+    if (packing.layers.is_blocked || steps.last - steps.first <= 1) {
         *picks = place_range(&packing);
         return true;
     }
-    Arena arena = {0};
-    bool ok =
-        number_cells(&packing, &arena, error) && place_cells(&packing, &graph->arena, picks, error);
-    arena_free(&arena);
-    return ok;
+    number_visits(&packing);
+    bool may_return = steps.first < 0 && steps.last > 0;
+    return (!may_return || limit_returns(&packing, error)) &&
+           place_cells(&packing, &graph->arena, picks, error);
 }
