@@ -130,7 +130,8 @@ static bool run_percentiles_pass(Passes *passes, const Pass *pass, Error *error)
     Ranking ranking = {.ranks = setting->ranks,
                        .pool = setting->engine->workers.pool,
                        .output = setting->output,
-                       .note = passes->graph->nodes[pass->percentiles_for].serial};
+                       .note =
+                           passes->graph->nodes[pass->percentiles_for].stage.percentiles.serial};
     bool ok = ranking_open(&ranking, error);
     passes->figures->blocks += ranking.selection.rounds_done * pass->block_count;
     passes->figures->blocks_resumed += ranking.selection.rounds_done * pass->block_count;

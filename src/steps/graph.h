@@ -33,6 +33,7 @@ typedef struct {
     int node; // Whose finite voxels are ranked, or NO_NODE. It is an earlier node.
     double percent[2];
     int first_op;
+    int serial; // Names the note that keeps them: the stage's serial before it is cut down.
 } Percentiles;
 
 // A stage has three index spaces. Its node's indices go through `placement` to the kernel's; the
@@ -59,7 +60,7 @@ typedef struct {
     const Picks *picks;
     const void *table; // NODE_TABLE.
     Stage stage;       // NODE_STAGE.
-    // Names the node's scratch file and notes in a partial output, so a serial must mean the same
+    // Names the node's scratch file in a partial output, so a serial must mean the same
     // voxels in every release. A whole node has its place in the order of lowering, and a node that
     // is cut down has a higher number. The serial that follows the output's belongs to no node.
     int serial;

@@ -319,7 +319,7 @@ static bool narrow_stages(Narrowing *narrowing, Error *error) {
     Graph *graph = narrowing->graph;
     count_users(graph, narrowing->users);
     for (int number = 0; number < graph->node_count; number++) {
-        graph->nodes[number].serial = number;
+        graph->nodes[number].serial = graph->nodes[number].stage.percentiles.serial = number;
         narrowing->kept[number] = part_whole(&graph->nodes[number].shape);
     }
     for (int number = graph->node_count - 1; number >= 0; number--) {

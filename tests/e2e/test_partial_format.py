@@ -8,12 +8,14 @@ import os
 import struct
 import zlib
 from pathlib import Path
+from signal import SIGUSR1
 
 import h5py
 import numpy as np
+import pytest
 
-from harness import assert_same_bits, job, read_dataset, write_dataset
-from interpose import pieces
+from harness import assert_same_bits, job, random_data, read_dataset, write_dataset
+from interpose import interpose, pieces
 
 HASH_START = 0xCBF29CE484222325
 RUN = 0x0123456789ABCDEF
@@ -93,3 +95,27 @@ def test_compressed_output_with_a_spool(volproc):
     write_journal(0, layout, [[2, 0, 0, head, len(chunk)], slice_record(0, saturated=3)])
     write_journal(1, layout, [[2, 2, 2, 11, len(chunk)], slice_record(2, non_finite=4)])
     check_continued(volproc, chunks=[1, 5, 6], compression="gzip")
+
+
+STRIDE = {"op": "crop", "region": "1::2"}
+RESCALE = {"op": "rescale", "percentiles": [1, 99]}
+OBLIQUE = {"op": "rotate", "angle": 30, "about": [1, 1, 1]}
+
+
+def stop_on_frames(volproc, steps, call, at):
+    write_dataset("in.h5", random_data((64, 64, 64)), chunks=(1, 64, 64), compression="gzip")
+    run = {"host_memory": "96KiB", "device_memory": "96KiB", "threads": 2}
+    volproc.run(job(steps, run=run), env=interpose(call, at, signal=SIGUSR1), status=75)
+
+
+@pytest.mark.parametrize(("steps", "number"), [([STRIDE, RESCALE], 2), ([RESCALE, STRIDE], 1)])
+def test_notes_have_the_numbers_that_release_0_1_0_gave(volproc, steps, number):
+    stop_on_frames(volproc, steps, "sync *.note.*", 1)
+    assert f"out.h5.partial.note.{number}" in pieces()
+
+
+def test_scratch_of_part_of_the_input_is_not_named_like_that_of_the_whole(volproc):
+    """Release 0.1.0 kept all of the input in scratch file 0, whatever was cropped from it."""
+    stop_on_frames(volproc, [STRIDE, OBLIQUE], "write *.scratch.?", 3)
+    assert any(".scratch." in piece for piece in pieces())
+    assert "out.h5.partial.scratch.0" not in pieces()
