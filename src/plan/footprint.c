@@ -1,5 +1,7 @@
 #include "src/plan/footprint.h"
 
+#include "core/compressors.h"
+
 #include <math.h>
 
 enum { CHUNKS_A_THREAD = 2 };
@@ -19,12 +21,19 @@ static double pitched_bytes(DType type, const int64_t extent[AXES]) {
     return (double)buffer_layout_bytes(&layout);
 }
 
+// A chunk that is compressed holds its plain bytes, its encoded bytes and the compressor's tables.
+static double encoding_bytes(const Storage *storage, DType type) {
+    double chunk = dense_bytes(type, storage->chunk);
+    if (storage->compression == COMPRESSION_NONE)
+        return chunk;
+    return 2 * chunk + (double)compressor_state_bytes(storage, (int64_t)chunk);
+}
+
 static double chunk_staging(const Planner *planner, const Pass *pass) {
     const Graph *graph = planner->graph;
     double most = 0;
     if (pass->kind == PASS_OUTPUT && graph->storage.chunked)
-        most = dense_bytes(graph_output(graph)->type, graph->storage.chunk) *
-               (graph->storage.compression == COMPRESSION_NONE ? 1 : 2);
+        most = encoding_bytes(&graph->storage, graph_output(graph)->type);
     for (int i = 0; i < pass->term_count; i++) {
         const DatasetInfo *dataset = term_dataset(planner, pass, i);
         if (dataset)

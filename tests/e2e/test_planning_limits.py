@@ -58,6 +58,14 @@ def test_many_threads_keep_their_compressors_within_the_budget(volproc):
     assert_same_bits(read_dataset("out.h5"), data)
 
 
+def test_a_budget_without_room_for_one_compressor_is_refused(volproc):
+    write_dataset("in.h5", None, shape=(64, 2048, 2048), dtype="uint16")
+    output = {"file": "out.h5", "compression": "zstd", "level": 22, "chunks": [2, 2048, 2048]}
+    tables = job(output=output, run={"host_memory": "128MiB"})
+    message = volproc.run("plan", tables, status=2).stderr
+    assert int(re.search(r'run.host_memory = "(\d+)MiB"', message)[1]) > 256
+
+
 def test_a_plan_counts_what_blosc_takes_to_decode(volproc):
     plugin = need_hdf5plugin()
 
