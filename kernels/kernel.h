@@ -1,4 +1,6 @@
 // What a back end is asked to compute: one primitive, a pointwise tail, and a store.
+//
+// No switch over these enums has a `default`, so the compiler names each one that lacks a new case.
 #pragma once
 
 #include "core/view.h"
@@ -62,6 +64,12 @@ typedef enum {
     OP_LOG,
     OP_MISSING, // NaN where equal to the argument.
 } OpCode;
+
+// Both back ends make their switch over the ops from this list. The C compiler checks that switch
+// against the enum, which the CUDA compiler does not do for device code.
+#define EACH_OP(X)                                                                                 \
+    X(OP_ADD)                                                                                      \
+    X(OP_SUBTRACT) X(OP_MULTIPLY) X(OP_DIVIDE) X(OP_AT_LEAST) X(OP_AT_MOST) X(OP_LOG) X(OP_MISSING)
 
 enum { MAX_OPS = 16, MAX_OPERANDS = 4, NO_OPERAND = -1 };
 

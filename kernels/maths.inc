@@ -12,8 +12,10 @@ SHARED_INLINE REAL TYPED(decode)(DType type, uint64_t bits) {
     case DTYPE_I64: return (REAL)(int64_t)bits;
     case DTYPE_F16: return (REAL)float_from_half((uint16_t)bits);
     case DTYPE_F32: return (REAL)float_from_bits((uint32_t)bits);
-    default: return (REAL)double_from_bits(bits);
+    case DTYPE_F64: return (REAL)double_from_bits(bits);
+    case DTYPE_COUNT: break;
     }
+    __builtin_unreachable();
 }
 
 SHARED_INLINE REAL TYPED(load)(DType type, const char *at) {
@@ -57,8 +59,9 @@ SHARED_INLINE REAL TYPED(apply_op)(OpCode code, REAL value, REAL argument) {
     case OP_AT_LEAST: return value < argument ? argument : value;
     case OP_AT_MOST: return value > argument ? argument : value;
     case OP_LOG: return LIBM(log)(value);
-    default: return value == argument ? (REAL)NAN : value;
+    case OP_MISSING: return value == argument ? (REAL)NAN : value;
     }
+    __builtin_unreachable();
 }
 
 SHARED_INLINE REAL TYPED(weight)(int32_t fraction) {

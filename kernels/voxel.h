@@ -82,13 +82,21 @@ SHARED_INLINE const char *voxel_pick(const Kernel *kernel, const int64_t index[A
 }
 
 SHARED_INLINE double reduce_start(Reducer reducer) {
-    return reducer == REDUCE_SUM ? 0.0 : reducer == REDUCE_MIN ? INFINITY : -INFINITY;
+    switch (reducer) {
+    case REDUCE_SUM: return 0.0;
+    case REDUCE_MIN: return INFINITY;
+    case REDUCE_MAX: return -INFINITY;
+    }
+    __builtin_unreachable();
 }
 
 SHARED_INLINE double reduce_step(Reducer reducer, double total, double value) {
-    if (reducer == REDUCE_SUM)
-        return total + value;
-    return isnan(value) || (reducer == REDUCE_MIN ? value < total : value > total) ? value : total;
+    switch (reducer) {
+    case REDUCE_SUM: return total + value;
+    case REDUCE_MIN: return isnan(value) || value < total ? value : total;
+    case REDUCE_MAX: return isnan(value) || value > total ? value : total;
+    }
+    __builtin_unreachable();
 }
 
 SHARED_INLINE double voxel_reduce(const Kernel *kernel, const int64_t index[AXES]) {

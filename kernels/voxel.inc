@@ -48,11 +48,13 @@ SHARED_INLINE REAL TYPED(voxel_prefilter)(const Kernel *kernel, const int64_t in
 
 SHARED_INLINE REAL TYPED(voxel_primitive)(const Kernel *kernel, const int64_t index[AXES]) {
     switch (kernel->recipe.primitive) {
+    case PRIMITIVE_COPY:
+    case PRIMITIVE_TAKE: return TYPED(sample)(kernel, voxel_pick(kernel, index));
     case PRIMITIVE_PREFILTER: return TYPED(voxel_prefilter)(kernel, index);
     case PRIMITIVE_RESAMPLE: return TYPED(voxel_resample)(kernel, index);
     case PRIMITIVE_REDUCE: return (REAL)voxel_reduce(kernel, index);
-    default: return TYPED(sample)(kernel, voxel_pick(kernel, index));
     }
+    __builtin_unreachable();
 }
 
 SHARED_INLINE uint64_t TYPED(voxel_compute)(const Kernel *kernel, const int64_t index[AXES],

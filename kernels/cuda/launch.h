@@ -41,14 +41,8 @@ bool launch_volume(const Kernel *kernel, Launch *launch);
 bool launch_reduce(const Kernel *kernel, Launch *launch);
 bool launch_plain(const Kernel *kernel, Launch *launch);
 
-// Takes the first path that fits. The last fits every kernel.
-static inline void launch_choose(const Kernel *kernel, Launch *launch) {
-    bool (*const paths[])(const Kernel *, Launch *) = {
-        launch_move,   launch_transpose, launch_packed, launch_pointwise,
-        launch_gather, launch_prefilter, launch_rows,   launch_plane,
-        launch_volume, launch_reduce,    launch_plain};
-    for (int i = 0; !paths[i](kernel, launch);)
-        i++;
-}
+// Prepares the first path that fits, and returns its name, such as "plane". The last path fits
+// every kernel. In a build without CUDA it returns NULL.
+const char *launch_choose(const Kernel *kernel, Launch *launch);
 
 END_C_LINKAGE

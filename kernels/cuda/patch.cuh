@@ -158,16 +158,10 @@ DEVICE_INLINE void words_apply_each(Word (&word)[N], const Word (&argument)[N]) 
 
 template <typename Word, int N>
 DEVICE_INLINE void words_apply(Word (&word)[N], OpCode code, const Word (&argument)[N]) {
-    switch (code) {
-    case OP_ADD: return words_apply_each<OP_ADD>(word, argument);
-    case OP_SUBTRACT: return words_apply_each<OP_SUBTRACT>(word, argument);
-    case OP_MULTIPLY: return words_apply_each<OP_MULTIPLY>(word, argument);
-    case OP_DIVIDE: return words_apply_each<OP_DIVIDE>(word, argument);
-    case OP_AT_LEAST: return words_apply_each<OP_AT_LEAST>(word, argument);
-    case OP_AT_MOST: return words_apply_each<OP_AT_MOST>(word, argument);
-    case OP_LOG: return words_apply_each<OP_LOG>(word, argument);
-    case OP_MISSING: return words_apply_each<OP_MISSING>(word, argument);
-    }
+#define OP_CASE(name)                                                                              \
+    case name: return words_apply_each<name>(word, argument);
+    switch (code) { EACH_OP(OP_CASE) }
+#undef OP_CASE
 }
 
 // Runs the tail on the primitive's results, for a patch that starts at this voxel of the cell.

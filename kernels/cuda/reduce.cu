@@ -119,8 +119,14 @@ static bool windows_find(const Kernel *kernel, Frame *frame, Window *windows) {
     return true;
 }
 
+// These are the reducers that cell_reduce() tells apart. Any other goes to the plain path.
+static bool has_fast_path(Reducer reducer) {
+    return reducer == REDUCE_SUM || reducer == REDUCE_MIN || reducer == REDUCE_MAX;
+}
+
 bool launch_reduce(const Kernel *kernel, Launch *launch) {
-    if (kernel->recipe.primitive != PRIMITIVE_REDUCE)
+    if (kernel->recipe.primitive != PRIMITIVE_REDUCE ||
+        !has_fast_path(kernel->recipe.reduce.reducer))
         return false;
     Frame frame = frame_make(kernel);
     Reduction reduction;

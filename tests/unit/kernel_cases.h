@@ -7,6 +7,9 @@
 enum { CASE_TARGET, CASE_SOURCE, CASE_INDICES, CASE_OPERAND };
 enum { CASE_VIEWS = CASE_OPERAND + MAX_OPERANDS };
 
+// How many kernels of each family are tested, unless the command line says otherwise.
+enum { USUAL_CASE_COUNT = 250 };
+
 typedef enum {
     FAMILY_MOVE, // A copy of bits.
     FAMILY_POINTWISE,

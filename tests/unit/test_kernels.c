@@ -1,10 +1,12 @@
-// Random kernels on every back end, against the plain path of kernels/voxel.h.
+// Random kernels on every back end, against the plain path of kernels/voxel.h, and the tests of
+// kernel_paths.h.
 //
 // Usage: test_kernels [PATTERN [CASES [FIRST_SEED]]], as in `test_kernels 'cuda_plane' 1 417`.
 #include "kernels/backend.h"
 #include "kernels/cpu/bricks.h"
 #include "kernels/voxel.h"
 #include "tests/unit/kernel_cases.h"
+#include "tests/unit/kernel_paths.h"
 
 #include <inttypes.h>
 #include <setjmp.h>
@@ -16,7 +18,7 @@
 
 enum { MOST_FAILURES_SHOWN = 3 };
 
-static int case_count = 250, first_seed = 0;
+static int case_count = USUAL_CASE_COUNT, first_seed = 0;
 
 typedef struct {
     char name[32];
@@ -290,7 +292,10 @@ int main(int argc, char **argv) {
     static const char *const subjects[FAMILY_COUNT + 1] = {
         "move", "pointwise", "take", "prefilter", "line", "plane", "volume", "reduce", "queue"};
     static Trial trials[2 * COUNT_OF(subjects)];
-    struct CMUnitTest tests[COUNT_OF(trials)];
+    struct CMUnitTest tests[COUNT_OF(trials) + 2] = {
+        [COUNT_OF(trials)] = {.name = "paths_ordinary",
+                              .test_func = ordinary_kernels_take_their_fast_paths},
+        {.name = "paths_random", .test_func = random_kernels_reach_every_path}};
     for (int i = 0; i < COUNT_OF(trials); i++) {
         Trial *trial = &trials[i];
         bool on_cpu = i < COUNT_OF(subjects);

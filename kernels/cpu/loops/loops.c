@@ -47,7 +47,8 @@
         CASE_CALL(DTYPE_I64, function, __VA_ARGS__);                                               \
         CASE_CALL(DTYPE_F16, function, __VA_ARGS__);                                               \
         CASE_CALL(DTYPE_F32, function, __VA_ARGS__);                                               \
-    default: function(DTYPE_F64, __VA_ARGS__); break;                                              \
+        CASE_CALL(DTYPE_F64, function, __VA_ARGS__);                                               \
+    case DTYPE_COUNT: break;                                                                       \
     }
 
 #include "kernels/cpu/loops/move.inc"

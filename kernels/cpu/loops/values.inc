@@ -108,14 +108,8 @@ SHARED_INLINE void TYPED(apply_each)(OpCode code, REAL *restrict values,
 
 static void TYPED(apply)(const Op *op, void *values, const void *arguments, int64_t count) {
     REAL value = (REAL)op->value;
-    switch (op->code) {
-        CASE_CALL(OP_ADD, TYPED(apply_each), values, arguments, value, count);
-        CASE_CALL(OP_SUBTRACT, TYPED(apply_each), values, arguments, value, count);
-        CASE_CALL(OP_MULTIPLY, TYPED(apply_each), values, arguments, value, count);
-        CASE_CALL(OP_DIVIDE, TYPED(apply_each), values, arguments, value, count);
-        CASE_CALL(OP_AT_LEAST, TYPED(apply_each), values, arguments, value, count);
-        CASE_CALL(OP_AT_MOST, TYPED(apply_each), values, arguments, value, count);
-        CASE_CALL(OP_LOG, TYPED(apply_each), values, NULL, value, count);
-        CASE_CALL(OP_MISSING, TYPED(apply_each), values, arguments, value, count);
-    }
+#define OP_CASE(name)                                                                              \
+    CASE_CALL(name, TYPED(apply_each), values, (name) == OP_LOG ? NULL : arguments, value, count);
+    switch (op->code) { EACH_OP(OP_CASE) }
+#undef OP_CASE
 }

@@ -1,0 +1,19 @@
+// Chooses the CUDA function that runs a kernel. It is host code that makes no CUDA call, so the
+// tests can check the choice on a machine with no GPU.
+#include "kernels/cuda/launch.h"
+
+const char *launch_choose(const Kernel *kernel, Launch *launch) {
+    static const struct {
+        const char *name;
+        bool (*prepare)(const Kernel *kernel, Launch *launch);
+    } paths[] = {{"move", launch_move},     {"transpose", launch_transpose},
+                 {"packed", launch_packed}, {"pointwise", launch_pointwise},
+                 {"gather", launch_gather}, {"prefilter", launch_prefilter},
+                 {"rows", launch_rows},     {"plane", launch_plane},
+                 {"volume", launch_volume}, {"reduce", launch_reduce},
+                 {"plain", launch_plain}};
+    int chosen = 0;
+    while (!paths[chosen].prepare(kernel, launch))
+        chosen++;
+    return paths[chosen].name;
+}
