@@ -1,8 +1,10 @@
 // Makes one mosaic of the datasets that a join's patterns match.
+#include "core/path.h"
 #include "io/read/links.h"
 #include "io/read/mosaic.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     Catalog *catalog;
@@ -90,12 +92,42 @@ static bool add_file(Joiner *joiner, const char *file, const char *pattern, Erro
     return ok;
 }
 
+// NAME for a path of the form NAME + suffix, and otherwise an empty path.
+static Path without_suffix(const char *path, const char *suffix) {
+    int length = (int)strlen(path) - (int)strlen(suffix);
+    return path_printf("%.*s", length > 0 && strcmp(path + length, suffix) == 0 ? length : 0, path);
+}
+
+// A pattern such as `mid/*` also matches the receipt that a batch keeps beside each output.
+static bool is_receipt_of_member(const char *file, const Names *files) {
+    return names_hold(files, without_suffix(file, ".partial.batch").text);
+}
+
+// The other files that volproc keeps beside an output show that it is unfinished. To pass over
+// them would leave the join short of a member.
+static bool check_all_finished(const Names *files, Error *error) {
+    for (size_t i = 0; i < files->count; i++) {
+        const char *file = files->name[i];
+        Path output = without_suffix(file, ".partial.state");
+        if (!output.text[0] && !is_receipt_of_member(file, files))
+            output = without_suffix(file, ".partial.batch");
+        if (output.text[0])
+            return error_refuse(error,
+                                "the join matches '%s', left by a run that has not finished '%s'; "
+                                "finish that run first, or narrow the pattern",
+                                file, output.text);
+    }
+    return true;
+}
+
 Source *join_open(Catalog *catalog, const DatasetName *name, const Source **first, Error *error) {
     Joiner joiner = {catalog, name->join, source_new(catalog, error), NULL, 0, NULL};
     Names files = {0};
-    bool ok = joiner.whole && pattern_match_files(name->file, &files, &catalog->arena, error);
+    bool ok = joiner.whole && pattern_match_files(name->file, &files, &catalog->arena, error) &&
+              check_all_finished(&files, error);
     for (size_t i = 0; ok && i < files.count; i++)
-        ok = add_file(&joiner, files.name[i], name->dataset, error);
+        ok = is_receipt_of_member(files.name[i], &files) ||
+             add_file(&joiner, files.name[i], name->dataset, error);
     free(files.name);
     *first = joiner.first;
     return ok && mosaic_finish(joiner.whole, error) ? joiner.whole : NULL;

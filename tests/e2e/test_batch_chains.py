@@ -96,6 +96,25 @@ def test_a_failure_passes_down_a_chain_of_patterns(volproc, ranks):
     assert_same_bits(read_dataset("last.h5"), SCANS)
 
 
+def test_a_join_of_a_whole_folder_passes_over_receipts(volproc):
+    volproc.run(FLIP_EACH, job(input=stack("mid/*"), output="last.h5"))
+    assert_same_bits(read_dataset("last.h5"), FLIPPED)
+
+
+@pytest.mark.parametrize(
+    ("fault", "status"),
+    [
+        ({"call": "rename *s2.h5*", "signal": signal.SIGKILL}, None),
+        ({"call": "fetch */scans/s2.h5", "errno": errno.EIO, "signal": signal.SIGUSR1}, 75),
+    ],
+    ids=["pieces", "only a receipt"],
+)
+def test_a_join_of_a_whole_folder_refuses_an_unfinished_member(volproc, fault, status):
+    volproc.run(FLIP_EACH, env=interpose(**fault), status=status)
+    result = volproc.run(job(input=stack("mid/*"), output="last.h5"), status=2)
+    assert "has not finished 'mid/s2.h5'" in result.stderr
+
+
 def test_a_join_waits_for_an_output_whose_folder_is_missing(volproc):
     os.mkdir("day1")
     days = [job(input=f"scans/s{day}.h5", output=f"day{day}/a.h5") for day in (1, 2)]
