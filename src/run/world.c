@@ -93,7 +93,9 @@ bool world_start(World *world, Error *error) {
 int world_end(World *world, const Error *error) {
     if (world->all.rank == 0 && error->status != STATUS_DONE)
         error_print(error);
-    (void)fflush(stdout); // main() reports a failure.
+    // A lone rank leaves this to main(), since a closed pipe would end it before it had cleaned up.
+    if (world->all.size > 1)
+        (void)fflush(stdout); // main() reports a failure.
     // Once one rank exits with a failure the launcher kills the rest, so all wait for the words.
     MPI_Request barrier;
     mpi_check(MPI_Ibarrier(world->all.comm, &barrier), "ending");

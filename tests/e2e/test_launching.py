@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -94,6 +95,19 @@ def test_runs_without_a_launcher_share_no_temporary_folder(volproc):
         os.remove(f"gate{number}")
         run.wait()
     assert not list(temporary.iterdir())
+
+
+def test_a_closed_pipe_leaves_no_temporary_folder(volproc):
+    """As when the summary is piped into a program that has ended."""
+    temporary = Path("tmp").resolve()
+    temporary.mkdir()
+    environment = UNTUNED | {"TMPDIR": temporary, "OMPI_MCA_orte_tmpdir_base": temporary}
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as pipe:
+        volproc.run(FLIP, env=environment, stdout=pipe, status=-signal.SIGPIPE)
+    assert not list(temporary.iterdir())
+    assert_same_bits(read_dataset("out.h5"), DATA[::-1])
 
 
 PRINTING_COMMANDS = [
