@@ -36,7 +36,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${host_flags}>")
 
 # One library a layer, so that each sees only the dependencies it may use.
 function(add_layer name)
-  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
   add_library(${name} STATIC ${sources})
 endfunction()
 
@@ -45,19 +45,22 @@ target_link_libraries(volproc_core PUBLIC Threads::Threads m)
 
 include(cmake/kernels.cmake)
 
-add_layer(volproc_io io/*.c io/*/*.c)
-target_link_libraries(volproc_io PUBLIC volproc_core HDF5::HDF5 MPI::MPI_C PRIVATE volproc_codecs)
+add_layer(volproc_parallel parallel/*.c)
+target_link_libraries(volproc_parallel PUBLIC volproc_core MPI::MPI_C)
+
+add_layer(volproc_io io/*.c)
+target_link_libraries(volproc_io PUBLIC volproc_parallel HDF5::HDF5 PRIVATE volproc_codecs)
 
 add_layer(volproc_planning src/job/*.c src/job/*.cpp src/steps/*.c src/plan/*.c)
 target_link_libraries(volproc_planning PUBLIC volproc_buffers PRIVATE volproc_toml)
 
-add_layer(volproc_commands src/cli/*.c src/run/*.c src/report/*.c src/bench/*.c
-  src/synth/*.c)
-target_link_libraries(volproc_commands PUBLIC volproc_planning volproc_kernels volproc_io
+add_layer(volproc_engine src/execute/*.c src/batch/*.c src/report/*.c src/bench/*.c src/synth/*.c)
+target_link_libraries(volproc_engine PUBLIC volproc_planning volproc_kernels volproc_io
   PkgConfig::JANSSON PNG::PNG)
 
-add_executable(volproc src/main.c)
-target_link_libraries(volproc PRIVATE volproc_commands)
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(volproc ${cli_sources})
+target_link_libraries(volproc PRIVATE volproc_engine)
 
 include(cmake/install.cmake)
 

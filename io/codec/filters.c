@@ -1,5 +1,5 @@
 // The stream format of each built-in filter.
-#include "io/codec/pipeline.h"
+#include "io/codec/chain.h"
 #include "io/codec/shuffle.h"
 
 #include <blosc.h>

@@ -4,7 +4,7 @@
 #include "src/bench/rig.h"
 #include "src/cli/commands.h"
 #include "src/cli/options.h"
-#include "src/run/machine.h"
+#include "src/execute/machine.h"
 
 #include <stdlib.h>
 #include <strings.h>

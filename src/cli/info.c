@@ -1,7 +1,7 @@
 // `volproc info`: a table of each file's datasets.
-#include "io/library.h"
-#include "io/listing.h"
-#include "io/reader.h"
+#include "io/array/listing.h"
+#include "io/array/reader.h"
+#include "io/formats/hdf5/library.h"
 #include "src/cli/commands.h"
 #include "src/cli/options.h"
 

@@ -1,13 +1,13 @@
 // `volproc plan`: checks a job and shows how it would run, without MPI, a GPU or any voxel.
-#include "io/library.h"
+#include "io/formats/hdf5/library.h"
 #include "kernels/backend.h"
+#include "src/batch/file_use.h"
 #include "src/cli/commands.h"
 #include "src/cli/forecast.h"
 #include "src/cli/options.h"
-#include "src/run/footprint.h"
-#include "src/run/inputs.h"
-#include "src/run/machine.h"
-#include "src/run/preflight.h"
+#include "src/execute/inputs.h"
+#include "src/execute/machine.h"
+#include "src/execute/preflight.h"
 
 #include <inttypes.h>
 
@@ -96,18 +96,18 @@ static bool show_trial(const Trial *trial, Forecast forecast, bool wants_json, E
 
 static bool show_job(Job *job, Forecast *forecast, bool wants_json, Error *error) {
     const Request request = {.job_files = &forecast->job, .job_count = 1, .shard_count = 1};
-    Footprint footprint = {0};
+    FileUse file_use = {0};
     Warnings warnings = {0};
     Trial first = {0};
-    bool ok = footprint_make(&job, &request, &footprint, error);
-    const Product *products = footprint.products;
-    forecast->input_count = footprint.product_count;
+    bool ok = file_use_make(&job, &request, &file_use, error);
+    const Product *products = file_use.products;
+    forecast->input_count = file_use.product_count;
     ok = ok &&
          (forecast->input_count == 1 || check_batch(job, products, forecast, &warnings, error)) &&
          trial_open(&first, job, products[0].input, &forecast->resources, &warnings, error) &&
          show_trial(&first, *forecast, wants_json, error);
     trial_close(&first);
-    footprint_free(&footprint);
+    file_use_free(&file_use);
     warnings_print(&warnings);
     return ok;
 }

@@ -1,9 +1,9 @@
-#include "src/run/run.h"
+#include "src/batch/run.h"
 
 #include "core/clock.h"
 #include "src/cli/commands.h"
 #include "src/cli/options.h"
-#include "src/run/stop.h"
+#include "src/execute/stop.h"
 
 #include <stdio.h>
 #include <stdlib.h>

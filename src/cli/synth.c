@@ -2,8 +2,8 @@
 
 #include "src/cli/commands.h"
 #include "src/cli/options.h"
+#include "src/execute/stop.h"
 #include "src/job/limits.h"
-#include "src/run/stop.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // Samples a plane of a dataset, at a cost that does not grow with the dataset.
 #pragma once
 
-#include "io/reader.h"
+#include "io/array/reader.h"
 
 enum { SLICE_MOST_PIXELS = 512 };
 

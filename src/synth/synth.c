@@ -1,8 +1,8 @@
 #include "src/synth/synth.h"
 
 #include "core/memory.h"
+#include "src/execute/stop.h"
 #include "src/report/progress.h"
-#include "src/run/stop.h"
 #include "src/synth/phantom.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 //
 // An input is: the number of filters, the skipped mask, two bytes of chunk size, four bytes for
 // each filter, and then the stored chunk.
-#include "io/codec/pipeline.h"
+#include "io/codec/chain.h"
 
 #include "core/portable.h"
 
@@ -21,17 +21,17 @@ static Filter make_filter(const uint8_t *bytes) {
 }
 
 // Decoding into place and into scratch space must agree.
-static void decode_both_ways(const Pipeline *pipeline, uint32_t skipped, Bytes stored) {
-    size_t scratch_bytes = pipeline_scratch_bytes(pipeline);
+static void decode_both_ways(const CodecChain *chain, uint32_t skipped, Bytes stored) {
+    size_t scratch_bytes = chain_scratch_bytes(chain);
     uint8_t *scratch = calloc(1, scratch_bytes ? scratch_bytes : 1);
-    uint8_t *target = calloc(1, pipeline->chunk_bytes);
+    uint8_t *target = calloc(1, chain->chunk_bytes);
     const uint8_t *placed, *found;
     if (!scratch || !target)
         abort();
-    if (!pipeline_decode(pipeline, skipped, stored, scratch, target, &placed)) {
+    if (!chain_decode(chain, skipped, stored, scratch, target, &placed)) {
         memset(scratch, 0, scratch_bytes);
-        if (placed != target || pipeline_decode(pipeline, skipped, stored, scratch, NULL, &found) ||
-            memcmp(target, found, pipeline->chunk_bytes) != 0)
+        if (placed != target || chain_decode(chain, skipped, stored, scratch, NULL, &found) ||
+            memcmp(target, found, chain->chunk_bytes) != 0)
             abort();
     }
     free(target);
@@ -41,17 +41,17 @@ static void decode_both_ways(const Pipeline *pipeline, uint32_t skipped, Bytes s
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size < HEADER_BYTES)
         return 0;
-    Pipeline pipeline = {.count = data[0] % (PIPELINE_FILTERS + 1),
-                         .chunk_bytes = 1 + ((size_t)data[2] << 8 | data[3]) % 4096};
-    size_t used = HEADER_BYTES + FILTER_BYTES * (size_t)pipeline.count;
+    CodecChain chain = {.count = data[0] % (CHAIN_FILTERS + 1),
+                        .chunk_bytes = 1 + ((size_t)data[2] << 8 | data[3]) % 4096};
+    size_t used = HEADER_BYTES + FILTER_BYTES * (size_t)chain.count;
     if (size < used)
         return 0;
     Bytes stored = {data + used, size - used};
-    for (int i = 0; i < pipeline.count; i++) {
-        pipeline.filter[i] = make_filter(data + HEADER_BYTES + FILTER_BYTES * i);
-        (void)filter_claimed_size(&pipeline.filter[i], stored);
+    for (int i = 0; i < chain.count; i++) {
+        chain.filter[i] = make_filter(data + HEADER_BYTES + FILTER_BYTES * i);
+        (void)filter_claimed_size(&chain.filter[i], stored);
     }
-    if (pipeline_is_built_in(&pipeline))
-        decode_both_ways(&pipeline, data[1], stored);
+    if (chain_is_built_in(&chain))
+        decode_both_ways(&chain, data[1], stored);
     return 0;
 }

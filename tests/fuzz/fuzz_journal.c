@@ -1,8 +1,8 @@
 // The journal and the state, which a crash may leave in any condition. Each input is parsed as it
 // is, and again with its checksums made right, or no mutation would reach the checks behind them.
-#include "io/write/journal.h"
-#include "io/write/state.h"
-#include "io/write/words.h"
+#include "io/resume/journal.h"
+#include "io/resume/state.h"
+#include "io/resume/words.h"
 
 #include <stdlib.h>
 

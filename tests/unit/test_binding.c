@@ -1,5 +1,5 @@
 #include "kernels/compute_mode.h"
-#include "src/run/binding.h"
+#include "src/execute/binding.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
-#include "io/write/journal.h"
-#include "io/write/method.h"
+#include "io/array/write/method.h"
+#include "io/resume/journal.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 #include "core/path.h"
-#include "src/run/numa.h"
+#include "src/execute/numa.h"
 
 #include <ftw.h>
 #include <linux/mempolicy.h>

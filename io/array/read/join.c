@@ -1,0 +1,134 @@
+// Makes one mosaic of the datasets that a join's patterns match.
+#include "core/path.h"
+#include "io/array/read/mosaic.h"
+#include "io/formats/hdf5/read/links.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    Catalog *catalog;
+    Join join;
+    Source *whole;
+    const Source *first;
+    int axis;
+    Member *last;
+} Joiner;
+
+static bool begin(Joiner *joiner, const Source *first, Error *error) {
+    Source *whole = joiner->whole;
+    joiner->first = first;
+    whole->holder = first->holder;
+    whole->dataset = first->dataset;
+    whole->type = first->type;
+    whole->label = first->label;
+    whole->shape = first->shape;
+    whole->shape.rank += joiner->join == JOIN_STACK;
+    if (whole->shape.rank > AXES)
+        return error_refuse(error, "a stack of '%s' in '%s' would have more than %d axes",
+                            first->dataset, first->holder, AXES);
+    if (whole->shape.rank == 0)
+        return error_refuse(error, "'%s' in '%s' has no axis to concatenate; use join = \"stack\"",
+                            first->dataset, first->holder);
+    joiner->axis = AXES - whole->shape.rank;
+    whole->shape.length[joiner->axis] = 0;
+    return mosaic_begin(whole, error);
+}
+
+static const char *find_disagreement(const Joiner *joiner, const Source *member) {
+    const Source *first = joiner->first;
+    bool same_shape = member->shape.rank == first->shape.rank;
+    for (int axis = joiner->axis + 1; axis < AXES; axis++)
+        same_shape = same_shape && member->shape.length[axis] == first->shape.length[axis];
+    if (!same_shape)
+        return "shape";
+    if (member->type != first->type)
+        return "type";
+    return member->label != first->label || member->label_hash != first->label_hash ? "labels"
+                                                                                    : NULL;
+}
+
+static bool list_member(Joiner *joiner, const Source *source, Error *error) {
+    Member *member = arena_new(&joiner->catalog->arena, 1, sizeof *member, error);
+    if (!member)
+        return false;
+    *member = (Member){source->holder, source->dataset, source->shape.length[joiner->axis], NULL};
+    *(joiner->last ? &joiner->last->next : &joiner->whole->members) = member;
+    joiner->last = member;
+    return true;
+}
+
+static bool add_member(Joiner *joiner, const char *file, const char *dataset, Error *error) {
+    Source *member = source_open(joiner->catalog, file, dataset, NULL, 0, error);
+    if (!member || (!joiner->first && !begin(joiner, member, error)))
+        return false;
+    const Source *first = joiner->first;
+    const char *difference = find_disagreement(joiner, member);
+    if (difference)
+        return error_refuse(error,
+                            "cannot join '%s' in '%s' (%s, %s) to '%s' in '%s' (%s, %s): they "
+                            "differ in %s; narrow the pattern",
+                            dataset, file, shape_text(&member->shape).text,
+                            dtype_name(member->type), first->dataset, first->holder,
+                            shape_text(&first->shape).text, dtype_name(first->type), difference);
+    Piece piece = {.source = member};
+    for (int axis = 0; axis < AXES; axis++) {
+        piece.outer[axis] = piece.inner[axis] = span_dense(0, member->shape.length[axis]);
+        piece.inner_axis[axis] = axis;
+    }
+    int64_t *length = &joiner->whole->shape.length[joiner->axis];
+    piece.outer[joiner->axis].start = *length;
+    *length += member->shape.length[joiner->axis];
+    return source_check_size(joiner->whole, error) && list_member(joiner, member, error) &&
+           (extent_voxels(member->shape.length) == 0 || mosaic_add(joiner->whole, &piece, error));
+}
+
+static bool add_file(Joiner *joiner, const char *file, const char *pattern, Error *error) {
+    Names datasets = {0};
+    bool ok = datasets_match(file, pattern, &datasets, &joiner->catalog->arena, error);
+    for (size_t i = 0; ok && i < datasets.count; i++)
+        ok = add_member(joiner, file, datasets.name[i], error);
+    free(datasets.name);
+    return ok;
+}
+
+// NAME for a path of the form NAME + suffix, and otherwise an empty path.
+static Path without_suffix(const char *path, const char *suffix) {
+    int length = (int)strlen(path) - (int)strlen(suffix);
+    return path_printf("%.*s", length > 0 && strcmp(path + length, suffix) == 0 ? length : 0, path);
+}
+
+// A pattern such as `mid/*` also matches the receipt that a batch keeps beside each output.
+static bool is_receipt_of_member(const char *file, const Names *files) {
+    return names_hold(files, without_suffix(file, ".partial.batch").text);
+}
+
+// The other files that volproc keeps beside an output show that it is unfinished. To pass over
+// them would leave the join short of a member.
+static bool check_all_finished(const Names *files, Error *error) {
+    for (size_t i = 0; i < files->count; i++) {
+        const char *file = files->name[i];
+        Path output = without_suffix(file, ".partial.state");
+        if (!output.text[0] && !is_receipt_of_member(file, files))
+            output = without_suffix(file, ".partial.batch");
+        if (output.text[0])
+            return error_refuse(error,
+                                "the join matches '%s', left by a run that has not finished '%s'; "
+                                "finish that run first, or narrow the pattern",
+                                file, output.text);
+    }
+    return true;
+}
+
+Source *join_open(Catalog *catalog, const DatasetName *name, const Source **first, Error *error) {
+    Joiner joiner = {catalog, name->join, source_new(catalog, error), NULL, 0, NULL};
+    Names files = {0};
+    bool ok = joiner.whole && pattern_match_files(name->file, &files, &catalog->arena, error) &&
+              check_all_finished(&files, error);
+    for (size_t i = 0; ok && i < files.count; i++)
+        ok = is_receipt_of_member(files.name[i], &files) ||
+             add_file(&joiner, files.name[i], name->dataset, error);
+    free(files.name);
+    *first = joiner.first;
+    return ok && mosaic_finish(joiner.whole, error) ? joiner.whole : NULL;
+}

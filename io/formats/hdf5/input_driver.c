@@ -1,0 +1,235 @@
+#include "io/formats/hdf5/input_driver.h"
+
+#include "io/file/transfer.h"
+#include "io/formats/hdf5/superblock.h"
+#include "io/formats/hdf5/util.h"
+
+#if H5_VERSION_GE(1, 13, 0)
+#include <H5FDdevelop.h>
+#endif
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct {
+    H5FD_t common;
+    int descriptor; // Negative while it is not among the holders.
+    struct stat status;
+    haddr_t end;
+    bool is_swmr; // Its superblock says that a SWMR writer has not closed it.
+    char path[];
+} OpenFile;
+
+// HDF5 keeps all sources of a virtual dataset open, so they take turns at a few descriptors.
+enum { MOST_DESCRIPTORS = 8 };
+static OpenFile *holders[MOST_DESCRIPTORS];
+static int next_holder;
+
+static Error failure;
+static bool hides_failures;
+
+// The one read that is noted and not made.
+static struct {
+    const void *buffer;
+    int64_t bytes, address;
+} awaited;
+
+static herr_t push_cause(const char *cause) {
+    (void)H5Epush2(H5E_DEFAULT, __FILE__, __func__, __LINE__, H5E_ERR_CLS, H5E_IO, H5E_READERROR,
+                   "%s", cause);
+    return -1;
+}
+
+static void drop_descriptor(OpenFile *file) {
+    if (!file || file->descriptor < 0)
+        return;
+    (void)close(file->descriptor);
+    file->descriptor = -1;
+    for (int i = 0; i < MOST_DESCRIPTORS; i++)
+        holders[i] = holders[i] == file ? NULL : holders[i];
+}
+
+// Returns 0 or an error number. Without O_NONBLOCK, a link to a pipe would wait for a writer.
+static int take_descriptor(OpenFile *file, struct stat *status) {
+    drop_descriptor(holders[next_holder]);
+    file->descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file->descriptor < 0 || fstat(file->descriptor, status) != 0) {
+        int code = errno;
+        drop_descriptor(file);
+        return code;
+    }
+    holders[next_holder] = file;
+    next_holder = (next_holder + 1) % MOST_DESCRIPTORS;
+    return 0;
+}
+
+static bool fail_open(const char *path, int code) {
+    return error_fail(&failure, "cannot open '%s': %s%s", path, strerror(code),
+                      code == EMFILE ? "; raise ulimit -n" : "");
+}
+
+static bool regain_descriptor(OpenFile *file) {
+    if (file->descriptor >= 0)
+        return true;
+    struct stat now = {0};
+    int code = take_descriptor(file, &now);
+    if (code != 0)
+        return fail_open(file->path, code);
+    if (now.st_dev == file->status.st_dev && now.st_ino == file->status.st_ino)
+        return true;
+    drop_descriptor(file);
+    return error_fail(&failure,
+                      "'%s' was replaced while it was being read; run again with --overwrite",
+                      file->path);
+}
+
+static H5FD_t *input_open(const char *name, unsigned flags, hid_t access, haddr_t largest) {
+    (void)flags, (void)access, (void)largest;
+    OpenFile *file = calloc(1, sizeof *file + strlen(name) + 1);
+    if (file)
+        memcpy(file->path, name, strlen(name) + 1);
+    int code = file ? take_descriptor(file, &file->status) : ENOMEM;
+    if (code == 0)
+        return &file->common;
+    if (!posix_leads_nowhere(code)) // HDF5 tries several places for a linked file.
+        (void)fail_open(name, code);
+    (void)push_cause(strerror(code));
+    free(file);
+    return NULL;
+}
+
+static herr_t input_close(H5FD_t *file) {
+    drop_descriptor((OpenFile *)file);
+    free(file);
+    return 0;
+}
+
+static int input_compare(const H5FD_t *a, const H5FD_t *b) {
+    const struct stat *x = &((const OpenFile *)a)->status, *y = &((const OpenFile *)b)->status;
+    if (x->st_dev != y->st_dev)
+        return x->st_dev < y->st_dev ? -1 : 1;
+    return (x->st_ino > y->st_ino) - (x->st_ino < y->st_ino);
+}
+
+// With a POSIX handle, HDF5 also looks for linked files beside the target of a symbolic link.
+static herr_t input_features(const H5FD_t *file, unsigned long *features) {
+    (void)file;
+    *features = H5FD_FEAT_DATA_SIEVE | H5FD_FEAT_POSIX_COMPAT_HANDLE;
+    return 0;
+}
+
+static herr_t input_handle(H5FD_t *file, hid_t access, void **handle) {
+    (void)access;
+    *handle = &((OpenFile *)file)->descriptor;
+    return regain_descriptor((OpenFile *)file) ? 0 : push_cause(failure.message);
+}
+
+// A SWMR writer adds frames without moving the end that the superblock records. It orders its
+// writes so that all it refers to is there, so a file that it left is good to its last byte.
+static haddr_t input_end(const H5FD_t *common, H5FD_mem_t kind) {
+    (void)kind;
+    const OpenFile *file = (const OpenFile *)common;
+    haddr_t size = (haddr_t)file->status.st_size;
+    return file->is_swmr && size > file->end ? size : file->end;
+}
+
+static herr_t input_set_end(H5FD_t *file, H5FD_mem_t kind, haddr_t end) {
+    (void)kind;
+    ((OpenFile *)file)->end = end;
+    return 0;
+}
+
+static haddr_t input_size(const H5FD_t *file, H5FD_mem_t kind) {
+    (void)kind;
+    return (haddr_t)((const OpenFile *)file)->status.st_size;
+}
+
+// HDF5 reads metadata ahead, and expects zeros past the end. Voxels there have been lost.
+static herr_t input_read(H5FD_t *common, H5FD_mem_t kind, hid_t transfer, haddr_t address,
+                         size_t bytes, void *buffer) {
+    (void)transfer;
+    OpenFile *file = (OpenFile *)common;
+    if (address > INT64_MAX / 2)
+        return push_cause("an address in it is invalid");
+    int64_t offset = (int64_t)address, wanted = (int64_t)bytes;
+    if (buffer == awaited.buffer && wanted == awaited.bytes) {
+        awaited.address = offset;
+        return 0;
+    }
+    if (kind != H5FD_MEM_DRAW)
+        wanted = max_i64(0, min_i64(wanted, file->status.st_size - offset));
+    memset((char *)buffer + wanted, 0, bytes - (size_t)wanted);
+    if (regain_descriptor(file) &&
+        posix_read(file->descriptor, buffer, wanted, offset, file->path, &failure)) {
+        if (kind == H5FD_MEM_SUPER && bytes >= sizeof(Superblock))
+            file->is_swmr |= superblock_has_flag(buffer, OPEN_FOR_SWMR_WRITING);
+        return 0;
+    }
+    memset(buffer, 0, bytes);
+    return hides_failures && kind == H5FD_MEM_DRAW ? 0 : push_cause(failure.message);
+}
+
+static herr_t input_write(H5FD_t *file, H5FD_mem_t kind, hid_t transfer, haddr_t address,
+                          size_t bytes, const void *buffer) {
+    (void)file, (void)kind, (void)transfer, (void)address, (void)bytes, (void)buffer;
+    return push_cause("inputs are never written");
+}
+
+hid_t input_driver_access(void) {
+    static const H5FD_class_t methods = {
+#if H5_VERSION_GE(1, 13, 2)
+        .version = H5FD_CLASS_VERSION,
+        .value = 510, // From the range that needs no registration.
+#endif
+        .name = "volproc input",
+        .maxaddr = INT64_MAX,
+        .fc_degree = H5F_CLOSE_WEAK,
+        .open = input_open,
+        .close = input_close,
+        .cmp = input_compare,
+        .query = input_features,
+        .get_eoa = input_end,
+        .set_eoa = input_set_end,
+        .get_eof = input_size,
+        .get_handle = input_handle,
+        .read = input_read,
+        .write = input_write,
+        .fl_map = H5FD_FLMAP_DICHOTOMY
+    };
+    static hid_t kept = H5I_INVALID_HID;
+    if (kept >= 0)
+        return kept;
+    hid_t driver = H5FDregister(&methods), access = H5Pcreate(H5P_FILE_ACCESS);
+    if (driver >= 0 && access >= 0 && H5Pset_driver(access, driver, NULL) >= 0)
+        kept = access;
+    else
+        hdf5_release(access);
+    return kept;
+}
+
+bool input_driver_check(bool ok, Error *error) {
+    if (failure.status == STATUS_DONE)
+        return ok;
+    *error = failure;
+    failure = (Error){0};
+    return false;
+}
+
+void input_driver_hide_failures(bool on) {
+    hides_failures = on;
+}
+
+bool input_driver_find_chunk(hid_t dataset, const hsize_t *corner, void *buffer, int64_t bytes,
+                             uint32_t *skipped, int64_t *address) {
+    awaited.buffer = buffer;
+    awaited.bytes = bytes;
+    awaited.address = NO_ADDRESS;
+    bool ok = hdf5_read_chunk(dataset, corner, buffer, bytes, skipped);
+    awaited.buffer = NULL;
+    *address = awaited.address;
+    return ok;
+}

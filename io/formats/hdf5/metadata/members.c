@@ -1,0 +1,111 @@
+#include "io/formats/hdf5/metadata/members.h"
+
+#include "io/formats/hdf5/metadata/follow.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const Member *later_members(const Carry *carry) {
+    return carry->spec->input->members ? carry->spec->input->members->next : NULL;
+}
+
+// The object keeps its file open.
+static hid_t member_open(const Member *member, const char *path) {
+    hid_t file = hdf5_open_to_read(member->file, &(Error){0});
+    hid_t object = file < 0 ? file : H5Oopen(file, path, H5P_DEFAULT);
+    hdf5_release(file);
+    return object;
+}
+
+// What lies beside the result came from beside each member, wherever that is in its file.
+static hid_t member_open_counterpart(Carry *carry, const Member *member, const char *path) {
+    if (strcmp(path_parent(carry, path), path_parent(carry, carry->result->path)) == 0) {
+        const char *group = path_parent(carry, path_normalise(carry, member->dataset));
+        hid_t beside = member_open(member, path_join(carry, group, basename(path)));
+        if (beside >= 0)
+            return beside;
+    }
+    return member_open(member, path);
+}
+
+// Only in the first member's type, since a conversion could round or saturate.
+static bool member_read(Carry *carry, const Member *member, const char *path, hid_t type,
+                        int64_t length, char *into) {
+    hid_t dataset = member_open_counterpart(carry, member, path);
+    hid_t stored = follower_length(dataset) == length ? H5Dget_type(dataset) : H5I_INVALID_HID;
+    bool read = stored >= 0 && H5Tequal(stored, type) > 0 &&
+                H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, into) >= 0;
+    hdf5_release(stored);
+    hdf5_release(dataset);
+    return read;
+}
+
+static bool value_holds_numbers(const Value *value) {
+    DType type;
+    LabelKind label;
+    return hdf5_classify_type(value->type, &type, &label);
+}
+
+bool members_concatenate(Carry *carry, const char *path, Value *value) {
+    const DatasetInfo *input = carry->spec->input;
+    hsize_t total = (hsize_t)input->shape.length[AXES - input->shape.rank];
+    if (!value_holds_numbers(value) || (int64_t)value->count != input->members->length)
+        return false;
+    char *all = memory_new(total, value->size, &carry->error), *end = all;
+    bool read = all != NULL;
+    for (const Member *member = input->members; read && member; member = member->next) {
+        read = member_read(carry, member, path, value->type, member->length, end);
+        end += (size_t)member->length * value->size;
+    }
+    // A value that was read from beside a link's target is not what the members have at that path.
+    if (!read || memcmp(all, value->data, value->count * value->size) != 0 ||
+        H5Sset_extent_simple(value->space, 1, &total, NULL) < 0) {
+        free(all);
+        return false;
+    }
+    free(value->data);
+    value->data = all;
+    value->count = total;
+    return true;
+}
+
+void members_compare_dataset(Carry *carry, const char *path, const Value *value) {
+    const Member *member = later_members(carry);
+    char *other = member && value_holds_numbers(value)
+                      ? arena_new(&carry->arena, value->count, value->size, &carry->error)
+                      : NULL;
+    for (; other && member; member = member->next) {
+        if (member_read(carry, member, path, value->type, (int64_t)value->count, other) &&
+            memcmp(other, value->data, value->count * value->size) != 0) {
+            warnings_add(carry->warnings,
+                         "the axis dataset %s is that of the join's first member, and %s in '%s' "
+                         "has other values; check that the members belong together",
+                         path, member->dataset, member->file);
+            return;
+        }
+    }
+}
+
+static void members_compare_attribute(Carry *carry, const char *name) {
+    double first[AXES], other[AXES];
+    int count = attribute_numbers(carry->input, name, first, AXES);
+    for (const Member *member = later_members(carry); count > 0 && member; member = member->next) {
+        hid_t dataset = member_open(member, member->dataset);
+        bool differs = dataset >= 0 && (attribute_numbers(dataset, name, other, AXES) != count ||
+                                        memcmp(first, other, (size_t)count * sizeof *first) != 0);
+        hdf5_release(dataset);
+        if (differs) {
+            warnings_add(carry->warnings,
+                         "attribute '%s' of %s in '%s' is not that of the join's first member, "
+                         "but their voxels are joined as they are stored",
+                         name, member->dataset, member->file);
+            return;
+        }
+    }
+}
+
+void members_compare_attributes(Carry *carry) {
+    static const char *const names[] = {"scale_factor", "add_offset", "element_size_um"};
+    for (int i = 0; later_members(carry) && i < COUNT_OF(names); i++)
+        members_compare_attribute(carry, names[i]);
+}

@@ -1,0 +1,100 @@
+#include "io/formats/hdf5/plugins.h"
+
+#include "io/codec/chain.h"
+#include "io/formats/hdf5/util.h"
+
+#include <glob.h>
+#include <limits.h>
+#include <unistd.h>
+#include <zstd.h>
+
+// As HDF5 expects of a filter: the result replaces the buffer, and a size of zero means failure.
+static size_t hand_over(Room result, bool ok, size_t *capacity, void **buffer) {
+    (void)H5free_memory(ok ? *buffer : result.data);
+    if (!ok)
+        return 0;
+    *buffer = result.data;
+    *capacity = result.size;
+    return result.size;
+}
+
+static size_t encode_zstd(int level, size_t size, size_t *capacity, void **buffer) {
+    size_t bound = ZSTD_compressBound(size);
+    Room room = {H5allocate_memory(bound, false), bound};
+    if (!room.data)
+        return 0;
+    room.size = ZSTD_compress(room.data, bound, *buffer, size, level);
+    return hand_over(room, !ZSTD_isError(room.size), capacity, buffer);
+}
+
+static size_t run_filter(int id, unsigned flags, size_t count, const unsigned *parameters,
+                         size_t size, size_t *capacity, void **buffer) {
+    Filter filter = {.id = id};
+    for (size_t i = 0; i < count && i < FILTER_PARAMETERS; i++)
+        filter.parameter[i] = parameters[i];
+    if (!(flags & H5Z_FLAG_REVERSE))
+        return id == FILTER_ZSTD ? encode_zstd((int)filter.parameter[0], size, capacity, buffer)
+                                 : 0;
+    Bytes in = {*buffer, size};
+    Room room = {.size = filter_claimed_size(&filter, in)};
+    if (room.size == 0 || room.size > UINT32_MAX)
+        return 0;
+    room.data = H5allocate_memory(room.size, false);
+    return room.data ? hand_over(room, !filter_decode(&filter, in, &room), capacity, buffer) : 0;
+}
+
+// HDF5 does not tell a callback which filter it is called for.
+#define DEFINE_CALLBACK(name, id)                                                                  \
+    static size_t name(unsigned flags, size_t count, const unsigned parameters[], size_t size,     \
+                       size_t *capacity, void **buffer) {                                          \
+        return run_filter(id, flags, count, parameters, size, capacity, buffer);                   \
+    }
+DEFINE_CALLBACK(run_lzf, FILTER_LZF)
+DEFINE_CALLBACK(run_blosc, FILTER_BLOSC)
+DEFINE_CALLBACK(run_lz4, FILTER_LZ4)
+DEFINE_CALLBACK(run_bitshuffle, FILTER_BITSHUFFLE)
+DEFINE_CALLBACK(run_zstd, FILTER_ZSTD)
+
+static bool register_built_in(void) {
+    static const H5Z_class2_t classes[] = {
+        {H5Z_CLASS_T_VERS, FILTER_LZF, 0, 1, "lzf", NULL, NULL, run_lzf},
+        {H5Z_CLASS_T_VERS, FILTER_BLOSC, 0, 1, "blosc", NULL, NULL, run_blosc},
+        {H5Z_CLASS_T_VERS, FILTER_LZ4, 0, 1, "lz4", NULL, NULL, run_lz4},
+        {H5Z_CLASS_T_VERS, FILTER_BITSHUFFLE, 0, 1, "bitshuffle", NULL, NULL, run_bitshuffle},
+        {H5Z_CLASS_T_VERS, FILTER_ZSTD, 1, 1, "zstd", NULL, NULL, run_zstd}};
+    for (int i = 0; i < COUNT_OF(classes); i++)
+        if (H5Zregister(&classes[i]) < 0)
+            return false;
+    return true;
+}
+
+// HDF5 1.10 gives up its search at the first folder that does not exist.
+static bool forget_absent_folders(void) {
+    unsigned count;
+    if (H5PLsize(&count) < 0)
+        return false;
+    while (count-- > 0) {
+        char folder[PATH_MAX];
+        if (H5PLget(count, folder, sizeof folder) < 0 ||
+            (access(folder, R_OK) != 0 && H5PLremove(count) < 0))
+            return false;
+    }
+    return true;
+}
+
+// Distributions install plugins for their serial HDF5 only, but a decoder needs nothing of either.
+static bool add_system_folders(Error *error) {
+    glob_t found = {0};
+    int code = glob("/usr/{lib/*-linux-gnu*,lib64,lib}/hdf5/{,serial/}plugin{,s}",
+                    GLOB_BRACE | GLOB_ONLYDIR, NULL, &found);
+    bool ok = code != GLOB_NOSPACE || error_fail(error, "out of host memory while starting HDF5");
+    for (size_t i = 0; ok && i < found.gl_pathc; i++)
+        ok = H5PLappend(found.gl_pathv[i]) >= 0;
+    globfree(&found);
+    return ok;
+}
+
+bool plugins_register(Error *error) {
+    return (register_built_in() && forget_absent_folders() && add_system_folders(error)) ||
+           error_fail(error, "cannot set up HDF5's filters: %s", hdf5_cause().text);
+}

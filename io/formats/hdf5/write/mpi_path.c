@@ -1,0 +1,45 @@
+#include "io/formats/hdf5/write/mpi_path.h"
+
+#include "io/file/transfer.h"
+#include "io/resume/partial_files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+// Open MPI adds suffixes to a path, within 256 bytes.
+enum { LONGEST_PLAIN_PATH = 200 };
+
+// The target is absolute, because Open MPI reads it to find out which file system it is on.
+static bool make_link(const char *link, const char *data, Error *error) {
+    char folder[PATH_MAX];
+    if (!disk_remove(link, error))
+        return false;
+    return (realpath(path_folder(data).text, folder) &&
+            symlink(path_printf("%s/%s", folder, basename(data)).text, link) == 0) ||
+           error_fail(error,
+                      "cannot make the link '%s', which MPI-IO needs for a path that is long or "
+                      "has a colon: %s; choose a plainer path for the output",
+                      link, strerror(errno));
+}
+
+bool mpi_path_open(MpiPath *name, const Array *array, Error *error) {
+    Path data = piece_data(array->output), link = piece_link(array->output, array->state);
+    *name = (MpiPath){.path = data};
+    if (strlen(data.text) <= LONGEST_PLAIN_PATH && !strchr(data.text, ':'))
+        return true;
+    name->folder = open(path_folder(data.text).text, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    name->holds_folder = name->folder >= 0;
+    if (!name->holds_folder)
+        return posix_fail_write(data.text, errno, error);
+    name->path = path_printf("/proc/self/fd/%d/%s", name->folder, basename(link.text));
+    return array->ranks->rank != 0 || make_link(link.text, data.text, error);
+}
+
+void mpi_path_close(MpiPath *name) {
+    if (name->holds_folder)
+        (void)close(name->folder); // It only stood for a path.
+    name->holds_folder = false;
+}

@@ -1,0 +1,134 @@
+#include "io/resume/partial_files.h"
+
+#include "io/file/transfer.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+Path piece_data(const char *output) {
+    return path_printf("%s.partial", output);
+}
+
+Path piece_state(const char *output) {
+    return path_printf("%s.partial.state", output);
+}
+
+Path piece_head(const char *output) {
+    return path_printf("%s.partial.head", output);
+}
+
+Path piece_spool(const char *output, int64_t rank) {
+    return path_printf("%s.partial.spool.%" PRId64, output, rank);
+}
+
+Path piece_note(const char *output, int64_t number) {
+    return path_printf("%s.partial.note.%" PRId64, output, number);
+}
+
+Path piece_draft(const char *output) {
+    return path_printf("%s.partial.note.new", output);
+}
+
+Path piece_link(const char *output, const State *state) {
+    return path_printf("%s/.volproc-%016" PRIx64, path_folder(output).text, state->run);
+}
+
+Path piece_journal(const char *output, int64_t array, int64_t rank) {
+    if (array == ARRAY_OUTPUT)
+        return path_printf("%s.partial.journal.%" PRId64, output, rank);
+    return path_printf("%s.partial.scratch.%" PRId64 ".journal.%" PRId64, output, array, rank);
+}
+
+// The run's number keeps apart outputs of one name that share a scratch folder.
+Path piece_scratch(const char *output, const State *state, int64_t number) {
+    if (!state->scratch_folder.text[0])
+        return path_printf("%s.partial.scratch.%" PRId64, output, number);
+    return path_printf("%s/%s.partial.%016" PRIx64 ".scratch.%" PRId64, state->scratch_folder.text,
+                       basename(output), state->run, number);
+}
+
+// When in doubt, there is something.
+static bool holds_bytes(const char *path) {
+    posix_refresh_name(path);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return errno != ENOENT;
+    bool holds = lseek(file, 0, SEEK_END) != 0;
+    (void)close(file); // Only read.
+    return holds;
+}
+
+bool pieces_hold_work(const char *output, const State *state) {
+    for (int64_t array = ARRAY_OUTPUT; array < state->scratches; array++)
+        for (int64_t rank = 0; rank < state->ranks; rank++)
+            if (holds_bytes(piece_journal(output, array, rank).text))
+                return true;
+    for (int64_t number = 0; number < state->notes; number++)
+        if (holds_bytes(piece_note(output, number).text))
+            return true;
+    return false;
+}
+
+static bool remove_each(Path (*piece)(const char *, int64_t), const char *output, int64_t count,
+                        Error *error) {
+    for (int64_t i = 0; i < count; i++)
+        if (!disk_remove(piece(output, i).text, error))
+            return false;
+    return true;
+}
+
+static bool remove_journals(const char *output, const State *state, int64_t array, Error *error) {
+    for (int64_t rank = 0; rank < state->ranks; rank++)
+        if (!disk_remove(piece_journal(output, array, rank).text, error))
+            return false;
+    return true;
+}
+
+bool pieces_remove_spools(const char *output, const State *state, Error *error) {
+    return remove_each(piece_spool, output, state->ranks, error);
+}
+
+// Here and below, a journal goes before the bytes that it vouches for.
+bool pieces_remove_scratch(const char *output, const State *state, Error *error) {
+    for (int64_t number = 0; number < state->scratches; number++)
+        if (!remove_journals(output, state, number, error) ||
+            !disk_remove(piece_scratch(output, state, number).text, error))
+            return false;
+    return true;
+}
+
+static bool is_numbered_piece(const char *entry, const char *name) {
+    size_t length = strlen(name);
+    return strncmp(entry, name, length) == 0 &&
+           fnmatch(".partial+(.@(journal|spool|note|scratch).+([0-9]))", entry + length,
+                   FNM_EXTMATCH) == 0;
+}
+
+bool pieces_sweep(const char *output, Error *error) {
+    Path folder = path_folder(output);
+    DIR *listing = opendir(folder.text);
+    if (!listing) // No run would mistake them for its own.
+        return true;
+    bool ok = true;
+    for (const struct dirent *entry; ok && (entry = readdir(listing));)
+        if (is_numbered_piece(entry->d_name, basename(output)))
+            ok = disk_remove(path_printf("%s/%s", folder.text, entry->d_name).text, error);
+    (void)closedir(listing); // Only read.
+    return ok;
+}
+
+bool pieces_remove(const char *output, const State *state, Error *error) {
+    return remove_journals(output, state, ARRAY_OUTPUT, error) &&
+           pieces_remove_scratch(output, state, error) &&
+           remove_each(piece_note, output, state->notes, error) &&
+           disk_remove(piece_draft(output).text, error) &&
+           pieces_remove_spools(output, state, error) &&
+           disk_remove(piece_link(output, state).text, error) &&
+           disk_remove(piece_head(output).text, error) &&
+           disk_remove(piece_data(output).text, error);
+}

@@ -1,0 +1,192 @@
+#include "src/batch/batch.h"
+
+#include "io/file/transfer.h"
+#include "parallel/rounds.h"
+#include "src/execute/stop.h"
+#include "src/report/progress.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+// Below this, ranks would spend more on agreeing over a file than they gain by sharing it.
+static const double SMALL_OUTPUT_BYTES = 256.0 * (1 << 20);
+
+// Bits, so that the ranks can merge what each knows.
+enum { ITEM_OVER = 0, ITEM_LEFT = 1, ITEM_UNMADE = 2, ITEM_LACKS_PREVIEW = 4 };
+
+typedef struct {
+    const WorkList *work_list;
+    const Request *request;
+    Engine *engine;
+    Results *results;
+    char *fate;           // For each item. One that is left is for all ranks to make together.
+    const char **missing; // For each item: a file that it reads and that was not made, or NULL.
+    Names stale;          // The older files under the names that earlier jobs failed to make.
+    bool *is_unmade;      // On rank 0: for each product of the file_use.
+    bool any_is_unmade;
+    Arena arena;
+} Batch;
+
+static void print_failure(const Item *item, Error *error) {
+    if (!strstr(error->message, item->input))
+        error_prefix(error, "%s: ", item->input);
+    error_print(error);
+}
+
+static char fate_after_failure(const Output *output) {
+    return output->is_made ? ITEM_LACKS_PREVIEW : ITEM_UNMADE;
+}
+
+// False if the run must end. An output that is too large for one rank alone is left.
+static bool run_item(Batch *batch, int64_t number, const Ranks *ranks, Error *error) {
+    const Item *item = &batch->work_list->items[number];
+    const Ranks *all = &batch->engine->world->all;
+    Output output = {.engine = batch->engine,
+                     .request = batch->request,
+                     .ranks = ranks,
+                     .in_batch = batch->work_list->is_batch,
+                     .missing = batch->missing[number],
+                     .stale = &batch->stale};
+    Error outcome = {0};
+    bool ok = output_open(&output, item, &outcome);
+    bool is_left = ok && ranks != all && output_bytes(&output) > SMALL_OUTPUT_BYTES;
+    ok = ok && (is_left || output_make(&output, &outcome));
+    if (!is_left && ranks->rank == 0)
+        results_add(batch->results, number, item, &output, &outcome);
+    batch->fate[number] = (char)(is_left ? ITEM_LEFT
+                                 : ok    ? ITEM_OVER
+                                         : fate_after_failure(&output));
+    output_close(&output);
+
+    if (!ok && (!batch->work_list->is_batch || outcome.status == STATUS_STOPPED)) {
+        *error = outcome;
+        return false;
+    }
+    if (!ok && ranks->rank == 0)
+        print_failure(item, &outcome);
+    return true;
+}
+
+// Each rank makes every Nth item alone, and attends rounds between them to hear of a stop.
+static bool deal_items(Batch *batch, int64_t first, int64_t end, Error *error) {
+    const World *world = batch->engine->world;
+    bool shows_progress = world->all.rank == 0 && !batch->request->is_quiet;
+    Progress progress = progress_begin("batch", 0);
+    Rounds rounds = {.ranks = &world->all};
+    int64_t next = first + world->all.rank;
+    memset(batch->fate + first, ITEM_OVER, (size_t)(end - first));
+    for (;;) {
+        Votes mine = {.stop = max_i64(stop_reason(), rounds.heard_stop)};
+        Error stopped = {0};
+        if (next < end && !mine.stop && run_item(batch, next, &world->self, &stopped))
+            next += world->all.size;
+        mine.unfinished = next < end;
+        mine.stop = max_i64(mine.stop, stop_reason());
+        mine.busy = mine.unfinished && !mine.stop;
+        mine.remaining = max_i64(0, end - next);
+        rounds_join(&rounds, &mine, !mine.busy);
+        if (!rounds_poll(&rounds)) {
+            if (!mine.busy)
+                (void)usleep(200);
+            continue;
+        }
+        if (shows_progress)
+            progress_update(&progress, 1 - (double)rounds.result.remaining / (double)(end - first));
+        if (!rounds.result.busy)
+            break;
+    }
+    progress_end(&progress);
+    mpi_check(MPI_Allreduce(MPI_IN_PLACE, batch->fate + first, (int)(end - first), MPI_BYTE,
+                            MPI_BOR, world->all.comm),
+              "listing the large files");
+    return !rounds.result.unfinished || stop_error(rounds.heard_stop, error);
+}
+
+// A node that made none of an output may still have it cached as absent, and its receipt too. A
+// later join would then leave it out. Ranks that share a node share that cache, so one asks.
+static void refresh_outputs(const Batch *batch, int64_t first, int64_t end) {
+    const World *world = batch->engine->world;
+    if (world->all.one_node || world->node.rank != 0)
+        return;
+    for (int64_t number = first; number < end; number++)
+        posix_refresh_name(batch->work_list->items[number].output);
+}
+
+static bool run_job_items(Batch *batch, int64_t first, int64_t end, Error *error) {
+    const Ranks *all = &batch->engine->world->all;
+    memset(batch->fate + first, ITEM_LEFT, (size_t)(end - first));
+    if (end - first > 1 && end - first >= all->size && !deal_items(batch, first, end, error))
+        return false;
+    for (int64_t number = first; number < end; number++)
+        if (batch->fate[number] == ITEM_LEFT && !run_item(batch, number, all, error))
+            return false;
+    refresh_outputs(batch, first, end);
+    return true;
+}
+
+// Collective. Takes note of a finished job's failures, for the jobs that follow it.
+static bool note_failures(Batch *batch, int64_t first, int64_t end, Error *error) {
+    bool ok = true;
+    for (int64_t number = first; ok && number < end; number++) {
+        const Item *item = &batch->work_list->items[number];
+        batch->results->lacks_preview |= batch->fate[number] == ITEM_LACKS_PREVIEW;
+        if (batch->fate[number] != ITEM_UNMADE)
+            continue;
+        batch->any_is_unmade = true;
+        if (batch->engine->world->all.rank == 0)
+            batch->is_unmade[item->product] = true;
+        ok = access(item->output, F_OK) != 0 ||
+             names_add(&batch->stale, item->output, &batch->arena, error);
+    }
+    return ranks_agree(&batch->engine->world->all, ok, error);
+}
+
+// Collective. Rank 0 tells all which of a job's items read an output that was not made. Such an
+// item fails in its turn, and so a failure passes down a chain of any length.
+static bool find_missing_inputs(Batch *batch, int64_t first, int64_t end, Error *error) {
+    const WorkList *work_list = batch->work_list;
+    const Ranks *all = &batch->engine->world->all;
+    Message names = {0};
+    for (int64_t number = first; all->rank == 0 && number < end; number++) {
+        const char *name = file_use_find_unmade(&work_list->file_use,
+                                                work_list->items[number].product, batch->is_unmade);
+        message_add_text(&names, name ? name : "");
+    }
+    bool ok = message_broadcast(&names, all, error);
+    const char *at = names.data;
+    for (int64_t number = first; ok && number < end; number++) {
+        const char *name = message_take_text(&at);
+        ok = !name[0] || (batch->missing[number] = arena_printf(&batch->arena, error, "%s", name));
+    }
+    message_free(&names);
+    return ranks_agree(all, ok, error);
+}
+
+static bool batch_allocate(Batch *batch, Error *error) {
+    size_t items = (size_t)batch->work_list->item_count;
+    size_t products = (size_t)batch->work_list->file_use.product_count;
+    batch->fate = arena_new(&batch->arena, items, 1, error);
+    batch->missing = arena_new(&batch->arena, items, sizeof *batch->missing, error);
+    batch->is_unmade = arena_new(&batch->arena, products, sizeof *batch->is_unmade, error);
+    return batch->fate && batch->missing && batch->is_unmade;
+}
+
+bool batch_run(const WorkList *work_list, const Request *request, Engine *engine, Results *results,
+               Error *error) {
+    Batch batch = {
+        .work_list = work_list, .request = request, .engine = engine, .results = results};
+    // A lone output settles later, once its file is open, so that CUDA starts meanwhile.
+    bool ok = ranks_agree(&engine->world->all, batch_allocate(&batch, error), error) &&
+              (!work_list->is_batch || engine_settle(engine, error));
+    for (int64_t first = 0, end = 0; ok && first < work_list->item_count; first = end) {
+        while (end < work_list->item_count &&
+               work_list->items[end].job == work_list->items[first].job)
+            end++;
+        ok = (!batch.any_is_unmade || find_missing_inputs(&batch, first, end, error)) &&
+             run_job_items(&batch, first, end, error) && note_failures(&batch, first, end, error);
+    }
+    free(batch.stale.name);
+    arena_free(&batch.arena);
+    return ok;
+}

@@ -1,0 +1,53 @@
+#include "src/batch/finished.h"
+
+#include "core/hash.h"
+#include "io/array/writer.h"
+#include "io/formats/hdf5/provenance.h"
+#include "src/batch/receipt.h"
+
+#include <string.h>
+
+uint64_t work_fingerprint(const Work *work) {
+    uint64_t job = job_fingerprint(work->job);
+    return hash_add(work->inputs, &job, sizeof job);
+}
+
+// Zero for a text that is no job. Only a lack of memory sets the error.
+static uint64_t text_fingerprint(const char *text, Error *error) {
+    Error cause = {0};
+    Job *job = job_parse("volproc_job", text, strlen(text), NULL, 0, &cause);
+    uint64_t fingerprint = job ? job_fingerprint(job) : 0;
+    if (cause.status == STATUS_FAILED)
+        (void)error_fail(error, "%s", cause.message);
+    job_free(job);
+    return fingerprint;
+}
+
+// Texts that differ are compared by meaning, since [run] may change before a batch is continued.
+static bool names_this_job(const Work *work, const char *file, Error *error) {
+    Arena arena = {0};
+    const char *mine = job_text(work->job);
+    const char *stored = provenance_read_job(file, work->dataset, &arena, error);
+    bool is_same = stored && strcmp(stored, mine) == 0;
+    if (stored && !is_same) {
+        uint64_t fingerprint = text_fingerprint(stored, error);
+        is_same = fingerprint != 0 && fingerprint == text_fingerprint(mine, error);
+    }
+    arena_free(&arena);
+    return is_same;
+}
+
+bool finished_find(const Work *work, bool *is_finished, Error *error) {
+    const char *file = job_output_settings(work->job)->file;
+    Receipt receipt = receipt_read(file);
+    *is_finished = false;
+    // Pieces show that the run was killed before it had cleared up, which the writer will do.
+    if (!receipt.exists || receipt.work != work_fingerprint(work) || writer_has_pieces(file))
+        return true;
+    // A receipt may not list a finished file: the run was killed first, or was of release 0.1.0, or
+    // the file has been touched since. The job that the file names settles it only if the name was
+    // free, because an older file may have been made by the same job from older inputs.
+    *is_finished = receipt_lists(file, RECEIPT_OUTPUT, file) ||
+                   (receipt.name_was_free && names_this_job(work, file, error));
+    return error->status == STATUS_DONE;
+}

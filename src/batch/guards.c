@@ -1,0 +1,102 @@
+#include "src/batch/guards.h"
+
+#include "src/job/tables.h"
+
+#include <string.h>
+
+// The key that names a product's output or preview, for the file and line of a message.
+static const Value *key_of(const FileUse *file_use, const Write *write) {
+    const Job *job = file_use->jobs[file_use->products[write->product].job];
+    return table_find(table_find(job_tree(job), "output"),
+                      write->kind == WRITE_PREVIEW ? "preview" : "file");
+}
+
+// The report sorts first among the writes to one place, so `second` belongs to a product.
+static bool refuse_written_twice(const FileUse *file_use, const Write *first, const Write *second,
+                                 Error *error) {
+    const Product *products = file_use->products;
+    if (first->product != NO_PRODUCT && first->product != second->product &&
+        products[first->product].job == products[second->product].job)
+        return value_refuse(key_of(file_use, second), error,
+                            "the outputs for '%s' and '%s' collide, as both are '%s'; name them "
+                            "with {stem} and {parent}, or set input.join to make one input of all",
+                            products[first->product].input, products[second->product].input,
+                            second->path);
+    return value_refuse(key_of(file_use, second), error,
+                        "this run would write '%s' twice; give each output, preview and report "
+                        "its own name",
+                        second->path);
+}
+
+static bool check_written_once(const FileUse *file_use, Error *error) {
+    const Write *writes = file_use->writes;
+    for (size_t i = 1; i < file_use->write_count; i++)
+        if (strcmp(writes[i - 1].place, writes[i].place) == 0)
+            return refuse_written_twice(file_use, &writes[i - 1], &writes[i], error);
+    return true;
+}
+
+// The outputs of one job are made in no fixed order, so none may read another.
+static bool check_within_job(const FileUse *file_use, const Product *reader, const Read *read,
+                             const Write *write, Error *error) {
+    const Product *writer = &file_use->products[write->product];
+    bool is_input = read == reader->reads[0] && !path_is_pattern(read->name);
+    if (is_input && writer == reader)
+        return value_refuse(key_of(file_use, write), error,
+                            "the output '%s' is the input '%s', which would be lost; write to "
+                            "another file",
+                            write->path, reader->input);
+    if (is_input)
+        return value_refuse(key_of(file_use, write), error,
+                            "'%s' is an output for '%s', and also matches the input pattern; write "
+                            "to another folder, or narrow the pattern",
+                            write->path, writer->input);
+    // A join is opened before its output is begun, so its pattern may match that output's name. If
+    // the output exists by then, preflight_paths() refuses it.
+    return writer == reader || write->is_kept ||
+           value_refuse(key_of(file_use, write), error,
+                        "'%s' is an output for '%s', and the same job reads it as '%s' for '%s'; "
+                        "write to another folder, or narrow the pattern",
+                        write->path, writer->input, read->name, reader->input);
+}
+
+// Checks a file that the product `number` reads and that the run writes.
+static bool check_read(const FileUse *file_use, const Request *request, int64_t number,
+                       const Read *read, const Write *write, Error *error) {
+    const Product *reader = &file_use->products[number],
+                  *writer = &file_use->products[write->product];
+    if (writer->job == reader->job)
+        return check_within_job(file_use, reader, read, write, error);
+    if (write->is_kept)
+        return true;
+    // A run that replaced its own input would, when continued, apply its steps a second time.
+    if (writer->job > reader->job)
+        return value_refuse(key_of(file_use, write), error,
+                            "'%s' is read by %s, and a later job would write it; write to another "
+                            "file, or name the jobs in the other order",
+                            write->path, request->job_files[reader->job]);
+    return product_shard(write->product, request) == product_shard(number, request) ||
+           error_refuse(error,
+                        "%s reads '%s', which an earlier job writes, and shards do not wait for "
+                        "each other; run the two jobs apart",
+                        request->job_files[reader->job], write->path);
+}
+
+static bool check_product(const FileUse *file_use, const Request *request, int64_t number,
+                          Error *error) {
+    const Product *product = &file_use->products[number];
+    for (int i = 0; i < product->read_count; i++) {
+        const Read *read = product->reads[i];
+        for (size_t k = 0; k < read->write_count; k++)
+            if (!check_read(file_use, request, number, read, read->writes[k], error))
+                return false;
+    }
+    return true;
+}
+
+bool guards_check(const FileUse *file_use, const Request *request, Error *error) {
+    bool ok = check_written_once(file_use, error);
+    for (int64_t number = 0; ok && number < file_use->product_count; number++)
+        ok = check_product(file_use, request, number, error);
+    return ok;
+}

@@ -1,0 +1,18 @@
+// Matches a job's patterns against the folders as they will be when the job runs: the files that
+// are there, and those that the run is yet to write. file_use.c calls it while it lists the jobs
+// in order, so the file_use holds the writes of the jobs so far.
+#pragma once
+
+#include "src/batch/file_use.h"
+
+// The write to a place, or NULL if there is none.
+const Write *matches_find_write(const FileUse *file_use, const char *place);
+
+// Adds the files that a join will read. There may be none, which the reader refuses in its turn.
+bool matches_for_join(const FileUse *file_use, const char *pattern, Names *files, Arena *arena,
+                      Error *error);
+
+// The inputs that each give the job an output, in natural order: the matches of a batch's pattern,
+// or else input.file alone. Refuses a batch with no match.
+bool matches_for_job(const FileUse *file_use, const Job *job, Names *inputs, Arena *arena,
+                     Error *error);

@@ -1,0 +1,100 @@
+#include "src/batch/work_list.h"
+
+#include <stdlib.h>
+
+static bool parse_job(WorkList *work_list, const Request *request, const Ranks *ranks,
+                      Error *error) {
+    const char *name = request->job_files[work_list->job_count];
+    Message text = {0};
+    if (ranks->rank == 0) {
+        size_t length = 0;
+        const char *read = job_read(name, &work_list->arena, &length, &text.error);
+        if (read)
+            message_add(&text, read, length + 1);
+    }
+    Job *job = NULL;
+    if (message_broadcast(&text, ranks, error))
+        job = job_parse(name, text.data, text.size - 1, request->sets, request->set_count, error);
+    message_free(&text);
+    work_list->jobs[work_list->job_count++] = job;
+    return ranks_agree(ranks, job != NULL, error);
+}
+
+static bool choose_backend(WorkList *work_list, const Request *request, Error *error) {
+    int chooser = 0;
+    for (int i = 0; i < work_list->job_count; i++) {
+        BackendChoice choice = job_run_settings(work_list->jobs[i])->backend;
+        if (choice == BACKEND_AUTO || choice == work_list->backend)
+            continue;
+        if (work_list->backend != BACKEND_AUTO)
+            return error_refuse(error,
+                                "%s and %s ask for different back ends, and one run has one; run "
+                                "them apart, or add --set run.backend=auto",
+                                request->job_files[chooser], request->job_files[i]);
+        work_list->backend = choice;
+        chooser = i;
+    }
+    return true;
+}
+
+// On rank 0. Packs this shard's products for all ranks.
+static void pack_items(WorkList *work_list, const Request *request) {
+    FileUse *file_use = &work_list->file_use;
+    if (!file_use_make(work_list->jobs, request, file_use, &work_list->packed.error))
+        return;
+    for (int64_t number = 0; number < file_use->product_count; number++) {
+        const Product *product = &file_use->products[number];
+        if (product_shard(number, request) != request->shard)
+            continue;
+        message_add(&work_list->packed, &number, sizeof number);
+        message_add(&work_list->packed, &product->job, sizeof product->job);
+        message_add_text(&work_list->packed, product->input);
+        message_add_text(&work_list->packed, product->output);
+    }
+}
+
+static bool unpack_items(WorkList *work_list, Error *error) {
+    size_t capacity = 0;
+    const char *end = work_list->packed.data + work_list->packed.size;
+    for (const char *at = work_list->packed.data; at < end;) {
+        Item *items = memory_grow(work_list->items, (size_t)work_list->item_count, &capacity,
+                                  sizeof *items, error);
+        if (!items)
+            return false;
+        work_list->items = items;
+        Item *item = &items[work_list->item_count++];
+        int job = 0;
+        message_take(&at, &item->product, sizeof item->product);
+        message_take(&at, &job, sizeof job);
+        item->job = work_list->jobs[job];
+        item->input = message_take_text(&at);
+        item->output = message_take_text(&at);
+    }
+    return true;
+}
+
+bool work_list_make(const Request *request, const Ranks *ranks, WorkList *work_list, Error *error) {
+    work_list->jobs =
+        arena_new(&work_list->arena, (size_t)request->job_count, sizeof(Job *), error);
+    if (!ranks_agree(ranks, work_list->jobs != NULL, error))
+        return false;
+    while (work_list->job_count < request->job_count)
+        if (!parse_job(work_list, request, ranks, error))
+            return false;
+    work_list->is_batch = work_list->job_count > 1 || job_is_batch(work_list->jobs[0]);
+    if (!choose_backend(work_list, request, error))
+        return false;
+    if (ranks->rank == 0)
+        pack_items(work_list, request);
+    return message_broadcast(&work_list->packed, ranks, error) &&
+           ranks_agree(ranks, unpack_items(work_list, error), error);
+}
+
+void work_list_free(WorkList *work_list) {
+    file_use_free(&work_list->file_use);
+    for (int i = 0; i < work_list->job_count; i++)
+        job_free(work_list->jobs[i]);
+    free(work_list->items);
+    message_free(&work_list->packed);
+    arena_free(&work_list->arena);
+}

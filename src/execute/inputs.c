@@ -1,0 +1,78 @@
+#include "src/execute/inputs.h"
+
+#include "core/hash.h"
+
+#include <stdlib.h>
+
+static const DatasetInfo *open_dataset(void *context, const DatasetName *name, Error *error) {
+    Inputs *inputs = context;
+    Reader **readers = memory_grow(inputs->readers, inputs->reader_count, &inputs->reader_capacity,
+                                   sizeof(Reader *), error);
+    if (!readers)
+        return NULL;
+    inputs->readers = readers;
+    Reader *reader = reader_open(name, inputs->warnings, error);
+    if (!reader)
+        return NULL;
+    readers[inputs->reader_count++] = reader;
+    return reader_info(reader);
+}
+
+static bool load_dataset(void *context, int dataset, double *values, Error *error) {
+    Inputs *inputs = context;
+    return reader_load(inputs->readers[dataset], values, error);
+}
+
+bool inputs_open(const Job *job, Inputs *inputs, Warnings *warnings, Error *error) {
+    *inputs = (Inputs){.warnings = warnings};
+    Prober prober = {.context = inputs, .open = open_dataset, .load = load_dataset};
+    return graph_build(job, &prober, &inputs->graph, warnings, error);
+}
+
+void inputs_close(Inputs *inputs) {
+    graph_free(&inputs->graph);
+    for (size_t i = 0; i < inputs->reader_count; i++)
+        reader_close(inputs->readers[i]);
+    free(inputs->readers);
+    *inputs = (Inputs){0};
+}
+
+uint64_t inputs_fingerprint(const Inputs *inputs) {
+    uint64_t hash = HASH_START;
+    for (size_t i = 0; i < inputs->reader_count; i++)
+        hash = hash_add(hash, &reader_info(inputs->readers[i])->fingerprint, sizeof(uint64_t));
+    // Release 0.1.0 ran such a job in float32. Its blocks and percentile counts must not be reused.
+    return inputs->graph.is_widened ? hash_word(hash, DTYPE_F64) : hash;
+}
+
+// NULL if there is none, and after a failure.
+static const Reader *find_user(const Inputs *inputs, const char *path, Error *error) {
+    for (size_t i = 0; i < inputs->reader_count; i++)
+        if (reader_uses_file(inputs->readers[i], path, error))
+            return inputs->readers[i];
+    return NULL;
+}
+
+bool inputs_check_distinct(const Inputs *inputs, const char *path, const char *role, Error *error) {
+    const Reader *user = find_user(inputs, path, error);
+    if (user)
+        return error_refuse(error,
+                            "%s '%s' is the same file as the input '%s', or one that "
+                            "it reads from; choose another name",
+                            role, path, reader_info(user)->file);
+    return error->status == STATUS_DONE;
+}
+
+bool inputs_refuse_unmade(const char *path, Error *error) {
+    return error_refuse(error,
+                        "an earlier job failed to make '%s', so it is missing or an older file; "
+                        "mend that job first",
+                        path);
+}
+
+bool inputs_check_fresh(const Inputs *inputs, const Names *stale, Error *error) {
+    for (size_t i = 0; i < stale->count; i++)
+        if (find_user(inputs, stale->name[i], error))
+            return inputs_refuse_unmade(stale->name[i], error);
+    return error->status == STATUS_DONE;
+}

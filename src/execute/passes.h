@@ -1,0 +1,20 @@
+// Runs a plan's passes in order, through scratch files and statistics, into the output.
+#pragma once
+
+#include "io/array/writer.h"
+#include "src/execute/engine.h"
+#include "src/execute/inputs.h"
+
+typedef struct {
+    Engine *engine;
+    const Ranks *ranks;
+    Inputs *inputs; // Its graph receives the percentiles.
+    const Plan *plan;
+    const Resources *resources;
+    Writer *output;
+    const char *label; // For the progress display; NULL for none.
+} PassesSetting;
+
+// Collective. Fills in the figures' blocks and losses. After a stop or a failure, all
+// that was finished is safely stored.
+bool passes_run(const PassesSetting *setting, OutputFigures *figures, Error *error);

@@ -1,0 +1,52 @@
+#include "src/execute/preflight.h"
+
+#include "core/path.h"
+#include "src/report/preview.h"
+
+bool preflight_paths(const OutputSettings *settings, const Inputs *inputs, Error *error) {
+    Path partial = path_printf("%s.partial", settings->file);
+    return inputs_check_distinct(inputs, settings->file, "output.file", error) &&
+           inputs_check_distinct(inputs, partial.text, "the partial output", error) &&
+           (!settings->preview || preview_check_path(settings->preview, error));
+}
+
+// Building the graph has refused any axis that the input lacks.
+static Follower *list_followers(const OutputSettings *settings, int rank, Arena *arena,
+                                Error *error) {
+    Follower *followers =
+        arena_new(arena, (size_t)settings->follow_count, sizeof *followers, error);
+    for (int i = 0; followers && i < settings->follow_count; i++) {
+        const FollowSetting *follow = &settings->follows[i];
+        followers[i] = (Follower){follow->dataset,
+                                  (int)follow->axis + (follow->axis < 0 ? AXES : AXES - rank)};
+    }
+    return followers;
+}
+
+bool preflight_metadata(const Job *job, const Graph *graph, Arena *arena, MetadataSpec *spec,
+                        Error *error) {
+    const OutputSettings *settings = job_output_settings(job);
+    *spec = (MetadataSpec){
+        .input = graph->datasets[0],
+        .lineage = &graph->lineage,
+        .keeps_labels = graph->keeps_labels,
+        .copies = settings->copies,
+        .copy_count = settings->copy_count,
+        .followers = list_followers(settings, graph->datasets[0]->shape.rank, arena, error),
+        .follower_count = settings->follow_count,
+        .missing = settings->missing,
+        .job_text = job_text(job)};
+    return spec->followers != NULL;
+}
+
+bool preflight_output(const Job *job, const Inputs *inputs, Error *error) {
+    Arena arena = {0};
+    MetadataSpec spec;
+    bool may_open = preflight_metadata(job, &inputs->graph, &arena, &spec, error) &&
+                    preflight_paths(job_output_settings(job), inputs, error);
+    Metadata *metadata = may_open ? metadata_open(&spec, error) : NULL;
+    bool ok = metadata != NULL;
+    metadata_close(metadata);
+    arena_free(&arena);
+    return ok;
+}

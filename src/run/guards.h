@@ -1,9 +1,0 @@
-// Refuses a run whose outputs would get in each other's way, before any of them is begun.
-// footprint_make() calls it last. It looks at the products of all shards, so all shards agree.
-#pragma once
-
-#include "src/run/footprint.h"
-
-// Refuses a file that would be written twice, one that would be written over an input or operand,
-// and one that would be read by a shard that does not wait for it.
-bool guards_check(const Footprint *footprint, const Request *request, Error *error);

@@ -1,7 +1,0 @@
-#pragma once
-
-#include "src/run/request.h"
-#include "src/run/world.h"
-
-// Collective. Runs the request's jobs, and reports on rank 0.
-bool run_request(const Request *request, const World *world, Error *error);
