@@ -1,0 +1,3 @@
+#include "io/array/format.h"
+
+const Format format_raw = {.name = "raw"};
