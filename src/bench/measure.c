@@ -123,6 +123,20 @@ static bool lower_job(const Suite *suite, const char *text, Lowered *lowered, Er
            graph_build(lowered->job, &prober, &lowered->graph, &warnings, error);
 }
 
+// A job reads only the part of a dataset that its output needs, and the node then counts its
+// indices from the corner of that part. The rig holds the whole input, so the node gets a view into
+// it. No case has a stride or a take, which means that the part is a box.
+static View input_view(const Suite *suite, const Buffer *buffer, const Node *node) {
+    Box whole = shape_box(&suite->shape);
+    View view = buffer_view(buffer, node->type, &whole);
+    int64_t corner[AXES];
+    for (int axis = 0; axis < AXES; axis++)
+        corner[axis] = node->picks ? picks_index(&node->picks[axis], 0) : 0;
+    view.data = view_at(&view, corner);
+    view.box = shape_box(&node->shape);
+    return view;
+}
+
 static bool bind_term(Rig *rig, Lowered *lowered, const Pass *pass, int term, const Box *box,
                       View *views, Error *error) {
     const Graph *graph = &lowered->graph;
@@ -130,9 +144,8 @@ static bool bind_term(Rig *rig, Lowered *lowered, const Pass *pass, int term, co
     if (node->kind == NODE_DATASET) {
         int input = (int)(graph->datasets[node->dataset] - lowered->inputs);
         const Buffer *buffer = rig_input(rig, input, error);
-        Box whole = shape_box(&node->shape);
         if (buffer)
-            views[term] = buffer_view(buffer, node->type, &whole);
+            views[term] = input_view(rig->suite, buffer, node);
         return buffer != NULL;
     }
     if (node->kind != NODE_STAGE || lowered->kernel_count == RIG_STAGES)
