@@ -2,28 +2,35 @@
 
 #include "core/clock.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
-void mpi_check(int code, const char *what) {
+// MPI counts in ints, so a larger broadcast is sent in parts of this size.
+enum { LARGEST_BROADCAST = 1 << 30 };
+
+void ranks_fatal(const Ranks *ranks, const Error *error) {
+    ranks->callbacks->fatal(ranks->callbacks->user, error);
+    abort(); // The callback has broken its promise not to return.
+}
+
+void ranks_check(const Ranks *ranks, int code, const char *what) {
     if (code == MPI_SUCCESS)
         return;
     char reason[MPI_MAX_ERROR_STRING] = "";
     int length = 0;
     (void)MPI_Error_string(code, reason, &length);
-    fprintf(stderr,
-            "volproc: error: MPI failed while %s: %s; run the same command again to continue\n",
-            what, reason);
-    (void)MPI_Abort(MPI_COMM_WORLD, STATUS_FAILED);
-    _Exit(STATUS_FAILED);
+    Error error = {0};
+    (void)error_fail(&error, "MPI failed while %s: %s; run the same command again to continue",
+                     what, reason);
+    ranks_fatal(ranks, &error);
 }
 
-void mpi_await(MPI_Request *request, const char *what) {
+// Ranks that are in step finish within microseconds, so it spins briefly before it starts to nap.
+void ranks_await(const Ranks *ranks, MPI_Request *request, const char *what) {
     const double spin_seconds = 1e-4;
     const struct timespec nap = {.tv_nsec = 100000};
     double began = clock_seconds();
     for (int done = 0;;) {
-        mpi_check(MPI_Test(request, &done, MPI_STATUS_IGNORE), what);
+        ranks_check(ranks, MPI_Test(request, &done, MPI_STATUS_IGNORE), what);
         if (done)
             return;
         if (clock_seconds() - began > spin_seconds)
@@ -37,11 +44,40 @@ bool ranks_all_ok(const Ranks *ranks, bool ok, Error *error) {
     const char *what = "agreeing on errors";
     int mine = ok ? ranks->size : ranks->rank, first_failed = 0;
     MPI_Request request;
-    mpi_check(MPI_Iallreduce(&mine, &first_failed, 1, MPI_INT, MPI_MIN, ranks->comm, &request),
-              what);
-    mpi_await(&request, what);
+    ranks_check(ranks,
+                MPI_Iallreduce(&mine, &first_failed, 1, MPI_INT, MPI_MIN, ranks->comm, &request),
+                what);
+    ranks_await(ranks, &request, what);
     if (first_failed == ranks->size)
         return true;
-    mpi_check(MPI_Bcast(error, sizeof *error, MPI_BYTE, first_failed, ranks->comm), what);
+    ranks_check(ranks, MPI_Bcast(error, sizeof *error, MPI_BYTE, first_failed, ranks->comm), what);
     return false;
+}
+
+void ranks_broadcast(const Ranks *ranks, void *data, size_t size, const char *what) {
+    for (size_t done = 0; done < size; done += LARGEST_BROADCAST) {
+        int count = size - done < LARGEST_BROADCAST ? (int)(size - done) : LARGEST_BROADCAST;
+        ranks_check(ranks, MPI_Bcast((char *)data + done, count, MPI_BYTE, 0, ranks->comm), what);
+    }
+}
+
+void ranks_combine(const Ranks *ranks, int64_t *values, int count, MPI_Op operation,
+                   const char *what) {
+    ranks_check(ranks,
+                MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, operation, ranks->comm),
+                what);
+}
+
+static void abort_job(void *user, const Error *error) {
+    (void)user;
+    (void)MPI_Abort(MPI_COMM_WORLD, error_print(error));
+    _Exit(STATUS_FAILED);
+}
+
+void mpi_check(int code, const char *what) {
+    ranks_check(&(Ranks){.callbacks = &(Callbacks){.fatal = abort_job}}, code, what);
+}
+
+void mpi_await(MPI_Request *request, const char *what) {
+    ranks_await(&(Ranks){.callbacks = &(Callbacks){.fatal = abort_job}}, request, what);
 }

@@ -1,18 +1,31 @@
-// Ranks agree on an error and fail together.
+// A group of MPI ranks that work on one thing, and how they fail together. A step that can fail on
+// one rank ends in ranks_agree(), so that no rank is left waiting in a collective call that another
+// has skipped. Every layer that uses MPI calls this, on the main thread unless a function says so.
 #pragma once
 
-#include "core/error.h"
+#include "core/callbacks.h"
 
 #include <mpi.h>
+#include <stddef.h>
+#include <stdint.h>
 
 typedef struct {
     MPI_Comm comm;
     int rank, size;
-    bool one_node;
+    bool one_node; // All of them share one node's memory.
+    const Callbacks *callbacks;
 } Ranks;
 
-// Ends the whole job with a message if an MPI call failed: ranks that cannot talk cannot agree.
-void mpi_check(int code, const char *what);
+// Ends the whole job with this error, through the `fatal` callback. It is for failures after which
+// the ranks cannot agree. Any thread may call it.
+_Noreturn void ranks_fatal(const Ranks *ranks, const Error *error);
+
+// Ends the whole job if `code`, the result of an MPI call, is a failure. Here and below, `what`
+// completes the message "MPI failed while ...".
+void ranks_check(const Ranks *ranks, int code, const char *what);
+
+// Waits for a request without spinning, since a waiting rank's core may be another rank's worker.
+void ranks_await(const Ranks *ranks, MPI_Request *request, const char *what);
 
 // Collective. True if `ok` on every rank; otherwise all get the error of the lowest that failed.
 bool ranks_all_ok(const Ranks *ranks, bool ok, Error *error);
@@ -22,5 +35,13 @@ static inline bool ranks_agree(const Ranks *ranks, bool ok, Error *error) {
     return ranks_all_ok(ranks, ok, error) && ok;
 }
 
-// Waits without spinning, since a waiting rank's core may be another's worker.
+// Collective. Every rank gets rank 0's bytes, however many. All must give the same size.
+void ranks_broadcast(const Ranks *ranks, void *data, size_t size, const char *what);
+
+// Collective. Replaces each value with the result of `operation`, such as MPI_SUM, over all ranks.
+void ranks_combine(const Ranks *ranks, int64_t *values, int count, MPI_Op operation,
+                   const char *what);
+
+// Deprecated forms of ranks_check() and ranks_await(), which do not use the callback.
+void mpi_check(int code, const char *what);
 void mpi_await(MPI_Request *request, const char *what);

@@ -7,6 +7,7 @@
 
 #include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 // A launcher from another MPI starts copies that each believe they are alone.
 static bool check_launcher(Ranks *all, Error *error) {
@@ -33,8 +34,17 @@ static bool check_launcher(Ranks *all, Error *error) {
     return true;
 }
 
+static void end_job(void *user, const Error *error) {
+    (void)user;
+    int is_main = 0, status = error_print(error);
+    if (MPI_Is_thread_main(&is_main) == MPI_SUCCESS && is_main)
+        (void)MPI_Abort(MPI_COMM_WORLD, status);
+    _Exit(STATUS_FAILED);
+}
+
 static Ranks ranks_of(MPI_Comm comm) {
-    Ranks ranks = {.comm = comm};
+    static const Callbacks callbacks = {.fatal = end_job};
+    Ranks ranks = {.comm = comm, .callbacks = &callbacks};
     mpi_check(MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN), "starting");
     mpi_check(MPI_Comm_rank(comm, &ranks.rank), "starting");
     mpi_check(MPI_Comm_size(comm, &ranks.size), "starting");
