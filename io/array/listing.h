@@ -3,6 +3,7 @@
 
 #include "core/memory.h"
 #include "core/text.h"
+#include "io/array/read_context.h"
 
 typedef struct {
     const char *name;
@@ -29,5 +30,5 @@ typedef struct {
 } Listing;
 
 // Free the listing whether this succeeds or not.
-bool listing_read(const char *path, Listing *listing, Error *error);
+bool listing_read(ReadContext *context, const char *path, Listing *listing, Error *error);
 void listing_free(Listing *listing);

@@ -1,19 +1,28 @@
-// Reads boxes of one dataset, or of several joined. No call is collective, and all are for the
-// main thread.
+// Reads boxes of one dataset, or of several joined, whatever their format. The passes of a job,
+// previews and `volproc info` use it. No call is collective, and all are for the main thread.
 #pragma once
 
 #include "core/dataset.h"
+#include "core/memory.h"
 #include "core/view.h"
 #include "core/warnings.h"
+#include "io/array/read_context.h"
 #include "io/workers.h"
 
 typedef struct Reader Reader;
 
-// Refuses whatever could not be read in full: a type, a missing filter, a missing virtual source.
-Reader *reader_open(const DatasetName *name, Warnings *warnings, Error *error);
+typedef struct {
+    DatasetName name;
+    // A file that cannot describe itself, such as a scratch file, comes with its format, shape and
+    // type. For any other file these stay zeroed.
+    const Format *format;
+    Shape shape;
+    DType type;
+} ReadRequest;
 
-// A file of bare voxels in C order, such as a scratch file.
-Reader *reader_open_raw(const char *path, const Shape *shape, DType type, Error *error);
+// Refuses whatever could not be read in full: a type, a missing filter, a missing virtual source.
+Reader *reader_open(ReadContext *context, const ReadRequest *request, Warnings *warnings,
+                    Error *error);
 
 // No read may be in flight. Accepts NULL.
 void reader_close(Reader *reader);
@@ -21,16 +30,12 @@ void reader_close(Reader *reader);
 const DatasetInfo *reader_info(const Reader *reader);
 
 // Starts to fill a dense view of the dataset's type, or part of one; it is full once `group` has
-// finished. The call may itself wait for staging memory or for HDF5. Stored bytes are accounted to
-// the group. Tasks may be in flight after a failure too.
+// finished. The call may itself wait for staging memory or for a format's library. Stored bytes are
+// accounted to the group. Tasks may be in flight after a failure too.
 bool reader_start(Reader *reader, const View *into, const Workers *workers, TaskGroup *group,
                   Error *error);
 
-// Call it once a group has finished, before its voxels are trusted. Fails if a file changed while
-// any reader was reading it.
-bool readers_check_recent(Error *error);
-
-// All of a small dataset as float64, at once.
+// Reads all of a small dataset as float64, and has finished when it returns.
 bool reader_load(Reader *reader, double *values, Error *error);
 
 // Whether `path` is, under any name, one of the files behind the dataset. A failure to find
@@ -42,3 +47,9 @@ bool reader_check_unchanged(const Reader *reader, Error *error);
 
 // Evicts the dataset's files from this node's page cache.
 bool reader_drop_cache(const Reader *reader, Error *error);
+
+// The text of the job that made an output, in the arena. A batch asks when it must tell its own
+// finished work from another file of the same name. Gives NULL if the file is not an output that
+// holds this dataset, and also after a failure to read it, which sets the error.
+const char *provenance_read_job(ReadContext *context, const char *file, const char *dataset,
+                                Arena *arena, Error *error);

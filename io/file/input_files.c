@@ -2,7 +2,6 @@
 
 #include "core/hash.h"
 #include "io/file/transfer.h"
-#include "io/formats/hdf5/library.h"
 #include "io/formats/hdf5/read/activity.h"
 
 #include <errno.h>
@@ -34,15 +33,15 @@ static void warn_of_open_file(Catalog *catalog, const char *path, Activity activ
 static bool check_not_being_written(Catalog *catalog, const char *path, const struct stat *status,
                                     Error *error) {
     Activity activity;
-    if (!activity_find(path, status, &activity, error))
+    if (!activity_find(path, status, catalog->heeds_locks, &activity, error))
         return false;
-    if (activity == ACTIVITY_CERTAIN && io_heeds_locks())
+    if (activity == ACTIVITY_CERTAIN && catalog->heeds_locks)
         return error_refuse(
             error,
             "'%s' is open for writing in another program, so it may be incomplete; close it "
             "there, or set HDF5_USE_FILE_LOCKING=FALSE to read it as it is",
             path);
-    if (activity == ACTIVITY_LIKELY && io_heeds_locks())
+    if (activity == ACTIVITY_LIKELY && catalog->heeds_locks)
         return error_refuse(
             error,
             "'%s' is marked as open for writing and changed in the last %d s, so it "

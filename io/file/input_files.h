@@ -25,6 +25,7 @@ typedef struct {
     const InputFile *newest_file;
     struct Source *newest_source;
     uint64_t fingerprint;
+    bool heeds_locks;
     bool has_open_file; // It has warned of a file that is marked as open for writing.
 } Catalog;
 

@@ -1,9 +1,18 @@
-// The formats that volproc has. Code outside io/formats reaches a format only through this file.
+// The formats that volproc has. Code outside io/formats reaches a format only through this file,
+// and hands what it finds here down to readers and writers. It is for the main thread.
 #pragma once
 
+#include "core/error.h"
 #include "io/array/format.h"
 
 extern const Format format_hdf5;
 
 // Bare voxels in C order. Scratch files have this format.
 extern const Format format_raw;
+
+// Prepares the libraries behind the formats, before anything is read or written. Call it before
+// MPI_Init, or MPI_Finalize would shut HDF5 down. Calling it again does no harm.
+bool formats_start(Error *error);
+
+// The format of an input. It is the FormatFinder for read_context_new().
+const Format *format_of_input(const char *path);

@@ -1,8 +1,8 @@
 #include "src/batch/finished.h"
 
 #include "core/hash.h"
+#include "io/array/reader.h"
 #include "io/array/writer.h"
-#include "io/formats/hdf5/provenance.h"
 #include "src/batch/receipt.h"
 
 #include <string.h>
@@ -24,10 +24,10 @@ static uint64_t text_fingerprint(const char *text, Error *error) {
 }
 
 // Texts that differ are compared by meaning, since [run] may change before a batch is continued.
-static bool names_this_job(const Work *work, const char *file, Error *error) {
+static bool names_this_job(ReadContext *reading, const Work *work, const char *file, Error *error) {
     Arena arena = {0};
     const char *mine = job_text(work->job);
-    const char *stored = provenance_read_job(file, work->dataset, &arena, error);
+    const char *stored = provenance_read_job(reading, file, work->dataset, &arena, error);
     bool is_same = stored && strcmp(stored, mine) == 0;
     if (stored && !is_same) {
         uint64_t fingerprint = text_fingerprint(stored, error);
@@ -37,7 +37,7 @@ static bool names_this_job(const Work *work, const char *file, Error *error) {
     return is_same;
 }
 
-bool finished_find(const Work *work, bool *is_finished, Error *error) {
+bool finished_find(ReadContext *reading, const Work *work, bool *is_finished, Error *error) {
     const char *file = job_output_settings(work->job)->file;
     Receipt receipt = receipt_read(file);
     *is_finished = false;
@@ -48,6 +48,6 @@ bool finished_find(const Work *work, bool *is_finished, Error *error) {
     // the file has been touched since. The job that the file names settles it only if the name was
     // free, because an older file may have been made by the same job from older inputs.
     *is_finished = receipt_lists(file, RECEIPT_OUTPUT, file) ||
-                   (receipt.name_was_free && names_this_job(work, file, error));
+                   (receipt.name_was_free && names_this_job(reading, work, file, error));
     return error->status == STATUS_DONE;
 }

@@ -5,6 +5,7 @@
 // The rank that leads the output calls it on its main thread. It is not collective.
 #pragma once
 
+#include "io/array/read_context.h"
 #include "src/job/job.h"
 
 // What is to be made.
@@ -18,4 +19,4 @@ typedef struct {
 uint64_t work_fingerprint(const Work *work);
 
 // Sets `is_finished`. It fails only if it cannot find out.
-bool finished_find(const Work *work, bool *is_finished, Error *error);
+bool finished_find(ReadContext *reading, const Work *work, bool *is_finished, Error *error);

@@ -1,6 +1,7 @@
 #include "src/cli/environment.h"
 
 #include "core/path.h"
+#include "io/formats/registry.h"
 #include "src/cli/mca.h"
 
 #include <ftw.h>
@@ -8,6 +9,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 // Empty unless this process has made a folder for Open MPI's temporary files.
 static Path session_folder;
@@ -114,6 +116,26 @@ bool environment_prepare(Error *error) {
     // A context has 8 work queues by default, and they are most of the time that it takes to start.
     suggest("CUDA_DEVICE_MAX_CONNECTIONS", "2");
     return make_mpi_io_report_failures(error);
+}
+
+// The wish is read only once, because the variable is then set for HDF5's own use.
+static bool user_heeds_locks(void) {
+    static bool is_known, heeds_locks;
+    if (!is_known) {
+        const char *wish = getenv("HDF5_USE_FILE_LOCKING");
+        heeds_locks = !wish || (strcmp(wish, "FALSE") != 0 && strcmp(wish, "0") != 0);
+        is_known = true;
+    }
+    return heeds_locks;
+}
+
+ReadContext *environment_start_reading(Error *error) {
+    bool heeds_locks = user_heeds_locks();
+    // HDF5 must take no locks: many cluster file systems have none, and outputs have their own.
+    bool ok = setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1) == 0 ||
+              error_fail(error, "out of host memory while starting HDF5");
+    return ok && formats_start(error) ? read_context_new(format_of_input, heeds_locks, error)
+                                      : NULL;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {

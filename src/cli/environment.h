@@ -4,9 +4,14 @@
 #pragma once
 
 #include "core/error.h"
+#include "io/array/read_context.h"
 
 // The value of a variable as a number, or 0 if it is not set.
 int environment_number(const char *name);
+
+// Starts the formats' libraries, and makes a read context that follows the user's wish in
+// HDF5_USE_FILE_LOCKING. Call it before MPI starts.
+ReadContext *environment_start_reading(Error *error);
 
 // Call this before MPI starts. It fails only if a setting that protects the output cannot be made.
 bool environment_prepare(Error *error);

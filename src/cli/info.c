@@ -1,8 +1,8 @@
 // `volproc info`: a table of each file's datasets.
 #include "io/array/listing.h"
 #include "io/array/reader.h"
-#include "io/formats/hdf5/library.h"
 #include "src/cli/commands.h"
+#include "src/cli/environment.h"
 #include "src/cli/options.h"
 
 #include <stdio.h>
@@ -65,15 +65,15 @@ static void print_listing(const Listing *listing) {
 }
 
 // A missing filter, virtual source or external file does not show in the table.
-static void warn_of_unreadable(const char *path, const Listing *listing) {
+static void warn_of_unreadable(ReadContext *reading, const char *path, const Listing *listing) {
     Warnings warnings = {0};
     for (size_t i = 0; i < listing->count; i++) {
         const ListedDataset *entry = &listing->entry[i];
         if (!entry->holds_voxels || (entry->stored_bytes >= 0 && !*entry->filters))
             continue;
         Error error = {0};
-        Reader *reader =
-            reader_open(&(DatasetName){path, entry->name, JOIN_NONE}, &warnings, &error);
+        Reader *reader = reader_open(
+            reading, &(ReadRequest){.name = {path, entry->name, JOIN_NONE}}, &warnings, &error);
         if (!reader)
             warnings_add(&warnings, "%s", error.message);
         reader_close(reader);
@@ -82,13 +82,13 @@ static void warn_of_unreadable(const char *path, const Listing *listing) {
     warnings_print(&warnings);
 }
 
-static int show_file(const char *path) {
+static int show_file(ReadContext *reading, const char *path) {
     Error error = {0};
     Listing listing = {0};
-    bool ok = listing_read(path, &listing, &error);
+    bool ok = listing_read(reading, path, &listing, &error);
     if (ok) {
         print_listing(&listing);
-        warn_of_unreadable(path, &listing);
+        warn_of_unreadable(reading, path, &listing);
     }
     listing_free(&listing);
     return ok ? STATUS_DONE : error_print(&error);
@@ -106,14 +106,16 @@ int command_info(int argc, char **argv) {
         return options_print_help(&syntax);
     if (arguments.count == 0)
         error_set(&error, STATUS_REFUSED, "name a file: volproc info FILE");
-    if (arguments.count == 0 || !io_start(&error))
+    ReadContext *reading = arguments.count == 0 ? NULL : environment_start_reading(&error);
+    if (!reading)
         return error_print(&error);
     int status = STATUS_DONE;
     for (int i = 0; i < arguments.count; i++) {
         if (arguments.count > 1)
             printf("%s%s:\n", i ? "\n" : "", arguments.word[i]);
-        int outcome = show_file(arguments.word[i]);
+        int outcome = show_file(reading, arguments.word[i]);
         status = outcome == STATUS_DONE ? status : outcome;
     }
+    read_context_free(reading);
     return status;
 }

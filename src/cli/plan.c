@@ -1,8 +1,8 @@
 // `volproc plan`: checks a job and shows how it would run, without MPI, a GPU or any voxel.
-#include "io/formats/hdf5/library.h"
 #include "kernels/backend.h"
 #include "src/batch/file_use.h"
 #include "src/cli/commands.h"
+#include "src/cli/environment.h"
 #include "src/cli/forecast.h"
 #include "src/cli/options.h"
 #include "src/execute/inputs.h"
@@ -29,10 +29,10 @@ typedef struct {
     Plan plan;
 } Trial;
 
-static bool trial_open(Trial *trial, const Job *batch, const char *file, const Resources *resources,
-                       Warnings *warnings, Error *error) {
+static bool trial_open(Trial *trial, ReadContext *reading, const Job *batch, const char *file,
+                       const Resources *resources, Warnings *warnings, Error *error) {
     *trial = (Trial){.job = job_for_input(batch, file, error)};
-    return trial->job && inputs_open(trial->job, &trial->inputs, warnings, error) &&
+    return trial->job && inputs_open(reading, trial->job, &trial->inputs, warnings, error) &&
            preflight_output(trial->job, &trial->inputs, error) &&
            plan_make(&trial->inputs.graph, resources, &trial->plan, error);
 }
@@ -61,13 +61,14 @@ static Resources assume_resources(const RunSettings *run, int ranks, int node_ra
 }
 
 // Tells of each bad input, so that all can be mended at once.
-static bool check_batch(const Job *job, const Product *products, Forecast *forecast,
-                        Warnings *warnings, Error *error) {
+static bool check_batch(ReadContext *reading, const Job *job, const Product *products,
+                        Forecast *forecast, Warnings *warnings, Error *error) {
     int64_t bad = 0;
     for (int64_t i = 0; i < forecast->input_count; i++) {
         Trial trial;
         Error fault = {0};
-        if (trial_open(&trial, job, products[i].input, &forecast->resources, warnings, &fault)) {
+        if (trial_open(&trial, reading, job, products[i].input, &forecast->resources, warnings,
+                       &fault)) {
             trial_count(&trial, forecast);
         } else {
             error_prefix(&fault, "%s: ", products[i].input);
@@ -94,7 +95,8 @@ static bool show_trial(const Trial *trial, Forecast forecast, bool wants_json, E
     return true;
 }
 
-static bool show_job(Job *job, Forecast *forecast, bool wants_json, Error *error) {
+static bool show_job(ReadContext *reading, Job *job, Forecast *forecast, bool wants_json,
+                     Error *error) {
     const Request request = {.job_files = &forecast->job, .job_count = 1, .shard_count = 1};
     FileUse file_use = {0};
     Warnings warnings = {0};
@@ -103,8 +105,10 @@ static bool show_job(Job *job, Forecast *forecast, bool wants_json, Error *error
     const Product *products = file_use.products;
     forecast->input_count = file_use.product_count;
     ok = ok &&
-         (forecast->input_count == 1 || check_batch(job, products, forecast, &warnings, error)) &&
-         trial_open(&first, job, products[0].input, &forecast->resources, &warnings, error) &&
+         (forecast->input_count == 1 ||
+          check_batch(reading, job, products, forecast, &warnings, error)) &&
+         trial_open(&first, reading, job, products[0].input, &forecast->resources, &warnings,
+                    error) &&
          show_trial(&first, *forecast, wants_json, error);
     trial_close(&first);
     file_use_free(&file_use);
@@ -123,7 +127,10 @@ static bool parse_ranks(const Settings *settings, int64_t *ranks, int64_t *node_
 
 static bool plan_file(const char *path, const Settings *settings, Error *error) {
     int64_t ranks = 0, node_ranks = 0;
-    if (!parse_ranks(settings, &ranks, &node_ranks, error) || !io_start(error))
+    if (!parse_ranks(settings, &ranks, &node_ranks, error))
+        return false;
+    ReadContext *reading = environment_start_reading(error);
+    if (!reading)
         return false;
     Arena arena = {0};
     size_t length = 0;
@@ -137,10 +144,11 @@ static bool plan_file(const char *path, const Settings *settings, Error *error) 
             .job = path,
             .resources = assume_resources(job_run_settings(job), (int)ranks, (int)node_ranks),
             .node_ranks = (int)node_ranks};
-        ok = show_job(job, &forecast, settings->wants_json, error);
+        ok = show_job(reading, job, &forecast, settings->wants_json, error);
     }
     job_free(job);
     arena_free(&arena);
+    read_context_free(reading);
     return ok;
 }
 

@@ -11,7 +11,8 @@ static const DatasetInfo *open_dataset(void *context, const DatasetName *name, E
     if (!readers)
         return NULL;
     inputs->readers = readers;
-    Reader *reader = reader_open(name, inputs->warnings, error);
+    Reader *reader =
+        reader_open(inputs->reading, &(ReadRequest){.name = *name}, inputs->warnings, error);
     if (!reader)
         return NULL;
     readers[inputs->reader_count++] = reader;
@@ -23,8 +24,9 @@ static bool load_dataset(void *context, int dataset, double *values, Error *erro
     return reader_load(inputs->readers[dataset], values, error);
 }
 
-bool inputs_open(const Job *job, Inputs *inputs, Warnings *warnings, Error *error) {
-    *inputs = (Inputs){.warnings = warnings};
+bool inputs_open(ReadContext *reading, const Job *job, Inputs *inputs, Warnings *warnings,
+                 Error *error) {
+    *inputs = (Inputs){.reading = reading, .warnings = warnings};
     Prober prober = {.context = inputs, .open = open_dataset, .load = load_dataset};
     return graph_build(job, &prober, &inputs->graph, warnings, error);
 }

@@ -7,13 +7,15 @@
 
 typedef struct {
     Graph graph;
+    ReadContext *reading;
     Reader **readers; // One for each of the graph's datasets.
     size_t reader_count, reader_capacity;
     Warnings *warnings;
 } Inputs;
 
 // For a job from job_for_input(). Close them after a failure too.
-bool inputs_open(const Job *job, Inputs *inputs, Warnings *warnings, Error *error);
+bool inputs_open(ReadContext *reading, const Job *job, Inputs *inputs, Warnings *warnings,
+                 Error *error);
 void inputs_close(Inputs *inputs);
 
 uint64_t inputs_fingerprint(const Inputs *inputs);

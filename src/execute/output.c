@@ -51,7 +51,7 @@ static bool look_for_earlier_work(Output *output, Error *error) {
     bool is_made = false, ok = true;
     if (leads(output)) {
         Work work = work_of(output);
-        ok = finished_find(&work, &is_made, error);
+        ok = finished_find(output->inputs.reading, &work, &is_made, error);
     }
     output->is_made = leader_says(output, is_made);
     return ranks_agree(output->ranks, ok, error);
@@ -60,7 +60,8 @@ static bool look_for_earlier_work(Output *output, Error *error) {
 static bool open_inputs(Output *output, Error *error) {
     Inputs *inputs = &output->inputs;
     const Ranks *ranks = output->ranks;
-    bool ok = inputs_open(output->job, inputs, &output->engine->warnings, error) &&
+    bool ok = inputs_open(output->engine->world->reading, output->job, inputs,
+                          &output->engine->warnings, error) &&
               (!leads(output) || inputs_check_fresh(inputs, output->stale, error));
     if (!ranks_agree(ranks, ok, error) || !check_same_inputs(output, error) ||
         (output->in_batch && !look_for_earlier_work(output, error)) ||
@@ -263,8 +264,8 @@ static bool write_preview(const Output *output, Error *error) {
     const OutputSettings *settings = settings_of(output);
     if (!settings->preview)
         return true;
-    if (!preview_write(settings->file, dataset_of(output), settings->preview,
-                       &output->engine->workers, error))
+    if (!preview_write(output->engine->world->reading, settings->file, dataset_of(output),
+                       settings->preview, &output->engine->workers, error))
         return false;
     add_to_receipt(output, RECEIPT_PREVIEW, settings->preview);
     return true;

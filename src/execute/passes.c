@@ -1,6 +1,7 @@
 #include "src/execute/passes.h"
 
 #include "core/clock.h"
+#include "io/formats/registry.h"
 #include "src/execute/pipeline.h"
 #include "src/execute/ranking.h"
 
@@ -91,8 +92,9 @@ static bool run_scratch_pass(Passes *passes, int number, Error *error) {
         setting->engine); // One about the scratch file should not wait for the end.
     if (!writer || !run_into_writer(passes, pass, writer, error) || !flush(passes, writer, error))
         return false;
+    ReadRequest request = {{.file = writer_path(writer)}, &format_raw, node->shape, node->type};
     Reader *reader = passes->scratch_readers[number] =
-        reader_open_raw(writer_path(writer), &node->shape, node->type, error);
+        reader_open(setting->inputs->reading, &request, setting->inputs->warnings, error);
     passes->reader_of_node[pass_root(pass)] = reader;
     return ranks_agree(setting->ranks, reader != NULL, error);
 }

@@ -209,7 +209,7 @@ static bool poll_group(Slot *slot, const Route *route, Phase phase, Error *error
     if (!pool_finished(pool, &slot->group))
         return false;
     if (pool_wait(pool, &slot->group, error) && phase == PHASE_READ)
-        (void)readers_check_recent(error);
+        (void)read_context_check_files(route->engine->world->reading, error);
     engine_account(route->engine, phase, slot->group.seconds, slot->group.bytes);
     return true;
 }

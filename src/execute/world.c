@@ -1,7 +1,6 @@
 #include "src/execute/world.h"
 
 #include "core/box.h"
-#include "io/formats/hdf5/library.h"
 #include "src/cli/environment.h"
 #include "src/execute/machine.h"
 
@@ -79,7 +78,8 @@ static void share_cores(World *world) {
 
 bool world_start(World *world, Error *error) {
     *world = (World){0};
-    bool has_io = environment_prepare(error) && io_start(error);
+    world->reading = environment_prepare(error) ? environment_start_reading(error) : NULL;
+    bool has_io = world->reading != NULL;
     int provided = 0;
     mpi_check(MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided), "starting");
     world->all = ranks_of(MPI_COMM_WORLD);
@@ -112,6 +112,7 @@ int world_end(World *world, const Error *error) {
     mpi_await(&barrier, "ending");
     mpi_check(MPI_Comm_free(&world->node.comm), "ending");
     mpi_check(MPI_Finalize(), "ending");
+    read_context_free(world->reading);
     environment_clean_up();
     return (int)error->status;
 }

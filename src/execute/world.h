@@ -1,6 +1,7 @@
 // Starts and ends MPI for the commands that run on many ranks.
 #pragma once
 
+#include "io/array/read_context.h"
 #include "parallel/ranks.h"
 #include "src/execute/numa.h"
 
@@ -8,6 +9,7 @@ typedef struct {
     Ranks all;
     Ranks node; // The ranks that share this one's memory.
     Ranks self;
+    ReadContext *reading;
     NumaLayout numa;
     cpu_set_t allowed;     // The cores that the launcher lets this rank run on.
     int cores;             // How many those are.

@@ -168,10 +168,10 @@ bool preview_check_path(const char *png, Error *error) {
     return side_file_check(&PREVIEW_FILE, png, error);
 }
 
-static bool preview_make(const DatasetName *name, const char *png, const Workers *workers,
-                         Error *error) {
+static bool preview_make(ReadContext *reading, const ReadRequest *request, const char *png,
+                         const Workers *workers, Error *error) {
     Warnings unshown = {0}; // They would be advice on an input.
-    Reader *reader = reader_open(name, &unshown, error);
+    Reader *reader = reader_open(reading, request, &unshown, error);
     if (!reader)
         return false;
     Picture picture = {0};
@@ -183,9 +183,10 @@ static bool preview_make(const DatasetName *name, const char *png, const Workers
     return written;
 }
 
-bool preview_write(const char *file, const char *dataset, const char *png, const Workers *workers,
-                   Error *error) {
+bool preview_write(ReadContext *reading, const char *file, const char *dataset, const char *png,
+                   const Workers *workers, Error *error) {
     Error cause = {0};
-    return preview_make(&(DatasetName){file, dataset, JOIN_NONE}, png, workers, &cause) ||
+    return preview_make(reading, &(ReadRequest){.name = {file, dataset, JOIN_NONE}}, png, workers,
+                        &cause) ||
            error_fail(error, "'%s' is complete, but has no preview: %s", file, cause.message);
 }

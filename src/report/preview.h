@@ -1,11 +1,12 @@
 #pragma once
 
 #include "core/error.h"
+#include "io/array/read_context.h"
 #include "io/workers.h"
 
 // Refuses, before any work, a path that preview_write() could not write.
 bool preview_check_path(const char *png, Error *error);
 
 // Writes a PNG of the three central slices of a finished dataset.
-bool preview_write(const char *file, const char *dataset, const char *png, const Workers *workers,
-                   Error *error);
+bool preview_write(ReadContext *reading, const char *file, const char *dataset, const char *png,
+                   const Workers *workers, Error *error);

@@ -1,6 +1,7 @@
 #include "io/array/reader.h"
 
 #include "core/hash.h"
+#include "io/array/read/context.h"
 #include "io/array/read/mosaic.h"
 #include "io/file/open_files.h"
 #include "io/file/transfer.h"
@@ -36,12 +37,14 @@ static void describe(Reader *reader, const Source *first, Join join) {
             max_i64(1, min_i64(source->chunk[axis], source->shape.length[axis]));
 }
 
-Reader *reader_open(const DatasetName *name, Warnings *warnings, Error *error) {
+static Reader *open_named(ReadContext *context, const DatasetName *name, Warnings *warnings,
+                          Error *error) {
     Reader *reader = memory_new(1, sizeof *reader, error);
     if (!reader)
         return NULL;
     Catalog *catalog = &reader->catalog;
-    *catalog = (Catalog){.warnings = warnings, .fingerprint = HASH_START};
+    *catalog = (Catalog){
+        .warnings = warnings, .fingerprint = HASH_START, .heeds_locks = context->heeds_locks};
     const Source *first = NULL;
     if (name->join == JOIN_NONE) {
         const char *dataset = dataset_resolve(name->file, name->dataset, &catalog->arena, error);
@@ -78,9 +81,12 @@ static bool open_raw(Reader *reader, const char *path, const Shape *shape, DType
     return handles_open(source, false, error);
 }
 
-Reader *reader_open_raw(const char *path, const Shape *shape, DType type, Error *error) {
+Reader *reader_open(ReadContext *context, const ReadRequest *request, Warnings *warnings,
+                    Error *error) {
+    if (!request->format)
+        return open_named(context, &request->name, warnings, error);
     Reader *reader = memory_new(1, sizeof *reader, error);
-    if (reader && !open_raw(reader, path, shape, type, error)) {
+    if (reader && !open_raw(reader, request->name.file, &request->shape, request->type, error)) {
         reader_close(reader);
         return NULL;
     }
@@ -101,10 +107,6 @@ bool reader_start(Reader *reader, const View *into, const Workers *workers, Task
                   Error *error) {
     Reading reading = {*workers, group};
     return input_driver_check(source_start(reader->source, into, &reading, error), error);
-}
-
-bool readers_check_recent(Error *error) {
-    return handles_check(error);
 }
 
 bool reader_load(Reader *reader, double *values, Error *error) {

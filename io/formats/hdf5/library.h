@@ -1,11 +1,8 @@
+// Prepares the HDF5 library. The registry calls this on the main thread, before any other HDF5
+// call.
 #pragma once
 
 #include "core/error.h"
 
-// Prepares HDF5, once, before any other call into io/: error stacks are silenced, and the filters
-// built in and the system's plugins are made known. Call it before MPI_Init, or MPI_Finalize would
-// shut HDF5 down.
-bool io_start(Error *error);
-
-// False if the user has turned locks off with HDF5_USE_FILE_LOCKING.
-bool io_heeds_locks(void);
+// Silences HDF5's error stacks, and makes the built-in filters and the system's plugins known.
+bool hdf5_start(Error *error);

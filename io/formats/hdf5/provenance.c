@@ -1,9 +1,11 @@
-#include "io/formats/hdf5/provenance.h"
+#include "io/array/reader.h"
 
 #include "io/formats/hdf5/input_driver.h"
 #include "io/formats/hdf5/value.h"
 
-const char *provenance_read_job(const char *file, const char *dataset, Arena *arena, Error *error) {
+const char *provenance_read_job(ReadContext *context, const char *file, const char *dataset,
+                                Arena *arena, Error *error) {
+    (void)context;
     Error not_an_output = {0};
     hid_t handle = hdf5_open_to_read(file, &not_an_output);
     hid_t object = handle < 0 ? handle : H5Oopen(handle, dataset, H5P_DEFAULT);

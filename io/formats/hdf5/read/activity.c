@@ -5,7 +5,6 @@
 #include "io/formats/hdf5/read/activity.h"
 
 #include "io/file/transfer.h"
-#include "io/formats/hdf5/library.h"
 #include "io/formats/hdf5/superblock.h"
 
 #include <errno.h>
@@ -39,7 +38,7 @@ static bool read_mark(int descriptor, const char *path, int64_t size, bool *is_m
 
 // Any other outcome, such as a file system without locks, tells nothing.
 static bool is_locked(int descriptor) {
-    return io_heeds_locks() && flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    return flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
 // Only on these file systems do we know that every writer runs on this node.
@@ -70,7 +69,8 @@ static Activity judge_marked_file(int descriptor, const struct stat *status) {
     return activity == ACTIVITY_UNKNOWN && is_recent ? ACTIVITY_LIKELY : activity;
 }
 
-bool activity_find(const char *path, const struct stat *status, Activity *activity, Error *error) {
+bool activity_find(const char *path, const struct stat *status, bool heeds_locks,
+                   Activity *activity, Error *error) {
     *activity = ACTIVITY_NONE;
     if (!S_ISREG(status->st_mode))
         return true;
@@ -80,7 +80,7 @@ bool activity_find(const char *path, const struct stat *status, Activity *activi
                             errno == EMFILE ? "; raise ulimit -n" : "");
     bool is_marked;
     bool ok = read_mark(descriptor, path, status->st_size, &is_marked, error);
-    if (is_locked(descriptor))
+    if (heeds_locks && is_locked(descriptor))
         *activity = ACTIVITY_CERTAIN;
     else if (is_marked)
         *activity = judge_marked_file(descriptor, status);

@@ -19,4 +19,5 @@ typedef enum {
 enum { ACTIVITY_QUIET_SECONDS = 60 };
 
 // `status` is the result of stat() on the path.
-bool activity_find(const char *path, const struct stat *status, Activity *activity, Error *error);
+bool activity_find(const char *path, const struct stat *status, bool heeds_locks,
+                   Activity *activity, Error *error);

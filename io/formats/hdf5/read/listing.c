@@ -190,7 +190,8 @@ static bool read_file(const char *path, bool stop_at_default, Listing *listing, 
     return ok;
 }
 
-bool listing_read(const char *path, Listing *listing, Error *error) {
+bool listing_read(ReadContext *context, const char *path, Listing *listing, Error *error) {
+    (void)context;
     return input_driver_check(read_file(path, false, listing, error), error);
 }
 

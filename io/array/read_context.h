@@ -1,0 +1,23 @@
+// What all the readers of one context share: the way to tell an input's format, the user's wish
+// about locked inputs, and a bounded cache of open files. Whoever owns the context makes one, and
+// passes it to every call that reads. It is for the main thread, and no call is collective.
+#pragma once
+
+#include "core/error.h"
+#include "io/array/format.h"
+
+typedef struct ReadContext ReadContext;
+
+// Says which format the file or folder at `path` has. The registry in io/formats provides one.
+typedef const Format *(*FormatFinder)(const char *path);
+
+// With `heeds_locks`, an input that another program has open for writing is refused. Without it,
+// such an input is read as it is.
+ReadContext *read_context_new(FormatFinder find_format, bool heeds_locks, Error *error);
+
+// Close its readers first. Accepts NULL.
+void read_context_free(ReadContext *context);
+
+// Fails if a file changed while any reader was reading it. Call it once a group of reads has
+// finished, before their voxels are trusted.
+bool read_context_check_files(ReadContext *context, Error *error);
