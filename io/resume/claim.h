@@ -2,7 +2,7 @@
 // gives it its name. All but claim_join() and claim_release() are for the first rank.
 #pragma once
 
-#include "io/array/writer.h"
+#include "io/array/write/single.h"
 #include "io/resume/lock.h"
 #include "io/resume/state.h"
 

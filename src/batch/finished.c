@@ -1,8 +1,8 @@
 #include "src/batch/finished.h"
 
 #include "core/hash.h"
+#include "io/array/output_writer.h"
 #include "io/array/reader.h"
-#include "io/array/writer.h"
 #include "src/batch/receipt.h"
 
 #include <string.h>
@@ -42,7 +42,7 @@ bool finished_find(ReadContext *reading, const Work *work, bool *is_finished, Er
     Receipt receipt = receipt_read(file);
     *is_finished = false;
     // Pieces show that the run was killed before it had cleared up, which the writer will do.
-    if (!receipt.exists || receipt.work != work_fingerprint(work) || writer_has_pieces(file))
+    if (!receipt.exists || receipt.work != work_fingerprint(work) || output_writer_was_begun(file))
         return true;
     // A receipt may not list a finished file: the run was killed first, or was of release 0.1.0, or
     // the file has been touched since. The job that the file names settles it only if the name was

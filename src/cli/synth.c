@@ -1,5 +1,6 @@
 #include "src/synth/synth.h"
 
+#include "io/formats/registry.h"
 #include "src/cli/commands.h"
 #include "src/cli/options.h"
 #include "src/execute/stop.h"
@@ -31,7 +32,7 @@ static bool parse_compression(const char *text, Storage *storage, Error *error) 
     return error_refuse(error, "--compression takes none, gzip or zstd, not '%s'", text);
 }
 
-static bool parse_chunks(const char *text, WriterSpec *spec, Error *error) {
+static bool parse_chunks(const char *text, ArraySpec *spec, Error *error) {
     Storage *storage = &spec->storage;
     Box whole = shape_box(&spec->shape);
     int size = dtype_size(spec->type);
@@ -48,12 +49,12 @@ static bool parse_chunks(const char *text, WriterSpec *spec, Error *error) {
            error_refuse(error, "--chunks %s takes 2 GiB or more; aim at about 1 MiB", text);
 }
 
-static bool make_spec(const Arguments *arguments, const Words *words, WriterSpec *spec,
-                      Error *error) {
+static bool make_spec(const Arguments *arguments, const Words *words, OutputSpec *output,
+                      ArraySpec *spec, Error *error) {
     if (arguments->count != 1 || !words->shape)
         return error_refuse(error, "synth takes one file and a shape: volproc synth phantom.h5 "
                                    "--shape 256,256,256");
-    spec->file = arguments->word[0];
+    output->file = arguments->word[0];
     if (!dtype_parse(words->dtype, &spec->type))
         return error_refuse(error,
                             "--dtype takes uint8 to uint64, int8 to int64, or float16 to float64, "
@@ -65,7 +66,8 @@ static bool make_spec(const Arguments *arguments, const Words *words, WriterSpec
 }
 
 int command_synth(int argc, char **argv) {
-    WriterSpec spec = {.dataset = "/data"};
+    ArraySpec array = {.dataset = "/data"};
+    OutputSpec spec = {.format = &format_hdf5, .arrays = &array, .array_count = 1};
     Words words = {.dtype = "float32", .compression = "none"};
     const Option options[] = {
         {"shape", "Z,Y,X", "the lengths of the three axes", .text = &words.shape},
@@ -82,7 +84,7 @@ int command_synth(int argc, char **argv) {
     bool parsed = stop_listen(&usage) && options_parse(&syntax, argc, argv, &arguments, &usage);
     if (parsed && arguments.wants_help)
         return options_print_help(&syntax);
-    parsed = parsed && make_spec(&arguments, &words, &spec, &usage);
+    parsed = parsed && make_spec(&arguments, &words, &spec, &array, &usage);
 
     // MPI starts even for bad usage, so that one rank says so and not all.
     World world;
@@ -90,8 +92,8 @@ int command_synth(int argc, char **argv) {
         error = usage;
         if (ranks_agree(&world.all, parsed, &error) && synth_write(spec, &world, &error) &&
             world.all.rank == 0)
-            printf("%s: /data, %s %s\n", spec.file, shape_text(&spec.shape).text,
-                   dtype_name(spec.type));
+            printf("%s: /data, %s %s\n", spec.file, shape_text(&array.shape).text,
+                   dtype_name(array.type));
     }
     return world_end(&world, &error);
 }

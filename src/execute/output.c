@@ -1,6 +1,7 @@
 #include "src/execute/output.h"
 
 #include "core/clock.h"
+#include "io/formats/registry.h"
 #include "src/batch/finished.h"
 #include "src/batch/receipt.h"
 #include "src/execute/passes.h"
@@ -79,7 +80,7 @@ static bool passes_over(const Output *output) {
     const char *file = settings_of(output)->file;
     if (access(file, F_OK) != 0)
         return false;
-    if (writer_has_pieces(file))
+    if (output_writer_was_begun(file))
         warnings_add(&output->engine->warnings,
                      "'%s' is passed over, but may be an older file: a run that was writing it has "
                      "not finished. Repeat that run, without --skip-existing",
@@ -114,21 +115,27 @@ double output_bytes(const Output *output) {
     return bytes;
 }
 
-static WriterSpec writer_spec(const Output *output, const MetadataSpec *metadata) {
+static ArraySpec array_spec(const Output *output, const MetadataSpec *metadata) {
+    return (ArraySpec){.dataset = dataset_of(output),
+                       .shape = output->figures.shape,
+                       .type = output->figures.type,
+                       .storage = output->inputs.graph.storage,
+                       .metadata = metadata};
+}
+
+static OutputSpec output_spec(const Output *output, const ArraySpec *array) {
     const OutputSettings *settings = settings_of(output);
-    return (WriterSpec){.file = settings->file,
-                        .dataset = dataset_of(output),
-                        .shape = output->figures.shape,
-                        .type = output->figures.type,
-                        .storage = output->inputs.graph.storage,
+    return (OutputSpec){.format = &format_hdf5,
+                        .file = settings->file,
+                        .arrays = array,
+                        .array_count = 1,
                         .io = settings->io,
                         .hints = settings->hints,
                         .hint_count = settings->hint_count,
                         .overwrite = output->request->overwrite,
                         .scratch_folder = job_run_settings(output->job)->scratch,
                         .job_fingerprint = job_fingerprint(output->job),
-                        .input_fingerprint = inputs_fingerprint(&output->inputs),
-                        .metadata = metadata};
+                        .input_fingerprint = inputs_fingerprint(&output->inputs)};
 }
 
 static bool drop_caches(const Output *output, Error *error) {
@@ -152,7 +159,7 @@ static bool update_receipt(const Output *output, Error *error) {
     return receipt_begin(file, work_fingerprint(&work), error);
 }
 
-static bool plan_and_run(Output *output, Writer *writer, Error *error) {
+static bool plan_and_run(Output *output, OutputWriter *writer, Error *error) {
     Engine *engine = output->engine;
     if (!engine_settle(engine, error))
         return false;
@@ -179,7 +186,7 @@ static bool plan_and_run(Output *output, Writer *writer, Error *error) {
     return ok;
 }
 
-static bool commit(Output *output, Writer *writer, Error *error) {
+static bool commit(Output *output, OutputWriter *writer, Error *error) {
     bool unchanged = true;
     for (size_t i = 0; unchanged && leads(output) && i < output->inputs.reader_count; i++)
         unchanged = reader_check_unchanged(output->inputs.readers[i], error);
@@ -190,8 +197,8 @@ static bool commit(Output *output, Writer *writer, Error *error) {
     OutputFigures *figures = &output->figures;
     double began = clock_seconds();
     uint64_t range = engine->device.backend->range_begin("commit");
-    bool ok = writer_commit(writer, &figures->losses, &figures->bytes_read, &figures->bytes_written,
-                            error);
+    bool ok = output_writer_commit(writer, &figures->losses, &figures->bytes_read,
+                                   &figures->bytes_written, error);
     engine->device.backend->range_end(range);
     engine_account(engine, PHASE_COMMIT, clock_seconds() - began, figures->bytes_written);
     return ok;
@@ -209,22 +216,24 @@ static void sum_bytes(Output *output, const RankRecord *before) {
     figures->bytes_written = sums[1];
 }
 
-static bool write_file(Output *output, const WriterSpec *spec, Error *error) {
+static bool write_file(Output *output, const OutputSpec *spec, Error *error) {
     Engine *engine = output->engine;
-    Writer *writer = writer_open(spec, output->ranks, &engine->workers, &engine->warnings, error);
+    OutputWriter *writer =
+        output_writer_open(spec, output->ranks, &engine->workers, &engine->warnings, error);
     if (!writer)
         return false;
     const RankRecord before = engine->record;
-    output->figures.io = writer_io(writer);
+    output->figures.io = writer_io(output_writer_array(writer, 0));
     bool ok = plan_and_run(output, writer, error) && commit(output, writer, error);
-    if (error->status == STATUS_STOPPED && writer_is_collective(writer) && spec->storage.chunked)
+    if (error->status == STATUS_STOPPED && writer_is_collective(output_writer_array(writer, 0)) &&
+        spec->arrays[0].storage.chunked)
         warnings_add(&engine->warnings,
                      "'%s' will start again, since uncompressed chunks with io = \"collective\" "
                      "cannot be continued; set output.io to \"auto\"",
                      spec->file);
     sum_bytes(output, &before);
     double began = clock_seconds();
-    writer_close(writer);
+    output_writer_close(writer);
     engine_account(engine, PHASE_COMMIT, clock_seconds() - began, 0);
     return ok;
 }
@@ -274,7 +283,8 @@ static bool write_preview(const Output *output, Error *error) {
 static bool write_all(Output *output, Error *error) {
     Arena arena = {0};
     MetadataSpec metadata;
-    WriterSpec spec = writer_spec(output, &metadata);
+    ArraySpec array = array_spec(output, &metadata);
+    OutputSpec spec = output_spec(output, &array);
     bool ok = preflight_metadata(output->job, &output->inputs.graph, &arena, &metadata, error) &&
               engine_set_threads(output->engine, job_run_settings(output->job), error);
     ok = ranks_agree(output->ranks, ok, error) && write_file(output, &spec, error);

@@ -86,8 +86,8 @@ static bool run_scratch_pass(Passes *passes, int number, Error *error) {
     const Pass *pass = &setting->plan->passes[number];
     const Node *node = &passes->graph->nodes[pass_root(pass)];
     // Numbered by node, not by pass, since the next run may have another plan.
-    Writer *writer = passes->scratch_writers[number] =
-        writer_open_scratch(setting->output, node->serial, &node->shape, node->type, error);
+    Writer *writer = passes->scratch_writers[number] = output_writer_open_scratch(
+        setting->output, &format_raw, node->serial, &node->shape, node->type, error);
     engine_print_warnings(
         setting->engine); // One about the scratch file should not wait for the end.
     if (!writer || !run_into_writer(passes, pass, writer, error) || !flush(passes, writer, error))
@@ -131,7 +131,7 @@ static bool run_percentiles_pass(Passes *passes, const Pass *pass, Error *error)
     DType type = passes->graph->nodes[pass_root(pass)].type;
     Ranking ranking = {.ranks = setting->ranks,
                        .pool = setting->engine->workers.pool,
-                       .output = setting->output,
+                       .output = output_writer_array(setting->output, 0),
                        .note =
                            passes->graph->nodes[pass->percentiles_for].stage.percentiles.serial};
     bool ok = ranking_open(&ranking, error);
@@ -151,16 +151,17 @@ static int losses_note(const Graph *graph) {
 // Where the output went through scratch, its own journal has no counts. A note holds the whole
 // volume's, for a later run that finishes it under another plan.
 static bool run_output_pass(Passes *passes, const Pass *pass, Error *error) {
-    Writer *output = passes->setting->output;
+    OutputWriter *output = passes->setting->output;
     Losses *losses = &passes->figures->losses, noted = {0};
     int note = losses_note(passes->graph);
     bool found = false;
-    if (pass->term_count == 1 && !writer_save_note(output, note, losses, sizeof *losses, error))
+    if (pass->term_count == 1 &&
+        !output_writer_save_note(output, note, losses, sizeof *losses, error))
         return false;
-    if (writer_resumed(output)->count > 0 &&
-        !writer_load_note(output, note, &noted, sizeof noted, &found, error))
+    if (writer_resumed(output_writer_array(output, 0))->count > 0 &&
+        !output_writer_load_note(output, note, &noted, sizeof noted, &found, error))
         return false;
-    bool ok = run_into_writer(passes, pass, output, error);
+    bool ok = run_into_writer(passes, pass, output_writer_array(output, 0), error);
     if (found)
         *losses = noted;
     return ok;
@@ -198,14 +199,15 @@ static bool pass_over_all(const PassesSetting *setting, OutputFigures *figures, 
         figures->blocks += pass->sweeps * pass->block_count;
     }
     figures->blocks_resumed = figures->blocks;
-    figures->losses = writer_resumed(setting->output)->losses;
+    figures->losses = writer_resumed(output_writer_array(setting->output, 0))->losses;
     bool found = false;
-    return writer_load_note(setting->output, losses_note(&setting->inputs->graph), &figures->losses,
-                            sizeof figures->losses, &found, error);
+    return output_writer_load_note(setting->output, losses_note(&setting->inputs->graph),
+                                   &figures->losses, sizeof figures->losses, &found, error);
 }
 
 bool passes_run(const PassesSetting *setting, OutputFigures *figures, Error *error) {
-    if (resumed_voxels(writer_resumed(setting->output)) == extent_voxels(figures->shape.length))
+    if (resumed_voxels(writer_resumed(output_writer_array(setting->output, 0))) ==
+        extent_voxels(figures->shape.length))
         return pass_over_all(setting, figures, error);
     Passes passes = {.setting = setting, .figures = figures, .graph = &setting->inputs->graph};
     bool ok = ranks_agree(setting->ranks, make_tables(&passes, error), error);

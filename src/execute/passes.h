@@ -1,7 +1,7 @@
 // Runs a plan's passes in order, through scratch files and statistics, into the output.
 #pragma once
 
-#include "io/array/writer.h"
+#include "io/array/output_writer.h"
 #include "src/execute/engine.h"
 #include "src/execute/inputs.h"
 
@@ -11,7 +11,7 @@ typedef struct {
     Inputs *inputs; // Its graph receives the percentiles.
     const Plan *plan;
     const Resources *resources;
-    Writer *output;
+    OutputWriter *output;
     const char *label; // For the progress display; NULL for none.
 } PassesSetting;
 

@@ -1,6 +1,7 @@
 #include "src/execute/preflight.h"
 
 #include "core/path.h"
+#include "io/formats/registry.h"
 #include "src/report/preview.h"
 
 bool preflight_paths(const OutputSettings *settings, const Inputs *inputs, Error *error) {
@@ -42,11 +43,9 @@ bool preflight_metadata(const Job *job, const Graph *graph, Arena *arena, Metada
 bool preflight_output(const Job *job, const Inputs *inputs, Error *error) {
     Arena arena = {0};
     MetadataSpec spec;
-    bool may_open = preflight_metadata(job, &inputs->graph, &arena, &spec, error) &&
-                    preflight_paths(job_output_settings(job), inputs, error);
-    Metadata *metadata = may_open ? metadata_open(&spec, error) : NULL;
-    bool ok = metadata != NULL;
-    metadata_close(metadata);
+    bool ok = preflight_metadata(job, &inputs->graph, &arena, &spec, error) &&
+              preflight_paths(job_output_settings(job), inputs, error) &&
+              output_writer_check_metadata(&format_hdf5, &spec, error);
     arena_free(&arena);
     return ok;
 }

@@ -1,7 +1,7 @@
 // Checks a job's [output] against its open inputs. Writes nothing and needs no MPI.
 #pragma once
 
-#include "io/formats/hdf5/metadata/metadata.h"
+#include "io/array/output_writer.h"
 #include "src/execute/inputs.h"
 
 bool preflight_paths(const OutputSettings *settings, const Inputs *inputs, Error *error);

@@ -23,7 +23,8 @@ typedef struct {
 } Slot;
 
 typedef struct {
-    const WriterSpec *spec;
+    const OutputSpec *spec;
+    const ArraySpec *array;
     const Ranks *ranks;
     Pool *pool;
     Writer *writer;
@@ -34,11 +35,11 @@ typedef struct {
 
 // Whole chunks. It follows from the volume alone, so an earlier run stored a block wholly or not.
 static void choose_block(Synth *synth) {
-    const int64_t *chunk = synth->spec->storage.chunk;
+    const int64_t *chunk = synth->array->storage.chunk;
     Box grid = {0};
     for (int axis = 0; axis < AXES; axis++)
         grid.count[axis] = divide_up(synth->whole.count[axis], chunk[axis]);
-    int64_t chunk_bytes = extent_voxels(chunk) * dtype_size(synth->spec->type);
+    int64_t chunk_bytes = extent_voxels(chunk) * dtype_size(synth->array->type);
     box_slab_tile(&grid, min_i64(BLOCK_BYTES / chunk_bytes, box_voxels(&grid) / LEAST_BLOCKS),
                   synth->block);
     for (int axis = 0; axis < AXES; axis++)
@@ -68,13 +69,13 @@ static bool start_painting(const Synth *synth, Slot *slot, int64_t number, Error
     Box box = box_tile(&synth->whole, synth->block, number);
     if (is_stored(synth, &box))
         return true;
-    DType type = synth->spec->type;
+    DType type = synth->array->type;
     if (!slot->view.data)
         slot->view.data =
             memory_new((size_t)extent_voxels(synth->block), (size_t)dtype_size(type), error);
     if (!slot->view.data)
         return false;
-    slot->shape = &synth->spec->shape;
+    slot->shape = &synth->array->shape;
     slot->view = view_dense(slot->view.data, type, &box);
     box_slab_tile(&box, TASK_VOXELS, slot->task_tile);
     return pool_submit(synth->pool, &slot->group, paint_task, (const void *)&slot, sizeof(Slot *),
@@ -132,24 +133,27 @@ static bool fill(Synth *synth, Error *error) {
     return error->status == STATUS_DONE;
 }
 
-bool synth_write(WriterSpec spec, const World *world, Error *error) {
+bool synth_write(OutputSpec spec, const World *world, Error *error) {
     Synth synth = {.spec = &spec,
+                   .array = spec.arrays,
                    .ranks = &world->all,
                    .pool = pool_start(world->threads, error),
-                   .whole = shape_box(&spec.shape)};
+                   .whole = shape_box(&spec.arrays->shape)};
     choose_block(&synth);
     spec.job_fingerprint = PHANTOM_VERSION;
     Staging staging = STAGING_INITIALIZER;
     staging_set_limit(&staging, STAGING_BYTES);
     const Workers workers = {synth.pool, &staging};
     Warnings warnings = {0};
+    OutputWriter *output = NULL;
     if (ranks_agree(synth.ranks, synth.pool != NULL, error))
-        synth.writer = writer_open(&spec, synth.ranks, &workers, &warnings, error);
+        output = output_writer_open(&spec, synth.ranks, &workers, &warnings, error);
+    synth.writer = output ? output_writer_array(output, 0) : NULL;
     warnings_print(&warnings);
     int64_t moved = 0;
     bool ok = synth.writer && fill(&synth, error) &&
-              writer_commit(synth.writer, &(Losses){0}, &moved, &moved, error);
-    writer_close(synth.writer);
+              output_writer_commit(output, &(Losses){0}, &moved, &moved, error);
+    output_writer_close(output);
     warnings_print(&warnings);
     pool_stop(synth.pool);
     return ok;

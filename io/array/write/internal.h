@@ -3,6 +3,7 @@
 
 #include "io/array/write/allocator.h"
 #include "io/array/write/appender.h"
+#include "io/array/write/single.h"
 #include "io/formats/hdf5/write/collective.h"
 #include "io/resume/claim.h"
 

@@ -1,29 +1,11 @@
 // Carries an input's metadata into the output. One rank does it, when the file is created.
 #pragma once
 
-#include "core/dataset.h"
 #include "core/error.h"
-#include "core/lineage.h"
 #include "core/warnings.h"
+#include "io/array/output_spec.h"
 
 #include <hdf5.h>
-
-typedef struct {
-    const char *dataset;
-    int input_axis; // 0 to 5.
-} Follower;
-
-typedef struct {
-    const DatasetInfo *input;
-    const Lineage *lineage;
-    bool keeps_labels; // The output has the input's bool or enum type.
-    const char *const *copies;
-    int copy_count;
-    const Follower *followers;
-    int follower_count;
-    const char *job_text;
-    const double *missing; // output.missing, or NULL: what `_FillValue` becomes.
-} MetadataSpec;
 
 typedef struct Metadata Metadata;
 

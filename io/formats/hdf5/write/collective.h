@@ -2,7 +2,7 @@
 // ranks or on none.
 #pragma once
 
-#include "io/array/writer.h"
+#include "io/array/write/single.h"
 #include "io/formats/hdf5/write/mpi_path.h"
 
 // Starts zeroed.

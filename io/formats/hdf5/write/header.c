@@ -4,6 +4,7 @@
 #include "io/file/stripes.h"
 #include "io/file/transfer.h"
 #include "io/formats/hdf5/input_driver.h"
+#include "io/formats/hdf5/metadata/metadata.h"
 #include "io/formats/hdf5/util.h"
 #include "io/formats/hdf5/write/collective.h"
 #include "io/formats/hdf5/write/driver.h"

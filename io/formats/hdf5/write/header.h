@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/array/write/array.h"
-#include "io/array/writer.h"
+#include "io/array/write/single.h"
 
 // Makes a new NAME.partial. An array that appends chunks gets its HDF5 file as NAME.partial.head,
 // which no commit changes, and NAME.partial keeps room for it. Gives where voxels or chunks start.

@@ -1,7 +1,7 @@
 // The job's hints for MPI-IO. The writer calls these on the main thread, and none is collective.
 #pragma once
 
-#include "io/array/writer.h"
+#include "io/array/write/single.h"
 
 // Refuses a hint that MPI cannot hold.
 bool hints_check(const WriterSpec *spec, Error *error);

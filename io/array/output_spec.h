@@ -1,0 +1,50 @@
+// The description of an output that is to be written: its format, its arrays and the metadata to
+// carry into it. It is plain data, which src/ fills in from a job and which means the same for
+// every format. Whatever it points to must outlive the writer that it is given to.
+#pragma once
+
+#include "core/dataset.h"
+#include "core/lineage.h"
+#include "io/array/format.h"
+
+// A 1D dataset of the input that runs along one of its axes, such as the angles of a scan. The
+// output gets the entries that belong to the indices that the steps have kept.
+typedef struct {
+    const char *dataset;
+    int input_axis; // 0 to 5.
+} Follower;
+
+// What an array inherits from the input that it was made of.
+typedef struct {
+    const DatasetInfo *input;
+    const Lineage *lineage;    // How the steps have changed the meaning of axes and values.
+    bool keeps_labels;         // The array has the input's bool or enum type.
+    const char *const *copies; // The paths in output.copy, which are carried over unchanged.
+    int copy_count;
+    const Follower *followers; // From output.follow.
+    int follower_count;
+    const char *job_text;  // Stored with the array, as a record of how it was made.
+    const double *missing; // The value that marks a missing voxel, or NULL.
+} MetadataSpec;
+
+typedef struct {
+    const char *dataset; // The array's name within the output.
+    Shape shape;
+    DType type;
+    Storage storage;
+    const MetadataSpec *metadata; // NULL where there is none to carry.
+} ArraySpec;
+
+typedef struct {
+    const Format *format;
+    const char *file; // The name of the finished file or folder.
+    const ArraySpec *arrays;
+    int array_count;
+    IoMode io;
+    const char *const *hints; // For MPI-IO: key, value, key, value...
+    int hint_count;           // The number of pairs.
+    bool overwrite;
+    const char *scratch_folder; // NULL puts scratch files beside the output.
+    // A partial output is continued only if both of these are what they were when it was begun.
+    uint64_t job_fingerprint, input_fingerprint;
+} OutputSpec;

@@ -1,0 +1,57 @@
+// Writes one output, in any format: a file or a folder that holds one or more arrays.
+//
+// An OutputWriter looks after what the arrays have in common. It locks the output, begins it or
+// takes up what an earlier run left, and at the end gives it its name. The voxels themselves go
+// through one Writer for each array (writer.h).
+//
+// src/execute and src/synth call it, on the main thread. All ranks must make a collective call
+// together, and it then fails on all of them or on none.
+#pragma once
+
+#include "core/warnings.h"
+#include "io/array/output_spec.h"
+#include "io/array/writer.h"
+#include "io/workers.h"
+#include "parallel/ranks.h"
+
+typedef struct OutputWriter OutputWriter;
+
+// Refuses a `copy` or `follow` that writing in this format would refuse. It writes nothing, and
+// does not need MPI.
+bool output_writer_check_metadata(const Format *format, const MetadataSpec *metadata, Error *error);
+
+// Whether a run has begun an output of this name, and not seen it to the end.
+bool output_writer_was_begun(const char *file);
+
+// Collective. Locks the output, then creates its partial form or takes up an earlier run's.
+OutputWriter *output_writer_open(const OutputSpec *spec, const Ranks *ranks, const Workers *workers,
+                                 Warnings *warnings, Error *error);
+
+// The writer of spec->arrays[index]. It belongs to the output, and is closed with it.
+Writer *output_writer_array(OutputWriter *output, int index);
+
+// Collective. Opens a contiguous scratch array that belongs to the output. A later run takes it up
+// again under the same number, and it is removed when the output is committed or discarded. Close
+// it with writer_close() before the output.
+Writer *output_writer_open_scratch(OutputWriter *output, const Format *format, int number,
+                                   const Shape *shape, DType type, Error *error);
+
+// A note is a few bytes that a later run of the same job finds again, such as the statistics of a
+// finished pass. All three calls are collective, and it is rank 0's bytes that are saved. A note
+// replaces the last one of its number whole or not at all. One that is absent has a size of 0.
+bool output_writer_note_size(const OutputWriter *output, int number, size_t *size, Error *error);
+bool output_writer_save_note(OutputWriter *output, int number, const void *note, size_t size,
+                             Error *error);
+bool output_writer_load_note(OutputWriter *output, int number, void *note, size_t size, bool *found,
+                             Error *error);
+
+// Collective, once every voxel of every array is recorded. Finishes and syncs the output, gives it
+// its name, and removes the partial files. It adds the stored bytes that this rank moved to do so.
+// `losses` are the whole output's: they are kept for the next run, in case this one is killed just
+// after the rename.
+bool output_writer_commit(OutputWriter *output, const Losses *losses, int64_t *bytes_read,
+                          int64_t *bytes_written, Error *error);
+
+// Collective, with no write in flight. An output that was not committed stays for the next run,
+// unless it holds nothing that could be continued. Accepts NULL, if all ranks pass it.
+void output_writer_close(OutputWriter *output);
