@@ -1,5 +1,6 @@
 #include "io/resume/claim.h"
 
+#include "core/random.h"
 #include "io/file/transfer.h"
 #include "io/resume/partial_files.h"
 #include "io/resume/words.h"
@@ -8,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -74,56 +74,62 @@ static bool refuse_existing(const char *output, Error *error) {
                         output);
 }
 
+// Changing a constant in the job can change whether the inputs' fingerprint is widened.
+static bool has_same_inputs(const Claim *claim) {
+    uint64_t stored = claim->state.input, wanted = claim->spec.input_fingerprint;
+    return stored == wanted || state_widen_fingerprint(stored) == wanted ||
+           stored == state_widen_fingerprint(wanted);
+}
+
 // Says why pieces that cannot be continued are in the way, if there are any.
 static bool check_no_pieces(const Claim *claim, StateKind kind, Error *error) {
-    const char *output = claim->spec->file;
+    const char *output = claim->spec.output;
     if (kind == STATE_NEWER)
-        return state_refuse_format(piece_state(output).text, claim->state.format, error);
+        return state_refuse_format(partial_state(output).text, claim->state.format, error);
     if (kind == STATE_DAMAGED)
         return error_refuse(error, "'%s' is damaged or not volproc's; start again with --overwrite",
-                            piece_state(output).text);
+                            partial_state(output).text);
     if (kind == STATE_VALID)
         return error_refuse(error,
                             "%s has changed since '%s' was begun; undo the change to continue, or "
                             "start again with --overwrite",
-                            claim->state.input == claim->spec->input_fingerprint ? "the job"
-                                                                                 : "an input",
-                            piece_data(output).text);
-    return !exists(piece_data(output).text, error) ||
+                            has_same_inputs(claim) ? "the job" : "an input",
+                            partial_data(output).text);
+    return !exists(partial_data(output).text, error) ||
            error_refuse(error,
                         "'%s' is in the way, and has no state to be continued from; move it, or "
                         "replace it with --overwrite",
-                        piece_data(output).text);
+                        partial_data(output).text);
 }
 
 static bool discard_pieces(Claim *claim, Error *error) {
-    const char *output = claim->spec->file;
-    bool is_unlisted = claim->state.ranks == 0 && (exists(piece_data(output).text, error) ||
-                                                   disk_size(piece_state(output).text, error) > 0);
+    const char *output = claim->spec.output;
+    bool is_unlisted =
+        claim->state.ranks == 0 && (exists(partial_data(output).text, error) ||
+                                    disk_size(partial_state(output).text, error) > 0);
     if (error->status != STATUS_DONE)
         return false;
-    return (!is_unlisted || pieces_sweep(output, error)) &&
-           pieces_remove(output, &claim->state, error) &&
-           disk_resize(claim->lock.file, 0, piece_state(output).text, error);
+    return (!is_unlisted || partial_sweep(output, error)) &&
+           partial_remove(output, &claim->state, error) &&
+           disk_resize(claim->lock.file, 0, partial_state(output).text, error);
 }
 
-static bool begin_state(Claim *claim, uint64_t layout, Error *error) {
-    claim->state = (State){.job = claim->spec->job_fingerprint,
-                           .input = claim->spec->input_fingerprint,
-                           .layout = layout};
-    uint64_t *run = &claim->state.run;
-    return getrandom(run, sizeof *run, 0) == sizeof *run ||
-           error_fail(error, "cannot draw a random number: %s", strerror(errno));
+static bool begin_state(Claim *claim, Error *error) {
+    claim->state = (State){.job = claim->spec.job_fingerprint,
+                           .input = claim->spec.input_fingerprint,
+                           .layout = claim->spec.layout};
+    return random_word(&claim->state.run, error);
 }
 
 // Leaves a state that this run may go on from: an earlier run's, or a new one.
-static bool settle_state(Claim *claim, StateKind kind, uint64_t layout, Error *error) {
-    const WriterSpec *spec = claim->spec;
+static bool settle_state(Claim *claim, StateKind kind, Warnings *warnings, Error *error) {
+    const ClaimSpec *spec = &claim->spec;
     State *state = &claim->state;
     bool continues = kind == STATE_VALID && state->job == spec->job_fingerprint &&
-                     state->input == spec->input_fingerprint && state->layout == layout;
-    if (state->stamp && !exists(piece_data(spec->file).text, error)) { // Killed after the rename.
-        if (continues && state->stamp == file_stamp(spec->file))
+                     state->input == spec->input_fingerprint && state->layout == spec->layout;
+    if (state->stamp &&
+        !exists(partial_data(spec->output).text, error)) { // Killed after the rename.
+        if (continues && state->stamp == file_stamp(spec->output))
             return true;
         if (!discard_pieces(claim, error))
             return false;
@@ -133,72 +139,84 @@ static bool settle_state(Claim *claim, StateKind kind, uint64_t layout, Error *e
     if (error->status != STATUS_DONE)
         return false;
     state->stamp = 0;
-    if (!spec->overwrite && exists(spec->file, error))
-        return refuse_existing(spec->file, error);
+    if (!spec->overwrite && exists(spec->output, error))
+        return refuse_existing(spec->output, error);
     if (continues)
         return true;
-    bool cleared =
-        spec->overwrite ? discard_pieces(claim, error) : check_no_pieces(claim, kind, error);
-    return cleared && begin_state(claim, layout, error);
+    bool is_outdated = kind == STATE_VALID && state->job == spec->job_fingerprint &&
+                       state_widen_fingerprint(state->input) == spec->input_fingerprint;
+    if (is_outdated)
+        warnings_add(warnings,
+                     "volproc 0.1.0 began '%s' in float32, and a constant of this job needs "
+                     "float64; it is begun again",
+                     partial_data(spec->output).text);
+    bool cleared = spec->overwrite || is_outdated ? discard_pieces(claim, error)
+                                                  : check_no_pieces(claim, kind, error);
+    return cleared && begin_state(claim, error);
 }
 
 static bool move_scratch(Claim *claim, const Path *folder, Error *error) {
     if (strcmp(folder->text, claim->state.scratch_folder.text) == 0)
         return true;
-    if (!pieces_remove_scratch(claim->spec->file, &claim->state, error))
+    if (!partial_remove_scratch(claim->spec.output, &claim->state, error))
         return false;
     claim->state.scratch_folder = *folder;
     return true;
 }
 
-bool claim_take(Claim *claim, uint64_t layout, int ranks, Error *error) {
-    const WriterSpec *spec = claim->spec;
+Claim claim_new(const ClaimSpec *spec) {
+    return (Claim){.spec = *spec, .lock.file = -1};
+}
+
+bool claim_take(Claim *claim, Warnings *warnings, Error *error) {
+    const ClaimSpec *spec = &claim->spec;
     Path scratch_folder;
     StateKind kind = STATE_EMPTY;
-    if (!check_name(spec->file, error) ||
+    if (!check_name(spec->output, error) ||
         !resolve_scratch_folder(spec->scratch_folder, &scratch_folder, error) ||
-        !lock_take(&claim->lock, spec->file, error) ||
-        !state_load(claim->lock.file, piece_state(spec->file).text, &claim->state, &kind, error) ||
-        !settle_state(claim, kind, layout, error))
+        !lock_take(&claim->lock, spec->output, error) ||
+        !state_load(claim->lock.file, partial_state(spec->output).text, &claim->state, &kind,
+                    error) ||
+        !settle_state(claim, kind, warnings, error))
         return false;
     claim->owns_pieces = true;
-    claim->state.ranks = max_i64(claim->state.ranks, ranks);
+    claim->state.ranks = max_i64(claim->state.ranks, spec->ranks);
     return move_scratch(claim, &scratch_folder, error) && claim_save(claim, error);
 }
 
 bool claim_join(Claim *claim, Error *error) {
-    const char *output = claim->spec->file;
+    const char *output = claim->spec.output;
     State seen;
     StateKind kind = STATE_EMPTY;
     if (!lock_join(&claim->lock, output, error) ||
-        !state_load(claim->lock.file, piece_state(output).text, &seen, &kind, error))
+        !state_load(claim->lock.file, partial_state(output).text, &seen, &kind, error))
         return false;
     return seen.run == claim->state.run ||
            error_refuse(error,
                         "'%s' is not the same file on every rank; put the output in a folder that "
                         "all nodes share",
-                        piece_state(output).text);
+                        partial_state(output).text);
 }
 
 bool claim_check_held(const Claim *claim, Error *error) {
-    const char *output = claim->spec->file;
+    const char *output = claim->spec.output;
     return lock_is_held(&claim->lock, output, error) ||
            error_fail(error, "'%s' was removed during the run; run the same command again",
-                      piece_state(output).text);
+                      partial_state(output).text);
 }
 
 // Each rank syncs the state before it first journals, but that cannot reach another node's cache.
 bool claim_save(const Claim *claim, Error *error) {
-    Path path = piece_state(claim->spec->file);
+    Path path = partial_state(claim->spec.output);
     return claim_check_held(claim, error) &&
            state_save(claim->lock.file, path.text, &claim->state, error) &&
            (!disk_is_networked(path.text) || disk_sync(claim->lock.file, path.text, error));
 }
 
 static bool give_name(Claim *claim, const Losses *losses, Error *error) {
-    const char *output = claim->spec->file;
-    Path data = piece_data(output);
-    if (!claim->spec->overwrite && exists(output, error))
+    const char *output = claim->spec.output;
+    Path data = partial_data(output);
+    if (!claim->spec.overwrite && exists(output, error))
         return error_fail(error,
                           "'%s' has appeared during the run; move it and run the same command "
                           "again, or add --overwrite",
@@ -212,9 +230,9 @@ static bool give_name(Claim *claim, const Losses *losses, Error *error) {
 }
 
 static bool remove_all(Claim *claim, Error *error) {
-    const char *output = claim->spec->file;
-    bool removed =
-        pieces_remove(output, &claim->state, error) && disk_remove(piece_state(output).text, error);
+    const char *output = claim->spec.output;
+    bool removed = partial_remove(output, &claim->state, error) &&
+                   disk_remove(partial_state(output).text, error);
     lock_release(&claim->lock);
     return removed;
 }
@@ -224,9 +242,9 @@ bool claim_publish(Claim *claim, const Losses *losses, Warnings *warnings, Error
         return false;
     // With its name the output is whole, so nothing after this may call the run a failure.
     Error trouble = {0};
-    if (!disk_sync_path(path_folder(claim->spec->file).text, &trouble) ||
+    if (!disk_sync_path(path_folder(claim->spec.output).text, &trouble) ||
         !remove_all(claim, &trouble))
-        warnings_add(warnings, "'%s' is whole, but its pieces are left: %s", claim->spec->file,
+        warnings_add(warnings, "'%s' is whole, but its pieces are left: %s", claim->spec.output,
                      trouble.message);
     lock_release(&claim->lock);
     return true;
@@ -235,12 +253,12 @@ bool claim_publish(Claim *claim, const Losses *losses, Warnings *warnings, Error
 void claim_release(Claim *claim) {
     if (claim->lock.file < 0)
         return;
-    const char *output = claim->spec->file;
+    const char *output = claim->spec.output;
     Error ignored = {0}; // The run has its error, and the next one takes up what is left.
     bool is_held = lock_is_held(&claim->lock, output, &ignored);
-    if (is_held && claim->owns_pieces && !pieces_hold_work(output, &claim->state))
+    if (is_held && claim->owns_pieces && !partial_holds_work(output, &claim->state))
         (void)remove_all(claim, &ignored);
     else if (is_held && lseek(claim->lock.file, 0, SEEK_END) == 0)
-        (void)disk_remove(piece_state(output).text, &ignored);
+        (void)disk_remove(partial_state(output).text, &ignored);
     lock_release(&claim->lock);
 }

@@ -2,19 +2,32 @@
 // gives it its name. All but claim_join() and claim_release() are for the first rank.
 #pragma once
 
-#include "io/array/write/single.h"
+#include "core/warnings.h"
 #include "io/resume/lock.h"
 #include "io/resume/state.h"
 
+// The output that a run wants to write. What it points to must outlive the claim.
 typedef struct {
-    const WriterSpec *spec;
+    const char *output; // The final name.
+    bool overwrite;
+    const char *scratch_folder; // NULL puts scratch arrays beside the output.
+    // A partial output is continued only if these three are what they were. `layout` is a hash that
+    // tells one shape, type and storage from another.
+    uint64_t job_fingerprint, input_fingerprint, layout;
+    int ranks;
+} ClaimSpec;
+
+typedef struct {
+    ClaimSpec spec;
     Lock lock;
     State state; // With a stamp: the output has its name, and only the clean-up is left.
     bool owns_pieces;
 } Claim;
 
-// `layout` tells one shape, type and storage from another.
-bool claim_take(Claim *claim, uint64_t layout, int ranks, Error *error);
+// Every rank starts with this. It touches no file.
+Claim claim_new(const ClaimSpec *spec);
+
+bool claim_take(Claim *claim, Warnings *warnings, Error *error);
 
 // For the other ranks, once they have the first one's state.
 bool claim_join(Claim *claim, Error *error);

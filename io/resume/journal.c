@@ -1,150 +1,222 @@
 #include "io/resume/journal.h"
 
 #include "core/memory.h"
+#include "core/periodic.h"
+#include "io/file/disk.h"
+#include "io/file/transfer.h"
+#include "io/resume/partial_files.h"
 #include "io/resume/words.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
-static const char MAGIC[] = "VPJOURN\n";
+// The usual period, and the limits on what VOLPROC_JOURNAL_SECONDS may ask for.
+static const double JOURNAL_SECONDS = 1, LEAST_SECONDS = 1e-3, MOST_SECONDS = 1e6;
 
-enum { KIND_BOX = 1, KIND_CHUNK = 2 };
-enum { HEADER_BYTES = 3 * WORD, BOX_BYTES = (4 + 2 * AXES) * WORD, CHUNK_BYTES = 6 * WORD };
+typedef struct {
+    char *bytes;
+    size_t size, capacity;
+} WaitingRecords;
 
-static void append(Record *record, int64_t value) {
-    word_put(record->bytes + record->size, 0, (uint64_t)value);
-    record->size += WORD;
+struct Journal {
+    const char *output;
+    Path path;
+    JournalKey key;
+    ArraySync sync;
+    PeriodicThread periodic;
+
+    pthread_mutex_t lock; // Guards the next two. It is never held while the disk works.
+    WaitingRecords waiting;
+    Error failure;
+
+    pthread_mutex_t storing; // Guards the rest, and keeps two syncs from overlapping.
+    int file;                // -1 until there is first something to append.
+    int64_t end;
+};
+
+static JournalKey make_key(const JournalledArray *array, int64_t rank) {
+    uint64_t identity = hash_word(array->layout, array->state->run);
+    identity = hash_word(hash_word(identity, (uint64_t)array->number), (uint64_t)rank);
+    if (partial_is_scratch(array->number))
+        identity = hash_release(hash_word(identity, array->token));
+    return (JournalKey){identity, rank, array->whole, array->chunk_count};
 }
 
-static Record seal(Record *record, const JournalKey *key) {
-    append(record, (int64_t)hash_add(key->identity, record->bytes, record->size));
-    return *record;
+static bool cut_file(int file, size_t bytes, const char *path, Error *error) {
+    return disk_resize(file, (int64_t)bytes, path, error) && disk_sync(file, path, error);
 }
 
-Record journal_header(const JournalKey *key) {
-    Record record = {.size = WORD};
-    memcpy(record.bytes, MAGIC, WORD);
-    append(&record, PIECES_FORMAT);
-    append(&record, (int64_t)key->identity);
-    return record;
-}
-
-Record journal_box(const JournalKey *key, const Box *box, const Losses *losses) {
-    Record record = {0};
-    append(&record, KIND_BOX);
-    for (int axis = 0; axis < AXES; axis++)
-        append(&record, box->start[axis]);
-    for (int axis = 0; axis < AXES; axis++)
-        append(&record, box->count[axis]);
-    append(&record, losses->saturated);
-    append(&record, losses->non_finite);
-    return seal(&record, key);
-}
-
-Record journal_chunk(const JournalKey *key, const ChunkPlace *place) {
-    Record record = {0};
-    append(&record, KIND_CHUNK);
-    append(&record, place->number);
-    append(&record, place->home);
-    append(&record, place->offset);
-    append(&record, place->bytes);
-    return seal(&record, key);
-}
-
-// The size of the record at `bytes`, or 0 if there is no whole one.
-static size_t measure_record(const JournalKey *key, const char *bytes, size_t left) {
-    uint64_t kind = left >= WORD ? word_get(bytes, 0) : 0;
-    size_t size = kind == KIND_BOX ? BOX_BYTES : CHUNK_BYTES;
-    if ((kind != KIND_BOX && kind != KIND_CHUNK) || size > left)
-        return 0;
-    uint64_t checksum = word_get(bytes + size - WORD, 0);
-    return checksum == hash_add(key->identity, bytes, size - WORD) ? size : 0;
-}
-
-static bool read_bounded(const char *record, int index, int64_t least, int64_t most,
-                         int64_t *value) {
-    *value = (int64_t)word_get(record, (size_t)index);
-    return least <= *value && *value <= most;
-}
-
-static bool read_box(const JournalKey *key, const char *record, const Journalled *so_far, Box *box,
-                     Losses *losses) {
-    for (int axis = 0; axis < AXES; axis++) {
-        int64_t length = key->whole.count[axis];
-        if (!read_bounded(record, 1 + axis, 0, length, &box->start[axis]) ||
-            !read_bounded(record, 1 + AXES + axis, 1, length - box->start[axis], &box->count[axis]))
-            return false;
-    }
-    return box_voxels(box) <= box_voxels(&key->whole) - so_far->voxels &&
-           read_bounded(record, 1 + 2 * AXES, 0, INT64_MAX - so_far->losses.saturated,
-                        &losses->saturated) &&
-           read_bounded(record, 2 + 2 * AXES, 0, INT64_MAX - so_far->losses.non_finite,
-                        &losses->non_finite);
-}
-
-static bool read_chunk(const JournalKey *key, const char *record, ChunkPlace *place) {
-    return read_bounded(record, 1, 0, key->chunk_count - 1, &place->number) &&
-           read_bounded(record, 2, 0, key->rank + 1, &place->home) &&
-           read_bounded(record, 3, 0, INT64_MAX / 2, &place->offset) &&
-           read_bounded(record, 4, 1, UINT32_MAX, &place->bytes);
-}
-
-static bool add_box(Journalled *progress, const Box *box, const Losses *losses, Error *error) {
-    Box *boxes = memory_grow(progress->boxes, progress->box_count, &progress->box_capacity,
-                             sizeof *boxes, error);
-    if (!boxes)
+static bool read_one(const JournalledArray *array, int64_t rank, StoredWork *work, Error *error) {
+    Path path = partial_journal(array->output, array->number, rank);
+    int file = disk_open(path.text, O_RDWR | O_CREAT, error);
+    if (file < 0)
         return false;
-    progress->boxes = boxes;
-    boxes[progress->box_count++] = *box;
-    progress->voxels += box_voxels(box);
-    progress->losses.saturated += losses->saturated;
-    progress->losses.non_finite += losses->non_finite;
-    return true;
+    JournalKey key = make_key(array, rank);
+    size_t size = 0, valid = 0;
+    void *bytes = disk_load(file, path.text, &size, error);
+    bool ok = bytes && records_parse(&key, bytes, size, work, &valid, error) &&
+              (valid == size || cut_file(file, valid, path.text, error));
+    free(bytes);
+    return disk_close(file, ok, path.text, error);
 }
 
-static bool add_chunk(Journalled *progress, const ChunkPlace *place, Error *error) {
-    ChunkPlace *chunks = memory_grow(progress->chunks, progress->chunk_count,
-                                     &progress->chunk_capacity, sizeof *chunks, error);
-    if (!chunks)
-        return false;
-    progress->chunks = chunks;
-    chunks[progress->chunk_count++] = *place;
-    return true;
-}
-
-// Leaves `taken` at 0 where the journal ends.
-static bool take_record(const JournalKey *key, const char *record, size_t left,
-                        Journalled *progress, size_t *taken, Error *error) {
-    Box box;
-    Losses losses;
-    ChunkPlace place;
-    *taken = measure_record(key, record, left);
-    if (*taken == BOX_BYTES && read_box(key, record, progress, &box, &losses))
-        return add_box(progress, &box, &losses, error);
-    if (*taken == CHUNK_BYTES && read_chunk(key, record, &place))
-        return add_chunk(progress, &place, error);
-    *taken = 0;
-    return true;
-}
-
-bool journal_parse(const JournalKey *key, const void *bytes, size_t size, Journalled *progress,
-                   size_t *valid, Error *error) {
-    *valid = 0;
-    if (size < HEADER_BYTES || memcmp(bytes, journal_header(key).bytes, HEADER_BYTES) != 0)
-        return true;
-    for (size_t at = HEADER_BYTES, taken = 0;; *valid = at += taken) {
-        if (!take_record(key, (const char *)bytes + at, size - at, progress, &taken, error))
+bool journal_read_all(const JournalledArray *array, StoredWork *work, Error *error) {
+    for (int64_t rank = 0; rank < array->state->ranks; rank++)
+        if (!read_one(array, rank, work, error))
             return false;
-        if (taken == 0)
-            return true;
+    return true;
+}
+
+static bool clear_one(const char *path, Error *error) {
+    if (disk_size(path, error) == 0 || error->status != STATUS_DONE)
+        return error->status == STATUS_DONE;
+    int file = disk_open(path, O_WRONLY | O_CREAT, error);
+    return file >= 0 && disk_close(file, cut_file(file, 0, path, error), path, error);
+}
+
+bool journal_clear_all(const JournalledArray *array, Error *error) {
+    for (int64_t rank = 0; rank < array->state->ranks; rank++)
+        if (!clear_one(partial_journal(array->output, array->number, rank).text, error))
+            return false;
+    return true;
+}
+
+static bool check_no_failure(Journal *journal, Error *error) {
+    pthread_mutex_lock(&journal->lock);
+    bool ok =
+        journal->failure.status == STATUS_DONE || error_fail(error, "%s", journal->failure.message);
+    pthread_mutex_unlock(&journal->lock);
+    return ok;
+}
+
+static bool add_record(Journal *journal, const JournalRecord *record, Error *error) {
+    pthread_mutex_lock(&journal->lock);
+    WaitingRecords *waiting = &journal->waiting;
+    char *bytes =
+        memory_grow(waiting->bytes, waiting->size + record->size, &waiting->capacity, 1, error);
+    if (bytes) {
+        memcpy(bytes + waiting->size, record->bytes, record->size);
+        waiting->bytes = bytes;
+        waiting->size += record->size;
     }
+    pthread_mutex_unlock(&journal->lock);
+    return bytes && check_no_failure(journal, error);
 }
 
-void journalled_coalesce(Journalled *progress) {
-    progress->box_count = boxes_coalesce(progress->boxes, progress->box_count);
+bool journal_add_box(Journal *journal, const Box *box, const Losses *losses, Error *error) {
+    JournalRecord record = records_box(&journal->key, box, losses);
+    return add_record(journal, &record, error);
 }
 
-void journalled_free(Journalled *progress) {
-    free(progress->boxes);
-    free(progress->chunks);
-    *progress = (Journalled){0};
+bool journal_add_chunk(Journal *journal, const ChunkPlace *place, Error *error) {
+    JournalRecord record = records_chunk(&journal->key, place);
+    return add_record(journal, &record, error);
+}
+
+static bool append(Journal *journal, const void *bytes, size_t size, Error *error) {
+    int64_t offset = journal->end;
+    journal->end += (int64_t)size;
+    return posix_write(journal->file, bytes, (int64_t)size, offset, journal->path.text, error);
+}
+
+// Records are of no use unless the state and the names in the output's folder survive a power cut
+// too. Those are synced only here, so that a run too short to journal pays for neither.
+static bool open_for_appending(Journal *journal, Error *error) {
+    if (!disk_sync_path(partial_state(journal->output).text, error) ||
+        !disk_sync_path(path_folder(journal->output).text, error))
+        return false;
+    journal->file = disk_open(journal->path.text, O_WRONLY, error);
+    if (journal->file < 0)
+        return false;
+    journal->end = lseek(journal->file, 0, SEEK_END);
+    if (journal->end < 0)
+        return posix_fail_write(journal->path.text, errno, error);
+    JournalRecord header = records_header(&journal->key);
+    return journal->end > 0 || append(journal, header.bytes, header.size, error);
+}
+
+static bool sync_array(Journal *journal, Error *error) {
+    return journal->sync.call(journal->sync.context, error);
+}
+
+static bool store_records(Journal *journal, const WaitingRecords *records, Error *error) {
+    return sync_array(journal, error) &&
+           (journal->file >= 0 || open_for_appending(journal, error)) &&
+           append(journal, records->bytes, records->size, error) &&
+           disk_sync(journal->file, journal->path.text, error);
+}
+
+static bool store_waiting(Journal *journal, Error *error) {
+    pthread_mutex_lock(&journal->lock);
+    WaitingRecords records = journal->waiting;
+    journal->waiting = (WaitingRecords){0};
+    pthread_mutex_unlock(&journal->lock);
+    bool ok = records.size == 0 || store_records(journal, &records, error);
+    free(records.bytes);
+    return ok;
+}
+
+// Runs `store` while no other thread does, and keeps its failure for all later calls.
+static bool store_alone(Journal *journal, bool (*store)(Journal *, Error *), Error *error) {
+    Error failure = {0};
+    pthread_mutex_lock(&journal->storing);
+    if (check_no_failure(journal, &failure) && !store(journal, &failure)) {
+        pthread_mutex_lock(&journal->lock);
+        journal->failure = failure;
+        pthread_mutex_unlock(&journal->lock);
+    }
+    pthread_mutex_unlock(&journal->storing);
+    return check_no_failure(journal, error);
+}
+
+bool journal_flush(Journal *journal, Error *error) {
+    return store_alone(journal, store_waiting, error);
+}
+
+bool journal_sync_array(Journal *journal, Error *error) {
+    periodic_stop(&journal->periodic);
+    return store_alone(journal, sync_array, error);
+}
+
+static bool flush_in_background(void *journal) {
+    Error kept_by_journal = {0};
+    return journal_flush(journal, &kept_by_journal);
+}
+
+double journal_period(void) {
+    const char *setting = getenv("VOLPROC_JOURNAL_SECONDS");
+    double seconds = setting ? strtod(setting, NULL) : 0;
+    return seconds > 0 ? fmax(LEAST_SECONDS, fmin(seconds, MOST_SECONDS)) : JOURNAL_SECONDS;
+}
+
+Journal *journal_open(const JournalledArray *array, int64_t rank, ArraySync sync, Error *error) {
+    Journal *journal = memory_new(1, sizeof *journal, error);
+    if (!journal)
+        return NULL;
+    *journal = (Journal){.output = array->output,
+                         .path = partial_journal(array->output, array->number, rank),
+                         .key = make_key(array, rank),
+                         .sync = sync,
+                         .lock = PTHREAD_MUTEX_INITIALIZER,
+                         .storing = PTHREAD_MUTEX_INITIALIZER,
+                         .file = -1};
+    if (!sync.in_background ||
+        periodic_start(&journal->periodic, journal_period(), flush_in_background, journal, error))
+        return journal;
+    free(journal);
+    return NULL;
+}
+
+void journal_close(Journal *journal) {
+    if (!journal)
+        return;
+    periodic_stop(&journal->periodic);
+    if (journal->file >= 0)
+        (void)close(journal->file); // Every append was synced, so closing cannot lose one.
+    free(journal->waiting.bytes);
+    free(journal);
 }

@@ -85,7 +85,7 @@ static bool is_abandoned(Lock *lock, const char *path) {
 }
 
 bool lock_take(Lock *lock, const char *output, Error *error) {
-    Path path = piece_state(output);
+    Path path = partial_state(output);
     bool is_new = false;
     double end = clock_seconds() + PATIENCE_SECONDS;
     Attempt attempt;
@@ -106,7 +106,7 @@ bool lock_take(Lock *lock, const char *output, Error *error) {
 }
 
 bool lock_join(Lock *lock, const char *output, Error *error) {
-    Path path = piece_state(output);
+    Path path = partial_state(output);
     posix_refresh_name(path.text);
     lock->file = open(path.text, O_RDONLY | O_CLOEXEC);
     if (lock->file < 0)
@@ -119,7 +119,7 @@ bool lock_join(Lock *lock, const char *output, Error *error) {
 }
 
 bool lock_is_held(const Lock *lock, const char *output, Error *error) {
-    return still_has_name(lock->file, piece_state(output).text, error);
+    return still_has_name(lock->file, partial_state(output).text, error);
 }
 
 void lock_release(Lock *lock) {

@@ -10,46 +10,52 @@
 #include <string.h>
 #include <unistd.h>
 
-Path piece_data(const char *output) {
+Path partial_data(const char *output) {
     return path_printf("%s.partial", output);
 }
 
-Path piece_state(const char *output) {
+Path partial_state(const char *output) {
     return path_printf("%s.partial.state", output);
 }
 
-Path piece_head(const char *output) {
+Path partial_head(const char *output) {
     return path_printf("%s.partial.head", output);
 }
 
-Path piece_spool(const char *output, int64_t rank) {
+Path partial_spool(const char *output, int64_t rank) {
     return path_printf("%s.partial.spool.%" PRId64, output, rank);
 }
 
-Path piece_note(const char *output, int64_t number) {
+Path partial_note(const char *output, int64_t number) {
     return path_printf("%s.partial.note.%" PRId64, output, number);
 }
 
-Path piece_draft(const char *output) {
+Path partial_draft(const char *output) {
     return path_printf("%s.partial.note.new", output);
 }
 
-Path piece_link(const char *output, const State *state) {
+Path partial_link(const char *output, const State *state) {
     return path_printf("%s/.volproc-%016" PRIx64, path_folder(output).text, state->run);
 }
 
-Path piece_journal(const char *output, int64_t array, int64_t rank) {
+Path partial_journal(const char *output, int64_t array, int64_t rank) {
     if (array == ARRAY_OUTPUT)
         return path_printf("%s.partial.journal.%" PRId64, output, rank);
     return path_printf("%s.partial.scratch.%" PRId64 ".journal.%" PRId64, output, array, rank);
 }
 
 // The run's number keeps apart outputs of one name that share a scratch folder.
-Path piece_scratch(const char *output, const State *state, int64_t number) {
+Path partial_scratch(const char *output, const State *state, int64_t number) {
     if (!state->scratch_folder.text[0])
         return path_printf("%s.partial.scratch.%" PRId64, output, number);
     return path_printf("%s/%s.partial.%016" PRIx64 ".scratch.%" PRId64, state->scratch_folder.text,
                        basename(output), state->run, number);
+}
+
+bool partial_exists(const char *output) {
+    Path state = partial_state(output);
+    posix_refresh_name(state.text);
+    return access(state.text, F_OK) == 0;
 }
 
 // When in doubt, there is something.
@@ -63,13 +69,13 @@ static bool holds_bytes(const char *path) {
     return holds;
 }
 
-bool pieces_hold_work(const char *output, const State *state) {
+bool partial_holds_work(const char *output, const State *state) {
     for (int64_t array = ARRAY_OUTPUT; array < state->scratches; array++)
         for (int64_t rank = 0; rank < state->ranks; rank++)
-            if (holds_bytes(piece_journal(output, array, rank).text))
+            if (holds_bytes(partial_journal(output, array, rank).text))
                 return true;
     for (int64_t number = 0; number < state->notes; number++)
-        if (holds_bytes(piece_note(output, number).text))
+        if (holds_bytes(partial_note(output, number).text))
             return true;
     return false;
 }
@@ -84,20 +90,20 @@ static bool remove_each(Path (*piece)(const char *, int64_t), const char *output
 
 static bool remove_journals(const char *output, const State *state, int64_t array, Error *error) {
     for (int64_t rank = 0; rank < state->ranks; rank++)
-        if (!disk_remove(piece_journal(output, array, rank).text, error))
+        if (!disk_remove(partial_journal(output, array, rank).text, error))
             return false;
     return true;
 }
 
-bool pieces_remove_spools(const char *output, const State *state, Error *error) {
-    return remove_each(piece_spool, output, state->ranks, error);
+bool partial_remove_spools(const char *output, const State *state, Error *error) {
+    return remove_each(partial_spool, output, state->ranks, error);
 }
 
 // Here and below, a journal goes before the bytes that it vouches for.
-bool pieces_remove_scratch(const char *output, const State *state, Error *error) {
+bool partial_remove_scratch(const char *output, const State *state, Error *error) {
     for (int64_t number = 0; number < state->scratches; number++)
         if (!remove_journals(output, state, number, error) ||
-            !disk_remove(piece_scratch(output, state, number).text, error))
+            !disk_remove(partial_scratch(output, state, number).text, error))
             return false;
     return true;
 }
@@ -109,7 +115,7 @@ static bool is_numbered_piece(const char *entry, const char *name) {
                    FNM_EXTMATCH) == 0;
 }
 
-bool pieces_sweep(const char *output, Error *error) {
+bool partial_sweep(const char *output, Error *error) {
     Path folder = path_folder(output);
     DIR *listing = opendir(folder.text);
     if (!listing) // No run would mistake them for its own.
@@ -122,13 +128,13 @@ bool pieces_sweep(const char *output, Error *error) {
     return ok;
 }
 
-bool pieces_remove(const char *output, const State *state, Error *error) {
+bool partial_remove(const char *output, const State *state, Error *error) {
     return remove_journals(output, state, ARRAY_OUTPUT, error) &&
-           pieces_remove_scratch(output, state, error) &&
-           remove_each(piece_note, output, state->notes, error) &&
-           disk_remove(piece_draft(output).text, error) &&
-           pieces_remove_spools(output, state, error) &&
-           disk_remove(piece_link(output, state).text, error) &&
-           disk_remove(piece_head(output).text, error) &&
-           disk_remove(piece_data(output).text, error);
+           partial_remove_scratch(output, state, error) &&
+           remove_each(partial_note, output, state->notes, error) &&
+           disk_remove(partial_draft(output).text, error) &&
+           partial_remove_spools(output, state, error) &&
+           disk_remove(partial_link(output, state).text, error) &&
+           disk_remove(partial_head(output).text, error) &&
+           disk_remove(partial_data(output).text, error);
 }

@@ -106,6 +106,10 @@ bool state_save(int file, const char *path, const State *state, Error *error) {
     return posix_write(file, bytes, (int64_t)(FIXED_BYTES + length + WORD), 0, path, error);
 }
 
+uint64_t state_widen_fingerprint(uint64_t input_fingerprint) {
+    return hash_word(input_fingerprint, DTYPE_F64);
+}
+
 bool state_refuse_format(const char *path, uint64_t format, Error *error) {
     return error_refuse(error,
                         "'%s' is in journal format %" PRIu64 ", and this volproc knows format %d; "

@@ -1,32 +1,30 @@
 #include "io/resume/token.h"
 
+#include "core/random.h"
+#include "io/file/disk.h"
 #include "io/file/transfer.h"
 #include "io/resume/words.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <sys/random.h>
 
-bool token_create(Array *array, Error *error) {
-    if (getrandom(&array->token, WORD, 0) != WORD)
-        return error_fail(error, "cannot draw a random number: %s", strerror(errno));
-    array->token |= 1;
+bool token_create(const char *path, int64_t voxel_bytes, uint64_t *token, Error *error) {
+    if (!random_word(token, error))
+        return false;
+    *token |= 1;
     char word[WORD];
-    word_put(word, 0, array->token);
-    const char *path = array->path.text;
+    word_put(word, 0, *token);
     int file = disk_open(path, O_WRONLY | O_CREAT, error);
-    bool ok = file >= 0 && posix_write(file, word, WORD, array_bytes(array), path, error);
+    bool ok = file >= 0 && posix_write(file, word, WORD, voxel_bytes, path, error);
     return disk_close(file, ok, path, error);
 }
 
-bool token_read(const Array *array, uint64_t *token, Error *error) {
-    const char *path = array->path.text;
+bool token_read(const char *path, int64_t voxel_bytes, uint64_t *token, Error *error) {
     *token = 0;
-    if (disk_size(path, error) != array_bytes(array) + WORD)
+    if (disk_size(path, error) != voxel_bytes + WORD)
         return error->status == STATUS_DONE;
     char word[WORD];
     int file = disk_open(path, O_RDONLY, error);
-    bool ok = file >= 0 && posix_read(file, word, WORD, array_bytes(array), path, error);
+    bool ok = file >= 0 && posix_read(file, word, WORD, voxel_bytes, path, error);
     if (ok)
         *token = word_get(word, 0);
     return disk_close(file, ok, path, error);

@@ -1,6 +1,6 @@
 // The journal and the state, which a crash may leave in any condition. Each input is parsed as it
 // is, and again with its checksums made right, or no mutation would reach the checks behind them.
-#include "io/resume/journal.h"
+#include "io/resume/records.h"
 #include "io/resume/state.h"
 #include "io/resume/words.h"
 
@@ -15,31 +15,31 @@ static void require(bool holds) {
 }
 
 static void check_journal(const void *bytes, size_t size) {
-    Journalled progress = {0};
+    StoredWork work = {0};
     Error error = {0};
     size_t valid = 0;
-    (void)journal_parse(&KEY, bytes, size, &progress, &valid, &error);
-    journalled_coalesce(&progress);
+    (void)records_parse(&KEY, bytes, size, &work, &valid, &error);
+    stored_work_coalesce(&work);
     int64_t voxels = 0;
-    for (size_t i = 0; i < progress.box_count; i++) {
-        Box inside = box_intersect(&progress.boxes[i], &KEY.whole);
-        require(memcmp(&inside, &progress.boxes[i], sizeof inside) == 0);
+    for (size_t i = 0; i < work.box_count; i++) {
+        Box inside = box_intersect(&work.boxes[i], &KEY.whole);
+        require(memcmp(&inside, &work.boxes[i], sizeof inside) == 0);
         voxels += box_voxels(&inside);
     }
-    require(valid <= size && voxels == progress.voxels && voxels <= box_voxels(&KEY.whole));
-    for (size_t i = 0; i < progress.chunk_count; i++) {
-        const ChunkPlace *place = &progress.chunks[i];
+    require(valid <= size && voxels == work.voxels && voxels <= box_voxels(&KEY.whole));
+    for (size_t i = 0; i < work.chunk_count; i++) {
+        const ChunkPlace *place = &work.chunks[i];
         require(place->number >= 0 && place->number < KEY.chunk_count && place->home >= 0 &&
                 place->home <= KEY.rank + 1 && place->offset + place->bytes > 0);
     }
-    journalled_free(&progress);
+    stored_work_free(&work);
 }
 
 // Each 15 bytes make a record: small numbers, or else ones at the ends of the range.
 static void check_sealed_journal(const uint8_t *data, size_t size) {
     enum { FIELDS = 15, MOST_RECORDS = 64 };
-    unsigned char bytes[(1 + MOST_RECORDS) * sizeof(Record)];
-    Record record = journal_header(&KEY);
+    unsigned char bytes[(1 + MOST_RECORDS) * sizeof(JournalRecord)];
+    JournalRecord record = records_header(&KEY);
     memcpy(bytes, record.bytes, record.size);
     size_t used = record.size;
     for (size_t i = 0; i < size / FIELDS && i < MOST_RECORDS; i++, data += FIELDS) {
@@ -50,8 +50,8 @@ static void check_sealed_journal(const uint8_t *data, size_t size) {
         memcpy(box.start, value + 1, sizeof box.start);
         memcpy(box.count, value + 1 + AXES, sizeof box.count);
         record = data[0] & 1
-                     ? journal_box(&KEY, &box, &(Losses){value[13], value[14]})
-                     : journal_chunk(&KEY, &(ChunkPlace){value[1], value[2], value[3], value[4]});
+                     ? records_box(&KEY, &box, &(Losses){value[13], value[14]})
+                     : records_chunk(&KEY, &(ChunkPlace){value[1], value[2], value[3], value[4]});
         memcpy(bytes + used, record.bytes, record.size);
         used += record.size;
     }

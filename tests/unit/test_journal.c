@@ -1,5 +1,5 @@
 #include "io/array/write/method.h"
-#include "io/resume/journal.h"
+#include "io/resume/records.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -16,7 +16,7 @@ typedef struct {
     size_t size;
 } Journal;
 
-static size_t add(Journal *journal, Record record) {
+static size_t add(Journal *journal, JournalRecord record) {
     memcpy(journal->bytes + journal->size, record.bytes, record.size);
     return journal->size += record.size;
 }
@@ -25,18 +25,18 @@ static Box rows(int64_t z, int64_t y, int64_t count) {
     return (Box){{0, 0, 0, z, y, 0}, {1, 1, 1, 1, count, 8}};
 }
 
-static Record box_record(Box box) {
-    return journal_box(&KEY, &box, &(Losses){2, 3});
+static JournalRecord box_record(Box box) {
+    return records_box(&KEY, &box, &(Losses){2, 3});
 }
 
-static Record chunk_record(int64_t number, int64_t home, int64_t offset, int64_t bytes) {
-    return journal_chunk(&KEY, &(ChunkPlace){number, home, offset, bytes});
+static JournalRecord chunk_record(int64_t number, int64_t home, int64_t offset, int64_t bytes) {
+    return records_chunk(&KEY, &(ChunkPlace){number, home, offset, bytes});
 }
 
 // A header, then a chunk and a box twice over. `ends` gets where each of the five ends.
 static Journal sample(size_t ends[5]) {
     Journal journal = {0};
-    ends[0] = add(&journal, journal_header(&KEY));
+    ends[0] = add(&journal, records_header(&KEY));
     for (int i = 0; i < 2; i++) {
         ends[1 + 2 * i] = add(&journal, chunk_record(i, 2, 100 + i, 50));
         ends[2 + 2 * i] = add(&journal, box_record(rows(i, 0, 6)));
@@ -46,11 +46,11 @@ static Journal sample(size_t ends[5]) {
 
 // The number of records that count.
 static size_t parse(const JournalKey *key, const Journal *journal, size_t *valid) {
-    Journalled progress = {0};
+    StoredWork work = {0};
     Error error = {0};
-    assert_true(journal_parse(key, journal->bytes, journal->size, &progress, valid, &error));
-    size_t count = progress.box_count + progress.chunk_count;
-    journalled_free(&progress);
+    assert_true(records_parse(key, journal->bytes, journal->size, &work, valid, &error));
+    size_t count = work.box_count + work.chunk_count;
+    stored_work_free(&work);
     return count;
 }
 
@@ -58,18 +58,18 @@ static void records_come_back(void **state) {
     (void)state;
     size_t ends[5], valid = 0;
     Journal journal = sample(ends);
-    Journalled progress = {0};
+    StoredWork work = {0};
     Error error = {0};
-    assert_true(journal_parse(&KEY, journal.bytes, journal.size, &progress, &valid, &error));
+    assert_true(records_parse(&KEY, journal.bytes, journal.size, &work, &valid, &error));
     Box box = rows(1, 0, 6);
     ChunkPlace place = {1, 2, 101, 50};
     assert_int_equal(valid, journal.size);
-    assert_int_equal(progress.voxels, 96);
-    assert_int_equal(progress.losses.saturated, 4);
-    assert_int_equal(progress.losses.non_finite, 6);
-    assert_memory_equal(&progress.boxes[1], &box, sizeof box);
-    assert_memory_equal(&progress.chunks[1], &place, sizeof place);
-    journalled_free(&progress);
+    assert_int_equal(work.voxels, 96);
+    assert_int_equal(work.losses.saturated, 4);
+    assert_int_equal(work.losses.non_finite, 6);
+    assert_memory_equal(&work.boxes[1], &box, sizeof box);
+    assert_memory_equal(&work.chunks[1], &place, sizeof place);
+    stored_work_free(&work);
 }
 
 static void a_cut_or_a_flipped_bit_keeps_just_the_records_before_it(void **state) {
@@ -95,13 +95,13 @@ static void another_runs_journal_holds_nothing(void **state) {
     other.identity++;
     assert_int_equal(parse(&other, &journal, &valid), 0);
     assert_int_equal(valid, 0);
-    memcpy(journal.bytes, journal_header(&other).bytes, ends[0]);
+    memcpy(journal.bytes, records_header(&other).bytes, ends[0]);
     assert_int_equal(parse(&other, &journal, &valid), 0);
 }
 
 static void impossible_records_end_the_journal(void **state) {
     (void)state;
-    const Record impossible[] = {
+    const JournalRecord impossible[] = {
         box_record(rows(4, 0, 1)), box_record(rows(-1, 0, 1)), box_record(rows(0, 1, 6)),
         box_record(rows(0, 0, 0)), box_record(KEY.whole),      chunk_record(4, 0, 0, 1),
         chunk_record(0, 3, 0, 1),  chunk_record(0, 0, -1, 1),  chunk_record(0, 0, 0, 0)};
@@ -129,13 +129,13 @@ static void a_torn_header_is_an_empty_journal(void **state) {
 static void boxes_join_only_into_boxes(void **state) {
     (void)state;
     Box boxes[] = {rows(1, 3, 3), rows(3, 0, 6), rows(0, 0, 6), rows(1, 0, 3), rows(2, 0, 5)};
-    Journalled progress = {.boxes = boxes, .box_count = COUNT_OF(boxes)};
-    journalled_coalesce(&progress);
+    StoredWork work = {.boxes = boxes, .box_count = COUNT_OF(boxes)};
+    stored_work_coalesce(&work);
     int64_t voxels_from_slice[4] = {0};
-    for (size_t i = 0; i < progress.box_count; i++)
+    for (size_t i = 0; i < work.box_count; i++)
         voxels_from_slice[boxes[i].start[3]] += box_voxels(&boxes[i]);
     const int64_t expected[4] = {96, 0, 40, 48};
-    assert_int_equal(progress.box_count, 3);
+    assert_int_equal(work.box_count, 3);
     assert_memory_equal(voxels_from_slice, expected, sizeof expected);
 }
 

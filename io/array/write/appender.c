@@ -19,7 +19,7 @@ static const int64_t WINDOW_BYTES = INT64_C(16) << 30;
 // from chunk to chunk. The last to leave frees this.
 typedef struct {
     const Appender *appender;
-    Recorder *recorder;
+    Journal *journal;
     View block;
     TaskGroup *group;
     Mapping *mapping;
@@ -84,7 +84,7 @@ static bool append_chunk(const BlockAppend *append, Encoder *encoder, int64_t in
     if (!store_bytes(append, bytes, &place, error))
         return false;
     pool_account(array->workers->pool, append->group, place.bytes, 0);
-    return recorder_add_chunk(append->recorder, &place, error);
+    return journal_add_chunk(append->journal, &place, error);
 }
 
 static void leave(BlockAppend *append) {
@@ -133,8 +133,8 @@ static int64_t count_lanes(const Array *array, int64_t chunks) {
     return max_i64(1, min_i64(min_i64(chunks, pool_threads(array->workers->pool)), affordable));
 }
 
-bool appender_start(const Appender *appender, Recorder *recorder, const View *block,
-                    TaskGroup *group, Error *error) {
+bool appender_start(const Appender *appender, Journal *journal, const View *block, TaskGroup *group,
+                    Error *error) {
     const Array *array = appender->array;
     BlockAppend *append = memory_new(1, sizeof *append, error);
     if (!append)
@@ -143,7 +143,7 @@ bool appender_start(const Appender *appender, Recorder *recorder, const View *bl
     if (array->method == METHOD_MAPPED)
         reach = min_i64(WINDOW_BYTES, array_chunk_count(array) * encoder_bound(array));
     *append = (BlockAppend){.appender = appender,
-                            .recorder = recorder,
+                            .journal = journal,
                             .block = *block,
                             .group = group,
                             .mapping = mapping_open(array->file, start, start + reach, 1, error),

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/view.h"
-#include "io/resume/recorder.h"
+#include "io/array/write/array.h"
 
 #include <stdatomic.h>
 
@@ -18,5 +18,5 @@ bool appender_open(Appender *appender, const Array *array, int64_t end, Error *e
 // Accepts an appender that is not open.
 void appender_close(Appender *appender);
 
-bool appender_start(const Appender *appender, Recorder *recorder, const View *block,
-                    TaskGroup *group, Error *error);
+bool appender_start(const Appender *appender, Journal *journal, const View *block, TaskGroup *group,
+                    Error *error);

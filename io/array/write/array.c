@@ -1,8 +1,7 @@
 #include "io/array/write/array.h"
 
+#include "core/hash.h"
 #include "io/formats/hdf5/util.h"
-#include "io/resume/partial_files.h"
-#include "io/resume/words.h"
 
 int64_t array_bytes(const Array *array) {
     return extent_voxels(array->shape.length) * dtype_size(array->type);
@@ -42,10 +41,12 @@ uint64_t array_layout(const Array *array) {
     return hash_word(hash_word(hash, storage->compression), storage->shuffle);
 }
 
-JournalKey array_journal_key(const Array *array, int64_t rank) {
-    uint64_t identity = hash_word(array_layout(array), array->state->run);
-    identity = hash_word(hash_word(identity, (uint64_t)array->number), (uint64_t)rank);
-    if (array->number != ARRAY_OUTPUT)
-        identity = hash_release(hash_word(identity, array->token));
-    return (JournalKey){identity, rank, shape_box(&array->shape), array_chunk_count(array)};
+JournalledArray array_journalled(const Array *array) {
+    return (JournalledArray){.output = array->output,
+                             .state = array->state,
+                             .number = array->number,
+                             .layout = array_layout(array),
+                             .token = array->token,
+                             .whole = shape_box(&array->shape),
+                             .chunk_count = array_chunk_count(array)};
 }

@@ -43,4 +43,4 @@ bool array_appends(const Array *array);
 // Tells one shape, type and storage from another.
 uint64_t array_layout(const Array *array);
 
-JournalKey array_journal_key(const Array *array, int64_t rank);
+JournalledArray array_journalled(const Array *array);

@@ -5,7 +5,6 @@
 #include "io/formats/hdf5/write/audit.h"
 #include "io/formats/hdf5/write/driver.h"
 #include "io/resume/partial_files.h"
-#include "io/resume/replay.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -18,7 +17,8 @@ typedef struct {
     const Array *array;
     Path path;
     int file;
-    Replay replay;   // The other ranks have only its ends.
+    StoredWork work; // On rank 0 only.
+    int64_t *ends;   // By a chunk's home: where the last chunk there ends.
     int64_t *starts; // By a chunk's home: where that goes in the file.
     int64_t end;
 } Assembly;
@@ -75,15 +75,16 @@ static bool prepare(Assembly *assembly, Error *error) {
     assembly->starts = memory_new(homes, sizeof *assembly->starts, error);
     if (assembly->file < 0 || !assembly->starts)
         return false;
-    if (array->ranks->rank == 0)
-        return replay_read(&assembly->replay, array, error);
-    assembly->replay.ends = memory_new(homes, sizeof *assembly->replay.ends, error);
-    return assembly->replay.ends != NULL;
+    JournalledArray journalled = array_journalled(array);
+    if (array->ranks->rank == 0 && !journal_read_all(&journalled, &assembly->work, error))
+        return false;
+    assembly->ends = stored_work_ends(&assembly->work, array->state->ranks, error);
+    return assembly->ends != NULL;
 }
 
 static void lay_out(Assembly *assembly) {
     const Array *array = assembly->array;
-    int64_t *ends = assembly->replay.ends;
+    int64_t *ends = assembly->ends;
     mpi_check(MPI_Bcast(ends, (int)array->state->ranks + 1, MPI_INT64_T, 0, array->ranks->comm),
               "laying out the output");
     assembly->end = max_i64(ends[0], array->offset);
@@ -100,8 +101,8 @@ static bool gather_spools(const Assembly *assembly, int64_t *copied, Error *erro
     int64_t total = 0;
     for (int64_t rank = array->ranks->rank; rank < array->state->ranks;
          rank += array->ranks->size) {
-        int64_t bytes = assembly->replay.ends[rank + 1];
-        if (bytes > 0 && !copy_piece(assembly, piece_spool(array->output, rank).text, bytes,
+        int64_t bytes = assembly->ends[rank + 1];
+        if (bytes > 0 && !copy_piece(assembly, partial_spool(array->output, rank).text, bytes,
                                      assembly->starts[rank + 1], error))
             return false;
         total += bytes;
@@ -116,7 +117,7 @@ static int compare_places(const void *first, const void *second) {
 }
 
 // A chunk whose block was cut short by a kill is there twice, with the same values.
-static bool sort_chunks(const Array *array, Journalled *progress, int64_t *largest, Error *error) {
+static bool sort_chunks(const Array *array, StoredWork *progress, int64_t *largest, Error *error) {
     if (progress->chunk_count > 1)
         qsort(progress->chunks, progress->chunk_count, sizeof(ChunkPlace), compare_places);
     size_t kept = 0;
@@ -135,7 +136,7 @@ static bool sort_chunks(const Array *array, Journalled *progress, int64_t *large
 
 static bool adopt_chunks(const Assembly *assembly, Driver *driver, hid_t dataset, void *spare,
                          Error *error) {
-    const Journalled *progress = &assembly->replay.progress;
+    const StoredWork *progress = &assembly->work;
     for (size_t i = 0; i < progress->chunk_count; i++) {
         const ChunkPlace *place = &progress->chunks[i];
         hsize_t corner[AXES];
@@ -161,12 +162,12 @@ static bool write_index(const Assembly *assembly, const char *name, void *spare,
 
 static bool finish_file(Assembly *assembly, const char *dataset, Error *error) {
     const Array *array = assembly->array;
-    Journalled *progress = &assembly->replay.progress;
+    StoredWork *progress = &assembly->work;
     for (size_t i = 0; i < progress->chunk_count; i++) // The spools are in the file now.
         progress->chunks[i].offset += assembly->starts[progress->chunks[i].home];
     int64_t largest = 0;
     if (!sort_chunks(array, progress, &largest, error) ||
-        !copy_piece(assembly, piece_head(array->output).text, array->offset, 0, error))
+        !copy_piece(assembly, partial_head(array->output).text, array->offset, 0, error))
         return false;
     void *spare = memory_new((size_t)largest, 1, error);
     bool ok = spare && write_index(assembly, dataset, spare, error) &&
@@ -185,7 +186,7 @@ static bool reopen(Assembly *assembly, Error *error) {
 
 bool assembly_run(const Array *array, const char *dataset, int64_t *copied, Error *error) {
     const Ranks *ranks = array->ranks;
-    Assembly assembly = {.array = array, .path = piece_data(array->output)};
+    Assembly assembly = {.array = array, .path = partial_data(array->output)};
     bool ok = ranks_agree(ranks, prepare(&assembly, error), error);
     if (ok)
         lay_out(&assembly);
@@ -193,7 +194,8 @@ bool assembly_run(const Array *array, const char *dataset, int64_t *copied, Erro
     if (ok && ranks->rank == 0)
         ok = reopen(&assembly, error) && finish_file(&assembly, dataset, error);
     ok = disk_close(assembly.file, ok, assembly.path.text, error);
-    replay_free(&assembly.replay);
+    stored_work_free(&assembly.work);
+    free(assembly.ends);
     free(assembly.starts);
     return ranks_agree(ranks, ok, error);
 }

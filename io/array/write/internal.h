@@ -13,7 +13,7 @@ struct Writer {
     Box *resumed_boxes;
     int64_t recorded_voxels; // By this rank, in this run.
     bool is_writing;         // On all ranks: what is recorded can still be synced and journalled.
-    Recorder *recorder;      // NULL where nothing is journalled.
+    Journal *journal;        // NULL where nothing is journalled.
     Allocator allocator;
 
     // Of the output only.

@@ -44,30 +44,38 @@ static bool share_preparation(Writer *writer, Error *error) {
 
 static bool open_file(Array *array, Error *error) {
     if (array->method == METHOD_SPOOLED)
-        array->path = piece_spool(array->output, array->ranks->rank);
+        array->path = partial_spool(array->output, array->ranks->rank);
     if (!disk_refresh(array->path.text, error))
         return false;
     array->file = open(array->path.text, O_RDWR | O_CLOEXEC);
     if (array->file < 0 && errno != ENOENT)
         return posix_fail_write(array->path.text, errno, error);
     uint64_t token = 0;
-    if (array->number != ARRAY_OUTPUT && !token_read(array, &token, error))
+    if (array->number != ARRAY_OUTPUT &&
+        !token_read(array->path.text, array_bytes(array), &token, error))
         return false;
     return (array->file >= 0 && token == array->token) ||
            error_refuse(error, "not every rank sees '%s'; use a folder that all nodes share",
                         array->path.text);
 }
 
+static bool sync_file(const void *context, Error *error) {
+    const Array *array = context;
+    return disk_sync(array->file, array->path.text, error);
+}
+
 static bool start_helpers(Writer *writer, Error *error) {
     Array *array = &writer->array;
     if (array->method == METHOD_COLLECTIVE && array->storage.chunked)
         return true;
-    writer->recorder = recorder_open(array, error);
+    JournalledArray journalled = array_journalled(array);
+    ArraySync sync = {sync_file, array, .in_background = array->method != METHOD_COLLECTIVE};
+    writer->journal = journal_open(&journalled, array->ranks->rank, sync, error);
     bool maps = array->method == METHOD_MAPPED;
     if (maps)
         array->huge = huge_open(array->file, array->offset + array_bytes(array));
     bool allocates = maps && !array->storage.chunked && !array->huge && array->ranks->rank == 0;
-    return writer->recorder && (!allocates || allocator_start(&writer->allocator, array, error));
+    return writer->journal && (!allocates || allocator_start(&writer->allocator, array, error));
 }
 
 // Collective.
@@ -111,8 +119,7 @@ static bool prepare_finished(Writer *output, Error *error) {
 
 static bool prepare_output(Writer *output, Error *error) {
     const Array *array = &output->array;
-    if (!hints_check(&output->spec, error) ||
-        !claim_take(&output->claim, array_layout(array), array->ranks->size, error))
+    if (!hints_check(&output->spec, error) || !claim_take(&output->claim, output->warnings, error))
         return false;
     if (output->spec.io == IO_COLLECTIVE && array->storage.compression != COMPRESSION_NONE)
         warnings_add(output->warnings, "compressed output does not go through MPI-IO: with io = "
@@ -141,13 +148,19 @@ Writer *writer_open(const WriterSpec *spec, const Ranks *ranks, const Workers *w
                    .storage = spec->storage,
                    .ranks = ranks,
                    .workers = workers,
-                   .path = piece_data(spec->file)};
+                   .path = partial_data(spec->file)};
     Writer *output = writer_new(&array, error);
     if (!output)
         return NULL;
     output->spec = *spec;
     output->warnings = warnings;
-    output->claim.spec = &output->spec;
+    output->claim = claim_new(&(ClaimSpec){.output = spec->file,
+                                           .overwrite = spec->overwrite,
+                                           .scratch_folder = spec->scratch_folder,
+                                           .job_fingerprint = spec->job_fingerprint,
+                                           .input_fingerprint = spec->input_fingerprint,
+                                           .layout = array_layout(&array),
+                                           .ranks = ranks->size});
     output->array.state = &output->claim.state;
     if (open_output(output, error))
         return output;
@@ -164,7 +177,7 @@ Writer *writer_open_scratch(Writer *output, int number, const Shape *shape, DTyp
     array.shape = *shape;
     array.type = type;
     array.storage = (Storage){.chunk = {1, 1, 1, 1, 1, 1}};
-    array.path = piece_scratch(array.output, state, number);
+    array.path = partial_scratch(array.output, state, number);
     state->scratches = max_i64(state->scratches, number + 1);
     Writer *scratch = writer_new(&array, error);
     if (!scratch)
@@ -186,7 +199,7 @@ void writer_close(Writer *writer) {
     allocator_stop(&writer->allocator);
     if (writer->is_writing)
         (void)writer_flush(writer, &ignored);
-    recorder_close(writer->recorder);
+    journal_close(writer->journal);
     appender_close(&writer->appender);
     huge_close(writer->array.huge);
     (void)collective_close(&writer->collective, &ignored);

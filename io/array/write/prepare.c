@@ -5,8 +5,10 @@
 #include "io/file/stripes.h"
 #include "io/formats/hdf5/write/header.h"
 #include "io/resume/partial_files.h"
-#include "io/resume/replay.h"
 #include "io/resume/token.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 static bool is_output(const Array *array) {
     return array->number == ARRAY_OUTPUT;
@@ -24,7 +26,7 @@ static Method choose_method(const Array *array, IoMode io, bool continued) {
 
 // What the array still needs of its disk, if it does not compress.
 static int64_t bytes_needed(const Writer *writer, const Writer *output,
-                            const Journalled *progress) {
+                            const StoredWork *progress) {
     const Array *array = &writer->array;
     int64_t needed = array_bytes(array);
     if (array->storage.chunked)
@@ -34,14 +36,14 @@ static int64_t bytes_needed(const Writer *writer, const Writer *output,
         needed = disk_unallocated(array->path.text);
     if (array->method == METHOD_SPOOLED) // The commit copies the spools.
         needed += array_chunk_count(array) * array_chunk_bytes(array);
-    Path data = piece_data(array->output);
+    Path data = partial_data(array->output);
     if (!is_output(array) && !output->array.storage.chunked &&
         disk_is_shared_by(path_folder(array->path.text).text, data.text))
         needed += disk_unallocated(data.text);
     return needed;
 }
 
-static bool check_room(const Writer *writer, const Writer *output, const Journalled *progress,
+static bool check_room(const Writer *writer, const Writer *output, const StoredWork *progress,
                        Error *error) {
     const Array *array = &writer->array;
     int64_t needed = bytes_needed(writer, output, progress);
@@ -76,7 +78,7 @@ static bool create_output(Writer *output, Error *error) {
 // Drops chunks that no journal knows, and whatever an unfinished commit added.
 static bool trim_chunks(const Array *array, const int64_t *ends, Error *error) {
     for (int64_t rank = 0; rank < array->state->ranks; rank++) {
-        Path spool = piece_spool(array->output, rank);
+        Path spool = partial_spool(array->output, rank);
         bool is_wanted = array->method == METHOD_SPOOLED || ends[rank + 1] > 0;
         if (is_wanted ? !disk_resize_path(spool.text, ends[rank + 1], error)
                       : !disk_remove(spool.text, error))
@@ -85,44 +87,72 @@ static bool trim_chunks(const Array *array, const int64_t *ends, Error *error) {
     return disk_resize_path(array->path.text, max_i64(ends[0], array->state->offset), error);
 }
 
-static bool begin_again(Writer *writer, Writer *output, Replay *replay, Error *error) {
-    const Array *array = &writer->array;
-    if (is_output(array) ? replay->progress.voxels > 0 : replay->found_bytes > 0)
-        warnings_add(output->warnings, "'%s' has lost voxels that were stored; it is begun again",
-                     array->path.text);
-    if (!replay_forget(replay, array, error) || !disk_remove(array->path.text, error) ||
-        (is_output(array) && !pieces_remove_spools(array->output, array->state, error)) ||
-        !check_room(writer, output, &replay->progress, error))
-        return false;
-    return is_output(array) ? create_output(output, error) : token_create(&writer->array, error);
+// Whether the files still hold all that the journals say is stored.
+static bool files_hold_work(const Array *array, const int64_t *ends, Error *error) {
+    const State *state = array->state;
+    if (!is_output(array))
+        return true; // Otherwise its journals would not have matched its token.
+    int64_t size = disk_size(array->path.text, error);
+    if (!array->storage.chunked)
+        return size == state->bytes;
+    for (int64_t rank = 0; rank < state->ranks; rank++)
+        if (max_i64(0, disk_size(partial_spool(array->output, rank).text, error)) < ends[rank + 1])
+            return false;
+    return size >= ends[0] && disk_size(partial_head(array->output).text, error) == state->offset;
 }
 
-static bool take_up(Writer *writer, Writer *output, Replay *replay, Error *error) {
+static bool begin_again(Writer *writer, Writer *output, StoredWork *work, Error *error) {
     Array *array = &writer->array;
-    if ((!is_output(array) && !token_read(array, &array->token, error)) ||
-        !replay_read(replay, array, error))
+    if (is_output(array) ? work->voxels > 0 : work->journal_bytes > 0)
+        warnings_add(output->warnings, "'%s' has lost voxels that were stored; it is begun again",
+                     array->path.text);
+    stored_work_free(work);
+    JournalledArray journalled = array_journalled(array);
+    if (!journal_clear_all(&journalled, error) || !disk_remove(array->path.text, error) ||
+        (is_output(array) && !partial_remove_spools(array->output, array->state, error)) ||
+        !check_room(writer, output, work, error))
         return false;
-    bool continued = replay->progress.voxels > 0 && replay_is_backed(replay, array, error);
+    return is_output(array)
+               ? create_output(output, error)
+               : token_create(array->path.text, array_bytes(array), &array->token, error);
+}
+
+static bool take_up(Writer *writer, Writer *output, StoredWork *work, int64_t *ends, Error *error) {
+    Array *array = &writer->array;
+    bool continued = work->voxels > 0 && files_hold_work(array, ends, error);
     array->method = choose_method(array, output->spec.io, continued);
-    if (error->status != STATUS_DONE || (!continued && !begin_again(writer, output, replay, error)))
+    if (error->status != STATUS_DONE || (!continued && !begin_again(writer, output, work, error)))
         return false;
+    if (!continued)
+        memset(ends, 0, ((size_t)array->state->ranks + 1) * sizeof *ends);
     array->offset = is_output(array) ? array->state->offset : 0;
-    return (!array_appends(array) || trim_chunks(array, replay->ends, error)) &&
-           (!continued || check_room(writer, output, &replay->progress, error));
+    return (!array_appends(array) || trim_chunks(array, ends, error)) &&
+           (!continued || check_room(writer, output, work, error));
+}
+
+static bool read_journals(Array *array, StoredWork *work, Error *error) {
+    if (!is_output(array) &&
+        !token_read(array->path.text, array_bytes(array), &array->token, error))
+        return false;
+    JournalledArray journalled = array_journalled(array);
+    return journal_read_all(&journalled, work, error);
 }
 
 bool writer_prepare(Writer *writer, Writer *output, Error *error) {
-    Replay replay = {0};
-    bool ok = take_up(writer, output, &replay, error);
+    Array *array = &writer->array;
+    StoredWork work = {0};
+    int64_t *ends = read_journals(array, &work, error)
+                        ? stored_work_ends(&work, array->state->ranks, error)
+                        : NULL;
+    bool ok = ends && take_up(writer, output, &work, ends, error);
     if (ok) {
-        stripes_warn_if_single(writer->array.path.text, array_bytes(&writer->array),
-                               output->warnings);
-        Journalled *progress = &replay.progress;
-        journalled_coalesce(progress);
-        writer->resumed = (Resumed){NULL, (int64_t)progress->box_count, progress->losses};
-        writer->resumed_boxes = progress->boxes;
-        progress->boxes = NULL;
+        stripes_warn_if_single(array->path.text, array_bytes(array), output->warnings);
+        stored_work_coalesce(&work);
+        writer->resumed = (Resumed){NULL, (int64_t)work.box_count, work.losses};
+        writer->resumed_boxes = work.boxes;
+        work.boxes = NULL;
     }
-    replay_free(&replay);
+    stored_work_free(&work);
+    free(ends);
     return ok;
 }

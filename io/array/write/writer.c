@@ -4,23 +4,20 @@
 #include "core/clock.h"
 #include "io/array/write/assembly.h"
 #include "io/array/write/contiguous.h"
-#include "io/file/transfer.h"
+#include "io/resume/notes.h"
 #include "io/resume/partial_files.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 enum { COLLECTIVE_PERIODS = 4 };
 
 bool writer_has_pieces(const char *file) {
-    Path state = piece_state(file);
-    posix_refresh_name(state.text);
-    return access(state.text, F_OK) == 0;
+    return partial_exists(file);
 }
 
 // Every rank waits for such a save, so it comes less often than one in the background.
 double writer_collective_period(void) {
-    return COLLECTIVE_PERIODS * recorder_period();
+    return COLLECTIVE_PERIODS * journal_period();
 }
 
 const char *writer_path(const Writer *writer) {
@@ -61,7 +58,7 @@ bool writer_start(Writer *writer, const View *block, TaskGroup *group, Error *er
     if (!holds_whole_chunks(array, &block->box))
         return error_fail(error, "a block of '%s' splits a chunk; please report this",
                           array->output);
-    return appender_start(&writer->appender, writer->recorder, block, group, error);
+    return appender_start(&writer->appender, writer->journal, block, group, error);
 }
 
 bool writer_write_together(Writer *writer, const View *block, TaskGroup *group, Error *error) {
@@ -69,7 +66,7 @@ bool writer_write_together(Writer *writer, const View *block, TaskGroup *group, 
     double began = clock_seconds();
     if (!collective_write(&writer->collective, bytes > 0 ? block : NULL, error))
         return false;
-    if (writer->recorder &&
+    if (writer->journal &&
         collective_sync_is_due(&writer->collective, writer_collective_period()) &&
         !writer_flush(writer, error))
         return false;
@@ -82,7 +79,7 @@ bool writer_record(Writer *writer, const Box *box, const Losses *losses, Error *
     if (box_voxels(box) == 0)
         return true;
     writer->recorded_voxels += box_voxels(box);
-    return !writer->recorder || recorder_add_box(writer->recorder, box, losses, error);
+    return !writer->journal || journal_add_box(writer->journal, box, losses, error);
 }
 
 // Collective, once all ranks have synced their writes. A node may hold pages of the file from
@@ -97,10 +94,23 @@ bool writer_flush(Writer *writer, Error *error) {
     // After a failed sync a later one may succeed, although the bytes are lost.
     if (writer_is_collective(writer) && !collective_sync(&writer->collective, error))
         return writer->is_writing = false;
-    bool ok = !writer->recorder || recorder_flush(writer->recorder, error);
+    bool ok = !writer->journal || journal_flush(writer->journal, error);
     const Array *array = &writer->array;
     return ranks_agree(array->ranks, ok, error) &&
            (array->number == ARRAY_OUTPUT || refresh_all_nodes(array, array->path.text, error));
+}
+
+bool writer_note_size(const Writer *output, int number, size_t *size, Error *error) {
+    return note_size(&output->claim, output->array.ranks, number, size, error);
+}
+
+bool writer_save_note(Writer *output, int number, const void *note, size_t size, Error *error) {
+    return note_save(&output->claim, output->array.ranks, number, note, size, error);
+}
+
+bool writer_load_note(Writer *output, int number, void *note, size_t size, bool *found,
+                      Error *error) {
+    return note_load(&output->claim, output->array.ranks, number, note, size, found, error);
 }
 
 // Collective. A gap would read as zeros, so it is looked for although no plan should leave one.
@@ -140,7 +150,7 @@ static bool finish_file(Writer *output, int64_t *copied, Error *error) {
     if (array_appends(array))
         return writer_flush(output, error) &&
                assembly_run(array, output->spec.dataset, copied, error);
-    bool ok = recorder_sync(output->recorder, error) && check_still_whole(array, error);
+    bool ok = journal_sync_array(output->journal, error) && check_still_whole(array, error);
     return ranks_agree(array->ranks, ok, error);
 }
 
@@ -152,7 +162,7 @@ bool writer_commit(Writer *output, const Losses *losses, int64_t *bytes_read,
         !ranks_agree(ranks, ranks->rank != 0 || claim_check_held(&output->claim, error), error) ||
         (!output->claim.state.stamp && !finish_file(output, &copied, error)) ||
         // Any node may go on to read the output, for a preview or as a later job's input.
-        !refresh_all_nodes(&output->array, piece_data(output->spec.file).text, error))
+        !refresh_all_nodes(&output->array, partial_data(output->spec.file).text, error))
         return false;
     *bytes_read += copied;
     *bytes_written += copied;

@@ -58,7 +58,7 @@ static bool check_chunks(const Audit *audit, const ChunkPlace *places, Error *er
 
 bool audit_index(const Array *array, int file, const char *dataset, const ChunkPlace *places,
                  void *spare, Error *error) {
-    Audit audit = {array, piece_data(array->output), file, H5I_INVALID_HID, spare};
+    Audit audit = {array, partial_data(array->output), file, H5I_INVALID_HID, spare};
     Error cause = {0};
     hid_t stock = hdf5_open_to_read(audit.path.text, &cause);
     if (stock < 0)

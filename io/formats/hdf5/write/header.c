@@ -125,7 +125,7 @@ static bool create_file(const WriterSpec *spec, const Array *array, const char *
 
 bool header_create(const WriterSpec *spec, const Array *array, int64_t *offset, Warnings *warnings,
                    Error *error) {
-    Path data = piece_data(spec->file), head = piece_head(spec->file);
+    Path data = partial_data(spec->file), head = partial_head(spec->file);
     if (!disk_remove(data.text, error) ||
         (spec->hint_count > 0 && !collective_create_empty(spec, array, error)))
         return false;

@@ -26,7 +26,7 @@ static bool make_link(const char *link, const char *data, Error *error) {
 }
 
 bool mpi_path_open(MpiPath *name, const Array *array, Error *error) {
-    Path data = piece_data(array->output), link = piece_link(array->output, array->state);
+    Path data = partial_data(array->output), link = partial_link(array->output, array->state);
     *name = (MpiPath){.path = data};
     if (strlen(data.text) <= LONGEST_PLAIN_PATH && !strchr(data.text, ':'))
         return true;
