@@ -2,9 +2,12 @@
 
 #include "core/clock.h"
 #include "io/formats/registry.h"
+#include "src/execute/percentiles.h"
 #include "src/execute/pipeline.h"
-#include "src/execute/ranking.h"
+#include "src/steps/number.h"
 
+#include <float.h>
+#include <math.h>
 #include <stdio.h>
 
 typedef struct {
@@ -24,8 +27,8 @@ static Losses sum_losses(const Ranks *ranks, Losses mine, Losses resumed) {
     return (Losses){sums[0] + resumed.saturated, sums[1] + resumed.non_finite};
 }
 
-static bool run_into(Passes *passes, const Pass *pass, Sink sink, const Resumed *resumed,
-                     Error *error) {
+static bool run_into(Passes *passes, const Pass *pass, BlockConsumer consumer,
+                     const Resumed *resumed, Error *error) {
     const PassesSetting *setting = passes->setting;
     char label[256];
     if (setting->label && setting->plan->pass_count > 1)
@@ -38,7 +41,7 @@ static bool run_into(Passes *passes, const Pass *pass, Sink sink, const Resumed 
         .engine = setting->engine,
         .demand = {.graph = passes->graph, .pass = pass, .resources = setting->resources},
         .reader_of_node = passes->reader_of_node,
-        .sink = sink};
+        .consumer = consumer};
     PassSetting pass_setting = {setting->ranks, resumed, setting->label ? label : NULL};
     PassTally tally;
     bool ok = pipeline_run(&route, &pass_setting, &tally, error);
@@ -70,9 +73,9 @@ static bool flush(const Passes *passes, Writer *writer, Error *error) {
 }
 
 static bool run_into_writer(Passes *passes, const Pass *pass, Writer *writer, Error *error) {
-    Sink sink = {writer,      PHASE_WRITE,  writer_is_collective(writer),
-                 start_write, record_write, NULL};
-    if (run_into(passes, pass, sink, writer_resumed(writer), error))
+    BlockConsumer consumer = {writer,      PHASE_WRITE,  writer_is_collective(writer),
+                              start_write, record_write, NULL};
+    if (run_into(passes, pass, consumer, writer_resumed(writer), error))
         return true;
     // A stop that could not save its work is a failure; a failure keeps its first cause.
     Error unsaved = {0};
@@ -99,49 +102,69 @@ static bool run_scratch_pass(Passes *passes, int number, Error *error) {
     return ranks_agree(setting->ranks, reader != NULL, error);
 }
 
-static bool run_sweep(Passes *passes, const Pass *pass, Ranking *ranking, Error *error) {
-    const Node *nodes = passes->graph->nodes;
-    Sink sink = ranking_sink(ranking);
-    if (run_into(passes, pass, sink, &ranking->resumed, error))
-        return ranking_end_sweep(ranking, nodes[pass_root(pass)].type,
-                                 nodes[pass->percentiles_for].stage.percentiles.percent, error);
-    // After a failure the histogram may hold part of a block.
+static bool run_sweep(Passes *passes, const Pass *pass, PercentileSearch *search, Error *error) {
+    BlockConsumer counter = percentile_search_consumer(search);
+    if (run_into(passes, pass, counter, &search->resumed, error))
+        return percentile_search_end_sweep(search, error);
+    // Counts are saved only after a stop. After a failure they may include part of a block.
     Error unsaved = {0};
-    if (error->status == STATUS_STOPPED && !sink.save(ranking, &unsaved))
+    if (error->status == STATUS_STOPPED && !counter.save(search, &unsaved))
         *error = unsaved;
     return false;
 }
 
-static bool fill_in_percentiles(const Passes *passes, Stage *stage, const Selection *selection,
-                                DType type, Error *error) {
+// Gives a rescale stage the range of values that it maps from. If the range's width does not suit
+// float32, the stage computes in float64. That changes no node's type, so the plan still holds.
+static bool set_rescale_range(Stage *stage, const double range[2], Error *error) {
+    Recipe *recipe = &stage->recipe;
+    double width = fmax(range[1] - range[0], 0);
+    if (!isfinite(width))
+        return error_fail(error,
+                          "rescale's percentiles, %g and %g, are further apart than float64 can "
+                          "hold; divide by 2 first",
+                          range[0], range[1]);
+    if (!number_suits_float32(width))
+        recipe->working = DTYPE_F64;
+    // The stage divides by the width. In place of zero, the smallest positive number takes every
+    // voxel above the percentiles to the top of the output's range.
+    double least = recipe->working == DTYPE_F32 ? FLT_TRUE_MIN : DBL_TRUE_MIN;
+    Op *ops = &recipe->op[stage->percentiles.first_op];
+    ops[0].value = range[0];
+    ops[1].value = fmax(width, least);
+    return true;
+}
+
+static bool apply_percentiles(const Passes *passes, const PercentileSearch *search, Stage *stage,
+                              Error *error) {
     double range[2];
-    selection_values(selection, type, stage->percentiles.percent, range);
-    if (range[1] <= range[0] && selection->finite_voxels > 0)
+    percentile_search_values(search, range);
+    if (range[1] <= range[0] && search->progress.finite_voxels > 0)
         warnings_add(
             &passes->setting->engine->warnings,
             "%s: rescale's percentiles %g and %g are both %g, so the result only shows which "
             "voxels lie above that; for sparse data widen 'percentiles', or give 'from'",
-            passes->graph->datasets[0]->file, stage->percentiles.percent[0],
-            stage->percentiles.percent[1], range[0]);
-    return percentiles_fill_in(stage, range, error);
+            passes->graph->datasets[0]->file, search->percent[0], search->percent[1], range[0]);
+    return set_rescale_range(stage, range, error);
 }
 
 static bool run_percentiles_pass(Passes *passes, const Pass *pass, Error *error) {
     const PassesSetting *setting = passes->setting;
-    DType type = passes->graph->nodes[pass_root(pass)].type;
-    Ranking ranking = {.ranks = setting->ranks,
-                       .pool = setting->engine->workers.pool,
-                       .output = output_writer_array(setting->output, 0),
-                       .note =
-                           passes->graph->nodes[pass->percentiles_for].stage.percentiles.serial};
-    bool ok = ranking_open(&ranking, error);
-    passes->figures->blocks += ranking.selection.rounds_done * pass->block_count;
-    passes->figures->blocks_resumed += ranking.selection.rounds_done * pass->block_count;
-    while (ok && ranking.selection.rounds_done < selection_rounds(type))
-        ok = run_sweep(passes, pass, &ranking, error);
-    ranking_close(&ranking);
-    return ok && fill_in_percentiles(passes, &passes->graph->nodes[pass->percentiles_for].stage,
-                                     &ranking.selection, type, error);
+    Node *nodes = passes->graph->nodes;
+    Stage *stage = &nodes[pass->percentiles_for].stage;
+    PercentileSearch search;
+    bool ok =
+        percentile_search_open(&search, nodes[pass_root(pass)].type, stage->percentiles.percent,
+                               setting->engine->workers.pool, error);
+    ok = ranks_agree(setting->ranks, ok, error) &&
+         percentile_search_resume(&search, setting->ranks, output_writer_array(setting->output, 0),
+                                  stage->percentiles.serial, error);
+    passes->figures->blocks += search.progress.sweeps_done * pass->block_count;
+    passes->figures->blocks_resumed += search.progress.sweeps_done * pass->block_count;
+    while (ok && !percentile_search_is_done(&search))
+        ok = run_sweep(passes, pass, &search, error);
+    ok = ok && apply_percentiles(passes, &search, stage, error);
+    percentile_search_close(&search);
+    return ok;
 }
 
 static int losses_note(const Graph *graph) {

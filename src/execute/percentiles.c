@@ -2,15 +2,22 @@
 
 #include "core/memory.h"
 #include "kernels/maths.h"
-#include "src/steps/number.h"
 
-#include <float.h>
 #include <stdlib.h>
+#include <string.h>
 
-// Enough that a task's own histogram costs little beside its voxels.
-enum { TASK_VOXELS = 1 << 20, DIGIT_BITS = 16 };
+enum {
+    DIGIT_BITS = 16, // One sweep finds one such digit of each sought key.
+    DIGIT_VALUES = 1 << DIGIT_BITS,
+    HISTOGRAM_BINS = SOUGHT_VOXELS * DIGIT_VALUES,
+    HISTOGRAM_BYTES = HISTOGRAM_BINS * sizeof(int64_t),
+    // A task counts into a histogram of its own. With this many voxels, that costs little.
+    TASK_VOXELS = 1 << 20,
+    // A note begins with the progress. Within a sweep, the histogram and its boxes follow.
+    NOTE_BOXES_AT = sizeof(PercentileProgress) + HISTOGRAM_BYTES
+};
 
-int selection_rounds(DType type) {
+static int sweeps_needed(DType type) {
     return (int)divide_up(8 * (int64_t)dtype_size(type), DIGIT_BITS);
 }
 
@@ -18,7 +25,8 @@ SHARED_INLINE uint64_t sign_bit(DType type) {
     return UINT64_C(1) << (8 * dtype_size(type) - 1);
 }
 
-// Keys sort as unsigned integers in the order of the values.
+// Flipping the sign bit puts negative values first. The other bits of a negative float grow as its
+// value falls, so they are flipped too.
 SHARED_INLINE uint64_t key_of(DType type, uint64_t bits) {
     uint64_t sign = sign_bit(type);
     if (dtype_is_float(type) && (bits & sign))
@@ -33,123 +41,229 @@ static double value_of(DType type, uint64_t key) {
     return decode_f64(type, dtype_is_signed(type) ? key ^ sign : key);
 }
 
-// Sought voxels with one prefix share the histogram of the first of them.
-SHARED_INLINE int first_with_prefix(const Selection *selection, uint64_t prefix) {
+// Sought voxels with the same prefix share the bins of the first of them. Returns SOUGHT_VOXELS if
+// none has this prefix.
+SHARED_INLINE int first_with_prefix(const PercentileProgress *progress, uint64_t prefix) {
     int sought = 0;
-    while (sought < SOUGHT_VOXELS && selection->prefix[sought] != prefix)
+    while (sought < SOUGHT_VOXELS && progress->prefix[sought] != prefix)
         sought++;
     return sought;
 }
 
-typedef struct {
-    Selection selection;
-    View block;
-    int64_t *histogram;
-} Counting;
+bool percentile_search_open(PercentileSearch *search, DType type, const double percent[2],
+                            Pool *pool, Error *error) {
+    *search = (PercentileSearch){.type = type,
+                                 .percent = {percent[0], percent[1]},
+                                 .pool = pool,
+                                 .histogram = memory_new(HISTOGRAM_BINS, sizeof(int64_t), error)};
+    return search->histogram != NULL;
+}
 
-SHARED_INLINE void count_voxels(const Selection *selection, DType type, const char *data,
+void percentile_search_close(PercentileSearch *search) {
+    free(search->histogram);
+    free(search->loaded_note);
+    message_free(&search->counted_boxes);
+}
+
+SHARED_INLINE void count_voxels(const PercentileProgress *progress, DType type, const char *data,
                                 int64_t voxels, uint32_t *counts) {
     int size = dtype_size(type);
-    int shift = DIGIT_BITS * (selection_rounds(type) - 1 - (int)selection->rounds_done);
+    int shift = DIGIT_BITS * (sweeps_needed(type) - 1 - (int)progress->sweeps_done);
     for (int64_t i = 0; i < voxels; i++) {
         uint64_t bits = bits_load(data + i * size, size);
-        uint64_t known = key_of(type, bits) >> shift;
-        int sought = first_with_prefix(selection, known >> DIGIT_BITS);
+        uint64_t leading = key_of(type, bits) >> shift;
+        int sought = first_with_prefix(progress, leading >> DIGIT_BITS);
         if (sought < SOUGHT_VOXELS && bits_are_finite(type, bits))
-            counts[(uint64_t)sought * DIGIT_VALUES + known % DIGIT_VALUES]++;
+            counts[(uint64_t)sought * DIGIT_VALUES + leading % DIGIT_VALUES]++;
     }
 }
 
-static bool count_part(const void *context, int64_t index, Error *error) {
-    const Counting *counting = context;
-    const Selection selection = counting->selection;
-    DType type = counting->block.type;
-    int bins = selection.rounds_done == 0 ? DIGIT_VALUES : HISTOGRAM_BINS;
+typedef struct {
+    PercentileProgress progress;
+    View block;
+    int64_t *histogram;
+} CountingTask;
+
+static bool run_counting_task(const void *context, int64_t index, Error *error) {
+    const CountingTask *task = context;
+    const PercentileProgress progress = task->progress;
+    DType type = task->block.type;
+    // Before the first sweep all prefixes are empty, and so all share the first voxel's bins.
+    int bins = progress.sweeps_done == 0 ? DIGIT_VALUES : HISTOGRAM_BINS;
     uint32_t *counts = memory_new((size_t)bins, sizeof *counts, error);
     if (!counts)
         return false;
-    const char *data = counting->block.data + index * TASK_VOXELS * dtype_size(type);
-    int64_t voxels = min_i64(TASK_VOXELS, box_voxels(&counting->block.box) - index * TASK_VOXELS);
-    // The usual types get loops of their own.
+    const char *data = task->block.data + index * TASK_VOXELS * dtype_size(type);
+    int64_t voxels = min_i64(TASK_VOXELS, box_voxels(&task->block.box) - index * TASK_VOXELS);
+    // Naming the usual types lets the compiler make a faster loop for each.
     if (type == DTYPE_F32)
-        count_voxels(&selection, DTYPE_F32, data, voxels, counts);
+        count_voxels(&progress, DTYPE_F32, data, voxels, counts);
     else if (type == DTYPE_U16)
-        count_voxels(&selection, DTYPE_U16, data, voxels, counts);
+        count_voxels(&progress, DTYPE_U16, data, voxels, counts);
     else
-        count_voxels(&selection, type, data, voxels, counts);
+        count_voxels(&progress, type, data, voxels, counts);
     for (int bin = 0; bin < bins; bin++)
         if (counts[bin])
-            __atomic_fetch_add(&counting->histogram[bin], counts[bin], __ATOMIC_RELAXED);
+            __atomic_fetch_add(&task->histogram[bin], counts[bin], __ATOMIC_RELAXED);
     free(counts);
     return true;
 }
 
-bool selection_count(const Selection *selection, const View *block, int64_t *histogram, Pool *pool,
-                     TaskGroup *group, Error *error) {
-    Counting counting = {*selection, *block, histogram};
-    return pool_submit(pool, group, count_part, &counting, sizeof counting,
+bool percentile_search_count(const PercentileSearch *search, const View *block, TaskGroup *group,
+                             Error *error) {
+    CountingTask task = {search->progress, *block, search->histogram};
+    return pool_submit(search->pool, group, run_counting_task, &task, sizeof task,
                        divide_up(box_voxels(&block->box), TASK_VOXELS), error);
 }
 
-static double sorted_position(const Selection *selection, double percent) {
-    return (double)(selection->finite_voxels - 1) * (percent / 100);
+// Where the lower (0) or upper (1) percentile lies in the sorted data, by NumPy's linear method.
+static double sorted_position(const PercentileSearch *search, int end) {
+    return (double)(search->progress.finite_voxels - 1) * (search->percent[end] / 100);
 }
 
-static void place_sought_voxels(Selection *selection, const double percent[2],
-                                const int64_t *histogram) {
+// Only the first sweep tells how many voxels are finite, and hence which of them are sought.
+static void place_sought_voxels(PercentileSearch *search) {
+    PercentileProgress *progress = &search->progress;
     for (int digit = 0; digit < DIGIT_VALUES; digit++)
-        selection->finite_voxels += histogram[digit];
+        progress->finite_voxels += search->histogram[digit];
     for (int sought = 0; sought < SOUGHT_VOXELS; sought++) {
-        int64_t below = (int64_t)sorted_position(selection, percent[sought / 2]);
-        selection->place[sought] = min_i64(below + sought % 2, selection->finite_voxels - 1);
+        int64_t below = (int64_t)sorted_position(search, sought / 2);
+        progress->place[sought] = min_i64(below + sought % 2, progress->finite_voxels - 1);
     }
 }
 
-void selection_narrow(Selection *selection, DType type, const double percent[2],
-                      const int64_t *histogram) {
-    if (selection->rounds_done == 0)
-        place_sought_voxels(selection, percent, histogram);
-    if (selection->finite_voxels == 0) {
-        selection->rounds_done = selection_rounds(type);
-        return;
-    }
-    const Selection before = *selection;
+static void extend_prefixes(PercentileProgress *progress, const int64_t *histogram) {
+    const PercentileProgress before = *progress;
     for (int sought = 0; sought < SOUGHT_VOXELS; sought++) {
         const int64_t *counts =
             histogram + (int64_t)first_with_prefix(&before, before.prefix[sought]) * DIGIT_VALUES;
         uint64_t digit = 0;
-        while (digit < DIGIT_VALUES - 1 && selection->place[sought] >= counts[digit])
-            selection->place[sought] -= counts[digit++];
-        selection->prefix[sought] = before.prefix[sought] << DIGIT_BITS | digit;
+        while (digit < DIGIT_VALUES - 1 && progress->place[sought] >= counts[digit])
+            progress->place[sought] -= counts[digit++];
+        progress->prefix[sought] = before.prefix[sought] << DIGIT_BITS | digit;
     }
-    selection->rounds_done++;
+    progress->sweeps_done++;
 }
 
-void selection_values(const Selection *selection, DType type, const double percent[2],
-                      double values[2]) {
+static void forget_counts(PercentileSearch *search) {
+    memset(search->histogram, 0, HISTOGRAM_BYTES);
+    search->counted_boxes.size = 0;
+}
+
+void percentile_search_narrow(PercentileSearch *search) {
+    PercentileProgress *progress = &search->progress;
+    if (progress->sweeps_done == 0)
+        place_sought_voxels(search);
+    if (progress->finite_voxels == 0)
+        progress->sweeps_done = sweeps_needed(search->type);
+    else
+        extend_prefixes(progress, search->histogram);
+    forget_counts(search);
+}
+
+bool percentile_search_is_done(const PercentileSearch *search) {
+    return search->progress.sweeps_done >= sweeps_needed(search->type);
+}
+
+void percentile_search_values(const PercentileSearch *search, double values[2]) {
+    const PercentileProgress *progress = &search->progress;
     values[0] = values[1] = 0;
-    for (size_t end = 0; selection->finite_voxels > 0 && end < 2; end++) {
-        double position = sorted_position(selection, percent[end]);
-        double below = value_of(type, selection->prefix[2 * end]);
-        double above = value_of(type, selection->prefix[2 * end + 1]);
+    for (size_t end = 0; progress->finite_voxels > 0 && end < 2; end++) {
+        double position = sorted_position(search, (int)end);
+        double below = value_of(search->type, progress->prefix[2 * end]);
+        double above = value_of(search->type, progress->prefix[2 * end + 1]);
         values[end] = below == above ? below : lerp_f64(below, above, position - floor(position));
     }
 }
 
-bool percentiles_fill_in(Stage *stage, const double values[2], Error *error) {
-    Recipe *recipe = &stage->recipe;
-    double width = fmax(values[1] - values[0], 0);
-    if (!isfinite(width))
-        return error_fail(error,
-                          "rescale's percentiles, %g and %g, are further apart than float64 can "
-                          "hold; divide by 2 first",
-                          values[0], values[1]);
-    if (!number_suits_float32(width))
-        recipe->working = DTYPE_F64;
-    // With no width, the least number there is takes every voxel above the percentiles to the top.
-    double least = recipe->working == DTYPE_F32 ? FLT_TRUE_MIN : DBL_TRUE_MIN;
-    Op *ops = &recipe->op[stage->percentiles.first_op];
-    ops[0].value = values[0];
-    ops[1].value = fmax(width, least);
+static void pack_note(PercentileSearch *search, Message *note) {
+    Message *boxes = &search->counted_boxes;
+    boxes->size = boxes_coalesce((void *)boxes->data, boxes->size / sizeof(Box)) * sizeof(Box);
+    message_add(note, &search->progress, sizeof search->progress);
+    if (boxes->size == 0)
+        return;
+    message_add(note, search->histogram, HISTOGRAM_BYTES);
+    message_add(note, boxes->data, boxes->size);
+}
+
+// Every rank skips the boxes that were counted, but only rank 0 takes over their counts.
+static void unpack_note(PercentileSearch *search, size_t size) {
+    const char *note = search->loaded_note;
+    memcpy(&search->progress, note, sizeof search->progress);
+    if (size <= NOTE_BOXES_AT)
+        return;
+    search->resumed = (Resumed){.boxes = (const void *)(note + NOTE_BOXES_AT),
+                                .count = (int64_t)((size - NOTE_BOXES_AT) / sizeof(Box))};
+    if (search->ranks->rank != 0)
+        return;
+    memcpy(search->histogram, note + sizeof search->progress, HISTOGRAM_BYTES);
+    message_add(&search->counted_boxes, search->resumed.boxes, size - NOTE_BOXES_AT);
+}
+
+bool percentile_search_resume(PercentileSearch *search, const Ranks *ranks, Writer *output,
+                              int note_number, Error *error) {
+    search->ranks = ranks;
+    search->output = output;
+    search->note_number = note_number;
+    size_t size = 0;
+    if (!writer_note_size(output, note_number, &size, error))
+        return false;
+    search->loaded_note = memory_new(size + sizeof search->progress, 1, error);
+    bool found = false;
+    if (!ranks_agree(ranks, search->loaded_note != NULL, error) ||
+        !writer_load_note(output, note_number, search->loaded_note, size, &found, error))
+        return false;
+    if (found)
+        unpack_note(search, size);
     return true;
+}
+
+static bool start_counting(void *search, const View *block, TaskGroup *group, Error *error) {
+    return percentile_search_count(search, block, group, error);
+}
+
+static bool record_counted_box(void *context, const Box *box, const Losses *losses, Error *error) {
+    (void)losses, (void)error; // If adding fails, the next save reports it.
+    PercentileSearch *search = context;
+    message_add(&search->counted_boxes, box, sizeof *box);
+    return true;
+}
+
+// Moves all ranks' counts and boxes to rank 0, which stores them.
+static bool save_counts(void *context, Error *error) {
+    PercentileSearch *search = context;
+    const Ranks *ranks = search->ranks;
+    if (!message_gather(&search->counted_boxes, ranks, error))
+        return false;
+    mpi_check(MPI_Reduce(ranks->rank == 0 ? MPI_IN_PLACE : search->histogram,
+                         ranks->rank == 0 ? search->histogram : NULL, HISTOGRAM_BINS, MPI_INT64_T,
+                         MPI_SUM, 0, ranks->comm),
+              "summing histograms");
+    Message note = {0};
+    if (ranks->rank == 0)
+        pack_note(search, &note);
+    else
+        forget_counts(search);
+    bool ok = message_agree(&note, ranks, error) &&
+              writer_save_note(search->output, search->note_number, note.data, note.size, error);
+    message_free(&note);
+    return ok;
+}
+
+BlockConsumer percentile_search_consumer(PercentileSearch *search) {
+    return (BlockConsumer){.context = search,
+                           .phase = PHASE_KERNEL,
+                           .start = start_counting,
+                           .record = record_counted_box,
+                           .save = save_counts};
+}
+
+bool percentile_search_end_sweep(PercentileSearch *search, Error *error) {
+    mpi_check(MPI_Allreduce(MPI_IN_PLACE, search->histogram, HISTOGRAM_BINS, MPI_INT64_T, MPI_SUM,
+                            search->ranks->comm),
+              "summing histograms");
+    percentile_search_narrow(search);
+    search->resumed = (Resumed){0};
+    return writer_save_note(search->output, search->note_number, &search->progress,
+                            sizeof search->progress, error);
 }

@@ -96,8 +96,8 @@ static void count_part(Pipeline *line, const Slot *slot) {
 
 static void finish_block(Pipeline *line, Slot *slot) {
     const Route *route = line->route;
-    if (route->sink.record &&
-        !route->sink.record(route->sink.context, &slot->block, &slot->losses, line->error))
+    if (route->consumer.record &&
+        !route->consumer.record(route->consumer.context, &slot->block, &slot->losses, line->error))
         return;
     route->engine->record.blocks++;
     line->tally->losses.saturated += slot->losses.saturated;
@@ -131,7 +131,7 @@ static bool advance_slot(Pipeline *line, Slot *slot) {
         slot_enter(slot, route, SLOT_FREE);
     else if (slot->state == SLOT_READING)
         (void)slot_compute(slot, route, line->error);
-    else if (!route->sink.is_collective)
+    else if (!route->consumer.is_collective)
         (void)slot_store(slot, route, line->error);
     else if (slot->state == SLOT_COMPUTING)
         slot_enter(slot, route, SLOT_COMPUTED);
@@ -171,30 +171,30 @@ static Votes cast_votes(const Pipeline *line) {
                    .stop = stop_reason(),
                    .busy = busy,
                    .unfinished = box_voxels(&line->next) > 0,
-                   .writing = line->route->sink.is_collective && find_slot(line, SLOT_COMPUTED),
-                   .save_due = line->route->sink.save &&
+                   .writing = line->route->consumer.is_collective && find_slot(line, SLOT_COMPUTED),
+                   .save_due = line->route->consumer.save &&
                                clock_seconds() - line->saved_at > line->save_period,
                    .remaining = busy ? line->voxels_left : 0};
 }
 
 static void write_together(Pipeline *line) {
-    const Sink *sink = &line->route->sink;
+    const BlockConsumer *consumer = &line->route->consumer;
     Slot *slot = find_slot(line, SLOT_COMPUTED);
     TaskGroup idle = {0};
     if (slot)
         (void)slot_store(slot, line->route, line->error);
     else
-        (void)sink->start(sink->context, NULL, &idle, line->error);
+        (void)consumer->start(consumer->context, NULL, &idle, line->error);
 }
 
 static void save_together(Pipeline *line) {
-    const Sink *sink = &line->route->sink;
+    const BlockConsumer *consumer = &line->route->consumer;
     for (Slot *slot; (slot = find_slot(line, SLOT_STORING));) {
         (void)pool_wait(line->route->engine->workers.pool, &slot->group, line->error);
         (void)advance_slot(line, slot);
     }
     if (ranks_agree(line->setting->ranks, !has_failed(line), line->error))
-        (void)sink->save(sink->context, line->error);
+        (void)consumer->save(consumer->context, line->error);
     line->saved_at = clock_seconds();
 }
 
@@ -208,7 +208,7 @@ static bool attend_round(Pipeline *line) {
     Votes mine = cast_votes(line);
     // A collective write is worth making only once each rank has a block for it or has ended.
     bool urgent = !mine.busy || mine.writing;
-    if (urgent || !line->route->sink.is_collective)
+    if (urgent || !line->route->consumer.is_collective)
         rounds_join(&line->rounds, &mine, urgent);
     if (!rounds_poll(&line->rounds))
         return false;

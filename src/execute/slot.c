@@ -190,7 +190,7 @@ bool slot_compute(Slot *slot, const Route *route, Error *error) {
 bool slot_store(Slot *slot, const Route *route, Error *error) {
     slot_enter(slot, route, SLOT_STORING);
     View block = host_view(slot, route, last_term(route));
-    return route->sink.start(route->sink.context, &block, &slot->group, error);
+    return route->consumer.start(route->consumer.context, &block, &slot->group, error);
 }
 
 static bool poll_queue(Slot *slot, const Route *route, Error *error) {
@@ -218,7 +218,7 @@ bool slot_poll(Slot *slot, const Route *route, Error *error) {
     switch (slot->state) {
     case SLOT_READING: return poll_group(slot, route, PHASE_READ, error);
     case SLOT_COMPUTING: return poll_queue(slot, route, error);
-    case SLOT_STORING: return poll_group(slot, route, route->sink.phase, error);
+    case SLOT_STORING: return poll_group(slot, route, route->consumer.phase, error);
     default: return true;
     }
 }

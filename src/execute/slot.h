@@ -3,26 +3,16 @@
 #pragma once
 
 #include "io/array/reader.h"
+#include "src/execute/consumer.h"
 #include "src/execute/engine.h"
 #include "src/plan/parts.h"
-
-// Where a pass's blocks go. The functions are those of io/array/writer.h.
-typedef struct {
-    void *context;
-    Phase phase;
-    bool is_collective; // All ranks call `start` together, with NULL for no block, and it blocks.
-    bool (*start)(void *context, const View *block, TaskGroup *group, Error *error);
-    bool (*record)(void *context, const Box *box, const Losses *losses, Error *error);
-    // Collective, with no block half taken in: for a sink that keeps no journal. May be NULL.
-    bool (*save)(void *context, Error *error);
-} Sink;
 
 // What the slots of a pass share.
 typedef struct {
     Engine *engine;
     Demand demand;
     Reader *const *reader_of_node; // For each node that is a leaf, other than a table.
-    Sink sink;
+    BlockConsumer consumer;
 } Route;
 
 typedef enum { SLOT_FREE, SLOT_READING, SLOT_COMPUTING, SLOT_COMPUTED, SLOT_STORING } SlotState;
