@@ -57,19 +57,6 @@ SHARED_INLINE float float_from_half(uint16_t half) {
     return float_from_bits(sign | bits_of_float(float_from_bits(magnitude) * 0x1p112F));
 }
 
-// Rounds once, to the nearest even, and overflows to infinity. Not for NaN.
-SHARED_INLINE uint16_t half_from_double(double value) {
-    uint32_t sign = (uint32_t)(bits_of_double(value) >> 48) & 0x8000U;
-    double magnitude = fabs(value);
-    if (magnitude >= 65520.0)
-        return (uint16_t)(sign | 0x7c00U);
-    if (magnitude < 0x1p-14)
-        return (uint16_t)(sign | (uint32_t)rint(magnitude * 0x1p24));
-    uint64_t bits = bits_of_double(magnitude) - ((uint64_t)(1023 - 15) << 52);
-    bits += (UINT64_C(1) << 41) - 1 + ((bits >> 42) & 1);
-    return (uint16_t)(sign | (uint32_t)(bits >> 42));
-}
-
 SHARED_INLINE bool bits_are_finite(DType type, uint64_t bits) {
     uint64_t exponent = type == DTYPE_F16   ? 0x7c00U
                         : type == DTYPE_F32 ? 0x7f800000U

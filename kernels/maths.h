@@ -8,6 +8,12 @@
 #include "kernels/bits.h"
 #include "kernels/position.h"
 
+// The Losses of the voxels that one thread converts in one go, which are far fewer than 2^32.
+// Counters as narrow as a float keep the CPU's vectors full, and spare the GPU's registers.
+typedef struct {
+    uint32_t saturated, non_finite;
+} LossCounts;
+
 // The cubic B-spline's inverse, sqrt(3) * (sqrt(3) - 2)^distance, cut short and scaled to sum to 1.
 SHARED_INLINE double prefilter_tap(int distance) {
     const double taps[PREFILTER_REACH + 1] = {
@@ -22,6 +28,7 @@ SHARED_INLINE double prefilter_tap(int distance) {
 #define REAL float
 #define TYPED(name) name##_f32
 #define LIBM(name) name##f
+#include "kernels/convert.inc"
 #include "kernels/maths.inc"
 #undef REAL
 #undef TYPED
@@ -30,6 +37,7 @@ SHARED_INLINE double prefilter_tap(int distance) {
 #define REAL double
 #define TYPED(name) name##_f64
 #define LIBM(name) name
+#include "kernels/convert.inc"
 #include "kernels/maths.inc"
 #undef REAL
 #undef TYPED

@@ -1,55 +1,5 @@
 // The body of kernels/maths.h, for one working type REAL.
 
-SHARED_INLINE REAL TYPED(decode)(DType type, uint64_t bits) {
-    switch (type) {
-    case DTYPE_U8: return (REAL)(uint8_t)bits;
-    case DTYPE_I8: return (REAL)(int8_t)bits;
-    case DTYPE_U16: return (REAL)(uint16_t)bits;
-    case DTYPE_I16: return (REAL)(int16_t)bits;
-    case DTYPE_U32: return (REAL)(uint32_t)bits;
-    case DTYPE_I32: return (REAL)(int32_t)bits;
-    case DTYPE_U64: return (REAL)bits;
-    case DTYPE_I64: return (REAL)(int64_t)bits;
-    case DTYPE_F16: return (REAL)float_from_half((uint16_t)bits);
-    case DTYPE_F32: return (REAL)float_from_bits((uint32_t)bits);
-    case DTYPE_F64: return (REAL)double_from_bits(bits);
-    case DTYPE_COUNT: break;
-    }
-    __builtin_unreachable();
-}
-
-SHARED_INLINE REAL TYPED(load)(DType type, const char *at) {
-    return TYPED(decode)(type, bits_load(at, dtype_size(type)));
-}
-
-// Halves round away from zero, and values out of range saturate. Not for NaN.
-SHARED_INLINE uint64_t TYPED(encode_integer)(DType type, REAL value, Losses *losses) {
-    REAL rounded = LIBM(round)(value);
-    REAL past_max = 2 * (REAL)((dtype_max(type) >> 1) + 1); // A power of two, so exact.
-    if (rounded >= (REAL)dtype_min(type) && rounded < past_max)
-        return dtype_is_signed(type) ? (uint64_t)(int64_t)rounded : (uint64_t)rounded;
-    if (isinf(value))
-        losses->non_finite++;
-    else
-        losses->saturated++;
-    return value < 0 ? (uint64_t)dtype_min(type) : dtype_max(type);
-}
-
-SHARED_INLINE uint64_t TYPED(encode)(DType type, REAL value, uint64_t nan_bits, Losses *losses) {
-    if (isnan(value)) {
-        losses->non_finite++;
-        return nan_bits;
-    }
-    if (!dtype_is_float(type))
-        return TYPED(encode_integer)(type, value, losses);
-    uint64_t bits = type == DTYPE_F16   ? half_from_double((double)value)
-                    : type == DTYPE_F32 ? bits_of_float((float)value)
-                                        : bits_of_double((double)value);
-    if (!bits_are_finite(type, bits))
-        losses->non_finite++;
-    return bits;
-}
-
 SHARED_INLINE REAL TYPED(apply_op)(OpCode code, REAL value, REAL argument) {
     switch (code) {
     case OP_ADD: return value + argument;

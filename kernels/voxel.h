@@ -119,7 +119,7 @@ SHARED_INLINE double voxel_reduce(const Kernel *kernel, const int64_t index[AXES
 }
 
 SHARED_INLINE uint64_t voxel_copy_bits(const Kernel *kernel, const int64_t index[AXES],
-                                       Losses *losses) {
+                                       LossCounts *losses) {
     DType type = kernel->target.type;
     const char *at = voxel_pick(kernel, index);
     uint64_t bits = at ? bits_load(at, dtype_size(type)) : kernel->recipe.fill_bits;
@@ -141,7 +141,7 @@ SHARED_INLINE uint64_t voxel_copy_bits(const Kernel *kernel, const int64_t index
 #undef TYPED
 
 // Computes and stores the target's voxel at `index`.
-SHARED_INLINE void voxel_run(const Kernel *kernel, const int64_t index[AXES], Losses *losses) {
+SHARED_INLINE void voxel_run(const Kernel *kernel, const int64_t index[AXES], LossCounts *losses) {
     const Recipe *recipe = &kernel->recipe;
     uint64_t bits = recipe->copies_bits            ? voxel_copy_bits(kernel, index, losses)
                     : recipe->working == DTYPE_F32 ? voxel_compute_f32(kernel, index, losses)

@@ -58,7 +58,7 @@ SHARED_INLINE REAL TYPED(voxel_primitive)(const Kernel *kernel, const int64_t in
 }
 
 SHARED_INLINE uint64_t TYPED(voxel_compute)(const Kernel *kernel, const int64_t index[AXES],
-                                            Losses *losses) {
+                                            LossCounts *losses) {
     const Recipe *recipe = &kernel->recipe;
     REAL value = TYPED(voxel_primitive)(kernel, index);
     for (int i = 0; i < recipe->op_count; i++) {

@@ -6,7 +6,7 @@ enum { MAX_BLOCKS = 1 << 16 };
 
 static __global__ void plain_run(const __grid_constant__ Kernel kernel, Counters *counters) {
     const Box *box = &kernel.target.box;
-    Losses losses = {0, 0};
+    LossCounts losses = {0, 0};
     for (int64_t voxel = blockIdx.x * THREADS + threadIdx.x; voxel < box_voxels(box);
          voxel += gridDim.x * THREADS) {
         int64_t index[AXES], rest = voxel;
@@ -14,7 +14,7 @@ static __global__ void plain_run(const __grid_constant__ Kernel kernel, Counters
             index[axis] = box->start[axis] + rest % box->count[axis];
         voxel_run(&kernel, index, &losses);
     }
-    tally_report({(uint32_t)losses.saturated, (uint32_t)losses.non_finite}, counters);
+    tally_report({losses.saturated, losses.non_finite}, counters);
 }
 
 bool launch_plain(const Kernel *kernel, Launch *launch) {

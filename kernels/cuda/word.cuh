@@ -165,7 +165,14 @@ DEVICE_INLINE uint32_t words_encode_integers(Word (&word)[N], uint32_t valid, co
     return nans;
 }
 
-// From values to the target's bits. Only the words in the mask `valid` count as losses.
+// Converts values to the bits of the target's type. Only the words in the mask `valid` count as
+// losses.
+//
+// This must give the same bits and counts as encode() in kernels/convert.inc, and test_kernels
+// checks that it does. It does not call encode(), which needs a copy of its code for each type.
+// Here one copy serves all integer types, and the GPU's own instructions do the rounding. With
+// encode(), the float32 `pointwise` kernel grew from 3,064 instructions to 4,632, and both it and
+// `plane` spilled registers, which they otherwise do not (CUDA 13.0, sm_90, by cuobjdump).
 template <typename Word, int N>
 DEVICE_INLINE void words_encode(Word (&word)[N], uint32_t valid, const Tail &tail, Tally &tally) {
     DType type = tail.walk[VIEW_TARGET].type;

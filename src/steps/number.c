@@ -1,6 +1,6 @@
 #include "src/steps/number.h"
 
-#include "kernels/bits.h"
+#include "kernels/maths.h"
 
 #include <inttypes.h>
 
@@ -8,7 +8,7 @@ long double number_rounded(long double number, DType type) {
     if (!dtype_is_float(type) || isnan(number))
         return number;
     if (type == DTYPE_F16)
-        return float_from_half(half_from_double((double)number));
+        return float_from_half(encode_half_f64((double)number));
     return type == DTYPE_F32 ? (float)number : (double)number;
 }
 
@@ -27,7 +27,7 @@ uint64_t number_bits(long double number, DType type) {
     if (isnan(number))
         return dtype_nan_bits(type);
     if (type == DTYPE_F16)
-        return half_from_double((double)number);
+        return encode_half_f64((double)number);
     if (dtype_is_float(type))
         return type == DTYPE_F32 ? bits_of_float((float)number) : bits_of_double((double)number);
     uint64_t bits = number < 0 ? (uint64_t)(int64_t)number : (uint64_t)number;

@@ -1,6 +1,6 @@
 #include "src/synth/phantom.h"
 
-#include "kernels/bits.h"
+#include "kernels/maths.h"
 
 #include <stddef.h>
 
@@ -116,7 +116,7 @@ static void store(char *restrict to, DType type, const float *level, int count) 
             ((double *)to)[i] = level[i] * scale;
     else if (type == DTYPE_F16)
         for (int i = 0; i < count; i++)
-            ((uint16_t *)to)[i] = half_from_double(level[i] * scale);
+            ((uint16_t *)to)[i] = encode_half_f64(level[i] * scale);
     else if (dtype_size(type) == 1)
         store_whole(to, level, count, scale, 1);
     else if (dtype_size(type) == 2)

@@ -75,7 +75,7 @@ void array_scatter(Dice *dice, const Array *array, DType type) {
     double most = DICE_PICK(dice, double, 1, 100, 300, 60000);
     double least = dtype_is_signed(type) && dice_chance(dice, 0.5) ? -most : 0;
     for (int64_t at = 0; at + size <= array->bytes; at += size) {
-        Losses ignored = {0};
+        LossCounts ignored = {0};
         double value =
             dice_chance(dice, hard_share) ? hard_value(dice) : dice_real(dice, least, most);
         bits_store(array->data + at, size,

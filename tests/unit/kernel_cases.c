@@ -76,7 +76,7 @@ static void choose_values(Dice *dice, Kernel *kernel, bool copies_bits) {
     recipe->working = dice_chance(dice, 0.75) ? DTYPE_F32 : DTYPE_F64;
     recipe->counts_losses = dice_chance(dice, 0.7);
     recipe->fill = DICE_PICK(dice, double, 0, 0, 7, -2.25, NAN, INFINITY);
-    Losses ignored = {0};
+    LossCounts ignored = {0};
     recipe->fill_bits = encode_f64(source, recipe->fill, dtype_nan_bits(source), &ignored);
     DType other = choose_type(dice);
     DType target = copies_bits ? source : DICE_PICK(dice, DType, source, recipe->working, other);

@@ -102,7 +102,7 @@ static bool plain_task(const void *context, int64_t number, Error *error) {
     (void)error;
     const PlainRun *run = context;
     Box box = box_tile(&run->kernel.target.box, run->tile, number);
-    Losses losses = {0};
+    LossCounts losses = {0};
     int64_t index[AXES];
     index_copy(index, box.start);
     do

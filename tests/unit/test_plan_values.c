@@ -54,7 +54,7 @@ static void compute_voxel(const Trial *trial, const Stage *stage, const View *wh
         kernel.operand[i] = link_view(trial, &stage->operand[i], &voxel);
         kernel.operand[i].box = at;
     }
-    voxel_run(&kernel, at.start, &(Losses){0});
+    voxel_run(&kernel, at.start, &(LossCounts){0});
 }
 
 static void compute_whole(Trial *trial, int number) {
@@ -129,7 +129,7 @@ static void narrow_trial(Trial *trial) {
 
 static void run_kernel(const Kernel *kernel) {
     for (int64_t i = 0; i < box_voxels(&kernel->target.box); i++)
-        voxel_run(kernel, box_tile(&kernel->target.box, ONE_VOXEL, i).start, &(Losses){0});
+        voxel_run(kernel, box_tile(&kernel->target.box, ONE_VOXEL, i).start, &(LossCounts){0});
 }
 
 static void check_box(const Term *term, const Box *box, const View *whole) {
