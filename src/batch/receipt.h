@@ -2,8 +2,8 @@
 //
 // Before a batch makes an output it leaves NAME.partial.batch, which names the work: a fingerprint
 // of the job and its inputs. When the output or its preview is finished, the batch adds a line that
-// describes that very file. A batch that runs to its end removes its receipts. docs/batches.md
-// gives the format.
+// describes that very file. A batch that runs to its end removes its receipts.
+// docs/developers/partial-outputs.md gives the format.
 //
 // The rank that leads an output calls these on its main thread. None is collective.
 #pragma once

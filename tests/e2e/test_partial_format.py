@@ -1,4 +1,4 @@
-"""Pins format 1 of a partial output, by building its pieces as docs/outputs.md describes them.
+"""Pins format 1 of a partial output, as docs/developers/partial-outputs.md describes it.
 
 If this fails, partial outputs that users already have would no longer continue. Change no number
 here: raise PIECES_FORMAT, keep reading format 1, and pin the new format beside it.
