@@ -6,7 +6,8 @@ import pytest
 
 from harness import REPOSITORY
 
-FOLDERS = "bench cmake core docs io jobs kernels packaging parallel scripts slurm src tests".split()
+SOURCE_FOLDERS = ["core", "io", "kernels", "parallel", "src", "tests"]
+FOLDERS = [*SOURCE_FOLDERS, "bench", "cmake", "docs", "jobs", "packaging", "scripts", "slurm"]
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/**/*.md"))]
 
 C_SUFFIXES = {".c", ".h", ".inc", ".cpp", ".cu", ".cuh"}
