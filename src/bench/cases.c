@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
-static void suite_add(Suite *suite, Case job) {
-    suite->cases[suite->count++] = job;
+static void suite_add(Suite *suite, Case spec) {
+    suite->cases[suite->count++] = spec;
 }
 
 static const int PLANES[][2] = {{1, 2}, {0, 2}, {0, 1}};
@@ -12,9 +12,11 @@ static Case quarter_turn(const int plane[2]) {
     return (Case){.move = MOVE_ROT90, .axes = {plane[0], plane[1]}};
 }
 
-static Case rotation(const int plane[2], int degrees, int order) {
-    return (Case){
-        .turn = TURN_PLANE, .plane = {plane[0], plane[1]}, .degrees = degrees, .order = order};
+static Case plane_rotation(const int plane[2], int degrees, int order) {
+    return (Case){.rotation = ROTATION_PLANE,
+                  .plane = {plane[0], plane[1]},
+                  .degrees = degrees,
+                  .order = order};
 }
 
 static void suite_add_moves(Suite *suite) {
@@ -30,31 +32,32 @@ static void suite_add_moves(Suite *suite) {
 
 static void suite_add_rotations(Suite *suite, int degrees) {
     for (int i = 0; i < COUNT_OF(PLANES); i++)
-        suite_add(suite, rotation(PLANES[i], degrees, 1));
+        suite_add(suite, plane_rotation(PLANES[i], degrees, 1));
     if (suite->type != DTYPE_F32)
         return;
-    suite_add(suite, (Case){.turn = TURN_OBLIQUE, .degrees = degrees, .order = 1});
-    suite_add(suite, rotation(PLANES[0], degrees, 3));
-    Case fused = rotation(PLANES[0], degrees, 1);
+    suite_add(suite, (Case){.rotation = ROTATION_OBLIQUE, .degrees = degrees, .order = 1});
+    suite_add(suite, plane_rotation(PLANES[0], degrees, 3));
+    Case fused = plane_rotation(PLANES[0], degrees, 1);
     fused.move = MOVE_FLIP;
     fused.axes[0] = 2;
     fused.adds = true;
     suite_add(suite, fused);
 }
 
-// One of each kind is enough to show what padding is worth.
+// Makes the width odd, so that unpadded rows are misaligned. One case of each kind is enough to
+// show what that costs.
 static void suite_make_odd(Suite *suite) {
     int64_t *width = &suite->shape.length[LAST_AXIS];
     *width += *width % 2 ? 0 : 3;
     suite_add(suite, (Case){.move = MOVE_FLIP, .axes = {2}});
     suite_add(suite, quarter_turn(PLANES[0]));
     suite_add(suite, (Case){.adds = true});
-    suite_add(suite, rotation(PLANES[0], 30, 1));
+    suite_add(suite, plane_rotation(PLANES[0], 30, 1));
 }
 
 void suite_make(Suite *suite, int number, const Shape *shape) {
     static const DType types[SUITES] = {DTYPE_F32, DTYPE_U16, DTYPE_U8, DTYPE_F32, DTYPE_F32};
-    static const Rows rows[SUITES] = {[3] = ROWS_ODD_PITCHED, [4] = ROWS_ODD_UNPADDED};
+    static const RowLayout rows[SUITES] = {[3] = ROWS_ODD_PITCHED, [4] = ROWS_ODD_UNPADDED};
     static const int angles[] = {30, 1, 45, 89};
     *suite = (Suite){.type = types[number], .rows = rows[number], .shape = *shape};
     if (suite->rows != ROWS_AS_GIVEN) {
@@ -80,18 +83,18 @@ Text suite_label(const Suite *suite, const char *what) {
 // A step as a case's name gives it, and as its job does. Both are empty if there is no step.
 typedef struct {
     char name[56], toml[100];
-} Wording;
+} StepText;
 
-static Wording move_wording(const Case *job) {
-    Wording step = {0};
-    const int *axes = job->axes;
-    if (job->move == MOVE_FLIP) {
+static StepText move_text(const Case *spec) {
+    StepText step = {0};
+    const int *axes = spec->axes;
+    if (spec->move == MOVE_FLIP) {
         snprintf(step.name, sizeof step.name, "flip %d", axes[0]);
         snprintf(step.toml, sizeof step.toml, "{op = 'flip', axis = %d},", axes[0]);
-    } else if (job->move == MOVE_ROT90) {
+    } else if (spec->move == MOVE_ROT90) {
         snprintf(step.name, sizeof step.name, "rot90 (%d,%d)", axes[0], axes[1]);
         snprintf(step.toml, sizeof step.toml, "{op = 'rot90', axes = [%d, %d]},", axes[0], axes[1]);
-    } else if (job->move == MOVE_TRANSPOSE) {
+    } else if (spec->move == MOVE_TRANSPOSE) {
         snprintf(step.name, sizeof step.name, "transpose (%d,%d,%d)", axes[0], axes[1], axes[2]);
         snprintf(step.toml, sizeof step.toml, "{op = 'transpose', axes = [%d, %d, %d]},", axes[0],
                  axes[1], axes[2]);
@@ -99,38 +102,38 @@ static Wording move_wording(const Case *job) {
     return step;
 }
 
-static Wording turn_wording(const Case *job) {
-    Wording step = {0};
-    const char *filter = job->order == 3 ? " cubic" : "";
-    const int *plane = job->plane;
-    if (job->turn == TURN_PLANE) {
-        snprintf(step.name, sizeof step.name, "rotate %d (%d,%d)%s", job->degrees, plane[0],
+static StepText rotation_text(const Case *spec) {
+    StepText step = {0};
+    const char *filter = spec->order == 3 ? " cubic" : "";
+    const int *plane = spec->plane;
+    if (spec->rotation == ROTATION_PLANE) {
+        snprintf(step.name, sizeof step.name, "rotate %d (%d,%d)%s", spec->degrees, plane[0],
                  plane[1], filter);
         snprintf(step.toml, sizeof step.toml,
-                 "{op = 'rotate', angle = %d, axes = [%d, %d], order = %d},", job->degrees,
-                 plane[0], plane[1], job->order);
-    } else if (job->turn == TURN_OBLIQUE) {
-        snprintf(step.name, sizeof step.name, "rotate %d oblique%s", job->degrees, filter);
+                 "{op = 'rotate', angle = %d, axes = [%d, %d], order = %d},", spec->degrees,
+                 plane[0], plane[1], spec->order);
+    } else if (spec->rotation == ROTATION_OBLIQUE) {
+        snprintf(step.name, sizeof step.name, "rotate %d oblique%s", spec->degrees, filter);
         snprintf(step.toml, sizeof step.toml,
-                 "{op = 'rotate', angle = %d, about = [1, 1, 1], order = %d},", job->degrees,
-                 job->order);
+                 "{op = 'rotate', angle = %d, about = [1, 1, 1], order = %d},", spec->degrees,
+                 spec->order);
     }
     return step;
 }
 
-Text case_name(const Case *job) {
+Text case_name(const Case *spec) {
     Text name;
-    snprintf(name.text, sizeof name.text, "%s%s%s%s%s", move_wording(job).name,
-             job->move && job->turn ? " + " : "", turn_wording(job).name,
-             job->adds && (job->move || job->turn) ? " + " : "", job->adds ? "add" : "");
+    snprintf(name.text, sizeof name.text, "%s%s%s%s%s", move_text(spec).name,
+             spec->move && spec->rotation ? " + " : "", rotation_text(spec).name,
+             spec->adds && (spec->move || spec->rotation) ? " + " : "", spec->adds ? "add" : "");
     return name;
 }
 
-char *case_job(const Case *job, Arena *arena, Error *error) {
+char *case_job(const Case *spec, Arena *arena, Error *error) {
     return arena_printf(arena, error,
                         "input = {file = 'noise.h5', dataset = '/data'}\n"
                         "step = [%s%s%s]\n"
                         "output = {file = 'result.h5', dtype = 'same'}\n",
-                        move_wording(job).toml, turn_wording(job).toml,
-                        job->adds ? "{op = 'add', dataset = '/other'}," : "");
+                        move_text(spec).toml, rotation_text(spec).toml,
+                        spec->adds ? "{op = 'add', dataset = '/other'}," : "");
 }

@@ -1,34 +1,38 @@
-// The jobs that `volproc bench` times, each on volumes of three axes.
+// Lists the jobs that `volproc bench` times, and gives each its name and its text. They all work on
+// volumes of three axes. These are pure functions, which the rest of src/bench calls.
 #pragma once
 
 #include "core/box.h"
 #include "core/dtype.h"
 #include "core/memory.h"
 
+// The volumes' three axes are the last of the AXES that every box has.
 enum { RANK = 3, FIRST_AXIS = AXES - RANK, MAX_CASES = 64 };
 
-typedef enum { MOVE_NONE, MOVE_FLIP, MOVE_ROT90, MOVE_TRANSPOSE } Move;
-typedef enum { TURN_NONE, TURN_PLANE, TURN_OBLIQUE } Turn; // Oblique is about [1, 1, 1].
+typedef enum { MOVE_NONE, MOVE_FLIP, MOVE_ROT90, MOVE_TRANSPOSE } CaseMove;
+// A rotation lies in the plane of two axes, or is oblique: about the direction [1, 1, 1].
+typedef enum { ROTATION_NONE, ROTATION_PLANE, ROTATION_OBLIQUE } CaseRotation;
 
-// A move, then a rotation, then the addition of a second volume. Each may be absent.
+// One job: a move, then a rotation, then the addition of a second volume. Each may be absent.
 typedef struct {
-    Move move;
-    int axes[RANK];
-    Turn turn;
+    CaseMove move;
+    int axes[RANK]; // Of the move: one for a flip, two for rot90 and three for a transpose.
+    CaseRotation rotation;
     int plane[2], degrees, order;
     bool adds;
 } Case;
 
+// How a suite lays out its rows. The two with an odd width show what padding the rows is worth.
 typedef enum {
     ROWS_AS_GIVEN, // Pitched, as a job's buffers are.
     ROWS_ODD_PITCHED,
     ROWS_ODD_UNPADDED,
-} Rows;
+} RowLayout;
 
-// Cases that share their inputs, and one copy as their yardstick.
+// Cases that share their input buffers, and are compared with the same plain copy.
 typedef struct {
     DType type;
-    Rows rows;
+    RowLayout rows;
     Shape shape;
     Case cases[MAX_CASES];
     int count;
@@ -36,11 +40,12 @@ typedef struct {
 
 enum { SUITES = 5 };
 
+// Makes one of the SUITES, by its number, for volumes of about this shape.
 void suite_make(Suite *suite, int number, const Shape *shape);
 
-// Such as "flip 2 float32", for `what` = "flip 2".
+// The name of a row of results, such as "flip 2 float32" where `what` is "flip 2".
 Text suite_label(const Suite *suite, const char *what);
-Text case_name(const Case *job);
+Text case_name(const Case *spec);
 
 // The job in TOML. It reads /data, and adds /other.
-char *case_job(const Case *job, Arena *arena, Error *error);
+char *case_job(const Case *spec, Arena *arena, Error *error);

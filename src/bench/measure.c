@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SAMPLES = 400 };
+enum { SAMPLES = 400 }; // How many voxels of each result are checked.
 
 static Measurement measurement_begin(const Suite *suite, const char *what, int volumes) {
     return (Measurement){.name = suite_label(suite, what),
@@ -18,7 +18,8 @@ static Measurement measurement_begin(const Suite *suite, const char *what, int v
                                   dtype_size(suite->type)};
 }
 
-// Faults gather at the edges, so an index is within two of an end about one time in four.
+// Picks a random voxel. Faults are likeliest at the edges, so one index in four is among the first
+// two or last two of its axis.
 static Box sample_voxel(const Shape *shape, unsigned *seed) {
     Box voxel = {.count = {1, 1, 1, 1, 1, 1}};
     for (int axis = FIRST_AXIS; axis < AXES; axis++) {
@@ -28,9 +29,9 @@ static Box sample_voxel(const Shape *shape, unsigned *seed) {
     return voxel;
 }
 
-static bool check_result(Rig *rig, const Case *job, const Buffer *buffer, Text *fault,
+static bool check_result(Rig *rig, const Case *spec, const Buffer *buffer, Text *fault,
                          Error *error) {
-    Shape shape = reference_shape(rig->suite, job);
+    Shape shape = reference_shape(rig->suite, spec);
     Box voxels[SAMPLES];
     double values[SAMPLES];
     unsigned seed = 1;
@@ -40,8 +41,8 @@ static bool check_result(Rig *rig, const Case *job, const Buffer *buffer, Text *
         return false;
     for (int i = 0; i < SAMPLES && !fault->text[0]; i++) {
         const int64_t *index = voxels[i].start + FIRST_AXIS;
-        double expected = reference_voxel(rig->suite, job, index);
-        if (!(fabs(values[i] - expected) <= reference_tolerance(rig->suite, job)))
+        double expected = reference_voxel(rig->suite, spec, index);
+        if (!(fabs(values[i] - expected) <= reference_tolerance(rig->suite, spec)))
             snprintf(fault->text, sizeof fault->text,
                      "voxel [%" PRId64 ", %" PRId64 ", %" PRId64 "] is %.9g, not %.9g", index[0],
                      index[1], index[2], values[i], expected);
@@ -54,7 +55,8 @@ static bool enqueue_copy(Rig *rig, const void *work, Error *error) {
     return rig->backend->copy(rig->queue, &buffers[0], &buffers[1], error);
 }
 
-// Padding is left out, or an awkward width would slacken its own yardstick.
+// The copy leaves out the padding. Otherwise a width that needs much padding would slow down the
+// baseline too, and its cases would look better than they are.
 bool measure_copy(Rig *rig, Measurement *result, Error *error) {
     *result = measurement_begin(rig->suite, "copy", 2);
     Box whole = shape_box(&rig->suite->shape);
@@ -71,10 +73,10 @@ typedef struct {
     Phase direction;
     View host;
     const Buffer *device;
-} Transfer;
+} PcieCopy;
 
 static bool enqueue_transfer(Rig *rig, const void *work, Error *error) {
-    const Transfer *transfer = work;
+    const PcieCopy *transfer = work;
     return transfer->direction == PHASE_UPLOAD
                ? rig->backend->upload(rig->queue, transfer->device, &transfer->host, error)
                : rig->backend->download(rig->queue, &transfer->host, transfer->device, error);
@@ -88,28 +90,28 @@ bool measure_transfer(Rig *rig, const char *name, Phase direction, Measurement *
     result->shape = shape_make(RANK, piece.count + FIRST_AXIS);
     result->bytes = box_voxels(&piece) * dtype_size(type);
     BufferLayout layout = rig_layout(rig, type, &piece);
-    Transfer transfer = {direction, view_dense(rig->host.data, type, &piece),
+    PcieCopy transfer = {direction, view_dense(rig->host.data, type, &piece),
                          rig_stage(rig, 0, &layout, error)};
     return transfer.device && rig_time(rig, enqueue_transfer, &transfer, &result->seconds, error);
 }
 
-// Every dataset is a volume of the suite.
+// Stands in for opening a file: each dataset that a case names is one of the suite's two inputs.
 static const DatasetInfo *probe_open(void *context, const DatasetName *name, Error *error) {
     (void)error;
     DatasetInfo *inputs = context;
     return &inputs[strcmp(name->dataset, inputs[0].dataset) == 0 ? 0 : 1];
 }
 
-// A case on its way from text to kernels. Starts zeroed.
+// A case's job at each step from its text to its kernels. It starts zeroed.
 typedef struct {
     DatasetInfo inputs[INPUTS];
     Job *parsed, *job;
     Graph graph;
     Kernel kernels[RIG_STAGES];
     int kernel_count;
-} Lowered;
+} LoweredCase;
 
-static bool lower_job(const Suite *suite, const char *text, Lowered *lowered, Error *error) {
+static bool lower_job(const Suite *suite, const char *text, LoweredCase *lowered, Error *error) {
     for (int i = 0; i < INPUTS; i++)
         lowered->inputs[i] = (DatasetInfo){.file = "noise.h5",
                                            .dataset = i ? "/other" : "/data",
@@ -137,7 +139,8 @@ static View input_view(const Suite *suite, const Buffer *buffer, const Node *nod
     return view;
 }
 
-static bool bind_term(Rig *rig, Lowered *lowered, const Pass *pass, int term, const Box *box,
+// Gives one term of the pass its buffer and, if it is a stage, its kernel.
+static bool bind_term(Rig *rig, LoweredCase *lowered, const Pass *pass, int term, const Box *box,
                       View *views, Error *error) {
     const Graph *graph = &lowered->graph;
     const Node *node = &graph->nodes[pass->terms[term].node];
@@ -159,8 +162,9 @@ static bool bind_term(Rig *rig, Lowered *lowered, const Pass *pass, int term, co
     return true;
 }
 
-// The planner is not asked for blocks or scratch files, which suit disks and not kernels.
-static bool bind_kernels(Rig *rig, Lowered *lowered, Error *error) {
+// Makes the whole job a single pass over a single block. The planner is not asked to cut blocks or
+// to add scratch files, since those choices serve the disks and not the kernels.
+static bool bind_kernels(Rig *rig, LoweredCase *lowered, Error *error) {
     Graph *graph = &lowered->graph;
     Planner planner = {.graph = graph};
     planner.stored = arena_new(&graph->arena, (size_t)graph->node_count, sizeof(bool), error);
@@ -179,21 +183,21 @@ static bool bind_kernels(Rig *rig, Lowered *lowered, Error *error) {
 }
 
 static bool enqueue_kernels(Rig *rig, const void *work, Error *error) {
-    const Lowered *lowered = work;
+    const LoweredCase *lowered = work;
     for (int i = 0; i < lowered->kernel_count; i++)
         if (!rig->backend->launch(rig->queue, &lowered->kernels[i], error))
             return false;
     return true;
 }
 
-bool measure_case(Rig *rig, const Case *job, Arena *arena, Measurement *result, Error *error) {
-    *result = measurement_begin(rig->suite, case_name(job).text, job->adds ? 3 : 2);
-    result->job = case_job(job, arena, error);
-    Lowered lowered = {0};
+bool measure_case(Rig *rig, const Case *spec, Arena *arena, Measurement *result, Error *error) {
+    *result = measurement_begin(rig->suite, case_name(spec).text, spec->adds ? 3 : 2);
+    result->job = case_job(spec, arena, error);
+    LoweredCase lowered = {0};
     bool ok = result->job && lower_job(rig->suite, result->job, &lowered, error) &&
               bind_kernels(rig, &lowered, error) &&
               rig_time(rig, enqueue_kernels, &lowered, &result->seconds, error) &&
-              check_result(rig, job, &rig->stage[lowered.kernel_count - 1], &result->fault, error);
+              check_result(rig, spec, &rig->stage[lowered.kernel_count - 1], &result->fault, error);
     graph_free(&lowered.graph);
     job_free(lowered.job);
     job_free(lowered.parsed);

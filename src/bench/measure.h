@@ -1,4 +1,6 @@
-// Times and checks one piece of work on a rig that has begun a suite.
+// Times one piece of work, and checks its result. A case goes through the same parsing and lowering
+// as a user's job, so the benchmark runs the kernels that jobs run. bench.c calls these functions
+// on the main thread, with a rig that has begun a suite.
 #pragma once
 
 #include "src/bench/rig.h"
@@ -13,12 +15,17 @@ typedef struct {
     Text fault; // The first wrong voxel that was seen, or empty.
 } Measurement;
 
-// The platform's own copy of as many bytes as the volume has.
+static inline bool measurement_is_wrong(const Measurement *measured) {
+    return measured->fault.text[0] != '\0';
+}
+
+// Times the platform's own copy of as many bytes as the volume has.
 bool measure_copy(Rig *rig, Measurement *result, Error *error);
 
-// A part of the volume, from pinned memory to the device or back.
+// Times the upload of a part of the volume from pinned memory, or its download.
 bool measure_transfer(Rig *rig, const char *name, Phase direction, Measurement *result,
                       Error *error);
 
-// The kernels that the case's job is lowered to, on the whole volume as one block.
-bool measure_case(Rig *rig, const Case *job, Arena *arena, Measurement *result, Error *error);
+// Times the kernels of a case's job, on the whole volume as one block, and compares samples of the
+// result with the reference. The job's text is kept in the arena.
+bool measure_case(Rig *rig, const Case *spec, Arena *arena, Measurement *result, Error *error);

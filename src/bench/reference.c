@@ -28,47 +28,48 @@ static double input_voxel(const Suite *suite, int input, const int64_t index[RAN
 }
 
 // The input axis that an axis of the moved volume runs along.
-static int moved_from(const Case *job, int axis) {
-    if (job->move == MOVE_ROT90 && (axis == job->axes[0] || axis == job->axes[1]))
-        return job->axes[0] + job->axes[1] - axis;
-    return job->move == MOVE_TRANSPOSE ? job->axes[axis] : axis;
+static int moved_from(const Case *spec, int axis) {
+    if (spec->move == MOVE_ROT90 && (axis == spec->axes[0] || axis == spec->axes[1]))
+        return spec->axes[0] + spec->axes[1] - axis;
+    return spec->move == MOVE_TRANSPOSE ? spec->axes[axis] : axis;
 }
 
-Shape reference_shape(const Suite *suite, const Case *job) {
+Shape reference_shape(const Suite *suite, const Case *spec) {
     int64_t length[RANK];
     for (int axis = 0; axis < RANK; axis++)
-        length[axis] = suite->shape.length[FIRST_AXIS + moved_from(job, axis)];
+        length[axis] = suite->shape.length[FIRST_AXIS + moved_from(spec, axis)];
     return shape_make(RANK, length);
 }
 
-static double moved_voxel(const Suite *suite, const Case *job, const int64_t index[RANK]) {
+static double moved_voxel(const Suite *suite, const Case *spec, const int64_t index[RANK]) {
     int64_t from[RANK] = {0};
     for (int axis = 0; axis < RANK; axis++)
-        from[moved_from(job, axis)] = index[axis];
-    if (job->move == MOVE_FLIP || job->move == MOVE_ROT90) {
-        int flipped = job->axes[job->move == MOVE_ROT90 ? 1 : 0];
+        from[moved_from(spec, axis)] = index[axis];
+    if (spec->move == MOVE_FLIP || spec->move == MOVE_ROT90) {
+        int flipped = spec->axes[spec->move == MOVE_ROT90 ? 1 : 0];
         from[flipped] = suite->shape.length[FIRST_AXIS + flipped] - 1 - from[flipped];
     }
     return input_voxel(suite, 0, from);
 }
 
-// From an offset from the output's centre to one from the input's.
-static void turn_back(const Case *job, const double out[RANK], double in[RANK]) {
-    double cosine = cos(job->degrees * M_PI / 180), sine = sin(job->degrees * M_PI / 180);
+// Takes an offset from the output's centre to the offset from the input's centre that it samples.
+static void rotate_back(const Case *spec, const double out[RANK], double in[RANK]) {
+    double cosine = cos(spec->degrees * M_PI / 180), sine = sin(spec->degrees * M_PI / 180);
     double mean = (out[0] + out[1] + out[2]) / 3;
     for (int axis = 0; axis < RANK; axis++) {
         double across = (out[(axis + 1) % RANK] - out[(axis + 2) % RANK]) / sqrt(3);
         double oblique = mean + (out[axis] - mean) * cosine + across * sine;
-        in[axis] = job->turn == TURN_OBLIQUE ? oblique : out[axis];
+        in[axis] = spec->rotation == ROTATION_OBLIQUE ? oblique : out[axis];
     }
-    if (job->turn == TURN_PLANE) {
-        int a = job->plane[0], b = job->plane[1];
+    if (spec->rotation == ROTATION_PLANE) {
+        int a = spec->plane[0], b = spec->plane[1];
         in[a] = cosine * out[a] + sine * out[b];
         in[b] = cosine * out[b] - sine * out[a];
     }
 }
 
-// The cubic spline that is 1 at zero and 0 at every other whole number.
+// The cubic spline that is 1 at zero and 0 at every other whole number. Weighing the samples by it
+// equals prefiltering them and then interpolating with B-splines, as the kernels do.
 static double cardinal_spline(double x) {
     double sum = 0;
     for (int i = -1; i <= 2; i++) {
@@ -85,38 +86,40 @@ typedef struct {
     int count;
     int64_t index[2 * SPLINE_REACH];
     double weight[2 * SPLINE_REACH];
-} Stencil;
+} AxisWeights;
 
-// The axis continues as its mirror image.
-static Stencil stencil_at(double position, int64_t length, int order) {
+// The samples that a position reads along one axis, and their weights. Past its ends, the axis
+// continues as its mirror image.
+static AxisWeights weights_at(double position, int64_t length, int order) {
     int reach = order == 3 ? SPLINE_REACH : 1;
-    Stencil stencil = {.count = 2 * reach};
-    for (int i = 0; i < stencil.count; i++) {
+    AxisWeights weights = {.count = 2 * reach};
+    for (int i = 0; i < weights.count; i++) {
         int64_t sample = (int64_t)floor(position) + 1 - reach + i;
         int64_t folded = llabs(sample) % (2 * length - 2);
         double distance = position - (double)sample;
-        stencil.index[i] = folded < length ? folded : 2 * length - 2 - folded;
-        stencil.weight[i] = order == 3 ? cardinal_spline(distance) : 1 - fabs(distance);
+        weights.index[i] = folded < length ? folded : 2 * length - 2 - folded;
+        weights.weight[i] = order == 3 ? cardinal_spline(distance) : 1 - fabs(distance);
     }
-    return stencil;
+    return weights;
 }
 
-static double turned_voxel(const Suite *suite, const Case *job, const int64_t index[RANK]) {
-    Shape shape = reference_shape(suite, job);
+static double rotated_voxel(const Suite *suite, const Case *spec, const int64_t index[RANK]) {
+    Shape shape = reference_shape(suite, spec);
     const int64_t *length = shape.length + FIRST_AXIS;
     double out[RANK], in[RANK];
     for (int axis = 0; axis < RANK; axis++)
         out[axis] = (double)index[axis] - (double)(length[axis] - 1) / 2;
-    turn_back(job, out, in);
+    rotate_back(spec, out, in);
 
-    Stencil along[RANK];
+    AxisWeights along[RANK];
     for (int axis = 0; axis < RANK; axis++) {
         double half = (double)(length[axis] - 1) / 2;
         if (fabs(in[axis]) > half + 1e-6)
             return 0;
-        bool turns = job->turn == TURN_OBLIQUE || axis == job->plane[0] || axis == job->plane[1];
-        along[axis] = turns ? stencil_at(in[axis] + half, length[axis], job->order)
-                            : (Stencil){1, {index[axis]}, {1}};
+        bool is_rotated =
+            spec->rotation == ROTATION_OBLIQUE || axis == spec->plane[0] || axis == spec->plane[1];
+        along[axis] = is_rotated ? weights_at(in[axis] + half, length[axis], spec->order)
+                                 : (AxisWeights){1, {index[axis]}, {1}};
     }
     double sum = 0;
     for (int z = 0; z < along[0].count; z++)
@@ -124,18 +127,19 @@ static double turned_voxel(const Suite *suite, const Case *job, const int64_t in
             for (int x = 0; x < along[2].count; x++) {
                 int64_t at[RANK] = {along[0].index[z], along[1].index[y], along[2].index[x]};
                 sum += along[0].weight[z] * along[1].weight[y] * along[2].weight[x] *
-                       moved_voxel(suite, job, at);
+                       moved_voxel(suite, spec, at);
             }
     return sum;
 }
 
-double reference_voxel(const Suite *suite, const Case *job, const int64_t index[RANK]) {
-    double value = job->turn ? turned_voxel(suite, job, index) : moved_voxel(suite, job, index);
-    return job->adds ? value + input_voxel(suite, 1, index) : value;
+double reference_voxel(const Suite *suite, const Case *spec, const int64_t index[RANK]) {
+    double value =
+        spec->rotation ? rotated_voxel(suite, spec, index) : moved_voxel(suite, spec, index);
+    return spec->adds ? value + input_voxel(suite, 1, index) : value;
 }
 
-double reference_tolerance(const Suite *suite, const Case *job) {
-    if (!job->turn && !job->adds)
+double reference_tolerance(const Suite *suite, const Case *spec) {
+    if (!spec->rotation && !spec->adds)
         return 0;
     return 1e-5 * noise_limit(suite->type) + (dtype_is_float(suite->type) ? 0 : 0.5);
 }

@@ -8,8 +8,9 @@
 
 enum { PIECE_VOXELS = 8 << 20, POISON_BYTE = 0xfe };
 
-// A case has this long for each run that is asked for. A slower one gets fewer runs, but two.
-static const double SECONDS_A_RUN = 0.02;
+// A case may take this long for each repeat that is asked for. A slower case gets fewer runs,
+// though it is not cut short before its second.
+static const double SECONDS_PER_RUN = 0.02;
 
 int64_t rig_bytes(const Shape *shape) {
     BufferLayout layout = buffer_layout(DTYPE_F32, shape->length);
@@ -70,7 +71,8 @@ Box rig_first_piece(const Rig *rig) {
     return box_intersect(&piece, &whole);
 }
 
-// Enough noise that a piece can start at any place in it.
+// Fills the host buffer with one period of noise and a piece's length more, so that a piece can
+// start at any place in the period.
 static void rig_make_noise(Rig *rig) {
     DType type = rig->suite->type;
     int64_t voxels = extent_voxels(rig->suite->shape.length), size = dtype_size(type);
@@ -90,7 +92,7 @@ static void rig_make_noise(Rig *rig) {
                (size_t)(min_i64(NOISE_PERIOD, count - place) * size));
 }
 
-// A buffer whose first voxel is the first of a part that is one run in C order.
+// The same memory, starting at the first voxel of a part. The part must be contiguous in C order.
 static Buffer buffer_from(const Buffer *buffer, DType type, const Shape *shape, const Box *part) {
     Box whole = shape_box(shape);
     View view = buffer_view(buffer, type, &whole);
@@ -161,14 +163,14 @@ bool rig_time(Rig *rig, Enqueue enqueue, const void *work, double *seconds, Erro
     *seconds = INFINITY;
     for (int run = 0; run < rig->repeats; run++) {
         double began = clock_seconds(), on_device = 0;
-        if (run >= 2 && began - first_began > SECONDS_A_RUN * rig->repeats)
+        if (run >= 2 && began - first_began > SECONDS_PER_RUN * rig->repeats)
             break;
         QueueTotals totals;
         if (!enqueue(rig, work, error) || !rig_wait(rig, &totals, error))
             return false;
         for (int phase = 0; phase < PHASE_COUNT; phase++)
             on_device += totals.seconds[phase];
-        // The CPU's queue gives busy time, which would hide threads that idle.
+        // The CPU's queue reports how long its threads were busy, which hides any that sat idle.
         *seconds =
             fmin(*seconds, rig->backend->uses_host_memory ? clock_seconds() - began : on_device);
     }

@@ -1,12 +1,16 @@
-// A back end with the buffers that the benchmark's cases share.
+// The benchmark's test rig: a back end with its queue, and the input and result buffers that the
+// cases of a suite share. It fills the inputs, times work and reads voxels back. The rest of
+// src/bench calls it on the main thread.
 #pragma once
 
 #include "kernels/backend.h"
 #include "src/bench/reference.h"
 
-enum { RIG_STAGES = 3 }; // Order 3 has two prefilters before it.
+// The most kernels in a case: a cubic rotation has two prefilters before its resampling.
+enum { RIG_STAGES = 3 };
 
-// Starts zeroed, but for the first two. Close it after a failure too.
+// The caller sets `backend` and `repeats`, and zeroes the rest. A rig must be closed even if
+// opening it failed.
 typedef struct {
     const Backend *backend;
     int repeats; // The most runs of a case; slow ones get fewer.
@@ -19,26 +23,27 @@ typedef struct {
     Buffer input[INPUTS], stage[RIG_STAGES];
 } Rig;
 
-// The most memory of the back end that suites of a shape take.
+// The most of the back end's memory that any suite of this shape takes.
 int64_t rig_bytes(const Shape *shape);
 
 bool rig_open(Rig *rig, int threads, Error *error);
 bool rig_close(Rig *rig, Error *error);
 
-// Drops the last suite's buffers. The suite must outlive its use.
+// Frees the buffers of the suite before. The rig keeps the pointer to this one.
 bool rig_begin_suite(Rig *rig, const Suite *suite, Error *error);
 
 // An input's buffer, which is filled with noise when first asked for.
 const Buffer *rig_input(Rig *rig, int input, Error *error);
 
-// A stage's buffer, poisoned so that no earlier result can pass for its own.
+// A buffer for a kernel's result. It is overwritten with a marker byte first, so that an earlier
+// case's result cannot pass for this one's.
 const Buffer *rig_stage(Rig *rig, int stage, const BufferLayout *layout, Error *error);
 
-// As the suite asks: pitched, or in one row.
+// The layout that the suite asks for: pitched, or unpadded, which is a single long row.
 BufferLayout rig_layout(const Rig *rig, DType type, const Box *box);
 BufferLayout unpadded_layout(DType type, const Box *box);
 
-// The most voxels that the host buffer moves at once, from the start of the suite's volume.
+// Volumes are uploaded in pieces that fit the host buffer. This is the first, and none is larger.
 Box rig_first_piece(const Rig *rig);
 
 // Reads single voxels of a buffer that holds all of `shape`, in the suite's type.
@@ -47,5 +52,5 @@ bool rig_sample(Rig *rig, const Buffer *buffer, const Shape *shape, const Box *v
 
 typedef bool (*Enqueue)(Rig *rig, const void *work, Error *error);
 
-// The best of some runs.
+// Runs the work several times, and gives the shortest time.
 bool rig_time(Rig *rig, Enqueue enqueue, const void *work, double *seconds, Error *error);

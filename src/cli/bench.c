@@ -1,7 +1,6 @@
-#include "src/bench/bench.h"
-
 #include "core/warnings.h"
 #include "src/bench/rig.h"
+#include "src/cli/bench_output.h"
 #include "src/cli/commands.h"
 #include "src/cli/options.h"
 #include "src/execute/machine.h"
@@ -89,6 +88,7 @@ static bool settings_read(const Words *words, BenchSettings *settings, Error *er
 int command_bench(int argc, char **argv) {
     Words words = {.backend = "auto"};
     BenchSettings settings = {0};
+    bool wants_json = false;
     const Option options[] = {
         {"backend", "NAME", "auto, cuda or cpu (auto)", .text = &words.backend},
         {"shape", "Z,Y,X", "of the volumes (1024 cubed on a GPU, 256 cubed on the CPU)",
@@ -98,7 +98,7 @@ int command_bench(int argc, char **argv) {
          .repeats = &words.only},
         {"repeats", "N", "take the best of this many runs, or fewer if they are slow (7)",
          .text = &words.repeats},
-        {"json", NULL, "print JSON, with each case's job", .flag = &settings.wants_json}};
+        {"json", NULL, "print JSON, with each case's job", .flag = &wants_json}};
     const Syntax syntax = {USAGE, options, COUNT_OF(options)};
     Error error = {0};
     Arguments arguments;
@@ -111,6 +111,7 @@ int command_bench(int argc, char **argv) {
                   arguments.word[0]);
         return error_print(&error);
     }
-    bool ok = settings_read(&words, &settings, &error) && bench_run(&settings, &error);
+    bool ok = settings_read(&words, &settings, &error) &&
+              bench_run_and_print(&settings, wants_json, &error);
     return ok ? STATUS_DONE : error_print(&error);
 }
