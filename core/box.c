@@ -84,7 +84,8 @@ static int compare_numbers(int64_t a, int64_t b) {
     return (a > b) - (a < b);
 }
 
-static int compare_sections(const Box *a, const Box *b, int along) {
+// Orders boxes by their ranges on every axis but `along`.
+static int compare_cross_sections(const Box *a, const Box *b, int along) {
     int order = 0;
     for (int axis = 0; axis < AXES && order == 0; axis++)
         if (axis != along)
@@ -97,7 +98,7 @@ static int compare_sections(const Box *a, const Box *b, int along) {
 // Puts boxes that could be joined along an axis next to each other.
 static int compare_boxes(const void *first, const void *second, void *axis) {
     const Box *a = first, *b = second;
-    int along = *(const int *)axis, order = compare_sections(a, b, along);
+    int along = *(const int *)axis, order = compare_cross_sections(a, b, along);
     return order ? order : compare_numbers(a->start[along], b->start[along]);
 }
 
@@ -105,7 +106,7 @@ static size_t coalesce_along(Box *boxes, size_t count, int axis) {
     qsort_r(boxes, count, sizeof(Box), compare_boxes, &axis);
     Box *last = boxes;
     for (const Box *next = boxes + 1; next < boxes + count; next++) {
-        if (compare_sections(last, next, axis) == 0 &&
+        if (compare_cross_sections(last, next, axis) == 0 &&
             last->start[axis] + last->count[axis] == next->start[axis])
             last->count[axis] += next->count[axis];
         else

@@ -1,3 +1,4 @@
+// The clock for timings and time-outs. Any thread may read it.
 #pragma once
 
 #include <time.h>
@@ -9,7 +10,7 @@ static inline double clock_seconds(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-// A time on that clock, as a deadline for pthread_cond_clockwait().
+// Turns a time from clock_seconds() into a deadline for pthread_cond_clockwait().
 static inline struct timespec clock_deadline(double seconds) {
     time_t whole = (time_t)seconds;
     return (struct timespec){whole, (long)((seconds - (double)whole) * 1e9)};

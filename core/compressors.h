@@ -1,6 +1,6 @@
-// How much memory the library behind each compression takes while it encodes a chunk, which counts
-// against the host budget. The figures are kept here, and not asked of
-// the libraries, so that ranks make the same plan even where their libraries' versions differ.
+// How much memory a compression library takes while it encodes a chunk. The planner and the
+// encoders count that against the host budget. The figures are kept here, and not asked of the
+// libraries, so that ranks make the same plan even where their libraries' versions differ.
 #pragma once
 
 #include "core/dataset.h"

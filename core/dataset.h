@@ -1,18 +1,21 @@
-// What jobs, plans and files say to each other about datasets, free of HDF5.
+// Descriptions of datasets, in the terms that jobs, the planner, readers and writers all share.
+// They name nothing of any file format, so the planner can use them without depending on io/.
 #pragma once
 
 #include "core/box.h"
 #include "core/dtype.h"
 
+// How several datasets become one: along a new first axis, or along their own first axis.
 typedef enum { JOIN_NONE, JOIN_STACK, JOIN_CONCATENATE } Join;
 
-// With a join, both names may be patterns.
+// Where a job says that a dataset is. With a join, both names may be patterns.
 typedef struct {
     const char *file;
     const char *dataset; // NULL picks the file's one candidate or its NeXus default.
     Join join;
 } DatasetName;
 
+// Whether a dataset's integers stand for labels, and not for amounts.
 typedef enum { LABEL_NONE, LABEL_BOOL, LABEL_ENUM } LabelKind;
 
 // One of the datasets of a join.
@@ -22,20 +25,20 @@ typedef struct Member {
     const struct Member *next;
 } Member;
 
-// The strings and members belong to the reader.
+// What a reader has found out about its dataset. The strings and members belong to the reader.
 typedef struct {
-    const char *file; // Of a join, the first member.
+    const char *file; // For a join, these two name the first member.
     const char *dataset;
     Join join;
     const Member *members; // NULL without a join.
     Shape shape;
     DType type;
     LabelKind label;
-    // Touching one voxel of a chunk costs all of it. All 1 where storage is contiguous.
+    // Reading one voxel of a chunk costs as much as reading all. All 1 for contiguous storage.
     int64_t chunk[AXES];
-    bool filtered;
+    bool filtered; // The chunks must be decoded.
     int64_t stored_bytes;
-    int64_t staging_bytes; // Held while one chunk is decoded.
+    int64_t staging_bytes; // The memory that decoding one chunk takes.
     uint64_t fingerprint;  // Changes when any file behind the dataset does; equal on all nodes.
 } DatasetInfo;
 
@@ -51,10 +54,12 @@ typedef struct {
     bool shuffle;
 } Storage;
 
+// The values of output.io.
 typedef enum { IO_AUTO, IO_DIRECT, IO_COLLECTIVE } IoMode;
 #define IO_NAMES "auto", "direct", "collective"
 
-// Voxels that did not survive conversion to the output type. Infinities count as non-finite only.
+// Counts of the voxels that did not survive conversion to the output type. An infinity counts as
+// non-finite, and not as saturated too.
 typedef struct {
     int64_t saturated;
     int64_t non_finite;

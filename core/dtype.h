@@ -1,4 +1,5 @@
-// Voxel types, always in this machine's byte order. Bool and enum travel as their integer type.
+// The types that a voxel can have, for host and device code. In memory, voxels are always in this
+// machine's byte order, and booleans and enumerations are held as their integer type.
 #pragma once
 
 #include "core/portable.h"
@@ -8,6 +9,8 @@
 
 BEGIN_C_LINKAGE
 
+// The functions below compute with this order: integers by size, each unsigned before signed, and
+// then floats by size.
 typedef enum {
     DTYPE_U8,
     DTYPE_I8,

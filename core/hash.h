@@ -1,4 +1,6 @@
-// FNV-1a, for fingerprints of jobs and inputs. Partial outputs store these, so it must not change.
+// The 64-bit FNV-1a hash, for checksums and for the fingerprints of jobs and inputs. Partial
+// outputs store its values, so it must not change. Begin with HASH_START, and add one piece at a
+// time.
 #pragma once
 
 #include <endian.h>
@@ -13,7 +15,7 @@ static inline uint64_t hash_add(uint64_t hash, const void *data, size_t size) {
     return hash;
 }
 
-// The same on machines of either byte order.
+// Adds a number in such a way that machines of either byte order get the same hash.
 static inline uint64_t hash_word(uint64_t hash, uint64_t value) {
     uint64_t word = htole64(value);
     return hash_add(hash, &word, sizeof word);

@@ -1,10 +1,12 @@
-// What a job's steps do to the meaning of axes and values, so that metadata can follow them.
+// What a job's steps do to the meaning of axes and values. The steps (src/steps) record it, and a
+// format uses it to bring the input's metadata, such as coordinates and units, up to date.
 #pragma once
 
 #include "core/box.h"
 
-// Output index i lies at input index first + step * i, or at positions[i] if that is set.
-// Positions are fractional after `bin`, `zoom` or `shift`, and outside the input after `pad`.
+// Where an output axis comes from. Its index i lies at input index first + step * i, or at
+// positions[i] if that is set. Positions are fractional after `bin`, `zoom` or `shift`, and lie
+// outside the input after `pad`.
 typedef struct {
     int input_axis; // -1 where the axis mixes input axes, as after a rotation, or is new.
     double first;
@@ -13,9 +15,9 @@ typedef struct {
 } AxisOrigin;
 
 typedef struct {
-    AxisOrigin origin[AXES];
-    // One step along output axis o moves by jacobian[i][o] voxels along input axis i. It outlives
-    // `origin`: a rotation of square voxels keeps their size.
+    AxisOrigin origin[AXES]; // For each output axis.
+    // One step along output axis o moves by jacobian[i][o] voxels along input axis i. This is known
+    // even where axes are mixed, and shows, say, that a rotation keeps the size of square voxels.
     double jacobian[AXES][AXES];
     bool values_rescaled; // Arithmetic or a sum has made `units` and `scale_factor` untrue.
     bool values_copied;   // Every voxel is an input voxel or a fill value, in the input's type.

@@ -1,4 +1,6 @@
-// Any chain of flips, turns, transposes, crops and broadcasts, as one change of indices.
+// Index maps. Any chain of flips, quarter turns, transposes, crops and broadcasts is one change of
+// indices, which moves no voxel. The steps compose maps, the planner asks them which box is needed,
+// and a kernel gets them as the strides of its views.
 #pragma once
 
 #include "core/view.h"
@@ -7,7 +9,7 @@ BEGIN_C_LINKAGE
 
 // Takes an outer index, nearer the output, to an inner one, nearer the input:
 //     inner[a] = offset[a] + step[a] * outer[axis[a]]
-// A step of zero fixes the inner index. No two axes with other steps share an outer axis.
+// A step of zero fixes the inner index. Axes whose steps are not zero never share an outer axis.
 typedef struct {
     int axis[AXES];
     int64_t offset[AXES];
@@ -22,10 +24,11 @@ Map map_compose(const Map *inner, const Map *outer);
 // The smallest inner box that holds the image of an outer box.
 Box map_box(const Map *map, const Box *outer);
 
-// The voxels of `inner`, which holds map_box(map, outer), under their outer indices.
+// Shows the voxels of `inner` under their outer indices. `inner` must hold map_box(map, outer).
 View map_view(const Map *map, const View *inner, const Box *outer);
 
-// The reverse, for a map that skips and repeats no voxel of the outer view's box.
+// Shows the voxels of `outer` under their inner indices. The map must neither skip nor repeat a
+// voxel of that view's box.
 View map_view_inward(const Map *map, const View *outer);
 
 END_C_LINKAGE

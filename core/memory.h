@@ -1,4 +1,5 @@
-// Checked allocation. Each function returns NULL, with the error set, when memory runs out.
+// Allocation of host memory for everything but voxel buffers, on any thread. Each function returns
+// NULL, with the error set, when memory runs out.
 #pragma once
 
 #include "core/error.h"
@@ -7,17 +8,20 @@
 
 BEGIN_C_LINKAGE
 
-// Zeroed memory for free().
+// Returns `count` zeroed elements, to be released with free().
 void *memory_new(size_t count, size_t size, Error *error);
 
-// Makes room for element `count` of a growing array, which is left as it was on failure.
+// Makes room for one more element in an array that has `count`, and returns the array, which may
+// have moved. After a failure the old array is still valid.
 void *memory_grow(void *array, size_t count, size_t *capacity, size_t size, Error *error);
 
-// Many small allocations with one owner. Starts zeroed.
+// Owns many small allocations, which arena_free() releases together. It starts zeroed, and serves
+// one thread at a time.
 typedef struct {
     struct ArenaBlock *newest;
 } Arena;
 
+// Returns `count` zeroed elements.
 void *arena_new(Arena *arena, size_t count, size_t size, Error *error);
 char *arena_printf(Arena *arena, Error *error, const char *format, ...) PRINTF_LIKE(3);
 void arena_free(Arena *arena);

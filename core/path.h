@@ -1,16 +1,19 @@
-// Paths of files. Their last part is basename() from <string.h>, which changes nothing.
+// Builds and compares the paths of files, on any thread. For a path's last part, use basename()
+// from <string.h>, which unlike that of <libgen.h> does not change its argument.
 #pragma once
 
 #include "core/memory.h"
 
 #include <limits.h>
 
-// Longer than the system allows, so that a path that was cut short names no other file.
+// A path that is returned by value. It has more room than the system allows a path, so one that had
+// to be cut short is refused by the system, and cannot name some other file.
 typedef struct {
     char text[PATH_MAX + 32];
 } Path;
 
 Path path_printf(const char *format, ...) PRINTF_LIKE(1);
+// The folder that holds `path`, or "." if it names none.
 Path path_folder(const char *path);
 
 // One spelling, in the arena, for all paths that name the same place, whether or not a file is

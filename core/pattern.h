@@ -1,35 +1,23 @@
-// Shell-style patterns (*, ? and [...]) over file names, and the order of their matches.
+// Finds the files that a shell-style pattern (*, ? and [...]) matches. Joins and batches call it
+// on the main thread.
 #pragma once
 
-#include "core/memory.h"
+#include "core/names.h"
 
 BEGIN_C_LINKAGE
 
-// Starts zeroed. The names live in the arena that they were added with; free() the array.
-typedef struct {
-    const char **name;
-    size_t count, capacity;
-} Names;
-
-// Adds a copy of `name`.
-bool names_add(Names *names, const char *name, Arena *arena, Error *error);
-void names_sort(Names *names);
-bool names_hold(const Names *sorted, const char *name);
-
-// Natural order: runs of digits compare as numbers, however they are padded.
-int names_compare(const char *a, const char *b);
-
 bool pattern_has_wildcards(const char *text);
 
-// False for the name of an existing file, whatever characters it holds.
+// Whether a path is to be matched. The name of an existing file never is, even if it holds
+// wildcards.
 bool path_is_pattern(const char *path);
 
-// Fills `matches`, in natural order, with the files that match, or else with the folders, whose
-// names then end in a slash. There may be none.
+// Fills `matches`, in natural order, with the files that match, of which there may be none. With
+// `wants_folders` it takes the folders instead, and their names end in a slash.
 bool pattern_list(const char *pattern, bool wants_folders, Names *matches, Arena *arena,
                   Error *error);
 
-// Always false. Says that no file matches.
+// Sets the error to say that no file matches, and returns false.
 bool pattern_refuse_unmatched(const char *pattern, Error *error);
 
 // Fills `matches`, in natural order, with the files (never folders) that match. Refuses a pattern

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-// False once the chore is to stop.
+// Returns false, at once, if the thread is told to stop.
 static bool sleep_until(PeriodicThread *periodic, double time) {
     struct timespec deadline = clock_deadline(time);
     pthread_mutex_lock(&periodic->lock);

@@ -1,4 +1,6 @@
-// A thread that repeats one step beside the run, for work that mostly waits on the file system.
+// A thread that repeats one step at intervals, for work that mostly waits on the file system, such
+// as syncing a journal. Such work would hold up a worker of the pool. The main thread starts and
+// stops it.
 #pragma once
 
 #include "core/error.h"
@@ -16,9 +18,9 @@ typedef struct {
     void *context;
 } PeriodicThread;
 
-// Calls `step` every `period` seconds, until it returns false or the chore is stopped.
+// Calls `step` every `period` seconds, until it returns false or the thread is stopped.
 bool periodic_start(PeriodicThread *periodic, double period, bool (*step)(void *context),
                     void *context, Error *error);
 
-// Waits for a step in progress. Accepts a chore that is not running.
+// Waits for a step in progress. Accepts a thread that is not running.
 void periodic_stop(PeriodicThread *periodic);

@@ -1,16 +1,16 @@
-// The phases that a run is timed in.
+// The phases into which a run's time and bytes are divided. Their names are fields of the report.
 #pragma once
 
 typedef enum {
     PHASE_STARTUP,
     PHASE_ALLOCATE,
-    PHASE_ZERO,
+    PHASE_ZERO, // Clearing new buffers of the back end.
     PHASE_READ,
     PHASE_UPLOAD,
     PHASE_KERNEL,
     PHASE_DOWNLOAD,
     PHASE_WRITE,
-    PHASE_COMMIT,
+    PHASE_COMMIT, // Finishing, syncing and renaming files.
     PHASE_COUNT
 } Phase;
 

@@ -16,16 +16,17 @@ typedef struct Submission {
     max_align_t context[];
 } Submission;
 
-// Calls on its default mutex and conditions have no failures to check.
+// The mutex and conditions have default attributes, with which calls on them cannot fail.
 struct Pool {
     pthread_mutex_t lock;
-    pthread_cond_t work_waits, group_finished;
-    Submission *first, *last;
-    bool stopping, has_news;
+    pthread_cond_t work_arrived, group_finished;
+    Submission *first, *last; // The queue of those that have tasks yet to start.
+    bool stopping, has_unseen_finish;
     int threads;
     pthread_t workers[];
 };
 
+// Called with the lock held.
 static void finish_task(Pool *pool, Submission *submission, const Error *error, double seconds) {
     TaskGroup *group = submission->group;
     if (error->status != STATUS_DONE && group->error.status == STATUS_DONE)
@@ -34,7 +35,7 @@ static void finish_task(Pool *pool, Submission *submission, const Error *error, 
     if (++submission->finished == submission->count)
         free(submission);
     if (--group->pending == 0) {
-        pool->has_news = true;
+        pool->has_unseen_finish = true;
         pthread_cond_broadcast(&pool->group_finished);
     }
 }
@@ -47,7 +48,7 @@ static void run_next_task(Pool *pool) {
         pool->first = submission->next;
     pthread_mutex_unlock(&pool->lock);
 
-    Error error;
+    Error error; // Clearing the whole message for every task would be wasted work.
     error.status = STATUS_DONE;
     double began = clock_seconds();
     if (!submission->task(submission->context, index, &error))
@@ -65,7 +66,7 @@ static void *work(void *argument) {
         if (pool->first)
             run_next_task(pool);
         else
-            pthread_cond_wait(&pool->work_waits, &pool->lock);
+            pthread_cond_wait(&pool->work_arrived, &pool->lock);
     }
     pthread_mutex_unlock(&pool->lock);
     return NULL;
@@ -76,7 +77,7 @@ Pool *pool_start(int threads, Error *error) {
     if (!pool)
         return NULL;
     *pool = (Pool){.lock = PTHREAD_MUTEX_INITIALIZER,
-                   .work_waits = PTHREAD_COND_INITIALIZER,
+                   .work_arrived = PTHREAD_COND_INITIALIZER,
                    .group_finished = PTHREAD_COND_INITIALIZER};
     for (; pool->threads < threads; pool->threads++) {
         int code = pthread_create(&pool->workers[pool->threads], NULL, work, pool);
@@ -95,7 +96,7 @@ void pool_stop(Pool *pool) {
         return;
     pthread_mutex_lock(&pool->lock);
     pool->stopping = true;
-    pthread_cond_broadcast(&pool->work_waits);
+    pthread_cond_broadcast(&pool->work_arrived);
     pthread_mutex_unlock(&pool->lock);
     for (int i = 0; i < pool->threads; i++)
         pthread_join(pool->workers[i], NULL);
@@ -124,7 +125,7 @@ bool pool_submit(Pool *pool, TaskGroup *group, Task task, const void *context, s
         pool->first = submission;
     pool->last = submission;
     for (int64_t i = 0; i < count && i < pool->threads; i++)
-        pthread_cond_signal(&pool->work_waits);
+        pthread_cond_signal(&pool->work_arrived);
     pthread_mutex_unlock(&pool->lock);
     return true;
 }
@@ -157,8 +158,8 @@ bool pool_wait(Pool *pool, const TaskGroup *group, Error *error) {
 void pool_await_news(Pool *pool, double seconds) {
     struct timespec deadline = clock_deadline(clock_seconds() + seconds);
     pthread_mutex_lock(&pool->lock);
-    if (!pool->has_news)
+    if (!pool->has_unseen_finish)
         pthread_cond_clockwait(&pool->group_finished, &pool->lock, CLOCK_MONOTONIC, &deadline);
-    pool->has_news = false;
+    pool->has_unseen_finish = false;
     pthread_mutex_unlock(&pool->lock);
 }

@@ -1,4 +1,8 @@
-// The worker pool. Tasks start in the order given and never wait on each other.
+// A rank's worker threads, which read, decode, encode, write and run the CPU's kernels.
+//
+// The main thread submits tasks in groups, and later asks whether a group has finished. Tasks start
+// in the order in which they were submitted. A task must never wait for another, since there may be
+// only one worker, and must not call MPI, HDF5 or CUDA.
 #pragma once
 
 #include "core/error.h"
@@ -10,14 +14,16 @@ BEGIN_C_LINKAGE
 
 typedef struct Pool Pool;
 
-// Tasks that are awaited together. Starts zeroed; read it only while pool_finished() holds.
+// Tasks that are awaited together. It starts zeroed. Workers change it, so read it only once
+// pool_finished() is true.
 typedef struct {
     int64_t pending;
     Error error;    // The first failure. Later tasks still run, so that each frees what it holds.
-    double seconds; // Task time over the number of workers: the pool's busy seconds.
-    int64_t bytes;  // Stored bytes moved.
+    double seconds; // The tasks' time, divided by the number of workers.
+    int64_t bytes;  // Bytes moved to or from files.
 } TaskGroup;
 
+// Does piece number `index` of some work. A task that fails sets the error and returns false.
 typedef bool (*Task)(const void *context, int64_t index, Error *error);
 
 Pool *pool_start(int threads, Error *error);
@@ -25,11 +31,13 @@ Pool *pool_start(int threads, Error *error);
 void pool_stop(Pool *pool);
 int pool_threads(const Pool *pool);
 
-// Runs `task` for each index below `count`, on a copy of the context. Any thread may call it.
+// Queues `task` once for each index below `count`. The context is copied, so it may be a local
+// variable. Any thread may call this.
 bool pool_submit(Pool *pool, TaskGroup *group, Task task, const void *context, size_t context_size,
                  int64_t count, Error *error);
 
-// Adds stored bytes, and seconds spent outside the pool, to a group. Any thread may call it.
+// Adds to a group's figures, for the report: bytes moved to or from files, and seconds spent
+// outside the pool. Any thread may call this.
 void pool_account(Pool *pool, TaskGroup *group, int64_t bytes, double seconds);
 
 bool pool_finished(Pool *pool, const TaskGroup *group);
@@ -37,7 +45,8 @@ bool pool_finished(Pool *pool, const TaskGroup *group);
 // Blocks until the group has finished, and passes on its error.
 bool pool_wait(Pool *pool, const TaskGroup *group, Error *error);
 
-// Sleeps for at most `seconds`, or until any group has finished since the last call.
+// Sleeps until some group finishes, but for at most `seconds`. It returns at once if one has
+// finished since the last call.
 void pool_await_news(Pool *pool, double seconds);
 
 END_C_LINKAGE

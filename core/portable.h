@@ -1,4 +1,4 @@
-// What lets one header serve C, C++ and CUDA.
+// Macros that let one header be included from C, C++ and CUDA code.
 #pragma once
 
 #ifdef __cplusplus

@@ -1,4 +1,6 @@
-// A bound on the memory that chunks hold while they are decoded or encoded.
+// Staging memory holds chunks while they are decoded or encoded. This module keeps its total within
+// the share of the host budget that the plan gives it. The main thread takes a buffer for each task
+// that it submits, and waits if too much is in use; the task gives the buffer back when it is done.
 #pragma once
 
 #include "core/error.h"
@@ -17,13 +19,14 @@ typedef struct {
 
 void staging_set_limit(Staging *staging, int64_t limit);
 
-// Memory for a task about to be submitted. Waits until it fits the limit or nothing else is held,
-// so a task must not call it, and a caller must hand each buffer on before it takes another.
+// Allocates a buffer, once it fits within the limit or no other is held. Only running tasks can end
+// that wait. So a task must not call this, and a caller must hand each buffer to a task before it
+// takes another.
 void *staging_take(Staging *staging, int64_t bytes, Error *error);
 
 // The same, but it also sets aside `coder_bytes` for what a compression library will allocate for
 // itself while the task runs. Give back the sum of the two sizes.
 void *staging_take_for_coder(Staging *staging, int64_t bytes, int64_t coder_bytes, Error *error);
 
-// Any thread may give a buffer back.
+// Frees a buffer, and wakes a caller that waits for room. Any thread may call this.
 void staging_give(Staging *staging, void *buffer, int64_t bytes);

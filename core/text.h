@@ -1,4 +1,5 @@
-// Short texts returned by value, for use inside a message: printf("%s", size_text(n).text).
+// Short texts for messages. They are returned by value, so nothing has to be freed:
+//     error_fail(error, "cannot hold %s", size_text(bytes).text)
 #pragma once
 
 #include "core/portable.h"
@@ -14,6 +15,7 @@ typedef struct {
 // Such as "1.5 GiB".
 Text size_text(int64_t bytes);
 
+// The ending of a noun after `count`, as in "%d file%s".
 static inline const char *plural(int64_t count) {
     return count == 1 ? "" : "s";
 }

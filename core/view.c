@@ -23,7 +23,7 @@ View view_part(const View *view, const Box *box) {
 void view_copy(const View *to, const View *from, const Box *box) {
     if (box_voxels(box) == 0)
         return;
-    // Axes after `outer` form one run of bytes on both sides.
+    // The axes after `outer` are contiguous in both views, so one memcpy() covers them.
     int outer = LAST_AXIS;
     int64_t run = dtype_size(to->type);
     while (outer >= 0 &&

@@ -1,4 +1,6 @@
-// A box of voxels in host or device memory.
+// A view says where the voxels of a box lie in host or device memory, as a NumPy array does. It
+// owns no memory. Readers fill views, kernels compute from one into another, and writers store
+// them.
 #pragma once
 
 #include "core/box.h"
@@ -9,7 +11,7 @@ BEGIN_C_LINKAGE
 typedef struct {
     char *data; // The voxel at box.start.
     DType type;
-    Box box;              // In global indices.
+    Box box;              // In the indices of the whole volume.
     int64_t stride[AXES]; // In bytes: negative where flipped, zero where broadcast.
 } View;
 
@@ -20,7 +22,7 @@ SHARED_INLINE char *view_at(const View *view, const int64_t index[AXES]) {
     return view->data + offset;
 }
 
-// In C order, with no padding.
+// A view of voxels that lie in C order, with no padding.
 View view_dense(void *data, DType type, const Box *box);
 
 // The part of a view at `box`, which it must hold.
