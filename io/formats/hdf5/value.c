@@ -4,8 +4,9 @@
 #include <string.h>
 
 // Takes over both identifiers. The type is copied, since a named one belongs to its file.
-static bool value_prepare(Value *value, hid_t stored_type, hid_t space, Error *error) {
-    *value = (Value){.type = stored_type < 0 ? stored_type : H5Tcopy(stored_type), .space = space};
+static bool value_prepare(Hdf5Value *value, hid_t stored_type, hid_t space, Error *error) {
+    *value =
+        (Hdf5Value){.type = stored_type < 0 ? stored_type : H5Tcopy(stored_type), .space = space};
     hdf5_release(stored_type);
     hssize_t count = value->type < 0 || space < 0 ? -1 : H5Sget_simple_extent_npoints(space);
     if (count < 0)
@@ -16,7 +17,7 @@ static bool value_prepare(Value *value, hid_t stored_type, hid_t space, Error *e
     return value->data != NULL;
 }
 
-bool value_read_attribute(hid_t object, const char *name, Value *value, Error *error) {
+bool hdf5_value_read_attribute(hid_t object, const char *name, Hdf5Value *value, Error *error) {
     hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
     bool read = attribute >= 0 &&
                 value_prepare(value, H5Aget_type(attribute), H5Aget_space(attribute), error) &&
@@ -25,12 +26,12 @@ bool value_read_attribute(hid_t object, const char *name, Value *value, Error *e
     return read;
 }
 
-bool value_read_dataset(hid_t dataset, Value *value, Error *error) {
+bool hdf5_value_read_dataset(hid_t dataset, Hdf5Value *value, Error *error) {
     return value_prepare(value, H5Dget_type(dataset), H5Dget_space(dataset), error) &&
            H5Dread(dataset, value->type, H5S_ALL, H5S_ALL, H5P_DEFAULT, value->data) >= 0;
 }
 
-void value_free(Value *value) {
+void hdf5_value_free(Hdf5Value *value) {
     if (value->data && value->count > 0)
 #if H5_VERSION_GE(1, 12, 0)
         (void)H5Treclaim(value->type, value->space, H5P_DEFAULT, value->data);
@@ -40,11 +41,11 @@ void value_free(Value *value) {
     free(value->data);
     hdf5_release(value->type);
     hdf5_release(value->space);
-    *value = (Value){0};
+    *value = (Hdf5Value){0};
 }
 
-bool value_write_attribute(const Value *value, hid_t memory_type, const void *data, hid_t object,
-                           const char *name, Text *cause) {
+bool hdf5_value_write_attribute(const Hdf5Value *value, hid_t memory_type, const void *data,
+                                hid_t object, const char *name, Text *cause) {
     hid_t attribute = H5Acreate2(object, name, value->type, value->space, H5P_DEFAULT, H5P_DEFAULT);
     bool written =
         attribute >= 0 && (value->count == 0 || H5Awrite(attribute, memory_type, data) >= 0);
@@ -56,7 +57,7 @@ bool value_write_attribute(const Value *value, hid_t memory_type, const void *da
     return false;
 }
 
-static const char *value_text(const Value *value, size_t index, Arena *arena, Error *error) {
+static const char *value_text(const Hdf5Value *value, size_t index, Arena *arena, Error *error) {
     const char *element = value->data + index * value->size;
     if (H5Tis_variable_str(value->type) > 0) {
         const char *text = *(const char *const *)element;
@@ -70,14 +71,14 @@ static const char *value_text(const Value *value, size_t index, Arena *arena, Er
 
 Texts attribute_texts(hid_t object, const char *name, Arena *arena, Error *error) {
     Texts texts = {0};
-    Value value = {0};
-    if (H5Aexists(object, name) > 0 && value_read_attribute(object, name, &value, error) &&
+    Hdf5Value value = {0};
+    if (H5Aexists(object, name) > 0 && hdf5_value_read_attribute(object, name, &value, error) &&
         H5Tget_class(value.type) == H5T_STRING)
         texts.item = (const char **)arena_new(arena, value.count, sizeof *texts.item, error);
     for (size_t i = 0; texts.item && i < value.count; i++)
         if ((texts.item[texts.count] = value_text(&value, i, arena, error)))
             texts.count++;
-    value_free(&value);
+    hdf5_value_free(&value);
     return texts;
 }
 
@@ -161,7 +162,8 @@ static bool elements_visit(hid_t type, char *data, size_t count, const Visitor *
     return visited;
 }
 
-bool value_visit_references(Value *value, void (*visit)(hobj_ref_t *reference, void *context),
-                            void *context) {
+bool hdf5_value_visit_references(Hdf5Value *value,
+                                 void (*visit)(hobj_ref_t *reference, void *context),
+                                 void *context) {
     return elements_visit(value->type, value->data, value->count, &(Visitor){visit, context});
 }

@@ -9,17 +9,17 @@ typedef struct {
     hid_t type, space;
     size_t count, size; // Elements, and the bytes of one.
     char *data;
-} Value;
+} Hdf5Value;
 
 // Both are false where HDF5 cannot read it, and set `error` only when memory runs out.
 // The value is to be freed in either case.
-bool value_read_attribute(hid_t object, const char *name, Value *value, Error *error);
-bool value_read_dataset(hid_t dataset, Value *value, Error *error);
-void value_free(Value *value);
+bool hdf5_value_read_attribute(hid_t object, const char *name, Hdf5Value *value, Error *error);
+bool hdf5_value_read_dataset(hid_t dataset, Hdf5Value *value, Error *error);
+void hdf5_value_free(Hdf5Value *value);
 
 // `memory_type` is that of `data`, and `value` gives the stored type and the shape.
-bool value_write_attribute(const Value *value, hid_t memory_type, const void *data, hid_t object,
-                           const char *name, Text *cause);
+bool hdf5_value_write_attribute(const Hdf5Value *value, hid_t memory_type, const void *data,
+                                hid_t object, const char *name, Text *cause);
 
 typedef struct {
     const char **item;
@@ -40,5 +40,6 @@ typedef enum { REFERENCES_NONE, REFERENCES_TO_OBJECTS, REFERENCES_OTHER } Refere
 References type_references(hid_t type);
 
 // Calls `visit` on each object reference in a value. False if HDF5 cannot describe its type.
-bool value_visit_references(Value *value, void (*visit)(hobj_ref_t *reference, void *context),
-                            void *context);
+bool hdf5_value_visit_references(Hdf5Value *value,
+                                 void (*visit)(hobj_ref_t *reference, void *context),
+                                 void *context);

@@ -5,24 +5,24 @@
 void attribute_drop(const Attribute *attribute, const char *reason) {
     if (carry_ok(attribute->carry))
         warnings_add(attribute->carry->warnings, "attribute '%s' of %s is dropped: %s",
-                     attribute->name, attribute->twin->path, reason);
+                     attribute->name, attribute->pair->path, reason);
 }
 
-static void attribute_write(const Attribute *attribute, const Value *value, hid_t memory_type,
+static void attribute_write(const Attribute *attribute, const Hdf5Value *value, hid_t memory_type,
                             const void *data) {
     Text cause;
     if (H5Aexists(attribute->target, attribute->name) > 0)
         attribute_drop(attribute, "another object of the input gave it one of that name");
-    else if (!value_write_attribute(value, memory_type, data, attribute->target, attribute->name,
-                                    &cause))
-        carry_fail(attribute->carry, attribute->twin->path, cause.text);
+    else if (!hdf5_value_write_attribute(value, memory_type, data, attribute->target,
+                                         attribute->name, &cause))
+        carry_fail(attribute->carry, attribute->pair->path, cause.text);
 }
 
 void attribute_keep(const Attribute *attribute) {
-    Carry *carry = attribute->carry;
-    hid_t source = attribute->twin->source;
-    Value value = {0};
-    bool read = value_read_attribute(source, attribute->name, &value, &carry->error);
+    Carryover *carry = attribute->carry;
+    hid_t source = attribute->pair->source;
+    Hdf5Value value = {0};
+    bool read = hdf5_value_read_attribute(source, attribute->name, &value, &carry->error);
     References references = read ? type_references(value.type) : REFERENCES_NONE;
     if (!read)
         attribute_drop(attribute, "it cannot be read");
@@ -33,38 +33,39 @@ void attribute_keep(const Attribute *attribute) {
                                   "that object to output.copy");
     else
         attribute_write(attribute, &value, value.type, value.data);
-    value_free(&value);
+    hdf5_value_free(&value);
 }
 
-// Takes over `type`.
+// Writes `count` elements, or a scalar if that is 0, and closes `type`.
 static void attribute_write_list(const Attribute *attribute, hid_t type, hid_t memory_type,
                                  const void *data, size_t count) {
-    Value value = {.type = type, .count = count ? count : 1, .size = H5Tget_size(type)};
+    Hdf5Value value = {.type = type, .count = count ? count : 1, .size = H5Tget_size(type)};
     value.space = count ? H5Screate_simple(1, (hsize_t[]){count}, NULL) : H5Screate(H5S_SCALAR);
-    if (carry_check(attribute->carry, type >= 0 && value.space >= 0, attribute->twin->path))
+    if (carry_check(attribute->carry, type >= 0 && value.space >= 0, attribute->pair->path))
         attribute_write(attribute, &value, memory_type, data);
-    value_free(&value);
+    hdf5_value_free(&value);
 }
 
 void attribute_put(const Attribute *attribute, hid_t type, const void *data, size_t count) {
     attribute_write_list(attribute, H5Tcopy(type), type, data, count);
 }
 
-static bool attribute_read_old(const Attribute *attribute, Value *old) {
+static bool attribute_read_old(const Attribute *attribute, Hdf5Value *old) {
     return carry_check(attribute->carry,
-                       value_read_attribute(attribute->twin->source, attribute->name, old,
-                                            &attribute->carry->error),
-                       attribute->twin->path);
+                       hdf5_value_read_attribute(attribute->pair->source, attribute->name, old,
+                                                 &attribute->carry->error),
+                       attribute->pair->path);
 }
 
-static size_t list_length_like(const Value *old, int count) {
+// The count to give attribute_put(): 0 if one element replaces a scalar.
+static size_t list_length_like(const Hdf5Value *old, int count) {
     return count == 1 && H5Sget_simple_extent_ndims(old->space) == 0 ? 0 : (size_t)count;
 }
 
 // Fixed strings are as long as the longest, with a terminator only if the old ones had room for it.
-static void attribute_put_fixed(const Attribute *attribute, const Value *old,
+static void attribute_put_fixed(const Attribute *attribute, const Hdf5Value *old,
                                 const char *const *texts, int count) {
-    Carry *carry = attribute->carry;
+    Carryover *carry = attribute->carry;
     size_t size = 1, terminator = old->data[old->size - 1] == '\0';
     for (int i = 0; i < count; i++)
         size = (size_t)max_i64((int64_t)size, (int64_t)(strlen(texts[i]) + terminator));
@@ -74,28 +75,28 @@ static void attribute_put_fixed(const Attribute *attribute, const Value *old,
     for (int i = 0; i < count; i++)
         memcpy(data + (size_t)i * size, texts[i], strlen(texts[i]));
     hid_t type = H5Tcopy(old->type);
-    if (carry_check(carry, type >= 0 && H5Tset_size(type, size) >= 0, attribute->twin->path))
+    if (carry_check(carry, type >= 0 && H5Tset_size(type, size) >= 0, attribute->pair->path))
         attribute_put(attribute, type, data, list_length_like(old, count));
     hdf5_release(type);
 }
 
 void attribute_put_texts(const Attribute *attribute, const char *const *texts, int count) {
-    Value old = {0};
+    Hdf5Value old = {0};
     if (attribute_read_old(attribute, &old)) {
         if (H5Tis_variable_str(old.type) > 0)
             attribute_put(attribute, old.type, (const void *)texts, list_length_like(&old, count));
         else
             attribute_put_fixed(attribute, &old, texts, count);
     }
-    value_free(&old);
+    hdf5_value_free(&old);
 }
 
 void attribute_put_as(const Attribute *attribute, hid_t type, const double *numbers, int count) {
-    Value old = {0};
+    Hdf5Value old = {0};
     if (attribute_read_old(attribute, &old))
         attribute_write_list(attribute, H5Tcopy(type == H5I_INVALID_HID ? old.type : type),
                              H5T_NATIVE_DOUBLE, numbers, list_length_like(&old, count));
-    value_free(&old);
+    hdf5_value_free(&old);
 }
 
 void attribute_put_numbers(const Attribute *attribute, const double *numbers, int count) {
@@ -103,8 +104,8 @@ void attribute_put_numbers(const Attribute *attribute, const double *numbers, in
 }
 
 Texts attribute_get_texts(const Attribute *attribute) {
-    Carry *carry = attribute->carry;
-    return attribute_texts(attribute->twin->source, attribute->name, &carry->arena, &carry->error);
+    Carryover *carry = attribute->carry;
+    return attribute_texts(attribute->pair->source, attribute->name, &carry->arena, &carry->error);
 }
 
 const char *attribute_get_text(const Attribute *attribute) {
@@ -115,22 +116,22 @@ const char *attribute_get_text(const Attribute *attribute) {
 typedef struct {
     Attribute attribute;
     void (*visit)(const Attribute *attribute);
-} Visit;
+} AttributeVisitor;
 
 static herr_t attribute_visit(hid_t object, const char *name, const H5A_info_t *info,
                               void *context) {
     (void)object, (void)info;
-    Visit *visit = context;
+    AttributeVisitor *visit = context;
     visit->attribute.name = name;
     visit->visit(&visit->attribute);
     return !carry_ok(visit->attribute.carry);
 }
 
 void attributes_visit(const Attribute *owner, void (*visit)(const Attribute *attribute)) {
-    if (H5Aiterate2(owner->twin->source, H5_INDEX_NAME, H5_ITER_INC, NULL, attribute_visit,
-                    &(Visit){*owner, visit}) < 0)
+    if (H5Aiterate2(owner->pair->source, H5_INDEX_NAME, H5_ITER_INC, NULL, attribute_visit,
+                    &(AttributeVisitor){*owner, visit}) < 0)
         warnings_add(owner->carry->warnings,
-                     "attributes of %s are dropped: they cannot be read (%s)", owner->twin->path,
+                     "attributes of %s are dropped: they cannot be read (%s)", owner->pair->path,
                      hdf5_cause().text);
 }
 
@@ -141,7 +142,7 @@ static char *text_trim(char *text) {
     return text + strspn(text, " ");
 }
 
-Texts text_split(Carry *carry, const char *text, const char *separators) {
+Texts text_split(Carryover *carry, const char *text, const char *separators) {
     char *rest = arena_printf(&carry->arena, &carry->error, "%s", text);
     Texts texts = {
         (const char **)arena_new(&carry->arena, strlen(text) + 1, sizeof(char *), &carry->error),
@@ -151,7 +152,7 @@ Texts text_split(Carry *carry, const char *text, const char *separators) {
     return texts;
 }
 
-const char *texts_join(Carry *carry, const char *const *texts, int count, char separator) {
+const char *texts_join(Carryover *carry, const char *const *texts, int count, char separator) {
     const char *joined = texts[0];
     for (int i = 1; joined && i < count; i++)
         joined = arena_printf(&carry->arena, &carry->error, "%s%c%s", joined, separator, texts[i]);

@@ -1,16 +1,19 @@
-// What can be done with one attribute of the input.
+// What a rule (rules.h) can do with one attribute of the input: read it, keep it, drop it with a
+// warning, or write other contents under its name.
 #pragma once
 
 #include "io/formats/hdf5/metadata/carry.h"
 
+// An attribute on its way from an object of the input to its counterpart. With no name, it stands
+// for the object itself, and is then called an owner.
 typedef struct {
-    Carry *carry;
-    const Twin *twin; // Its path and source say whose attribute it is.
-    hid_t target;     // That object in the output.
+    Carryover *carry;
+    const ObjectPair *pair; // The object that has the attribute.
+    hid_t target;           // That object in the output, open.
     const char *name;
 } Attribute;
 
-// Keeps it as it is, or drops it if it holds a reference that would be dead.
+// Copies the attribute as it is, unless it refers to an object that the output lacks.
 void attribute_keep(const Attribute *attribute);
 
 void attribute_drop(const Attribute *attribute, const char *reason);
@@ -20,7 +23,7 @@ void attribute_drop(const Attribute *attribute, const char *reason);
 void attribute_put_texts(const Attribute *attribute, const char *const *texts, int count);
 void attribute_put_numbers(const Attribute *attribute, const double *numbers, int count);
 
-// The same in a given type.
+// Like attribute_put_numbers(), but stores the numbers as `type`.
 void attribute_put_as(const Attribute *attribute, hid_t type, const double *numbers, int count);
 
 // Writes an attribute of any type: a list of `count` elements, or a scalar if that is 0.
@@ -29,9 +32,9 @@ void attribute_put(const Attribute *attribute, hid_t type, const void *data, siz
 Texts attribute_get_texts(const Attribute *attribute);
 const char *attribute_get_text(const Attribute *attribute);
 
-// Calls `visit` for each attribute of `owner->twin`, under its name.
+// Calls `visit` for each attribute of an owner, in the order of their names.
 void attributes_visit(const Attribute *owner, void (*visit)(const Attribute *attribute));
 
 // Splits a text at any of `separators`, and joins texts with one.
-Texts text_split(Carry *carry, const char *text, const char *separators);
-const char *texts_join(Carry *carry, const char *const *texts, int count, char separator);
+Texts text_split(Carryover *carry, const char *text, const char *separators);
+const char *texts_join(Carryover *carry, const char *const *texts, int count, char separator);

@@ -3,27 +3,27 @@
 #include <search.h>
 #include <string.h>
 
-void carry_fail(Carry *carry, const char *path, const char *cause) {
+void carry_fail(Carryover *carry, const char *path, const char *cause) {
     error_set(&carry->error, STATUS_FAILED, "cannot write the metadata of %s: %s", path, cause);
 }
 
-bool carry_check(Carry *carry, bool succeeded, const char *path) {
+bool carry_check(Carryover *carry, bool succeeded, const char *path) {
     if (!succeeded)
         carry_fail(carry, path, hdf5_cause().text);
     return succeeded;
 }
 
-const char *path_normalise(Carry *carry, const char *path) {
+const char *path_normalise(Carryover *carry, const char *path) {
     const char *clean = hdf5_normalise(path, &carry->arena, &carry->error);
     return clean ? clean : "";
 }
 
-const char *path_join(Carry *carry, const char *group, const char *name) {
+const char *path_join(Carryover *carry, const char *group, const char *name) {
     const char *path = arena_printf(&carry->arena, &carry->error, "%s/%s", group, name);
     return path ? path_normalise(carry, name[0] == '/' ? name : path) : "";
 }
 
-const char *path_parent(Carry *carry, const char *path) {
+const char *path_parent(Carryover *carry, const char *path) {
     int length = (int)(basename(path) - path) - 1;
     const char *parent =
         length > 0 ? arena_printf(&carry->arena, &carry->error, "%.*s", length, path) : "/";
@@ -34,7 +34,7 @@ bool path_exists(hid_t location, const char *path) {
     return H5Oexists_by_name(location, path, H5P_DEFAULT) > 0;
 }
 
-int carry_output_axis(const Carry *carry, int input_axis) {
+int carry_output_axis(const Carryover *carry, int input_axis) {
     for (int axis = AXES - carry->shape.rank; axis < AXES; axis++)
         if (carry->spec->lineage->origin[axis].input_axis == input_axis)
             return axis;
@@ -42,7 +42,7 @@ int carry_output_axis(const Carry *carry, int input_axis) {
 }
 
 // Whether an output axis holds all of its input axis, forwards (1) or backwards (-1).
-static bool axis_is_whole(const Carry *carry, int axis, int direction) {
+static bool axis_is_whole(const Carryover *carry, int axis, int direction) {
     const AxisOrigin *origin = &carry->spec->lineage->origin[axis];
     int64_t length = carry->shape.length[axis];
     return origin->input_axis >= 0 && !origin->positions &&
@@ -51,15 +51,15 @@ static bool axis_is_whole(const Carry *carry, int axis, int direction) {
            (origin->step == direction || length == 1);
 }
 
-bool carry_keeps_places(const Carry *carry) {
-    bool kept = carry->shape.rank == carry->source_rank && carry->spec->input->join == JOIN_NONE;
+bool carry_keeps_places(const Carryover *carry) {
+    bool kept = carry->shape.rank == carry->input_rank && carry->spec->input->join == JOIN_NONE;
     for (int axis = AXES - carry->shape.rank; axis < AXES; axis++)
         kept &= carry_output_axis(carry, axis) == axis && axis_is_whole(carry, axis, 1);
     return kept;
 }
 
-bool carry_keeps_extent(const Carry *carry) {
-    bool kept = carry->shape.rank == carry->source_rank && carry->spec->input->join == JOIN_NONE;
+bool carry_keeps_extent(const Carryover *carry) {
+    bool kept = carry->shape.rank == carry->input_rank && carry->spec->input->join == JOIN_NONE;
     for (int axis = AXES - carry->shape.rank; axis < AXES; axis++)
         kept &= axis_is_whole(carry, axis, 1) || axis_is_whole(carry, axis, -1);
     return kept;
@@ -69,91 +69,99 @@ static int identity_compare(const void *a, const void *b) {
     return memcmp(a, b, sizeof(Identity));
 }
 
-bool object_is(hid_t object, const Twin *twin) {
+bool object_is(hid_t object, const ObjectPair *pair) {
     Identity identity;
     return object >= 0 && object_identify(object, &identity) &&
-           identity_compare(&identity, &twin->identity) == 0;
+           identity_compare(&identity, &pair->identity) == 0;
 }
 
-Twin *twin_add(Carry *carry, hid_t source, const char *path, Role role) {
-    Twin *twin = arena_new(&carry->arena, 1, sizeof *twin, &carry->error);
-    if (!twin ||
-        !carry_check(carry, object_identify(source, &twin->identity) && H5Iinc_ref(source) >= 0,
+ObjectPair *pair_add(Carryover *carry, hid_t source, const char *path, PairRole role) {
+    ObjectPair *pair = arena_new(&carry->arena, 1, sizeof *pair, &carry->error);
+    if (!pair ||
+        !carry_check(carry, object_identify(source, &pair->identity) && H5Iinc_ref(source) >= 0,
                      path))
         return NULL;
-    twin->source = source;
-    twin->path = path;
-    twin->role = role;
-    *(carry->newest ? &carry->newest->next : &carry->result) = twin;
-    carry->newest = twin;
-    if (role == ROLE_COPY && !tsearch(twin, &carry->copies, identity_compare))
+    pair->source = source;
+    pair->path = path;
+    pair->role = role;
+    *(carry->newest ? &carry->newest->next : &carry->result) = pair;
+    carry->newest = pair;
+    if (role == ROLE_COPY && !tsearch(pair, &carry->copies, identity_compare))
         carry_fail(carry, path, "out of host memory; copy less, or ask for more memory");
-    return twin;
+    return pair;
 }
 
-Twin *twin_at(const Carry *carry, const char *path) {
-    for (Twin *twin = carry->result; twin; twin = twin->next)
-        if (twin->role != ROLE_COPY && strcmp(twin->path, path) == 0)
-            return twin;
+ObjectPair *pair_at(const Carryover *carry, const char *path) {
+    for (ObjectPair *pair = carry->result; pair; pair = pair->next)
+        if (pair->role != ROLE_COPY && strcmp(pair->path, path) == 0)
+            return pair;
     return NULL;
 }
 
-Twin *twin_find_copy(const Carry *carry, const Identity *identity) {
-    Twin **found = (Twin **)tfind(identity, &carry->copies, identity_compare);
+ObjectPair *pair_find_copy(const Carryover *carry, const Identity *identity) {
+    ObjectPair **found = (ObjectPair **)tfind(identity, &carry->copies, identity_compare);
     return found ? *found : NULL;
 }
 
-Twin *twin_find_successor(const Carry *carry, const Identity *identity) {
-    Twin *twin = twin_find_copy(carry, identity);
-    for (Twin *other = carry->result; other && !twin; other = other->next)
+ObjectPair *pair_find_for_reference(const Carryover *carry, const Identity *identity) {
+    ObjectPair *pair = pair_find_copy(carry, identity);
+    for (ObjectPair *other = carry->result; other && !pair; other = other->next)
         if (identity_compare(identity, &other->identity) == 0)
-            twin = other;
-    return twin;
+            pair = other;
+    return pair;
 }
 
-// The twins themselves are in the arena.
-static void twin_forget(void *twin) {
-    (void)twin;
+// tdestroy() calls this for each pair. There is nothing to free, since pairs live in the arena.
+static void pair_forget(void *pair) {
+    (void)pair;
 }
 
-void twins_free(Carry *carry) {
-    tdestroy(carry->copies, twin_forget);
-    for (Twin *twin = carry->result; twin; twin = twin->next)
-        hdf5_release(twin->source);
+void pairs_free(Carryover *carry) {
+    tdestroy(carry->copies, pair_forget);
+    for (ObjectPair *pair = carry->result; pair; pair = pair->next)
+        hdf5_release(pair->source);
 }
 
 typedef struct {
-    Carry *carry;
+    Carryover *carry;
     Identity target;
     int64_t lost;
-} Translation;
+} ReferenceTranslation;
 
 static void reference_translate(hobj_ref_t *reference, void *context) {
-    Translation *translation = context;
-    Carry *carry = translation->carry;
+    ReferenceTranslation *translation = context;
+    Carryover *carry = translation->carry;
     if (*reference == 0)
         return;
     translation->target.address = *reference;
-    const Twin *twin = twin_find_successor(carry, &translation->target);
+    const ObjectPair *pair = pair_find_for_reference(carry, &translation->target);
     *reference = 0;
-    if (twin)
+    if (pair)
         carry_check(carry,
-                    H5Rcreate(reference, carry->output_file, twin->path, H5R_OBJECT, -1) >= 0,
-                    twin->path);
+                    H5Rcreate(reference, carry->output_file, pair->path, H5R_OBJECT, -1) >= 0,
+                    pair->path);
     else
         translation->lost++;
 }
 
-int64_t references_translate(Carry *carry, hid_t source, Value *value) {
-    Translation translation = {.carry = carry};
+int64_t references_translate(Carryover *carry, hid_t source, Hdf5Value *value) {
+    ReferenceTranslation translation = {.carry = carry};
     carry_check(carry,
                 object_identify(source, &translation.target) &&
-                    value_visit_references(value, reference_translate, &translation),
+                    hdf5_value_visit_references(value, reference_translate, &translation),
                 "a reference");
     return translation.lost;
 }
 
-bool dataset_create(Carry *carry, const char *path, const Value *value, hid_t memory_type,
+int64_t dataset_length_1d(hid_t object) {
+    hid_t space = H5Iget_type(object) == H5I_DATASET ? H5Dget_space(object) : H5I_INVALID_HID;
+    bool is_1d = space >= 0 && H5Sget_simple_extent_ndims(space) == 1;
+    int64_t length = is_1d ? H5Sget_simple_extent_npoints(space) : -1;
+    hdf5_release(space);
+    return length;
+}
+
+bool dataset_create(Carryover *carry, const char *path, const Hdf5Value *value, hid_t memory_type,
                     const void *data) {
     hid_t dataset = H5Dcreate2(carry->output_file, path, value->type, value->space, H5P_DEFAULT,
                                H5P_DEFAULT, H5P_DEFAULT);

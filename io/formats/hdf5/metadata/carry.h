@@ -1,96 +1,109 @@
-// The state of one carrying of metadata from an input to its output.
+// The state and the helpers that the files of this folder share during one metadata_write().
 //
-// Objects are placed first: the result's groups, the datasets that follow its axes, and copies.
-// Attributes come last, when it is known what a name or a reference in one can still point at.
-// The first failure sticks in Carry.error, and makes the remaining work stop early.
+// The work has two stages. First the objects are placed in the output: the groups above the result,
+// the "followers", which are 1D datasets that move with an axis, and the copies. Each is recorded
+// in an ObjectPair, with the input's object that it came from. Then the attributes of every pair
+// are written, since only then is it known what a name or a reference in one can still point at.
+//
+// Most functions return no status. The first failure stays in Carryover.error, and makes the
+// remaining work stop early.
 #pragma once
 
-#include "io/formats/hdf5/metadata/metadata.h"
+#include "core/warnings.h"
+#include "io/array/output_spec.h"
 #include "io/formats/hdf5/value.h"
 
+// Why an object is in the output. These are bits, so that a rule can apply to several.
 typedef enum {
-    ROLE_RESULT = 1,
-    ROLE_GROUP = 2, // Made only to hold something else.
-    ROLE_FOLLOWER = 4,
-    ROLE_COPY = 8
-} Role;
+    ROLE_RESULT = 1,   // It is the dataset that the job computes.
+    ROLE_GROUP = 2,    // It was made only to hold something else.
+    ROLE_FOLLOWER = 4, // It describes an axis, and has moved with it.
+    ROLE_COPY = 8      // It was copied as it is.
+} PairRole;
 
 // An object of the input, and its counterpart in the output.
-typedef struct Twin {
-    Identity identity; // First, so that a twin is its own key in the tree of copies.
-    hid_t source;
-    const char *path; // In the output.
-    Role role;
-    bool is_changed;          // A follower that no longer equals its source.
-    int output_axis;          // Of a follower.
-    bool is_parent;           // The group that holds the input.
-    const char *child_before; // Of a group above the input: the next name on the way to it,
-    const char *child_after;  // and that name in the output, or NULL if the way now lies elsewhere.
-    bool awaits_contents;     // A copied dataset whose references are still to be translated.
-    bool skips_attributes;    // Another twin of the same two objects brings them.
-    struct Attachment *attachments; // Of a dimension scale.
-    struct Twin *next;
-} Twin;
+typedef struct ObjectPair {
+    Identity identity; // The source's. It comes first, so a pair can be its own key in `copies`.
+    hid_t source;      // The object in the input.
+    const char *path;  // The object in the output.
+    PairRole role;
+    bool skips_attributes; // Another pair of the same two objects writes them.
+    bool awaits_contents;  // It is a copied dataset whose references are yet to be translated.
+
+    // For a follower:
+    bool is_changed; // Its entries differ from its source's.
+    int output_axis;
+    struct Attachment *attachments; // The datasets that use it as a dimension scale.
+
+    // For a group above the input dataset:
+    bool is_parent;           // It holds that dataset directly.
+    const char *input_child;  // Its member that leads to that dataset.
+    const char *output_child; // The member that leads to the result instead, or NULL if none does.
+
+    struct ObjectPair *next;
+} ObjectPair;
 
 typedef struct {
     const MetadataSpec *spec;
     hid_t input_file, input, output_file;
-    int source_rank; // Of the input dataset: one less than that of a stack of them.
+    int input_rank; // Of the dataset in the file. A stack of such datasets has one axis more.
     const char *input_path;
-    Shape shape; // Of the result.
+    Shape shape; // The result's shape and type.
     DType type;
-    Twin *result, *newest; // The ends of the list of twins.
-    void *copies;          // A tsearch() tree of the twins that are copies.
-    bool signal_followed;  // NeXus attributes of the input's group now describe the result.
+    ObjectPair *result, *newest; // The first and last in the list of pairs.
+    void *copies;                // A tsearch() tree of the pairs that are copies.
+    bool signal_followed; // The NeXus attributes of the input's group have gone to the result's.
     Arena arena;
     Warnings *warnings;
     Error error;
-} Carry;
+} Carryover;
 
-static inline bool carry_ok(const Carry *carry) {
+static inline bool carry_ok(const Carryover *carry) {
     return carry->error.status == STATUS_DONE;
 }
 
-// Pass the outcome of an HDF5 call on the output straight in, while HDF5 still knows the cause.
-bool carry_check(Carry *carry, bool succeeded, const char *path);
-void carry_fail(Carry *carry, const char *path, const char *cause);
+// Records a failure unless an HDF5 call `succeeded`, and returns that. Call it before any other
+// HDF5 call, which would clear HDF5's record of the cause.
+bool carry_check(Carryover *carry, bool succeeded, const char *path);
+void carry_fail(Carryover *carry, const char *path, const char *cause);
 
-// These give "" when memory runs out, so that a path is never NULL.
-const char *path_normalise(Carry *carry, const char *path);
-const char *path_join(Carry *carry, const char *group, const char *name);
-const char *path_parent(Carry *carry, const char *path);
+// These three work on paths within an HDF5 file. They return "" when memory runs out, so a path is
+// never NULL.
+const char *path_normalise(Carryover *carry, const char *path);
+const char *path_join(Carryover *carry, const char *group, const char *name);
+const char *path_parent(Carryover *carry, const char *path);
 
 // Whether a path leads to an object, with no error where a group on the way is missing.
 bool path_exists(hid_t location, const char *path);
 
 // The output axis that runs along an input axis, or -1.
-int carry_output_axis(const Carry *carry, int input_axis);
-// Whether each voxel is where it was.
-bool carry_keeps_places(const Carry *carry);
-// Whether the same voxels are there, if flipped or transposed.
-bool carry_keeps_extent(const Carry *carry);
+int carry_output_axis(const Carryover *carry, int input_axis);
+// Whether the steps leave every voxel at the index that it had.
+bool carry_keeps_places(const Carryover *carry);
+// Whether the output covers the same voxels as the input, though perhaps flipped or transposed.
+bool carry_keeps_extent(const Carryover *carry);
 
-bool object_is(hid_t object, const Twin *twin);
+// Whether `object` is the pair's source, under whatever name it was opened.
+bool object_is(hid_t object, const ObjectPair *pair);
 
-// Adds a twin for an object that now exists in the output. It keeps its own hold on `source`.
-Twin *twin_add(Carry *carry, hid_t source, const char *path, Role role);
-// The twin, other than a copy, at a path.
-Twin *twin_at(const Carry *carry, const char *path);
-Twin *twin_find_copy(const Carry *carry, const Identity *identity);
-// The twin that a reference to an object of the input should now point at.
-Twin *twin_find_successor(const Carry *carry, const Identity *identity);
-void twins_free(Carry *carry);
+// Records an object that has been created in the output. The pair keeps `source` open by itself, so
+// the caller still closes its own handle.
+ObjectPair *pair_add(Carryover *carry, hid_t source, const char *path, PairRole role);
+// The pair at a path of the output, or NULL. Copies are not searched.
+ObjectPair *pair_at(const Carryover *carry, const char *path);
+ObjectPair *pair_find_copy(const Carryover *carry, const Identity *identity);
+// The pair that a reference to an object of the input should point at in the output, or NULL. A
+// copy is preferred, since it is unchanged.
+ObjectPair *pair_find_for_reference(const Carryover *carry, const Identity *identity);
+void pairs_free(Carryover *carry);
 
-// Points the references in a value read from `source` into the output. Returns how many had to be
-// made null for want of a successor.
-int64_t references_translate(Carry *carry, hid_t source, Value *value);
+// Points the references in a value that was read from `source` into the output. Returns how many
+// were made null because the output lacks their objects.
+int64_t references_translate(Carryover *carry, hid_t source, Hdf5Value *value);
 
-// Makes the groups above a path, as twins of the input's. False where the path is taken.
-bool groups_make_way(Carry *carry, const char *path);
-bool group_create(Carry *carry, const char *path);
-// Pairs the groups above the input with those above the result.
-void groups_pair(Carry *carry);
+// The length of a 1D dataset, or -1 for any other object.
+int64_t dataset_length_1d(hid_t object);
 
 // Creates a dataset of a value's type and shape, and fills it unless `data` is NULL.
-bool dataset_create(Carry *carry, const char *path, const Value *value, hid_t memory_type,
+bool dataset_create(Carryover *carry, const char *path, const Hdf5Value *value, hid_t memory_type,
                     const void *data);

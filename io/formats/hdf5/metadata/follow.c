@@ -1,5 +1,6 @@
 #include "io/formats/hdf5/metadata/follow.h"
 
+#include "io/formats/hdf5/metadata/groups.h"
 #include "io/formats/hdf5/metadata/members.h"
 
 #include <math.h>
@@ -9,15 +10,16 @@
 typedef struct {
     AxisOrigin origin;
     int64_t count, source_count;
-} Samples;
+} AxisSamples;
 
-static double sample_position(const Samples *samples, int64_t index) {
+static double sample_position(const AxisSamples *samples, int64_t index) {
     const AxisOrigin *origin = &samples->origin;
     return origin->positions ? origin->positions[index]
                              : origin->first + origin->step * (double)index;
 }
 
-static bool samples_are_entries(const Samples *samples) {
+// Whether every sample falls on an entry, so that nothing needs to be interpolated.
+static bool samples_are_entries(const AxisSamples *samples) {
     for (int64_t i = 0; i < samples->count; i++) {
         double position = sample_position(samples, i), entry = round(position);
         if (!(fabs(position - entry) < 1e-6 && entry >= 0 && entry < (double)samples->source_count))
@@ -27,7 +29,7 @@ static bool samples_are_entries(const Samples *samples) {
 }
 
 // A zoom puts its outer samples up to half an entry outside.
-static bool samples_are_inside(const Samples *samples) {
+static bool samples_are_inside(const AxisSamples *samples) {
     for (int64_t i = 0; i < samples->count; i++) {
         double position = sample_position(samples, i);
         if (!(position >= -0.5 && position <= (double)samples->source_count - 0.5))
@@ -36,60 +38,55 @@ static bool samples_are_inside(const Samples *samples) {
     return true;
 }
 
-static bool samples_equal(const Samples *a, const Samples *b) {
+static bool samples_equal(const AxisSamples *a, const AxisSamples *b) {
     bool equal = a->count == b->count;
     for (int64_t i = 0; equal && i < a->count; i++)
         equal = sample_position(a, i) == sample_position(b, i);
     return equal;
 }
 
-static bool samples_are_unchanged(const Samples *samples) {
-    return samples_equal(samples, &(Samples){.origin.step = 1, .count = samples->source_count});
+static bool samples_are_unchanged(const AxisSamples *samples) {
+    return samples_equal(samples, &(AxisSamples){.origin.step = 1, .count = samples->source_count});
 }
 
-static Samples axis_samples(const Carry *carry, int output_axis) {
+static AxisSamples axis_samples(const Carryover *carry, int output_axis) {
     const AxisOrigin *origin = &carry->spec->lineage->origin[output_axis];
-    return (Samples){*origin, carry->shape.length[output_axis],
-                     carry->spec->input->shape.length[origin->input_axis]};
+    return (AxisSamples){*origin, carry->shape.length[output_axis],
+                         carry->spec->input->shape.length[origin->input_axis]};
 }
 
 // NeXus lets an axis list the edges of its bins, which are one more than the bins.
-static void samples_take_edges(Samples *samples) {
+static void samples_take_edges(AxisSamples *samples) {
     samples->origin.first += (1 - samples->origin.step) / 2;
     samples->count++;
     samples->source_count++;
 }
 
-int64_t follower_length(hid_t object) {
-    hid_t space = H5Iget_type(object) == H5I_DATASET ? H5Dget_space(object) : H5I_INVALID_HID;
-    bool is_1d = space >= 0 && H5Sget_simple_extent_ndims(space) == 1;
-    int64_t length = is_1d ? H5Sget_simple_extent_npoints(space) : -1;
-    hdf5_release(space);
-    return length;
-}
-
-static void list_create(Carry *carry, const char *path, hid_t type, int64_t count,
+static void list_create(Carryover *carry, const char *path, hid_t type, int64_t count,
                         hid_t memory_type, const void *data) {
-    Value list = {.type = type, .space = H5Screate_simple(1, (hsize_t[]){(hsize_t)count}, NULL)};
+    Hdf5Value list = {.type = type,
+                      .space = H5Screate_simple(1, (hsize_t[]){(hsize_t)count}, NULL)};
     if (carry_check(carry, list.space >= 0, path))
         dataset_create(carry, path, &list, memory_type, data);
     hdf5_release(list.space);
 }
 
-// The functions that write give the reason why they cannot, or NULL.
-static const char *entries_gather(Carry *carry, const Value *value, const Samples *samples,
-                                  const char *path) {
+// This and the later functions that return a text return NULL when they succeed, and otherwise the
+// reason, for a warning.
+static const char *entries_gather(Carryover *carry, const Hdf5Value *value,
+                                  const AxisSamples *samples, const char *path) {
     char *moved = arena_new(&carry->arena, (size_t)samples->count, value->size, &carry->error);
     for (int64_t i = 0; moved && i < samples->count; i++)
         memcpy(moved + (size_t)i * value->size,
                value->data + (size_t)llround(sample_position(samples, i)) * value->size,
                value->size);
-    if (moved && groups_make_way(carry, path))
+    if (moved && groups_create_above(carry, path))
         list_create(carry, path, value->type, samples->count, value->type, moved);
     return NULL;
 }
 
-// The tolerance passes coordinates that were rounded to float32.
+// Whether numbers are evenly spaced. The tolerance, 1% of a step, lets through coordinates that
+// were rounded to float32.
 static bool numbers_are_even(const double *numbers, int64_t count) {
     double step = count > 1 ? (numbers[count - 1] - numbers[0]) / (double)(count - 1) : NAN;
     for (int64_t i = 0; i < count; i++)
@@ -98,7 +95,8 @@ static bool numbers_are_even(const double *numbers, int64_t count) {
     return true;
 }
 
-// Beyond an end, the mean step is more exact than the last one.
+// Interpolates linearly. Beyond the ends it continues with the mean step, which has less rounding
+// error than the last one.
 static double numbers_at(const double *numbers, int64_t count, double position) {
     double last = (double)count - 1;
     if (count == 1)
@@ -114,8 +112,8 @@ static bool type_holds(DType type, double number) {
                                     number <= (double)dtype_max(type));
 }
 
-static const char *entries_interpolate(Carry *carry, const Value *value, const Samples *samples,
-                                       const char *path) {
+static const char *entries_interpolate(Carryover *carry, const Hdf5Value *value,
+                                       const AxisSamples *samples, const char *path) {
     DType type;
     LabelKind label;
     if (!hdf5_classify_type(value->type, &type, &label) || label != LABEL_NONE)
@@ -136,15 +134,15 @@ static const char *entries_interpolate(Carry *carry, const Value *value, const S
         moved[i] = numbers_at(numbers, known, sample_position(samples, i));
         keeps_type &= type_holds(type, moved[i]);
     }
-    if (groups_make_way(carry, path))
+    if (groups_create_above(carry, path))
         list_create(carry, path, keeps_type ? value->type : H5T_NATIVE_DOUBLE, samples->count,
                     H5T_NATIVE_DOUBLE, moved);
     return NULL;
 }
 
-static const char *entries_read(Carry *carry, hid_t source, const Samples *samples,
-                                const char *path, Value *value) {
-    if (!value_read_dataset(source, value, &carry->error))
+static const char *entries_read(Carryover *carry, hid_t source, const AxisSamples *samples,
+                                const char *path, Hdf5Value *value) {
+    if (!hdf5_value_read_dataset(source, value, &carry->error))
         return "it cannot be read";
     if (type_references(value->type) != REFERENCES_NONE)
         return "it holds references";
@@ -157,14 +155,14 @@ static const char *entries_read(Carry *carry, hid_t source, const Samples *sampl
     return NULL;
 }
 
-static const char *entries_write(Carry *carry, hid_t source, const Samples *samples,
+static const char *entries_write(Carryover *carry, hid_t source, const AxisSamples *samples,
                                  const char *path) {
-    Value value = {0};
+    Hdf5Value value = {0};
     const char *obstacle = entries_read(carry, source, samples, path, &value);
     if (!obstacle)
         obstacle = samples_are_entries(samples) ? entries_gather(carry, &value, samples, path)
                                                 : entries_interpolate(carry, &value, samples, path);
-    value_free(&value);
+    hdf5_value_free(&value);
     return obstacle;
 }
 
@@ -174,31 +172,31 @@ bool follower_spans(const DatasetInfo *input, int input_axis, int64_t length) {
             length == input->members->length);
 }
 
-static bool path_is_copied(Carry *carry, const char *path) {
+static bool path_is_copied(Carryover *carry, const char *path) {
     for (int i = 0; i < carry->spec->copy_count; i++)
         if (strcmp(path_normalise(carry, carry->spec->copies[i]), path) == 0)
             return true;
     return false;
 }
 
-bool follower_fits(Carry *carry, hid_t source, int input_axis, const char *path) {
+bool follower_fits(Carryover *carry, hid_t source, int input_axis, const char *path) {
     int axis = carry_output_axis(carry, input_axis);
     if (axis < 0)
         return true;
-    Samples samples = axis_samples(carry, axis);
-    const Twin *twin = twin_at(carry, path);
-    if (!twin)
+    AxisSamples samples = axis_samples(carry, axis);
+    const ObjectPair *pair = pair_at(carry, path);
+    if (!pair)
         return !path_exists(carry->output_file, path) &&
                (samples_are_unchanged(&samples) || !path_is_copied(carry, path));
-    if (twin->role != ROLE_FOLLOWER || !object_is(source, twin))
+    if (pair->role != ROLE_FOLLOWER || !object_is(source, pair))
         return false;
-    Samples placed = axis_samples(carry, twin->output_axis);
+    AxisSamples placed = axis_samples(carry, pair->output_axis);
     return samples_equal(&samples, &placed);
 }
 
-static const char *follower_write(Carry *carry, hid_t source, int axis, const char *path) {
-    Samples samples = axis_samples(carry, axis);
-    int64_t length = follower_length(source);
+static const char *follower_write(Carryover *carry, hid_t source, int axis, const char *path) {
+    AxisSamples samples = axis_samples(carry, axis);
+    int64_t length = dataset_length_1d(source);
     if (length == samples.source_count + 1 && !samples.origin.positions)
         samples_take_edges(&samples);
     else if (!follower_spans(carry->spec->input, samples.origin.input_axis, length))
@@ -208,24 +206,24 @@ static const char *follower_write(Carry *carry, hid_t source, int axis, const ch
         return obstacle;
     if (!path_exists(carry->output_file, path))
         return "a dataset of the output has the name of a group above it";
-    Twin *twin = twin_add(carry, source, path, ROLE_FOLLOWER);
-    if (twin) {
-        twin->output_axis = axis;
-        twin->is_changed = !samples_are_unchanged(&samples);
+    ObjectPair *pair = pair_add(carry, source, path, ROLE_FOLLOWER);
+    if (pair) {
+        pair->output_axis = axis;
+        pair->is_changed = !samples_are_unchanged(&samples);
     }
     return NULL;
 }
 
-Twin *follower_place(Carry *carry, hid_t source, int input_axis, const char *path) {
+ObjectPair *follower_place(Carryover *carry, hid_t source, int input_axis, const char *path) {
     int axis = carry_output_axis(carry, input_axis);
     const char *obstacle = NULL;
     if (axis < 0)
         obstacle = "the steps remove its axis or mix it with another";
     else if (!follower_fits(carry, source, input_axis, path))
         obstacle = "the result or an entry of output.copy has that name";
-    else if (!twin_at(carry, path))
+    else if (!pair_at(carry, path))
         obstacle = follower_write(carry, source, axis, path);
     if (obstacle && carry_ok(carry))
         warnings_add(carry->warnings, "the axis dataset %s is dropped: %s", path, obstacle);
-    return obstacle ? NULL : twin_at(carry, path);
+    return obstacle ? NULL : pair_at(carry, path);
 }

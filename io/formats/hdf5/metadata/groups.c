@@ -1,19 +1,19 @@
-// Which group of the output stands for which group of the input.
-#include "io/formats/hdf5/metadata/carry.h"
+#include "io/formats/hdf5/metadata/groups.h"
 
 #include <string.h>
 
-bool group_create(Carry *carry, const char *path) {
+bool group_create(Carryover *carry, const char *path) {
     hid_t group = H5Gcreate2(carry->output_file, path, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
     carry_check(carry, group >= 0 && H5Gclose(group) >= 0, path);
     return carry_ok(carry);
 }
 
-static Twin *group_add_twin(Carry *carry, const char *input_path, const char *output_path) {
+static ObjectPair *group_add_pair(Carryover *carry, const char *input_path,
+                                  const char *output_path) {
     hid_t source = H5Gopen2(carry->input_file, input_path, H5P_DEFAULT);
-    Twin *twin = source < 0 ? NULL : twin_add(carry, source, output_path, ROLE_GROUP);
+    ObjectPair *pair = source < 0 ? NULL : pair_add(carry, source, output_path, ROLE_GROUP);
     hdf5_release(source);
-    return twin;
+    return pair;
 }
 
 static bool group_exists(hid_t file, const char *path) {
@@ -22,16 +22,16 @@ static bool group_exists(hid_t file, const char *path) {
     return group >= 0;
 }
 
-bool groups_make_way(Carry *carry, const char *path) {
+bool groups_create_above(Carryover *carry, const char *path) {
     if (!carry_ok(carry) || strcmp(path, "/") == 0 ||
         H5Lexists(carry->output_file, path, H5P_DEFAULT) > 0)
         return false;
     const char *parent = path_parent(carry, path);
     if (group_exists(carry->output_file, parent))
         return true;
-    if (!groups_make_way(carry, parent) || !group_create(carry, parent))
+    if (!groups_create_above(carry, parent) || !group_create(carry, parent))
         return false;
-    group_add_twin(carry, parent, parent);
+    group_add_pair(carry, parent, parent);
     return carry_ok(carry);
 }
 
@@ -42,15 +42,16 @@ static int path_depth(const char *path) {
     return depth;
 }
 
-static const char *path_ancestor(Carry *carry, const char *path, int depth) {
+static const char *path_ancestor(Carryover *carry, const char *path, int depth) {
     for (int extra = path_depth(path) - depth; extra > 0; extra--)
         path = path_parent(carry, path);
     return path;
 }
 
-// The depth, on the way to the result, of the counterpart of the input's ancestor at `depth`, or
-// -1. Groups that the two ways share are their own, and the rest pair off from the far end.
-static int counterpart_depth(Carry *carry, int depth) {
+// Which group above the result stands for the input's group at `depth`: returns its depth, or -1 if
+// none does. The groups that both paths begin with stand for themselves. The rest are matched from
+// the datasets upwards, so that parent goes with parent.
+static int counterpart_depth(Carryover *carry, int depth) {
     const char *input = carry->input_path, *result = carry->result->path;
     int shared = 0;
     while (
@@ -67,32 +68,33 @@ static bool group_has_attributes(hid_t file, const char *path) {
 }
 
 // A group with no counterpart keeps its attributes under its own name.
-static Twin *group_keep_apart(Carry *carry, const char *path) {
+static ObjectPair *group_keep_apart(Carryover *carry, const char *path) {
     if (!group_has_attributes(carry->input_file, path))
         return NULL;
-    if (groups_make_way(carry, path) && group_create(carry, path))
-        return group_add_twin(carry, path, path);
+    if (groups_create_above(carry, path) && group_create(carry, path))
+        return group_add_pair(carry, path, path);
     warnings_add(carry->warnings,
                  "the attributes of the input's group %s are dropped: the output uses its name",
                  path);
     return NULL;
 }
 
-static void group_pair(Carry *carry, int depth) {
+static void group_pair(Carryover *carry, int depth) {
     const char *input = carry->input_path, *result = carry->result->path;
     const char *path = path_ancestor(carry, input, depth);
-    int paired = counterpart_depth(carry, depth);
-    Twin *twin = paired < 0 ? group_keep_apart(carry, path)
-                            : group_add_twin(carry, path, path_ancestor(carry, result, paired));
-    if (!twin)
+    int output_depth = counterpart_depth(carry, depth);
+    ObjectPair *pair =
+        output_depth < 0 ? group_keep_apart(carry, path)
+                         : group_add_pair(carry, path, path_ancestor(carry, result, output_depth));
+    if (!pair)
         return;
-    twin->is_parent = depth + 1 == path_depth(input);
-    twin->child_before = basename(path_ancestor(carry, input, depth + 1));
-    if (paired >= 0 && counterpart_depth(carry, depth + 1) == paired + 1)
-        twin->child_after = basename(path_ancestor(carry, result, paired + 1));
+    pair->is_parent = depth + 1 == path_depth(input);
+    pair->input_child = basename(path_ancestor(carry, input, depth + 1));
+    if (output_depth >= 0 && counterpart_depth(carry, depth + 1) == output_depth + 1)
+        pair->output_child = basename(path_ancestor(carry, result, output_depth + 1));
 }
 
-void groups_pair(Carry *carry) {
+void groups_pair(Carryover *carry) {
     for (int depth = 0; carry_ok(carry) && depth < path_depth(carry->input_path); depth++)
         group_pair(carry, depth);
 }

@@ -1,15 +1,13 @@
 #include "io/formats/hdf5/metadata/members.h"
 
-#include "io/formats/hdf5/metadata/follow.h"
-
 #include <stdlib.h>
 #include <string.h>
 
-static const Member *later_members(const Carry *carry) {
+static const Member *later_members(const Carryover *carry) {
     return carry->spec->input->members ? carry->spec->input->members->next : NULL;
 }
 
-// The object keeps its file open.
+// The file stays open for as long as the object does.
 static hid_t member_open(const Member *member, const char *path) {
     hid_t file = hdf5_open_to_read(member->file, &(Error){0});
     hid_t object = file < 0 ? file : H5Oopen(file, path, H5P_DEFAULT);
@@ -17,8 +15,9 @@ static hid_t member_open(const Member *member, const char *path) {
     return object;
 }
 
-// What lies beside the result came from beside each member, wherever that is in its file.
-static hid_t member_open_counterpart(Carry *carry, const Member *member, const char *path) {
+// Opens a member's version of the dataset that has `path` in the output. One that lies beside the
+// result is first looked for beside the member's own dataset.
+static hid_t member_open_counterpart(Carryover *carry, const Member *member, const char *path) {
     if (strcmp(path_parent(carry, path), path_parent(carry, carry->result->path)) == 0) {
         const char *group = path_parent(carry, path_normalise(carry, member->dataset));
         hid_t beside = member_open(member, path_join(carry, group, basename(path)));
@@ -28,11 +27,12 @@ static hid_t member_open_counterpart(Carry *carry, const Member *member, const c
     return member_open(member, path);
 }
 
-// Only in the first member's type, since a conversion could round or saturate.
-static bool member_read(Carry *carry, const Member *member, const char *path, hid_t type,
+// Fails unless the dataset has the first member's `type`, since a conversion could round or
+// saturate.
+static bool member_read(Carryover *carry, const Member *member, const char *path, hid_t type,
                         int64_t length, char *into) {
     hid_t dataset = member_open_counterpart(carry, member, path);
-    hid_t stored = follower_length(dataset) == length ? H5Dget_type(dataset) : H5I_INVALID_HID;
+    hid_t stored = dataset_length_1d(dataset) == length ? H5Dget_type(dataset) : H5I_INVALID_HID;
     bool read = stored >= 0 && H5Tequal(stored, type) > 0 &&
                 H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, into) >= 0;
     hdf5_release(stored);
@@ -40,13 +40,13 @@ static bool member_read(Carry *carry, const Member *member, const char *path, hi
     return read;
 }
 
-static bool value_holds_numbers(const Value *value) {
+static bool value_holds_numbers(const Hdf5Value *value) {
     DType type;
     LabelKind label;
     return hdf5_classify_type(value->type, &type, &label);
 }
 
-bool members_concatenate(Carry *carry, const char *path, Value *value) {
+bool members_concatenate(Carryover *carry, const char *path, Hdf5Value *value) {
     const DatasetInfo *input = carry->spec->input;
     hsize_t total = (hsize_t)input->shape.length[AXES - input->shape.rank];
     if (!value_holds_numbers(value) || (int64_t)value->count != input->members->length)
@@ -57,7 +57,8 @@ bool members_concatenate(Carry *carry, const char *path, Value *value) {
         read = member_read(carry, member, path, value->type, member->length, end);
         end += (size_t)member->length * value->size;
     }
-    // A value that was read from beside a link's target is not what the members have at that path.
+    // If the input is a link, `value` may have come from beside its target. It can then differ from
+    // what was just read for the first member, and the rest would not continue it.
     if (!read || memcmp(all, value->data, value->count * value->size) != 0 ||
         H5Sset_extent_simple(value->space, 1, &total, NULL) < 0) {
         free(all);
@@ -69,7 +70,7 @@ bool members_concatenate(Carry *carry, const char *path, Value *value) {
     return true;
 }
 
-void members_compare_dataset(Carry *carry, const char *path, const Value *value) {
+void members_compare_dataset(Carryover *carry, const char *path, const Hdf5Value *value) {
     const Member *member = later_members(carry);
     char *other = member && value_holds_numbers(value)
                       ? arena_new(&carry->arena, value->count, value->size, &carry->error)
@@ -86,7 +87,7 @@ void members_compare_dataset(Carry *carry, const char *path, const Value *value)
     }
 }
 
-static void members_compare_attribute(Carry *carry, const char *name) {
+static void members_compare_attribute(Carryover *carry, const char *name) {
     double first[AXES], other[AXES];
     int count = attribute_numbers(carry->input, name, first, AXES);
     for (const Member *member = later_members(carry); count > 0 && member; member = member->next) {
@@ -104,7 +105,7 @@ static void members_compare_attribute(Carry *carry, const char *name) {
     }
 }
 
-void members_compare_attributes(Carry *carry) {
+void members_compare_attributes(Carryover *carry) {
     static const char *const names[] = {"scale_factor", "add_offset", "element_size_um"};
     for (int i = 0; later_members(carry) && i < COUNT_OF(names); i++)
         members_compare_attribute(carry, names[i]);

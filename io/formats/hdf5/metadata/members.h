@@ -1,14 +1,16 @@
-// Metadata comes from the first member of a join. These functions consult the others.
+// The metadata of a join comes from its first member. These functions look at the other members,
+// to extend an axis dataset over them, or to warn where they disagree with the first.
 #pragma once
 
 #include "io/formats/hdf5/metadata/carry.h"
 
-// Lengthens the first member's 1D dataset, whose place in the output is `path`, by those of the
-// other members. False unless each has one of numbers that is as long as its own axis 0.
-bool members_concatenate(Carry *carry, const char *path, Value *value);
+// Appends to `value`, the first member's axis dataset, those of the other members. `path` is its
+// place in the output. Returns false unless every member has one, of the same numeric type, that is
+// as long as its own axis 0.
+bool members_concatenate(Carryover *carry, const char *path, Hdf5Value *value);
 
 // Warns if another member has other numbers in its counterpart of that dataset.
-void members_compare_dataset(Carry *carry, const char *path, const Value *value);
+void members_compare_dataset(Carryover *carry, const char *path, const Hdf5Value *value);
 
 // Warns if another member has other numbers in an attribute that says what its voxels mean.
-void members_compare_attributes(Carry *carry);
+void members_compare_attributes(Carryover *carry);

@@ -1,6 +1,11 @@
+#include "io/formats/hdf5/metadata/metadata.h"
+
 #include "io/formats/hdf5/metadata/conventions.h"
+#include "io/formats/hdf5/metadata/copy.h"
 #include "io/formats/hdf5/metadata/follow.h"
+#include "io/formats/hdf5/metadata/groups.h"
 #include "io/formats/hdf5/metadata/members.h"
+#include "io/formats/hdf5/metadata/rules.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -72,7 +77,7 @@ static bool follower_check(const Metadata *metadata, const Follower *follower, E
         return false;
     const Shape *shape = &metadata->spec.input->shape;
     hid_t object = H5Oopen(metadata->file, follower->dataset, H5P_DEFAULT);
-    int64_t length = follower_length(object);
+    int64_t length = dataset_length_1d(object);
     hdf5_release(object);
     if (length < 0)
         return error_refuse(error,
@@ -138,7 +143,7 @@ hid_t metadata_label_type(const Metadata *metadata) {
     return metadata->label_type;
 }
 
-static bool result_describe(Carry *carry, hid_t result) {
+static bool result_describe(Carryover *carry, hid_t result) {
     hsize_t dims[H5S_MAX_RANK];
     hid_t space = H5Dget_space(result), type = H5Dget_type(result);
     int rank = space < 0 || type < 0 ? -1 : H5Sget_simple_extent_dims(space, dims, NULL);
@@ -156,7 +161,7 @@ static bool result_describe(Carry *carry, hid_t result) {
     return carry_ok(carry);
 }
 
-static void followers_place(Carry *carry) {
+static void followers_place(Carryover *carry) {
     for (int i = 0; i < carry->spec->follower_count && carry_ok(carry); i++) {
         const Follower *follower = &carry->spec->followers[i];
         const char *path = path_normalise(carry, follower->dataset);
@@ -183,7 +188,7 @@ static void provenance_write(const Attribute *result) {
     if (carry_check(result->carry,
                     type >= 0 && H5Tset_size(type, H5T_VARIABLE) >= 0 &&
                         H5Tset_cset(type, H5T_CSET_UTF8) >= 0,
-                    result->twin->path)) {
+                    result->pair->path)) {
         attribute_put(&job, type, (const void *)&result->carry->spec->job_text, 0);
         attribute_put(&version, type, (const void *)&(const char *){VOLPROC_VERSION}, 0);
     }
@@ -191,7 +196,7 @@ static void provenance_write(const Attribute *result) {
 }
 
 static void objects_place(const Attribute *result) {
-    Carry *carry = result->carry;
+    Carryover *carry = result->carry;
     if (!result_describe(carry, result->target))
         return;
     provenance_write(result);
@@ -203,41 +208,42 @@ static void objects_place(const Attribute *result) {
     copies_place(carry);
 }
 
-static void twin_fill(const Attribute *owner) {
-    if (owner->twin->awaits_contents)
-        copy_finish(owner->carry, owner->twin, owner->target);
-    if (!owner->twin->skips_attributes)
+static void pair_fill(const Attribute *owner) {
+    if (owner->pair->awaits_contents)
+        copy_finish(owner->carry, owner->pair, owner->target);
+    if (!owner->pair->skips_attributes)
         rules_apply(owner);
 }
 
-static void twin_edit(Carry *carry, const Twin *twin, void (*edit)(const Attribute *owner)) {
+static void pair_edit(Carryover *carry, const ObjectPair *pair,
+                      void (*edit)(const Attribute *owner)) {
     if (!carry_ok(carry))
         return;
-    hid_t target = H5Oopen(carry->output_file, twin->path, H5P_DEFAULT);
-    if (!carry_check(carry, target >= 0, twin->path))
+    hid_t target = H5Oopen(carry->output_file, pair->path, H5P_DEFAULT);
+    if (!carry_check(carry, target >= 0, pair->path))
         return;
-    edit(&(Attribute){carry, twin, target, NULL});
-    carry_check(carry, H5Oclose(target) >= 0, twin->path);
+    edit(&(Attribute){carry, pair, target, NULL});
+    carry_check(carry, H5Oclose(target) >= 0, pair->path);
 }
 
 bool metadata_write(Metadata *metadata, hid_t file, const char *dataset, Warnings *warnings,
                     Error *error) {
     const DatasetInfo *input = metadata->spec.input;
-    Carry carry = {.spec = &metadata->spec,
-                   .input_file = metadata->file,
-                   .input = metadata->dataset,
-                   .output_file = file,
-                   .source_rank = input->shape.rank - (input->join == JOIN_STACK),
-                   .warnings = warnings};
+    Carryover carry = {.spec = &metadata->spec,
+                       .input_file = metadata->file,
+                       .input = metadata->dataset,
+                       .output_file = file,
+                       .input_rank = input->shape.rank - (input->join == JOIN_STACK),
+                       .warnings = warnings};
     carry.input_path = path_normalise(&carry, input->dataset);
-    if (twin_add(&carry, carry.input, path_normalise(&carry, dataset), ROLE_RESULT))
-        twin_edit(&carry, carry.result, objects_place);
-    for (const Twin *twin = carry.result; twin; twin = twin->next)
-        twin_edit(&carry, twin, twin_fill);
-    for (const Twin *twin = carry.result; twin; twin = twin->next)
-        if (twin->attachments)
-            twin_edit(&carry, twin, scales_finish);
-    twins_free(&carry);
+    if (pair_add(&carry, carry.input, path_normalise(&carry, dataset), ROLE_RESULT))
+        pair_edit(&carry, carry.result, objects_place);
+    for (const ObjectPair *pair = carry.result; pair; pair = pair->next)
+        pair_edit(&carry, pair, pair_fill);
+    for (const ObjectPair *pair = carry.result; pair; pair = pair->next)
+        if (pair->attachments)
+            pair_edit(&carry, pair, scales_finish);
+    pairs_free(&carry);
     arena_free(&carry.arena);
     if (!carry_ok(&carry))
         error_set(error, carry.error.status, "%s", carry.error.message);

@@ -1,4 +1,6 @@
-// Carries an input's metadata into the output. One rank does it, when the file is created.
+// Carries the metadata of an HDF5 input over into its output: attributes, axes, and the objects
+// that the job asks to copy. docs/metadata.md says what is kept. The HDF5 writer calls this on one
+// rank's main thread, when it creates the file, and nothing here is collective.
 #pragma once
 
 #include "core/error.h"

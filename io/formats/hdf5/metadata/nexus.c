@@ -9,8 +9,9 @@
 
 static const char NO_AXIS[] = ".";
 
-// The path at which a soft or external link finds the input, within the file that holds it.
-static const char *input_real_path(Carry *carry) {
+// If the input is a soft or external link, this is its target's path, in the file that holds the
+// target. Otherwise it is the input's own path.
+static const char *input_real_path(Carryover *carry) {
     H5L_info_t link;
     char value[2 * PATH_MAX] = "";
     const char *path = value, *file;
@@ -25,7 +26,7 @@ static const char *input_real_path(Carry *carry) {
                : path_normalise(carry, path);
 }
 
-static hid_t sibling_open(Carry *carry, const char *name) {
+static hid_t sibling_open(Carryover *carry, const char *name) {
     const char *beside_link = path_join(carry, path_parent(carry, carry->input_path), name);
     hid_t sibling = H5Oopen(carry->input_file, beside_link, H5P_DEFAULT);
     if (sibling >= 0)
@@ -34,9 +35,11 @@ static hid_t sibling_open(Carry *carry, const char *name) {
     return H5Oopen(carry->input, beside_data, H5P_DEFAULT);
 }
 
-// The output axis that a name now describes, or -1 after a warning.
-static int axis_follow(Carry *carry, const char *name, int dimension, bool may_be_label) {
-    int input_axis = AXES - carry->source_rank + dimension;
+// Places the dataset that an axis is named after, if there is one. A name without a dataset is kept
+// only if it `may_be_label`. Returns the output axis that the name describes, or -1 after a
+// warning.
+static int axis_follow(Carryover *carry, const char *name, int dimension, bool may_be_label) {
+    int input_axis = AXES - carry->input_rank + dimension;
     int axis = carry_output_axis(carry, input_axis);
     hid_t source = sibling_open(carry, name);
     if (source >= 0) {
@@ -54,31 +57,32 @@ static int axis_follow(Carry *carry, const char *name, int dimension, bool may_b
 }
 
 // The one axis of the input dataset that a NAME_indices attribute gives, or -1.
-static int indices_dimension(const Carry *carry, hid_t group, const char *attribute) {
+static int indices_dimension(const Carryover *carry, hid_t group, const char *attribute) {
     double index;
     bool is_one = attribute_numbers(group, attribute, &index, 1) == 1;
-    return is_one && index >= 0 && index < carry->source_rank ? (int)index : -1;
+    return is_one && index >= 0 && index < carry->input_rank ? (int)index : -1;
 }
 
-// Some writers list only the axes that have a dataset.
+// The input's axis that a name in `axes` belongs to. Some writers list only the axes that have a
+// dataset, so the name's place in the list may not say.
 static int name_dimension(const Attribute *axes, const Texts *names, int index) {
-    Carry *carry = axes->carry;
-    if (names->count == carry->source_rank)
+    Carryover *carry = axes->carry;
+    if (names->count == carry->input_rank)
         return index;
     const char *indices =
         arena_printf(&carry->arena, &carry->error, "%s_indices", names->item[index]);
-    int dimension = indices ? indices_dimension(carry, axes->twin->source, indices) : -1;
+    int dimension = indices ? indices_dimension(carry, axes->pair->source, indices) : -1;
     return dimension >= 0 ? dimension : index;
 }
 
-// Gives whether any axis of the result has a name.
+// Puts each name that survives at its output axis in `names`, and returns whether any does.
 static bool names_follow(const Attribute *axes, const Texts *old, const char *names[AXES]) {
     bool any = false;
     for (int i = 0; i < old->count; i++) {
         if (!old->item[i][0] || strcmp(old->item[i], NO_AXIS) == 0)
             continue;
         int axis = axis_follow(axes->carry, old->item[i], name_dimension(axes, old, i),
-                               old->count == axes->carry->source_rank);
+                               old->count == axes->carry->input_rank);
         if (axis >= 0)
             names[axis] = old->item[i];
         any |= axis >= 0;
@@ -87,17 +91,17 @@ static bool names_follow(const Attribute *axes, const Texts *old, const char *na
 }
 
 static void axes_follow(const Attribute *axes) {
-    Carry *carry = axes->carry;
+    Carryover *carry = axes->carry;
     Texts stored = attribute_get_texts(axes);
     Texts old = stored.count == 1 ? text_split(carry, stored.item[0], ":,") : stored;
     const char *all[AXES] = {NO_AXIS, NO_AXIS, NO_AXIS, NO_AXIS, NO_AXIS, NO_AXIS};
     const char **names = all + AXES - carry->shape.rank;
-    if (old.count == 0 || old.count > carry->source_rank || !names_follow(axes, &old, all)) {
-        if (carry_keeps_places(carry) && old.count != carry->source_rank)
-            attribute_keep(axes); // It is as true as it ever was.
+    if (old.count == 0 || old.count > carry->input_rank || !names_follow(axes, &old, all)) {
+        if (carry_keeps_places(carry) && old.count != carry->input_rank)
+            attribute_keep(axes); // Nothing moved, so it holds as it did in the input.
         else
             attribute_drop(axes, "it names no axis that the steps keep");
-    } else if (stored.count == 1 && (old.count > 1 || axes->twin->role == ROLE_RESULT)) {
+    } else if (stored.count == 1 && (old.count > 1 || axes->pair->role == ROLE_RESULT)) {
         char separator = strchr(stored.item[0], ',') ? ',' : ':';
         const char *joined = texts_join(carry, names, carry->shape.rank, separator);
         attribute_put_texts(axes, &joined, 1);
@@ -107,10 +111,10 @@ static void axes_follow(const Attribute *axes) {
 }
 
 static void indices_follow(const Attribute *indices) {
-    Carry *carry = indices->carry;
+    Carryover *carry = indices->carry;
     int length = (int)(strlen(indices->name) - strlen("_indices"));
     const char *name = arena_printf(&carry->arena, &carry->error, "%.*s", length, indices->name);
-    int dimension = indices_dimension(carry, indices->twin->source, indices->name);
+    int dimension = indices_dimension(carry, indices->pair->source, indices->name);
     if (dimension < 0) {
         attribute_drop(indices, "only a dataset along one axis can follow the steps");
         return;
@@ -130,7 +134,7 @@ static void plot_follow(const Attribute *attribute) {
         indices_follow(attribute);
 }
 
-static bool group_plots_input(Carry *carry, hid_t group) {
+static bool group_plots_input(Carryover *carry, hid_t group) {
     const char *signal = attribute_text(group, "signal", &carry->arena, &carry->error);
     if (!signal)
         return H5Aexists(group, "signal") == 0 && H5Aexists(group, "axes") > 0;
@@ -140,9 +144,10 @@ static bool group_plots_input(Carry *carry, hid_t group) {
     return is_input;
 }
 
-// What says how to plot the input goes to the result's group, whichever that is.
-static void group_follow(Carry *carry, hid_t source) {
-    Twin group = {.source = source, .path = path_parent(carry, carry->result->path)};
+// Writes `signal`, `axes` and NAME_indices of the input's group, which say how to plot the input,
+// on the group that holds the result.
+static void group_follow(Carryover *carry, hid_t source) {
+    ObjectPair group = {.source = source, .path = path_parent(carry, carry->result->path)};
     hid_t target = H5Gopen2(carry->output_file, group.path, H5P_DEFAULT);
     if (!carry_check(carry, target >= 0, group.path))
         return;
@@ -152,71 +157,73 @@ static void group_follow(Carry *carry, hid_t source) {
 }
 
 void nexus_follow(const Attribute *result) {
-    Carry *carry = result->carry;
+    Carryover *carry = result->carry;
     Attribute axes = *result;
     axes.name = "axes";
     if (H5Aexists(carry->input, axes.name) > 0)
         axes_follow(&axes);
-    for (const Twin *twin = carry->result; twin; twin = twin->next)
-        if (twin->is_parent && group_plots_input(carry, twin->source))
-            group_follow(carry, twin->source);
+    for (const ObjectPair *pair = carry->result; pair; pair = pair->next)
+        if (pair->is_parent && group_plots_input(carry, pair->source))
+            group_follow(carry, pair->source);
 }
 
 // Whether a name in a group still leads to what it led to in the input.
 static bool name_is_kept(const Attribute *attribute, const char *name) {
-    Carry *carry = attribute->carry;
-    const Twin *holder = twin_at(carry, path_join(carry, attribute->twin->path, name));
-    hid_t source = holder ? H5Oopen(attribute->twin->source, name, H5P_DEFAULT) : H5I_INVALID_HID;
+    Carryover *carry = attribute->carry;
+    const ObjectPair *holder = pair_at(carry, path_join(carry, attribute->pair->path, name));
+    hid_t source = holder ? H5Oopen(attribute->pair->source, name, H5P_DEFAULT) : H5I_INVALID_HID;
     bool kept = holder ? object_is(source, holder) : path_exists(attribute->target, name);
     hdf5_release(source);
     return kept;
 }
 
 void nexus_carry_plot(const Attribute *attribute) {
-    Carry *carry = attribute->carry;
-    const Twin *twin = attribute->twin;
-    if (twin->is_parent && carry->signal_followed)
+    Carryover *carry = attribute->carry;
+    const ObjectPair *pair = attribute->pair;
+    if (pair->is_parent && carry->signal_followed)
         return;
-    const char *signal = attribute_text(twin->source, "signal", &carry->arena, &carry->error);
-    if (!signal || H5Iget_type(twin->source) != H5I_GROUP || name_is_kept(attribute, signal))
+    const char *signal = attribute_text(pair->source, "signal", &carry->arena, &carry->error);
+    if (!signal || H5Iget_type(pair->source) != H5I_GROUP || name_is_kept(attribute, signal))
         attribute_keep(attribute);
     else
         attribute_drop(attribute, "it describes a dataset that the output lacks");
 }
 
 void nexus_carry_default(const Attribute *attribute) {
-    const Twin *twin = attribute->twin;
+    const ObjectPair *pair = attribute->pair;
     const char *child = attribute_get_text(attribute);
-    bool led_to_input = child && twin->child_before && strcmp(child, twin->child_before) == 0;
-    if (led_to_input && twin->child_after)
-        attribute_put_texts(attribute, &twin->child_after, 1);
-    else if (!led_to_input && (!child || H5Lexists(twin->source, child, H5P_DEFAULT) <= 0 ||
+    bool led_to_input = child && pair->input_child && strcmp(child, pair->input_child) == 0;
+    if (led_to_input && pair->output_child)
+        attribute_put_texts(attribute, &pair->output_child, 1);
+    else if (!led_to_input && (!child || H5Lexists(pair->source, child, H5P_DEFAULT) <= 0 ||
                                name_is_kept(attribute, child)))
         attribute_keep(attribute);
     else
         attribute_drop(attribute, "what it leads to is not there in the output");
 }
 
-// An object with several names says in `target` which is the first. It may now have only one.
+// An object with several names gives its original one in `target`. If the output lacks that name,
+// `target` becomes the object's own path.
 void nexus_carry_target(const Attribute *attribute) {
-    const Twin *twin = attribute->twin;
+    const ObjectPair *pair = attribute->pair;
     const char *path = attribute_get_text(attribute);
-    hid_t named = path ? H5Oopen(twin->source, path, H5P_DEFAULT) : H5I_INVALID_HID;
-    bool names_itself = path && path[0] == '/' && object_is(named, twin);
+    hid_t named = path ? H5Oopen(pair->source, path, H5P_DEFAULT) : H5I_INVALID_HID;
+    bool names_itself = path && path[0] == '/' && object_is(named, pair);
     hdf5_release(named);
-    if (names_itself && (twin->role != ROLE_COPY || !path_exists(attribute->target, path)))
-        attribute_put_texts(attribute, &twin->path, 1);
+    if (names_itself && (pair->role != ROLE_COPY || !path_exists(attribute->target, path)))
+        attribute_put_texts(attribute, &pair->path, 1);
     else
         attribute_keep(attribute);
 }
 
-// In the oldest NeXus an axis dataset gives its own place, from 1. In netCDF, `axis` is a letter.
+// In the oldest NeXus, an axis dataset's `axis` is the number of its axis, counted from 1. In
+// netCDF it is a letter, which is kept.
 void nexus_carry_axis_number(const Attribute *attribute) {
-    const Carry *carry = attribute->carry;
-    int axis = attribute->twin->output_axis;
-    int before = carry->spec->lineage->origin[axis].input_axis - (AXES - carry->source_rank) + 1;
+    const Carryover *carry = attribute->carry;
+    int axis = attribute->pair->output_axis;
+    int before = carry->spec->lineage->origin[axis].input_axis - (AXES - carry->input_rank) + 1;
     double number, after = axis - (AXES - carry->shape.rank) + 1;
-    if (attribute_numbers(attribute->twin->source, attribute->name, &number, 1) && number == before)
+    if (attribute_numbers(attribute->pair->source, attribute->name, &number, 1) && number == before)
         attribute_put_numbers(attribute, &after, 1);
     else
         attribute_keep(attribute);

@@ -1,5 +1,7 @@
-// What becomes of each attribute, by its name. One that no rule names is kept.
+#include "io/formats/hdf5/metadata/rules.h"
+
 #include "io/formats/hdf5/metadata/conventions.h"
+#include "io/formats/hdf5/metadata/copy.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -7,8 +9,8 @@
 
 enum { ANY_ROLE = ROLE_RESULT | ROLE_GROUP | ROLE_FOLLOWER | ROLE_COPY };
 
-// For what is written elsewhere, or anew.
-static void pass_over(const Attribute *attribute) {
+// For an attribute that was written while the objects were placed, or that is made afresh.
+static void skip(const Attribute *attribute) {
     (void)attribute;
 }
 
@@ -28,20 +30,20 @@ static void carry_unit(const Attribute *attribute) {
             "the steps change what the values measure");
 }
 
-static void carry_code(const Attribute *attribute) {
+static void carry_value_codes(const Attribute *attribute) {
     keep_if(attribute, values_are_copied(attribute), "the values are computed or converted");
 }
 
 static void carry_range(const Attribute *attribute) {
     keep_if(attribute,
-            attribute->twin->role == ROLE_RESULT
+            attribute->pair->role == ROLE_RESULT
                 ? values_are_copied(attribute) && carry_keeps_extent(attribute->carry)
-                : !attribute->twin->is_changed,
+                : !attribute->pair->is_changed,
             "the steps change which values there are");
 }
 
 static void carry_fill_value(const Attribute *attribute) {
-    const Carry *carry = attribute->carry;
+    const Carryover *carry = attribute->carry;
     if (carry->spec->missing && !values_are_copied(attribute))
         attribute_put_as(attribute, hdf5_type_of(carry->type), carry->spec->missing, 1);
     else
@@ -67,27 +69,28 @@ static void carry_placement(const Attribute *attribute) {
     keep_if(attribute, carry_keeps_places(attribute->carry), "the steps move the voxels");
 }
 
-static void keep_with_doubt(const Attribute *attribute, const char *change) {
+static void keep_with_warning(const Attribute *attribute, const char *change) {
     attribute_keep(attribute);
     warnings_add(attribute->carry->warnings,
                  "attribute '%s' of %s is kept as it was, though the steps %s", attribute->name,
-                 attribute->twin->path, change);
+                 attribute->pair->path, change);
 }
 
-// No convention fixes the meaning of these, so they can neither follow nor be known to be wrong.
-static void carry_doubtful(const Attribute *attribute) {
+// No convention fixes the meaning of these attributes. So they cannot be brought up to date, but
+// nor are they known to be wrong.
+static void carry_ambiguous(const Attribute *attribute) {
     if (carry_keeps_places(attribute->carry))
         attribute_keep(attribute);
     else
-        keep_with_doubt(attribute, "move the voxels");
+        keep_with_warning(attribute, "move the voxels");
 }
 
-// Some programs add it to positions, and others to values.
+// Some programs add `offset` to positions, and others add it to values.
 static void carry_offset(const Attribute *attribute) {
     if (attribute->carry->spec->lineage->values_rescaled)
-        keep_with_doubt(attribute, "change what the values measure");
+        keep_with_warning(attribute, "change what the values measure");
     else
-        carry_doubtful(attribute);
+        carry_ambiguous(attribute);
 }
 
 static void carry_geospatial(const Attribute *attribute) {
@@ -95,7 +98,7 @@ static void carry_geospatial(const Attribute *attribute) {
     if (!carry_keeps_extent(attribute->carry))
         warnings_add(attribute->carry->warnings,
                      "the geospatial_* attributes of %s are kept, and describe the input's grid",
-                     attribute->twin->path);
+                     attribute->pair->path);
 }
 
 static bool object_is_one_value(hid_t object) {
@@ -105,10 +108,11 @@ static bool object_is_one_value(hid_t object) {
     return is_one;
 }
 
-// Whether the output has a dataset beside the result that describes it as `name` did the input.
-static bool companion_bring(Carry *carry, const char *name) {
+// Copies the input's companion `name` if it is a single value. Returns whether the output then has
+// a dataset of that name that still describes the result.
+static bool companion_place(Carryover *carry, const char *name) {
     const char *path = path_join(carry, path_parent(carry, carry->result->path), name);
-    const Twin *placed = twin_at(carry, path);
+    const ObjectPair *placed = pair_at(carry, path);
     if (placed)
         return placed->role == ROLE_FOLLOWER;
     hid_t source =
@@ -121,9 +125,10 @@ static bool companion_bring(Carry *carry, const char *name) {
     return path_exists(carry->output_file, path) && (is_one_value || carry_keeps_places(carry));
 }
 
-// The CF conventions list companions by name. Those of a single value come along.
+// In the CF conventions, these attributes list the names of companions: other datasets that
+// describe this one. The names of those that do not fit the result are taken off the list.
 static void carry_companions(const Attribute *attribute) {
-    Carry *carry = attribute->carry;
+    Carryover *carry = attribute->carry;
     const char *text = attribute_get_text(attribute);
     Texts names = text_split(carry, text ? text : "", " ");
     int kept = 0, lost = 0;
@@ -131,7 +136,7 @@ static void carry_companions(const Attribute *attribute) {
         const char *name = names.item[i];
         if (!name[0])
             continue;
-        if (companion_bring(carry, name) ||
+        if (companion_place(carry, name) ||
             !path_exists(carry->input_file,
                          path_join(carry, path_parent(carry, carry->input_path), name))) {
             names.item[kept++] = name;
@@ -141,7 +146,7 @@ static void carry_companions(const Attribute *attribute) {
         warnings_add(carry->warnings,
                      "the name '%s' is dropped from attribute '%s' of %s: that dataset has not "
                      "followed the steps",
-                     name, attribute->name, attribute->twin->path);
+                     name, attribute->name, attribute->pair->path);
     }
     if (lost == 0)
         attribute_keep(attribute);
@@ -152,12 +157,12 @@ static void carry_companions(const Attribute *attribute) {
 
 // For an attribute that names other datasets of the same shape as its own, or as the result.
 static void carry_siblings(const Attribute *attribute) {
-    Carry *carry = attribute->carry;
-    const Twin *twin = attribute->twin;
-    bool is_group = twin->role == ROLE_GROUP;
-    const char *group = is_group ? twin->path : path_parent(carry, twin->path);
+    Carryover *carry = attribute->carry;
+    const ObjectPair *pair = attribute->pair;
+    bool is_group = pair->role == ROLE_GROUP;
+    const char *group = is_group ? pair->path : path_parent(carry, pair->path);
     Texts names = attribute_get_texts(attribute);
-    bool holds = is_group ? !twin->is_parent || carry_keeps_places(carry) : !twin->is_changed;
+    bool holds = is_group ? !pair->is_parent || carry_keeps_places(carry) : !pair->is_changed;
     for (int i = 0; i < names.count; i++)
         holds &= path_exists(carry->output_file, path_join(carry, group, names.item[i]));
     keep_if(attribute, holds || names.count == 0, "what it names has not followed the steps");
@@ -169,16 +174,16 @@ static const struct {
     int roles;
     void (*carry)(const Attribute *attribute);
 } RULES[] = {
-    {"volproc_job", ROLE_RESULT, pass_over},
-    {"volproc_version", ROLE_RESULT, pass_over},
+    {"volproc_job", ROLE_RESULT, skip},
+    {"volproc_version", ROLE_RESULT, skip},
     // HDF5's dimension scales, and netCDF on top of them.
-    {"REFERENCE_LIST", ANY_ROLE, pass_over},
-    {"DIMENSION_LIST", ROLE_RESULT, pass_over},
+    {"REFERENCE_LIST", ANY_ROLE, skip},
+    {"DIMENSION_LIST", ROLE_RESULT, skip},
     {"DIMENSION_LIST", ROLE_FOLLOWER | ROLE_COPY, scales_carry_list},
     {"DIMENSION_LABELS", ROLE_RESULT, scales_carry_labels},
     {"_Netcdf4Coordinates", ANY_ROLE, scales_carry_netcdf_ids},
     // NeXus and Data Exchange.
-    {"axes", ROLE_RESULT, pass_over},
+    {"axes", ROLE_RESULT, skip},
     {"axes", ROLE_GROUP | ROLE_COPY, nexus_carry_plot},
     {"signal", ROLE_GROUP | ROLE_COPY, nexus_carry_plot},
     {"?*_indices", ROLE_GROUP | ROLE_COPY, nexus_carry_plot},
@@ -200,12 +205,12 @@ static const struct {
     {"_FillValue", ROLE_RESULT, carry_fill_value},
     {"missing_value", ROLE_RESULT, carry_fill_value},
     {"_Unsigned", ROLE_RESULT, carry_unsigned},
-    {"flag_values", ROLE_RESULT, carry_code},
-    {"flag_masks", ROLE_RESULT, carry_code},
-    {"flag_meanings", ROLE_RESULT, carry_code},
+    {"flag_values", ROLE_RESULT, carry_value_codes},
+    {"flag_masks", ROLE_RESULT, carry_value_codes},
+    {"flag_meanings", ROLE_RESULT, carry_value_codes},
     {"MATLAB_class", ROLE_RESULT, matlab_carry_class},
     {"MATLAB_fields", ROLE_GROUP, matlab_carry_fields},
-    {"MATLAB_int_decode", ROLE_RESULT, carry_code},
+    {"MATLAB_int_decode", ROLE_RESULT, carry_value_codes},
     // Where the voxels are.
     {"element_size_um", ROLE_RESULT | ROLE_GROUP, spacing_carry},
     {"coordinates", ROLE_RESULT, carry_companions},
@@ -214,18 +219,18 @@ static const struct {
     {"bounds", ROLE_FOLLOWER, carry_siblings},
     {"GeoTransform", ANY_ROLE, carry_placement},
     {"geospatial_*", ROLE_GROUP, carry_geospatial},
-    {"axistags", ROLE_RESULT, carry_doubtful},
+    {"axistags", ROLE_RESULT, carry_ambiguous},
     {"offset", ROLE_RESULT, carry_offset},
-    {"origin", ROLE_RESULT | ROLE_GROUP, carry_doubtful},
-    {"resolution", ROLE_RESULT | ROLE_GROUP, carry_doubtful},
-    {"spacing", ROLE_RESULT | ROLE_GROUP, carry_doubtful},
-    {"[pv][io]xel_size*", ROLE_RESULT | ROLE_GROUP, carry_doubtful},
-    {"ImageSize[XYZ]", ROLE_GROUP, carry_doubtful},
+    {"origin", ROLE_RESULT | ROLE_GROUP, carry_ambiguous},
+    {"resolution", ROLE_RESULT | ROLE_GROUP, carry_ambiguous},
+    {"spacing", ROLE_RESULT | ROLE_GROUP, carry_ambiguous},
+    {"[pv][io]xel_size*", ROLE_RESULT | ROLE_GROUP, carry_ambiguous},
+    {"ImageSize[XYZ]", ROLE_GROUP, carry_ambiguous},
 };
 
 static void rule_apply(const Attribute *attribute) {
     for (int i = 0; i < COUNT_OF(RULES); i++)
-        if ((RULES[i].roles & (int)attribute->twin->role) &&
+        if ((RULES[i].roles & (int)attribute->pair->role) &&
             fnmatch(RULES[i].pattern, attribute->name, 0) == 0) {
             RULES[i].carry(attribute);
             return;

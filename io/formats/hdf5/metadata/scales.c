@@ -21,21 +21,22 @@ typedef struct Attachment {
 typedef struct {
     Attribute attribute;
     struct {
-        Twin *scale;
+        ObjectPair *scale;
         int dimension;
     } * entry;
     size_t count;
 } DimensionList;
 
-static void list_add(DimensionList *list, int dimension, Twin *scale) {
+static void list_add(DimensionList *list, int dimension, ObjectPair *scale) {
     list->entry[list->count].scale = scale;
     list->entry[list->count++].dimension = dimension;
 }
 
-// Adds a scale to those of an axis, which have room for `capacity`.
-static void scale_attach(const Attribute *owner, Twin *scale, int dimension, hvl_t *scales,
+// Adds a scale to the `scales` of one axis, which get room for `capacity`, and notes the reference
+// back for scales_finish().
+static void scale_attach(const Attribute *owner, ObjectPair *scale, int dimension, hvl_t *scales,
                          size_t capacity) {
-    Carry *carry = owner->carry;
+    Carryover *carry = owner->carry;
     if (!scales->p)
         scales->p = arena_new(&carry->arena, capacity, sizeof(hobj_ref_t), &carry->error);
     Attachment *attachment = arena_new(&carry->arena, 1, sizeof *attachment, &carry->error);
@@ -51,7 +52,7 @@ static void scale_attach(const Attribute *owner, Twin *scale, int dimension, hvl
 }
 
 // A scale that lay beside the input lies beside the result. Any other keeps its path.
-static const char *scale_path(Carry *carry, hid_t scale) {
+static const char *scale_path(Carryover *carry, hid_t scale) {
     char path[PATH_MAX] = "";
     if (H5Iget_name(scale, path, sizeof path) <= 0)
         return NULL;
@@ -61,14 +62,14 @@ static const char *scale_path(Carry *carry, hid_t scale) {
 }
 
 static void result_attach(DimensionList *list, int dimension, hid_t source) {
-    Carry *carry = list->attribute.carry;
-    int input_axis = AXES - carry->source_rank + dimension;
+    Carryover *carry = list->attribute.carry;
+    int input_axis = AXES - carry->input_rank + dimension;
     int output_dimension = carry_output_axis(carry, input_axis) - (AXES - carry->shape.rank);
     const char *path = scale_path(carry, source);
     // One scale may serve two axes that the steps treat differently.
     if (path && !follower_fits(carry, source, input_axis, path))
         path = arena_printf(&carry->arena, &carry->error, "%s_%d", path, output_dimension);
-    Twin *scale = path ? follower_place(carry, source, input_axis, path) : NULL;
+    ObjectPair *scale = path ? follower_place(carry, source, input_axis, path) : NULL;
     if (scale)
         list_add(list, output_dimension, scale);
     else if (!path && carry_ok(carry))
@@ -77,25 +78,26 @@ static void result_attach(DimensionList *list, int dimension, hid_t source) {
 }
 
 static void copy_attach(DimensionList *list, int dimension, hid_t source) {
-    Carry *carry = list->attribute.carry;
+    Carryover *carry = list->attribute.carry;
     Identity identity;
-    Twin *scale = object_identify(source, &identity) ? twin_find_successor(carry, &identity) : NULL;
+    ObjectPair *scale =
+        object_identify(source, &identity) ? pair_find_for_reference(carry, &identity) : NULL;
     if (scale && !scale->is_changed && scale != carry->result)
         list_add(list, dimension, scale);
     else
         warnings_add(carry->warnings,
                      "a dimension scale of %s is dropped: the output has no unchanged copy of it",
-                     list->attribute.twin->path);
+                     list->attribute.pair->path);
 }
 
 static void list_carry_scale(DimensionList *list, int dimension, const hobj_ref_t *reference) {
-    const Twin *twin = list->attribute.twin;
-    hid_t source = H5Rdereference2(twin->source, H5P_DEFAULT, H5R_OBJECT, reference);
+    const ObjectPair *pair = list->attribute.pair;
+    hid_t source = H5Rdereference2(pair->source, H5P_DEFAULT, H5R_OBJECT, reference);
     if (source < 0)
         warnings_add(list->attribute.carry->warnings,
                      "a dimension scale of %s is dropped: the input no longer holds it",
-                     twin->path);
-    else if (twin->role == ROLE_RESULT)
+                     pair->path);
+    else if (pair->role == ROLE_RESULT)
         result_attach(list, dimension, source);
     else
         copy_attach(list, dimension, source);
@@ -109,7 +111,7 @@ static int dataset_rank(hid_t dataset) {
     return rank;
 }
 
-static bool value_is_dimension_list(const Value *value, hid_t dataset) {
+static bool value_is_dimension_list(const Hdf5Value *value, hid_t dataset) {
     hid_t element = H5Tget_class(value->type) == H5T_VLEN ? H5Tget_super(value->type) : -1;
     bool refers = element >= 0 && H5Tequal(element, H5T_STD_REF_OBJ) > 0;
     hdf5_release(element);
@@ -130,7 +132,7 @@ static bool list_breaks_netcdf(const DimensionList *list, int rank) {
 static void list_write(const DimensionList *list, hid_t type) {
     const Attribute *attribute = &list->attribute;
     int rank = dataset_rank(attribute->target);
-    if (!carry_check(attribute->carry, rank > 0, attribute->twin->path))
+    if (!carry_check(attribute->carry, rank > 0, attribute->pair->path))
         return;
     if (list_breaks_netcdf(list, rank)) {
         attribute_drop(attribute, "netCDF needs a dimension on every axis or on none");
@@ -144,8 +146,8 @@ static void list_write(const DimensionList *list, hid_t type) {
     attribute_put(attribute, type, scales, (size_t)rank);
 }
 
-static void list_carry(const Attribute *attribute, const Value *old) {
-    Carry *carry = attribute->carry;
+static void list_carry(const Attribute *attribute, const Hdf5Value *old) {
+    Carryover *carry = attribute->carry;
     const hvl_t *scales = (const hvl_t *)old->data;
     size_t most = 0;
     for (size_t dimension = 0; dimension < old->count; dimension++)
@@ -160,35 +162,36 @@ static void list_carry(const Attribute *attribute, const Value *old) {
 }
 
 void scales_carry_list(const Attribute *attribute) {
-    hid_t source = attribute->twin->source;
-    Value old = {0};
-    if (attribute->twin->is_changed)
+    hid_t source = attribute->pair->source;
+    Hdf5Value old = {0};
+    if (attribute->pair->is_changed)
         attribute_drop(attribute, "the dataset has moved with its axis");
-    else if (value_read_attribute(source, attribute->name, &old, &attribute->carry->error) &&
+    else if (hdf5_value_read_attribute(source, attribute->name, &old, &attribute->carry->error) &&
              value_is_dimension_list(&old, source))
         list_carry(attribute, &old);
     else
         attribute_drop(attribute, "it is not a list of object references for each axis");
-    value_free(&old);
+    hdf5_value_free(&old);
 }
 
 void scales_follow(const Attribute *result) {
     Attribute list = *result;
     list.name = "DIMENSION_LIST";
-    if (H5Aexists(result->twin->source, list.name) > 0)
+    if (H5Aexists(result->pair->source, list.name) > 0)
         scales_carry_list(&list);
 }
 
-// The place, among the input dataset's own axes, of an output axis's origin; negative if none.
-static int origin_dimension(const Carry *carry, int dimension) {
+// The input dataset's axis that an axis of the result comes from, or a negative number if none.
+// Both are counted as users count them.
+static int origin_dimension(const Carryover *carry, int dimension) {
     const AxisOrigin *origin = &carry->spec->lineage->origin[AXES - carry->shape.rank + dimension];
-    return origin->input_axis < 0 ? -1 : origin->input_axis - (AXES - carry->source_rank);
+    return origin->input_axis < 0 ? -1 : origin->input_axis - (AXES - carry->input_rank);
 }
 
 void scales_carry_labels(const Attribute *attribute) {
-    Carry *carry = attribute->carry;
+    Carryover *carry = attribute->carry;
     Texts old = attribute_get_texts(attribute);
-    if (old.count != carry->source_rank) {
+    if (old.count != carry->input_rank) {
         attribute_drop(attribute, "it is not one text for each axis");
         return;
     }
@@ -197,7 +200,7 @@ void scales_carry_labels(const Attribute *attribute) {
             warnings_add(carry->warnings,
                          "the dimension label '%s' of %s is dropped: the steps remove its axis or "
                          "mix it with another",
-                         old.item[i], attribute->twin->path);
+                         old.item[i], attribute->pair->path);
     const char *labels[AXES];
     for (int dimension = 0; dimension < carry->shape.rank; dimension++) {
         int origin = origin_dimension(carry, dimension);
@@ -208,17 +211,18 @@ void scales_carry_labels(const Attribute *attribute) {
 }
 
 // netCDF numbers its dimensions, and lists a variable's numbers in the order of its axes. It trusts
-// them over the scales, so they go when those do. By the order of names, those are written by now.
+// them over the scales, so they must be dropped if the scales were. Attributes are visited in the
+// order of their names, so DIMENSION_LIST has been dealt with already.
 void scales_carry_netcdf_ids(const Attribute *attribute) {
-    const Carry *carry = attribute->carry;
-    const Twin *twin = attribute->twin;
+    const Carryover *carry = attribute->carry;
+    const ObjectPair *pair = attribute->pair;
     bool follows = H5Aexists(attribute->target, "DIMENSION_LIST") > 0;
-    if (twin->role != ROLE_RESULT && (follows || H5Aexists(twin->source, "DIMENSION_LIST") <= 0)) {
+    if (pair->role != ROLE_RESULT && (follows || H5Aexists(pair->source, "DIMENSION_LIST") <= 0)) {
         attribute_keep(attribute);
         return;
     }
     double old[AXES], ids[AXES];
-    follows &= attribute_numbers(twin->source, attribute->name, old, AXES) == carry->source_rank;
+    follows &= attribute_numbers(pair->source, attribute->name, old, AXES) == carry->input_rank;
     for (int dimension = 0; follows && dimension < carry->shape.rank; dimension++) {
         int origin = origin_dimension(carry, dimension);
         follows = origin >= 0;
@@ -241,20 +245,20 @@ static hid_t back_reference_type(void) {
 }
 
 void scales_finish(const Attribute *scale) {
-    Carry *carry = scale->carry;
+    Carryover *carry = scale->carry;
     size_t count = 0;
-    for (const Attachment *each = scale->twin->attachments; each; each = each->next)
+    for (const Attachment *each = scale->pair->attachments; each; each = each->next)
         count++;
     BackReference *backs = arena_new(&carry->arena, count, sizeof *backs, &carry->error);
     size_t left = count;
-    for (const Attachment *each = scale->twin->attachments; backs && each; each = each->next) {
+    for (const Attachment *each = scale->pair->attachments; backs && each; each = each->next) {
         backs[--left].dataset = each->back.dataset; // By member, to leave the padding zero.
         backs[left].dimension = each->back.dimension;
     }
     Attribute list = *scale;
     list.name = "REFERENCE_LIST";
     hid_t type = back_reference_type();
-    if (backs && carry_check(carry, type >= 0, scale->twin->path))
+    if (backs && carry_check(carry, type >= 0, scale->pair->path))
         attribute_put(&list, type, backs, count);
     hdf5_release(type);
 }

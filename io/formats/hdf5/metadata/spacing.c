@@ -6,9 +6,9 @@
 // One step along an output axis, in micrometres along each input axis.
 typedef struct {
     double along[AXES];
-} Stride;
+} PhysicalStep;
 
-static double stride_dot(const Stride *a, const Stride *b) {
+static double step_dot(const PhysicalStep *a, const PhysicalStep *b) {
     double sum = 0;
     for (int axis = 0; axis < AXES; axis++)
         sum += a->along[axis] * b->along[axis];
@@ -24,22 +24,23 @@ static double positions_step(const double *positions, int64_t count) {
     return step;
 }
 
-// `sizes` is NaN for the input axes that have no size, and so then is a stride along them.
-static Stride axis_stride(const Carry *carry, const double sizes[AXES], int axis) {
+// `sizes` is NaN for the input axes that have no size. A step that moves along one of them is NaN
+// too.
+static PhysicalStep axis_step(const Carryover *carry, const double sizes[AXES], int axis) {
     const Lineage *lineage = carry->spec->lineage;
     const AxisOrigin *origin = &lineage->origin[axis];
-    Stride stride = {{0}};
+    PhysicalStep step = {{0}};
     for (int input = 0; input < AXES; input++) {
         double voxels = lineage->jacobian[input][axis];
         if (origin->positions && origin->input_axis == input)
             voxels = positions_step(origin->positions, carry->shape.length[axis]);
         if (!(fabs(voxels) < 1e-12))
-            stride.along[input] = voxels * sizes[input];
+            step.along[input] = voxels * sizes[input];
     }
-    return stride;
+    return step;
 }
 
-static bool axis_has_size(const Carry *carry, const double sizes[AXES], int axis) {
+static bool axis_has_size(const Carryover *carry, const double sizes[AXES], int axis) {
     for (int input = 0; input < AXES; input++)
         if (!isnan(sizes[input]) && (carry->spec->lineage->jacobian[input][axis] != 0 ||
                                      carry->spec->lineage->origin[axis].input_axis == input))
@@ -47,43 +48,42 @@ static bool axis_has_size(const Carry *carry, const double sizes[AXES], int axis
     return false;
 }
 
-// Fills the sizes of the output's last axes, and gives how many. It is 0 where voxels have become
-// oblique or uneven, or where an axis with no size now lies among the last.
-static int sizes_follow(const Carry *carry, const double old[AXES], double sizes[AXES]) {
-    Stride strides[AXES];
+// Fills in the voxel's size along the output's last axes, and returns how many it has. That is 0 if
+// voxels have become oblique or uneven, or if an axis with no size lies among the last.
+static int sizes_follow(const Carryover *carry, const double old[AXES], double sizes[AXES]) {
+    PhysicalStep steps[AXES];
     int first = AXES - carry->shape.rank;
     while (first < AXES && !axis_has_size(carry, old, first))
         first++;
     for (int axis = first; axis < AXES; axis++) {
-        strides[axis] = axis_stride(carry, old, axis);
-        sizes[axis] = sqrt(stride_dot(&strides[axis], &strides[axis]));
+        steps[axis] = axis_step(carry, old, axis);
+        sizes[axis] = sqrt(step_dot(&steps[axis], &steps[axis]));
         if (!(sizes[axis] > 0))
             return 0;
         for (int other = first; other < axis; other++)
-            if (fabs(stride_dot(&strides[axis], &strides[other])) >
-                1e-4 * sizes[axis] * sizes[other])
+            if (fabs(step_dot(&steps[axis], &steps[other])) > 1e-4 * sizes[axis] * sizes[other])
                 return 0;
     }
     return AXES - first;
 }
 
 static bool attribute_is_float(const Attribute *attribute) {
-    Value value = {0};
-    bool is_float = value_read_attribute(attribute->twin->source, attribute->name, &value,
-                                         &attribute->carry->error) &&
+    Hdf5Value value = {0};
+    bool is_float = hdf5_value_read_attribute(attribute->pair->source, attribute->name, &value,
+                                              &attribute->carry->error) &&
                     H5Tget_class(value.type) == H5T_FLOAT;
-    value_free(&value);
+    hdf5_value_free(&value);
     return is_float;
 }
 
 void spacing_carry(const Attribute *attribute) {
-    const Carry *carry = attribute->carry;
+    const Carryover *carry = attribute->carry;
     if (carry_keeps_places(carry)) {
         attribute_keep(attribute);
         return;
     }
     double listed[AXES], old[AXES], sizes[AXES];
-    int count = attribute_numbers(attribute->twin->source, attribute->name, listed, AXES);
+    int count = attribute_numbers(attribute->pair->source, attribute->name, listed, AXES);
     for (int axis = 0; axis < AXES; axis++)
         old[axis] = axis < AXES - count ? NAN : listed[axis - (AXES - count)];
     int kept = sizes_follow(carry, old, sizes);
@@ -92,7 +92,7 @@ void spacing_carry(const Attribute *attribute) {
                        "after the steps, the last axes are not an even grid of right angles");
         return;
     }
-    // A 2D image often lists a thickness too.
+    // A 2D image often lists a thickness too, which belongs to no axis and is kept.
     for (; kept < count && kept >= carry->spec->input->shape.rank; kept++)
         sizes[LAST_AXIS - kept] = old[LAST_AXIS - kept];
     if (attribute_is_float(attribute))

@@ -1,0 +1,9 @@
+// Decides what becomes of each attribute of the input: it is kept, brought up to date, or dropped
+// with a warning. A table picks the rule by the attribute's name and by its object's role. An
+// attribute that no rule names is kept.
+#pragma once
+
+#include "io/formats/hdf5/metadata/attribute.h"
+
+// Writes all attributes of `owner->pair`, each by its rule.
+void rules_apply(const Attribute *owner);
