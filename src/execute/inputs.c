@@ -1,6 +1,7 @@
 #include "src/execute/inputs.h"
 
 #include "core/hash.h"
+#include "io/resume/state.h"
 
 #include <stdlib.h>
 
@@ -43,8 +44,7 @@ uint64_t inputs_fingerprint(const Inputs *inputs) {
     uint64_t hash = HASH_START;
     for (size_t i = 0; i < inputs->reader_count; i++)
         hash = hash_add(hash, &reader_info(inputs->readers[i])->fingerprint, sizeof(uint64_t));
-    // Release 0.1.0 ran such a job in float32. Its blocks and percentile counts must not be reused.
-    return inputs->graph.is_widened ? hash_word(hash, DTYPE_F64) : hash;
+    return inputs->graph.is_widened ? state_widen_fingerprint(hash) : hash;
 }
 
 // NULL if there is none, and after a failure.

@@ -21,6 +21,8 @@ HASH_START = 0xCBF29CE484222325
 RUN = 0x0123456789ABCDEF
 INPUT_FINGERPRINT = 0x6543469B88CB1A0E
 PLAIN_JOB_FINGERPRINT, GZIP_JOB_FINGERPRINT = 0x5F6C8C9837D9361B, 0xE53768D35A397D80
+CLIP_JOB_FINGERPRINT = 0x31429C0D7A1ED306  # As release 0.1.0 stored it for CLIP.
+CLIP = {"op": "clip", "max": 1e300}
 STEPS = [{"op": "flip", "axis": 0}, {"op": "add", "value": 0.5}]
 DATA = np.arange(4 * 5 * 6, dtype="<f4").reshape(4, 5, 6)
 STORED = np.full((1, 5, 6), -7, "<f4")  # No run would compute this, so it shows what was kept.
@@ -72,14 +74,36 @@ def check_continued(volproc, **output):
     assert pieces() == ["out.h5"]
 
 
-def test_contiguous_output(volproc):
+def write_contiguous_pieces(job_fingerprint):
     write_input()
     with h5py.File("out.h5.partial", "w") as file:
         offset = file.create_dataset("data", data=STORED.repeat(4, 0)).id.get_offset()
-    write_state(PLAIN_JOB_FINGERPRINT, LAYOUT, offset, os.path.getsize("out.h5.partial"))
+    write_state(job_fingerprint, LAYOUT, offset, os.path.getsize("out.h5.partial"))
     write_journal(0, LAYOUT, [slice_record(0, saturated=3)])
     write_journal(1, LAYOUT, [slice_record(2, non_finite=4)])
+
+
+def test_contiguous_output(volproc):
+    write_contiguous_pieces(PLAIN_JOB_FINGERPRINT)
     check_continued(volproc)
+
+
+def test_float32_work_of_a_job_that_needs_float64_is_begun_again(volproc):
+    """Release 0.1.0 computed this job in float32, so none of its voxels may be kept."""
+    write_contiguous_pieces(CLIP_JOB_FINGERPRINT)
+    result = volproc.run(job([CLIP]))
+    assert "0.1.0 began 'out.h5.partial' in float32" in result.stderr
+    assert_same_bits(read_dataset("out.h5"), DATA)
+    assert pieces() == ["out.h5"]
+
+
+def test_float32_work_of_another_job_or_input_is_refused_for_that_cause(volproc):
+    write_contiguous_pieces(CLIP_JOB_FINGERPRINT)
+    before = pieces()
+    assert "the job has changed" in volproc.run(job([CLIP | {"max": 1e299}]), status=2).stderr
+    os.utime("in.h5")
+    assert "an input has changed" in volproc.run(job([CLIP]), status=2).stderr
+    assert pieces() == before
 
 
 def test_compressed_output_with_a_spool(volproc):
