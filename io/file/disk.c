@@ -6,7 +6,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <linux/magic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -54,6 +56,12 @@ bool disk_close(int file, bool ok, const char *path, Error *error) {
     return (close(file) == 0 || posix_fail_write(path, errno, error)) && ok;
 }
 
+bool disk_exists(const char *path, Error *error) {
+    struct stat status;
+    posix_refresh_name(path);
+    return lstat(path, &status) == 0 || posix_doubt(path, error) || error->status != STATUS_DONE;
+}
+
 int64_t disk_size(const char *path, Error *error) {
     struct stat status;
     posix_refresh_name(path);
@@ -99,6 +107,19 @@ bool disk_sync_path(const char *path, Error *error) {
 bool disk_remove(const char *path, Error *error) {
     return unlink(path) == 0 || errno == ENOENT ||
            error_fail(error, "cannot remove '%s': %s", path, strerror(errno));
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status, (void)kind, (void)place;
+    return remove(path) == 0 || errno == ENOENT ? 0 : errno;
+}
+
+bool disk_remove_tree(const char *path, Error *error) {
+    enum { MOST_OPEN_FOLDERS = 16 };
+    int result = nftw(path, remove_entry, MOST_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    int code = result < 0 ? errno : result;
+    return code == 0 || code == ENOENT ||
+           error_fail(error, "cannot remove '%s': %s", path, strerror(code));
 }
 
 int disk_allocate(int file, int64_t offset, int64_t bytes) {

@@ -25,6 +25,9 @@ int disk_open(const char *path, int flags, Error *error);
 // Closes a file that may be -1. It keeps an earlier error, and returns false after one.
 bool disk_close(int file, bool ok, const char *path, Error *error);
 
+// A link counts, even a broken one. So does a failure, which sets the error, so that nothing is
+// replaced in doubt.
+bool disk_exists(const char *path, Error *error);
 // -1 where there is no such file, and on a failure, which only `error` tells from that.
 int64_t disk_size(const char *path, Error *error);
 // All of an open file, for free().
@@ -38,6 +41,8 @@ bool disk_sync(int file, const char *path, Error *error);
 bool disk_sync_path(const char *path, Error *error);
 // A file that is not there is no failure.
 bool disk_remove(const char *path, Error *error);
+// The same for a folder and all that it holds. Links are removed, and never followed.
+bool disk_remove_tree(const char *path, Error *error);
 
 // Gives 0 or an errno.
 int disk_allocate(int file, int64_t offset, int64_t bytes);

@@ -1,6 +1,7 @@
 #include "io/resume/lock.h"
 
 #include "core/clock.h"
+#include "io/file/disk.h"
 #include "io/file/transfer.h"
 #include "io/resume/partial_files.h"
 
@@ -10,13 +11,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// The ranks of a run that was just killed take a moment to go.
+// How long to wait for a busy lock, since the ranks of a run that was just killed take a moment to
+// go.
 static const double PATIENCE_SECONDS = 1.5;
+// A run counts as dead after five missed beats. That also suits times that are kept to the second.
 static const double HEARTBEAT_SECONDS = 0.5, WATCH_SECONDS = 2.5;
 
-typedef enum { LOCK_WON, LOCK_BUSY, LOCK_UNSUPPORTED, LOCK_FAILED } Attempt;
+typedef enum { LOCK_WON, LOCK_BUSY, LOCK_UNSUPPORTED, LOCK_FAILED } LockResult;
 
-static void nap(double seconds) {
+static void sleep_for(double seconds) {
     const struct timespec step = {.tv_nsec = 20000000};
     for (double end = clock_seconds() + seconds; clock_seconds() < end;)
         (void)nanosleep(&step, NULL); // A signal only shortens the step.
@@ -32,11 +35,12 @@ static bool still_has_name(int file, const char *path, Error *error) {
     struct stat held, named;
     posix_refresh_name(path);
     if (fstat(file, &held) != 0 || stat(path, &named) != 0)
-        return errno != ESTALE && posix_doubt(path, error); // As NFS tells of a removal.
+        return errno != ESTALE && posix_doubt(path, error); // ESTALE is how NFS reports a removal.
     return held.st_ino == named.st_ino;
 }
 
-static Attempt try_lock(Lock *lock, const char *path, bool *is_new, Error *error) {
+// Takes the exclusive lock, and then turns it into a shared one that the other ranks can join.
+static LockResult try_lock(Lock *lock, const char *path, bool *is_new, Error *error) {
     lock->file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     *is_new = lock->file >= 0;
     if (!*is_new)
@@ -44,7 +48,7 @@ static Attempt try_lock(Lock *lock, const char *path, bool *is_new, Error *error
     if (lock->file < 0)
         return LOCK_FAILED;
     int code = set_lock(lock->file, F_WRLCK);
-    Error ignored = {0}; // It is tried again.
+    Error ignored = {0}; // A state that cannot be examined counts as busy, and is tried again.
     if (code == 0)
         code = still_has_name(lock->file, path, &ignored) ? set_lock(lock->file, F_RDLCK) : EAGAIN;
     if (code == 0)
@@ -79,7 +83,7 @@ static bool is_abandoned(Lock *lock, const char *path) {
     struct timespec before, after;
     if (!beat(lock) || !read_time(path, &before))
         return false;
-    nap(WATCH_SECONDS);
+    sleep_for(WATCH_SECONDS);
     return read_time(path, &after) && before.tv_sec == after.tv_sec &&
            before.tv_nsec == after.tv_nsec;
 }
@@ -88,15 +92,15 @@ bool lock_take(Lock *lock, const char *output, Error *error) {
     Path path = partial_state(output);
     bool is_new = false;
     double end = clock_seconds() + PATIENCE_SECONDS;
-    Attempt attempt;
-    while ((attempt = try_lock(lock, path.text, &is_new, error)) == LOCK_BUSY &&
+    LockResult result;
+    while ((result = try_lock(lock, path.text, &is_new, error)) == LOCK_BUSY &&
            clock_seconds() < end)
-        nap(0.02);
-    if (attempt == LOCK_FAILED)
+        sleep_for(0.02);
+    if (result == LOCK_FAILED)
         return false;
-    if (attempt == LOCK_WON && !disk_is_networked(path.text))
+    if (result == LOCK_WON && !disk_is_networked(path.text))
         return true;
-    if (attempt != LOCK_BUSY && (is_new || is_abandoned(lock, path.text)))
+    if (result != LOCK_BUSY && (is_new || is_abandoned(lock, path.text)))
         return periodic_start(&lock->heartbeat, HEARTBEAT_SECONDS, beat, lock, error);
     lock_release(lock);
     return error_refuse(error,
@@ -114,7 +118,7 @@ bool lock_join(Lock *lock, const char *output, Error *error) {
                             "not every rank can open '%s': %s; put the output in a folder that all "
                             "nodes share",
                             path.text, strerror(errno));
-    (void)set_lock(lock->file, F_RDLCK); // The first rank's lock or heartbeat stands without it.
+    (void)set_lock(lock->file, F_RDLCK); // If this fails, rank 0 still keeps others out.
     return true;
 }
 
@@ -125,6 +129,6 @@ bool lock_is_held(const Lock *lock, const char *output, Error *error) {
 void lock_release(Lock *lock) {
     periodic_stop(&lock->heartbeat);
     if (lock->file >= 0)
-        (void)close(lock->file); // A state that was lost only makes the next run start again.
+        (void)close(lock->file); // At worst the next run finds no state, and starts again.
     lock->file = -1;
 }

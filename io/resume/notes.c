@@ -1,5 +1,6 @@
 #include "io/resume/notes.h"
 
+#include "io/file/disk.h"
 #include "io/file/transfer.h"
 #include "io/resume/partial_files.h"
 #include "io/resume/words.h"
@@ -15,7 +16,7 @@ static uint64_t note_checksum(const Claim *claim, int number, const void *note, 
 }
 
 static bool save_note(Claim *claim, int number, const void *note, size_t size, Error *error) {
-    if (!claim_save(claim, error))
+    if (!claim_save(claim, error)) // The state lists the note before it exists.
         return false;
     Path path = partial_draft(claim->spec.output), final = partial_note(claim->spec.output, number);
     char checksum[WORD];

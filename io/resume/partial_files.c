@@ -1,5 +1,6 @@
 #include "io/resume/partial_files.h"
 
+#include "io/file/disk.h"
 #include "io/file/transfer.h"
 
 #include <dirent.h>
@@ -38,10 +39,21 @@ Path partial_link(const char *output, const State *state) {
     return path_printf("%s/.volproc-%016" PRIx64, path_folder(output).text, state->run);
 }
 
+Path partial_older(const char *output, const State *state) {
+    return path_printf("%s.older-%016" PRIx64, output, state->run);
+}
+
+Path partial_replaced(const char *output, const State *state) {
+    return path_printf("%s.partial.old-%016" PRIx64, output, state->run);
+}
+
 Path partial_journal(const char *output, int64_t array, int64_t rank) {
     if (array == ARRAY_OUTPUT)
         return path_printf("%s.partial.journal.%" PRId64, output, rank);
-    return path_printf("%s.partial.scratch.%" PRId64 ".journal.%" PRId64, output, array, rank);
+    if (partial_is_scratch(array))
+        return path_printf("%s.partial.scratch.%" PRId64 ".journal.%" PRId64, output, array, rank);
+    return path_printf("%s.partial.array.%" PRId64 ".journal.%" PRId64, output,
+                       ARRAY_OUTPUT - array, rank);
 }
 
 // The run's number keeps apart outputs of one name that share a scratch folder.
@@ -58,7 +70,7 @@ bool partial_exists(const char *output) {
     return access(state.text, F_OK) == 0;
 }
 
-// When in doubt, there is something.
+// A file that cannot be examined counts as holding bytes, so that no work is removed in doubt.
 static bool holds_bytes(const char *path) {
     posix_refresh_name(path);
     int file = open(path, O_RDONLY | O_CLOEXEC);
@@ -70,7 +82,7 @@ static bool holds_bytes(const char *path) {
 }
 
 bool partial_holds_work(const char *output, const State *state) {
-    for (int64_t array = ARRAY_OUTPUT; array < state->scratches; array++)
+    for (int64_t array = ARRAY_OUTPUT - state->extra_arrays; array < state->scratches; array++)
         for (int64_t rank = 0; rank < state->ranks; rank++)
             if (holds_bytes(partial_journal(output, array, rank).text))
                 return true;
@@ -99,7 +111,7 @@ bool partial_remove_spools(const char *output, const State *state, Error *error)
     return remove_each(partial_spool, output, state->ranks, error);
 }
 
-// Here and below, a journal goes before the bytes that it vouches for.
+// A journal is always removed before the bytes that it describes, in case a kill comes in between.
 bool partial_remove_scratch(const char *output, const State *state, Error *error) {
     for (int64_t number = 0; number < state->scratches; number++)
         if (!remove_journals(output, state, number, error) ||
@@ -111,14 +123,14 @@ bool partial_remove_scratch(const char *output, const State *state, Error *error
 static bool is_numbered_piece(const char *entry, const char *name) {
     size_t length = strlen(name);
     return strncmp(entry, name, length) == 0 &&
-           fnmatch(".partial+(.@(journal|spool|note|scratch).+([0-9]))", entry + length,
+           fnmatch(".partial+(.@(array|journal|spool|note|scratch).+([0-9]))", entry + length,
                    FNM_EXTMATCH) == 0;
 }
 
 bool partial_sweep(const char *output, Error *error) {
     Path folder = path_folder(output);
     DIR *listing = opendir(folder.text);
-    if (!listing) // No run would mistake them for its own.
+    if (!listing) // The pieces then stay, but their checksums keep any run from using them.
         return true;
     bool ok = true;
     for (const struct dirent *entry; ok && (entry = readdir(listing));)
@@ -128,13 +140,22 @@ bool partial_sweep(const char *output, Error *error) {
     return ok;
 }
 
+// A folder is removed only where the state says that a run made it.
+static bool remove_data(const char *output, const State *state, Error *error) {
+    if (!state->is_folder)
+        return disk_remove(partial_data(output).text, error);
+    return disk_remove_tree(partial_replaced(output, state).text, error) &&
+           disk_remove_tree(partial_data(output).text, error);
+}
+
 bool partial_remove(const char *output, const State *state, Error *error) {
-    return remove_journals(output, state, ARRAY_OUTPUT, error) &&
-           partial_remove_scratch(output, state, error) &&
+    for (int64_t i = 0; i <= state->extra_arrays; i++)
+        if (!remove_journals(output, state, ARRAY_OUTPUT - i, error))
+            return false;
+    return partial_remove_scratch(output, state, error) &&
            remove_each(partial_note, output, state->notes, error) &&
            disk_remove(partial_draft(output).text, error) &&
            partial_remove_spools(output, state, error) &&
            disk_remove(partial_link(output, state).text, error) &&
-           disk_remove(partial_head(output).text, error) &&
-           disk_remove(partial_data(output).text, error);
+           disk_remove(partial_head(output).text, error) && remove_data(output, state, error);
 }

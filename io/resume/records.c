@@ -8,6 +8,8 @@
 static const char MAGIC[] = "VPJOURN\n";
 
 enum { KIND_BOX = 1, KIND_CHUNK = 2 };
+// A box record has its kind, starts, counts, two counts of losses and a checksum. A chunk record
+// has its kind, the four numbers of a ChunkPlace and a checksum.
 enum { HEADER_BYTES = 3 * WORD, BOX_BYTES = (4 + 2 * AXES) * WORD, CHUNK_BYTES = 6 * WORD };
 
 static void append(JournalRecord *record, int64_t value) {
@@ -15,6 +17,7 @@ static void append(JournalRecord *record, int64_t value) {
     record->size += WORD;
 }
 
+// Ends a record with its checksum, which starts from the identity so that it fits no other journal.
 static JournalRecord seal(JournalRecord *record, const JournalKey *key) {
     append(record, (int64_t)hash_add(key->identity, record->bytes, record->size));
     return *record;
@@ -81,6 +84,7 @@ static bool read_box(const JournalKey *key, const char *record, const StoredWork
                         &losses->non_finite);
 }
 
+// A rank stores chunks in NAME.partial or in its own spool. The limits keep sums from overflowing.
 static bool read_chunk(const JournalKey *key, const char *record, ChunkPlace *place) {
     return read_bounded(record, 1, 0, key->chunk_count - 1, &place->number) &&
            read_bounded(record, 2, 0, key->rank + 1, &place->home) &&

@@ -1,5 +1,6 @@
 #include "io/resume/state.h"
 
+#include "io/file/disk.h"
 #include "io/file/transfer.h"
 #include "io/resume/words.h"
 
@@ -8,7 +9,8 @@
 
 static const char MAGIC[] = "VPSTATE\n";
 
-// Words, in the order of the file. The folder's bytes follow, then a checksum of all before it.
+// The words of a state, after its magic word. The path of the scratch folder follows them, and then
+// a checksum of everything before it.
 enum {
     AT_FORMAT = 1,
     AT_RUN,
@@ -27,7 +29,39 @@ enum {
     FIXED_WORDS
 };
 
-enum { FIXED_BYTES = FIXED_WORDS * WORD, MOST_PIECES = 1 << 24 };
+// The words of an appendix, which follows that checksum if the output is a folder or holds several
+// arrays. Its own checksum covers the whole state, so the tail of an earlier, longer state is never
+// taken for an appendix.
+enum { AT_EXTRA_ARRAYS, AT_IS_FOLDER, AT_APPENDIX_CHECKSUM, APPENDIX_WORDS };
+
+enum { FIXED_BYTES = FIXED_WORDS * WORD, APPENDIX_BYTES = APPENDIX_WORDS * WORD };
+
+// No run has this many ranks, arrays or notes. Removing pieces loops over those counts.
+enum { MOST_PIECES = 1 << 24 };
+
+static uint64_t appendix_checksum(const char *bytes, size_t start) {
+    return hash_add(HASH_START, bytes, start + APPENDIX_BYTES - WORD);
+}
+
+static void parse_appendix(const char *bytes, size_t size, size_t start, State *state) {
+    const char *appendix = bytes + start;
+    if (size < start + APPENDIX_BYTES ||
+        word_get(appendix, AT_APPENDIX_CHECKSUM) != appendix_checksum(bytes, start) ||
+        word_get(appendix, AT_EXTRA_ARRAYS) >= MOST_PIECES)
+        return;
+    state->extra_arrays = (int64_t)word_get(appendix, AT_EXTRA_ARRAYS);
+    state->is_folder = word_get(appendix, AT_IS_FOLDER) != 0;
+}
+
+// Gives the size of the whole state.
+static size_t add_appendix(char *bytes, size_t start, const State *state) {
+    if (state->extra_arrays == 0 && !state->is_folder)
+        return start;
+    word_put(bytes + start, AT_EXTRA_ARRAYS, (uint64_t)state->extra_arrays);
+    word_put(bytes + start, AT_IS_FOLDER, state->is_folder);
+    word_put(bytes + start, AT_APPENDIX_CHECKSUM, appendix_checksum(bytes, start));
+    return start + APPENDIX_BYTES;
+}
 
 static bool is_intact(const char *bytes, size_t size) {
     if (size < FIXED_BYTES + WORD || word_get(bytes, AT_FORMAT) != PIECES_FORMAT)
@@ -67,8 +101,9 @@ StateKind state_parse(const void *bytes, size_t size, State *state) {
                      .stamp = word_get(bytes, AT_STAMP),
                      .losses = {(int64_t)word_get(bytes, AT_SATURATED),
                                 (int64_t)word_get(bytes, AT_NON_FINITE)}};
-    memcpy(state->scratch_folder.text, (const char *)bytes + FIXED_BYTES,
-           word_get(bytes, AT_FOLDER_LENGTH));
+    size_t length = word_get(bytes, AT_FOLDER_LENGTH);
+    memcpy(state->scratch_folder.text, (const char *)bytes + FIXED_BYTES, length);
+    parse_appendix(bytes, size, FIXED_BYTES + length + WORD, state);
     return STATE_VALID;
 }
 
@@ -82,9 +117,10 @@ bool state_load(int file, const char *path, State *state, StateKind *kind, Error
     return true;
 }
 
-// One write within one page, which a kill cannot tear.
+// The state is overwritten in place, since it carries the lock. That takes one write within one
+// page, which a kill cannot tear.
 bool state_save(int file, const char *path, const State *state, Error *error) {
-    char bytes[FIXED_BYTES + PATH_MAX + WORD];
+    char bytes[FIXED_BYTES + PATH_MAX + WORD + APPENDIX_BYTES];
     size_t length = strlen(state->scratch_folder.text);
     memcpy(bytes, MAGIC, WORD);
     word_put(bytes, AT_FORMAT, PIECES_FORMAT);
@@ -103,7 +139,8 @@ bool state_save(int file, const char *path, const State *state, Error *error) {
     word_put(bytes, AT_FOLDER_LENGTH, length);
     memcpy(bytes + FIXED_BYTES, state->scratch_folder.text, length);
     word_put(bytes + FIXED_BYTES + length, 0, hash_add(HASH_START, bytes, FIXED_BYTES + length));
-    return posix_write(file, bytes, (int64_t)(FIXED_BYTES + length + WORD), 0, path, error);
+    size_t size = add_appendix(bytes, FIXED_BYTES + length + WORD, state);
+    return posix_write(file, bytes, (int64_t)size, 0, path, error);
 }
 
 uint64_t state_widen_fingerprint(uint64_t input_fingerprint) {

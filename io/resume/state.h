@@ -1,21 +1,27 @@
-// NAME.partial.state: whose partial output this is, and which other pieces belong to it. It is the
-// first piece made and the last removed, and it lists a piece before that piece exists.
+// The state, NAME.partial.state, says which job a partial output belongs to and which other pieces
+// it has. It is the first piece made and the last removed, and it lists each piece before that
+// piece exists, so a kill never leaves a file that the next run does not know of.
+//
+// This module turns a state into bytes and back. claim.c calls it on the main thread.
 #pragma once
 
 #include "core/dataset.h"
-#include "io/file/disk.h"
+#include "core/error.h"
+#include "core/path.h"
 
 typedef struct {
     uint64_t format;
-    uint64_t run; // Drawn at random when the output is begun.
-    uint64_t job, input, layout;
-    int64_t ranks;            // The most that any run had: each may have a journal and a spool.
-    int64_t scratches, notes; // One more than the highest number in use.
-    int64_t offset;           // In NAME.partial, of the first voxel or chunk.
-    int64_t bytes;            // The size that NAME.partial was created with.
-    uint64_t stamp;           // Of the finished file, from just before it gets its name.
-    Losses losses;            // Of the finished file.
-    Path scratch_folder;      // Empty: beside the output.
+    uint64_t run; // Drawn at random when the output is begun, and kept by runs that continue it.
+    uint64_t job, input, layout; // The fingerprints and the layout of ClaimSpec.
+    int64_t ranks;               // The most that any run had. Each may have journals and a spool.
+    int64_t scratches, notes;    // One more than the highest number in use.
+    int64_t offset;              // Where in NAME.partial the first voxel or chunk is.
+    int64_t bytes;               // The size that NAME.partial was created with.
+    uint64_t stamp;              // 0 until the output is about to get its name: see publish.h.
+    Losses losses;               // Of the whole output. They are saved with the stamp.
+    Path scratch_folder;         // Empty if scratch arrays lie beside the output.
+    int64_t extra_arrays;        // How many arrays the output holds besides its first.
+    bool is_folder;
 } State;
 
 typedef enum { STATE_EMPTY, STATE_VALID, STATE_NEWER, STATE_DAMAGED } StateKind;
@@ -31,5 +37,5 @@ bool state_save(int file, const char *path, const State *state, Error *error);
 // difference shows whose blocks and percentile counts must not be reused.
 uint64_t state_widen_fingerprint(uint64_t input_fingerprint);
 
-// Always false.
+// Refuses a state that a newer release wrote. Always false.
 bool state_refuse_format(const char *path, uint64_t format, Error *error);

@@ -1,4 +1,5 @@
-// What the state, the journals and the notes are made of: little-endian 64-bit words.
+// The state, the journals and the notes are all made of little-endian 64-bit words, so that a run
+// on any machine can continue them. Only the modules in this folder use these, from any thread.
 #pragma once
 
 #include "core/hash.h"
@@ -6,8 +7,11 @@
 #include <endian.h>
 #include <string.h>
 
-// Of all the pieces together. Raise it whenever the meaning of any of them changes.
-enum { PIECES_FORMAT = 1, WORD = 8 };
+// The version of the format of all pieces together. Raise it whenever the meaning of any changes.
+enum { PIECES_FORMAT = 1 };
+
+// The bytes of a word.
+enum { WORD = 8 };
 
 static inline uint64_t word_get(const void *words, size_t index) {
     uint64_t word;
@@ -20,8 +24,8 @@ static inline void word_put(void *words, size_t index, uint64_t value) {
     memcpy((char *)words + index * WORD, &word, WORD);
 }
 
-// For scratch arrays and notes. Another release may mean something else by the same number, so it
-// does not recognise them and works them out again.
+// Ties the checksums of scratch arrays and notes to this release. Another release may mean
+// something else by the same number, so it must not recognise them, and computes them again.
 static inline uint64_t hash_release(uint64_t hash) {
     return hash_add(hash, VOLPROC_VERSION, sizeof VOLPROC_VERSION - 1);
 }
