@@ -58,9 +58,14 @@ add_layer(volproc_engine src/execute/*.c src/batch/*.c src/report/*.c src/bench/
 target_link_libraries(volproc_engine PUBLIC volproc_planning volproc_kernels volproc_io
   PkgConfig::JANSSON PNG::PNG)
 
+# The commands are a library apart from main(), so that unit tests can call them.
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-add_executable(volproc ${cli_sources})
-target_link_libraries(volproc PRIVATE volproc_engine)
+list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
+add_library(volproc_cli STATIC ${cli_sources})
+target_link_libraries(volproc_cli PUBLIC volproc_engine)
+
+add_executable(volproc src/cli/main.c)
+target_link_libraries(volproc PRIVATE volproc_cli)
 
 include(cmake/install.cmake)
 

@@ -107,6 +107,13 @@ int pool_threads(const Pool *pool) {
     return pool->threads;
 }
 
+bool pool_confine(const Pool *pool, const cpu_set_t *cores, cpu_set_t *granted) {
+    for (int i = 0; i < pool->threads; i++)
+        if (pthread_setaffinity_np(pool->workers[i], sizeof *cores, cores) != 0)
+            return false;
+    return pthread_getaffinity_np(pool->workers[0], sizeof *granted, granted) == 0;
+}
+
 bool pool_submit(Pool *pool, TaskGroup *group, Task task, const void *context, size_t context_size,
                  int64_t count, Error *error) {
     if (count == 0)

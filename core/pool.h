@@ -7,6 +7,7 @@
 
 #include "core/error.h"
 
+#include <sched.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -30,6 +31,10 @@ Pool *pool_start(int threads, Error *error);
 // Finishes all tasks first. Accepts NULL.
 void pool_stop(Pool *pool);
 int pool_threads(const Pool *pool);
+
+// Keeps the workers, and no other thread, on these cores. `granted` gets the cores that Linux
+// allowed, which in a container may be fewer. False if it refused.
+bool pool_confine(const Pool *pool, const cpu_set_t *cores, cpu_set_t *granted);
 
 // Queues `task` once for each index below `count`. The context is copied, so it may be a local
 // variable. Any thread may call this.

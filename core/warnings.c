@@ -4,8 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { LONGEST_WARNING = 2000 };
+
 void warnings_add(Warnings *warnings, const char *format, ...) {
-    char message[2000];
+    char message[LONGEST_WARNING];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
@@ -17,15 +19,19 @@ void warnings_add(Warnings *warnings, const char *format, ...) {
         return;
     size_t used = strlen(warnings->text);
     if (used + length >= sizeof warnings->text) {
-        warnings_print(warnings);
-        used = warnings->printed = 0;
+        warnings_flush(warnings);
+        used = warnings->flushed = 0;
     }
     memcpy(warnings->text + used, line, length + 1);
 }
 
-void warnings_print(Warnings *warnings) {
-    const char *line = warnings->text + warnings->printed;
-    for (const char *end; (end = strchr(line, '\n')); line = end + 1)
-        fprintf(stderr, "volproc: warning: %.*s\n", (int)(end - line), line);
-    warnings->printed = (size_t)(line - warnings->text);
+void warnings_flush(Warnings *warnings) {
+    const char *line = warnings->text + warnings->flushed;
+    for (const char *end; (end = strchr(line, '\n')); line = end + 1) {
+        char message[LONGEST_WARNING];
+        snprintf(message, sizeof message, "%.*s", (int)(end - line), line);
+        if (warnings->callbacks)
+            callbacks_log(warnings->callbacks, LOG_WARNING, message);
+    }
+    warnings->flushed = (size_t)(line - warnings->text);
 }

@@ -1,7 +1,9 @@
-// Warnings are collected, not printed where they arise, so that many ranks say each one once.
+// Collects warnings. They are not logged where they arise, since every rank and every input of a
+// batch would then repeat them. Whoever owns the list flushes it when the time is right. Any layer
+// may add to it, on the main thread.
 #pragma once
 
-#include "core/portable.h"
+#include "core/callbacks.h"
 
 #include <stddef.h>
 
@@ -9,16 +11,17 @@ BEGIN_C_LINKAGE
 
 enum { WARNINGS_SIZE = 16384 };
 
-// Starts zeroed. Holds lines that each end in a newline.
+// Starts zeroed, apart from `callbacks`.
 typedef struct {
-    char text[WARNINGS_SIZE];
-    size_t printed;
+    const Callbacks *callbacks; // Whose log gets the warnings. With NULL they are discarded.
+    char text[WARNINGS_SIZE];   // Lines that each end in a newline.
+    size_t flushed;             // How much of the text has been logged.
 } Warnings;
 
-// A repeated line is dropped. A full list is printed and emptied, so adding cannot fail.
+// A repeated line is dropped. A full list is flushed and emptied, so adding cannot fail.
 void warnings_add(Warnings *warnings, const char *format, ...) PRINTF_LIKE(2);
 
-// Writes the lines not yet printed to standard error.
-void warnings_print(Warnings *warnings);
+// Logs the lines that have not been logged yet.
+void warnings_flush(Warnings *warnings);
 
 END_C_LINKAGE

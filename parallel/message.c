@@ -42,13 +42,13 @@ bool message_broadcast(Message *message, const Ranks *ranks, Error *error) {
     const char *what = "sending the job to all ranks";
     int size = (int)message->size;
     MPI_Request request;
-    mpi_check(MPI_Ibcast(&size, 1, MPI_INT, 0, ranks->comm, &request), what);
-    mpi_await(&request, what);
+    ranks_check(ranks, MPI_Ibcast(&size, 1, MPI_INT, 0, ranks->comm, &request), what);
+    ranks_await(ranks, &request, what);
     (void)reserve(message, (size_t)size);
     if (!message_agree(message, ranks, error))
         return false;
     message->size = (size_t)size;
-    mpi_check(MPI_Bcast(message->data, size, MPI_BYTE, 0, ranks->comm), what);
+    ranks_broadcast(ranks, message->data, message->size, what);
     return true;
 }
 
@@ -69,15 +69,17 @@ bool message_gather(Message *message, const Ranks *ranks, Error *error) {
     int *sizes = memory_new(2 * (size_t)ranks->size, sizeof *sizes, &message->error);
     bool ok = message_agree(message, ranks, error) && sizes;
     if (ok) {
-        mpi_check(MPI_Gather(&size, 1, MPI_INT, sizes, 1, MPI_INT, 0, ranks->comm), what);
+        ranks_check(ranks, MPI_Gather(&size, 1, MPI_INT, sizes, 1, MPI_INT, 0, ranks->comm), what);
         if (is_root)
             message->size = lay_out(message, sizes, sizes + ranks->size, ranks->size);
         ok = message_agree(message, ranks, error);
     }
     if (ok)
-        mpi_check(MPI_Gatherv(is_root ? MPI_IN_PLACE : message->data, size, MPI_BYTE, message->data,
-                              sizes, sizes + ranks->size, MPI_BYTE, 0, ranks->comm),
-                  what);
+        ranks_check(ranks,
+                    MPI_Gatherv(is_root ? MPI_IN_PLACE : message->data, size, MPI_BYTE,
+                                message->data, sizes, sizes + ranks->size, MPI_BYTE, 0,
+                                ranks->comm),
+                    what);
     free(sizes);
     return ok;
 }

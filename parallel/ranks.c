@@ -68,6 +68,10 @@ void ranks_combine(const Ranks *ranks, int64_t *values, int count, MPI_Op operat
                 what);
 }
 
+void ranks_exchange(const Ranks *ranks, const void *own, int size, void *all, const char *what) {
+    ranks_check(ranks, MPI_Allgather(own, size, MPI_BYTE, all, size, MPI_BYTE, ranks->comm), what);
+}
+
 static void abort_job(void *user, const Error *error) {
     (void)user;
     (void)MPI_Abort(MPI_COMM_WORLD, error_print(error));

@@ -4,23 +4,26 @@
 
 static const double ROUND_SECONDS = 0.02;
 
-void rounds_join(Rounds *rounds, const Votes *mine, bool urgent) {
+void rounds_join(Rounds *rounds, const RoundStatus *mine, bool urgent) {
     double now = clock_seconds();
     if (rounds->in_flight || (!urgent && now - rounds->joined_at < ROUND_SECONDS))
         return;
     rounds->sent = *mine;
     rounds->joined_at = now;
     rounds->in_flight = true;
-    mpi_check(MPI_Iallreduce(&rounds->sent, &rounds->result, sizeof(Votes) / sizeof(int64_t),
-                             MPI_INT64_T, MPI_MAX, rounds->ranks->comm, &rounds->request),
-              "joining a round");
+    ranks_check(rounds->ranks,
+                MPI_Iallreduce(&rounds->sent, &rounds->result,
+                               sizeof(RoundStatus) / sizeof(int64_t), MPI_INT64_T, MPI_MAX,
+                               rounds->ranks->comm, &rounds->request),
+                "joining a round");
 }
 
 bool rounds_poll(Rounds *rounds) {
     if (!rounds->in_flight)
         return false;
     int over = 0;
-    mpi_check(MPI_Test(&rounds->request, &over, MPI_STATUS_IGNORE), "awaiting a round");
+    ranks_check(rounds->ranks, MPI_Test(&rounds->request, &over, MPI_STATUS_IGNORE),
+                "awaiting a round");
     rounds->in_flight = !over;
     if (over && rounds->result.stop)
         rounds->heard_stop = rounds->result.stop;

@@ -15,12 +15,12 @@ typedef struct {
     int64_t writing;    // A block waits for a collective write.
     int64_t save_due;   // It is time for the sink's save().
     int64_t remaining;  // Of a rank's own work, in any unit: the slowest rank sets the ETA.
-} Votes;
+} RoundStatus;
 
 typedef struct {
     const Ranks *ranks;
-    Votes sent;
-    Votes result;       // Valid from rounds_poll() until the next round is joined.
+    RoundStatus sent;
+    RoundStatus result; // Valid from rounds_poll() until the next round is joined.
     int64_t heard_stop; // From any round so far.
     MPI_Request request;
     bool in_flight;
@@ -28,7 +28,7 @@ typedef struct {
 } Rounds;
 
 // Joins the next round, if the last is over and either some time has passed or it is urgent.
-void rounds_join(Rounds *rounds, const Votes *mine, bool urgent);
+void rounds_join(Rounds *rounds, const RoundStatus *mine, bool urgent);
 
 // True once for each round, when its result is in.
 bool rounds_poll(Rounds *rounds);

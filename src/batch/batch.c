@@ -2,8 +2,6 @@
 
 #include "io/file/transfer.h"
 #include "parallel/rounds.h"
-#include "src/execute/stop.h"
-#include "src/report/progress.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +16,7 @@ enum { ITEM_OVER = 0, ITEM_LEFT = 1, ITEM_UNMADE = 2, ITEM_LACKS_PREVIEW = 4 };
 typedef struct {
     const WorkList *work_list;
     const Request *request;
-    Engine *engine;
+    Context *context;
     Results *results;
     char *fate;           // For each item. One that is left is for all ranks to make together.
     const char **missing; // For each item: a file that it reads and that was not made, or NULL.
@@ -28,61 +26,62 @@ typedef struct {
     Arena arena;
 } Batch;
 
-static void print_failure(const Item *item, Error *error) {
+static void log_failure(const Batch *batch, const WorkItem *item, Error *error) {
     if (!strstr(error->message, item->input))
         error_prefix(error, "%s: ", item->input);
-    error_print(error);
-}
-
-static char fate_after_failure(const Output *output) {
-    return output->is_made ? ITEM_LACKS_PREVIEW : ITEM_UNMADE;
+    callbacks_log(&batch->context->callbacks, LOG_ERROR, error->message);
 }
 
 // False if the run must end. An output that is too large for one rank alone is left.
 static bool run_item(Batch *batch, int64_t number, const Ranks *ranks, Error *error) {
-    const Item *item = &batch->work_list->items[number];
-    const Ranks *all = &batch->engine->world->all;
-    Output output = {.engine = batch->engine,
-                     .request = batch->request,
-                     .ranks = ranks,
-                     .in_batch = batch->work_list->is_batch,
-                     .missing = batch->missing[number],
-                     .stale = &batch->stale};
+    const WorkItem *item = &batch->work_list->items[number];
+    const Ranks *all = &batch->context->ranks.all;
+    ItemRun run = {.item = item,
+                   .request = batch->request,
+                   .in_batch = batch->work_list->is_batch,
+                   .missing = batch->missing[number],
+                   .stale = &batch->stale};
     Error outcome = {0};
-    bool ok = output_open(&output, item, &outcome);
-    bool is_left = ok && ranks != all && output_bytes(&output) > SMALL_OUTPUT_BYTES;
-    ok = ok && (is_left || output_make(&output, &outcome));
+    bool ok = item_open(&run, batch->context, ranks, &outcome);
+    bool is_left = ok && ranks != all && output_bytes(&run.output) > SMALL_OUTPUT_BYTES;
+    ok = ok && (is_left || item_make(&run, &outcome));
     if (!is_left && ranks->rank == 0)
-        results_add(batch->results, number, item, &output, &outcome);
-    batch->fate[number] = (char)(is_left ? ITEM_LEFT
-                                 : ok    ? ITEM_OVER
-                                         : fate_after_failure(&output));
-    output_close(&output);
+        results_add(batch->results, number, &run, &outcome);
+    batch->fate[number] = (char)(is_left       ? ITEM_LEFT
+                                 : ok          ? ITEM_OVER
+                                 : run.is_made ? ITEM_LACKS_PREVIEW
+                                               : ITEM_UNMADE);
+    item_close(&run);
 
     if (!ok && (!batch->work_list->is_batch || outcome.status == STATUS_STOPPED)) {
         *error = outcome;
         return false;
     }
     if (!ok && ranks->rank == 0)
-        print_failure(item, &outcome);
+        log_failure(batch, item, &outcome);
     return true;
+}
+
+static void show_progress(const Batch *batch, ProgressEvent event, double share_done) {
+    if (batch->context->ranks.all.rank == 0)
+        callbacks_progress(&batch->context->callbacks, event, "batch", share_done);
 }
 
 // Each rank makes every Nth item alone, and attends rounds between them to hear of a stop.
 static bool deal_items(Batch *batch, int64_t first, int64_t end, Error *error) {
-    const World *world = batch->engine->world;
-    bool shows_progress = world->all.rank == 0 && !batch->request->is_quiet;
-    Progress progress = progress_begin("batch", 0);
-    Rounds rounds = {.ranks = &world->all};
-    int64_t next = first + world->all.rank;
+    const RankGroups *ranks = &batch->context->ranks;
+    const Callbacks *callbacks = &batch->context->callbacks;
+    show_progress(batch, PROGRESS_BEGIN, 0);
+    Rounds rounds = {.ranks = &ranks->all};
+    int64_t next = first + ranks->all.rank;
     memset(batch->fate + first, ITEM_OVER, (size_t)(end - first));
     for (;;) {
-        Votes mine = {.stop = max_i64(stop_reason(), rounds.heard_stop)};
+        RoundStatus mine = {.stop = max_i64(callbacks_stop_reason(callbacks), rounds.heard_stop)};
         Error stopped = {0};
-        if (next < end && !mine.stop && run_item(batch, next, &world->self, &stopped))
-            next += world->all.size;
+        if (next < end && !mine.stop && run_item(batch, next, &ranks->self, &stopped))
+            next += ranks->all.size;
         mine.unfinished = next < end;
-        mine.stop = max_i64(mine.stop, stop_reason());
+        mine.stop = max_i64(mine.stop, callbacks_stop_reason(callbacks));
         mine.busy = mine.unfinished && !mine.stop;
         mine.remaining = max_i64(0, end - next);
         rounds_join(&rounds, &mine, !mine.busy);
@@ -91,30 +90,31 @@ static bool deal_items(Batch *batch, int64_t first, int64_t end, Error *error) {
                 (void)usleep(200);
             continue;
         }
-        if (shows_progress)
-            progress_update(&progress, 1 - (double)rounds.result.remaining / (double)(end - first));
+        show_progress(batch, PROGRESS_UPDATE,
+                      1 - (double)rounds.result.remaining / (double)(end - first));
         if (!rounds.result.busy)
             break;
     }
-    progress_end(&progress);
-    mpi_check(MPI_Allreduce(MPI_IN_PLACE, batch->fate + first, (int)(end - first), MPI_BYTE,
-                            MPI_BOR, world->all.comm),
-              "listing the large files");
+    show_progress(batch, PROGRESS_END, 1 - (double)rounds.result.remaining / (double)(end - first));
+    ranks_check(&ranks->all,
+                MPI_Allreduce(MPI_IN_PLACE, batch->fate + first, (int)(end - first), MPI_BYTE,
+                              MPI_BOR, ranks->all.comm),
+                "listing the large files");
     return !rounds.result.unfinished || stop_error(rounds.heard_stop, error);
 }
 
 // A node that made none of an output may still have it cached as absent, and its receipt too. A
 // later join would then leave it out. Ranks that share a node share that cache, so one asks.
 static void refresh_outputs(const Batch *batch, int64_t first, int64_t end) {
-    const World *world = batch->engine->world;
-    if (world->all.one_node || world->node.rank != 0)
+    const RankGroups *ranks = &batch->context->ranks;
+    if (ranks->all.one_node || ranks->node.rank != 0)
         return;
     for (int64_t number = first; number < end; number++)
         posix_refresh_name(batch->work_list->items[number].output);
 }
 
 static bool run_job_items(Batch *batch, int64_t first, int64_t end, Error *error) {
-    const Ranks *all = &batch->engine->world->all;
+    const Ranks *all = &batch->context->ranks.all;
     memset(batch->fate + first, ITEM_LEFT, (size_t)(end - first));
     if (end - first > 1 && end - first >= all->size && !deal_items(batch, first, end, error))
         return false;
@@ -129,24 +129,24 @@ static bool run_job_items(Batch *batch, int64_t first, int64_t end, Error *error
 static bool note_failures(Batch *batch, int64_t first, int64_t end, Error *error) {
     bool ok = true;
     for (int64_t number = first; ok && number < end; number++) {
-        const Item *item = &batch->work_list->items[number];
+        const WorkItem *item = &batch->work_list->items[number];
         batch->results->lacks_preview |= batch->fate[number] == ITEM_LACKS_PREVIEW;
         if (batch->fate[number] != ITEM_UNMADE)
             continue;
         batch->any_is_unmade = true;
-        if (batch->engine->world->all.rank == 0)
+        if (batch->context->ranks.all.rank == 0)
             batch->is_unmade[item->product] = true;
         ok = access(item->output, F_OK) != 0 ||
              names_add(&batch->stale, item->output, &batch->arena, error);
     }
-    return ranks_agree(&batch->engine->world->all, ok, error);
+    return ranks_agree(&batch->context->ranks.all, ok, error);
 }
 
 // Collective. Rank 0 tells all which of a job's items read an output that was not made. Such an
 // item fails in its turn, and so a failure passes down a chain of any length.
 static bool find_missing_inputs(Batch *batch, int64_t first, int64_t end, Error *error) {
     const WorkList *work_list = batch->work_list;
-    const Ranks *all = &batch->engine->world->all;
+    const Ranks *all = &batch->context->ranks.all;
     Message names = {0};
     for (int64_t number = first; all->rank == 0 && number < end; number++) {
         const char *name = file_use_find_unmade(&work_list->file_use,
@@ -172,13 +172,13 @@ static bool batch_allocate(Batch *batch, Error *error) {
     return batch->fate && batch->missing && batch->is_unmade;
 }
 
-bool batch_run(const WorkList *work_list, const Request *request, Engine *engine, Results *results,
-               Error *error) {
+bool batch_run(const WorkList *work_list, const Request *request, Context *context,
+               Results *results, Error *error) {
     Batch batch = {
-        .work_list = work_list, .request = request, .engine = engine, .results = results};
+        .work_list = work_list, .request = request, .context = context, .results = results};
     // A lone output settles later, once its file is open, so that CUDA starts meanwhile.
-    bool ok = ranks_agree(&engine->world->all, batch_allocate(&batch, error), error) &&
-              (!work_list->is_batch || engine_settle(engine, error));
+    bool ok = ranks_agree(&context->ranks.all, batch_allocate(&batch, error), error) &&
+              (!work_list->is_batch || context_choose_backend(context, error));
     for (int64_t first = 0, end = 0; ok && first < work_list->item_count; first = end) {
         while (end < work_list->item_count &&
                work_list->items[end].job == work_list->items[first].job)

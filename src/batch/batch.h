@@ -7,5 +7,5 @@
 
 // Collective. In a batch, an output that fails is printed and entered in the results, and the rest
 // go on; otherwise its error is the run's. So is a stop.
-bool batch_run(const WorkList *work_list, const Request *request, Engine *engine, Results *results,
-               Error *error);
+bool batch_run(const WorkList *work_list, const Request *request, Context *context,
+               Results *results, Error *error);

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-uint64_t work_fingerprint(const Work *work) {
+uint64_t identity_fingerprint(const OutputIdentity *work) {
     uint64_t job = job_fingerprint(work->job);
     return hash_add(work->inputs, &job, sizeof job);
 }
@@ -24,7 +24,8 @@ static uint64_t text_fingerprint(const char *text, Error *error) {
 }
 
 // Texts that differ are compared by meaning, since [run] may change before a batch is continued.
-static bool names_this_job(ReadContext *reading, const Work *work, const char *file, Error *error) {
+static bool names_this_job(ReadContext *reading, const OutputIdentity *work, const char *file,
+                           Error *error) {
     Arena arena = {0};
     const char *mine = job_text(work->job);
     const char *stored = provenance_read_job(reading, file, work->dataset, &arena, error);
@@ -37,12 +38,14 @@ static bool names_this_job(ReadContext *reading, const Work *work, const char *f
     return is_same;
 }
 
-bool finished_find(ReadContext *reading, const Work *work, bool *is_finished, Error *error) {
+bool finished_find(ReadContext *reading, const OutputIdentity *work, bool *is_finished,
+                   Error *error) {
     const char *file = job_output_settings(work->job)->file;
     Receipt receipt = receipt_read(file);
     *is_finished = false;
     // Pieces show that the run was killed before it had cleared up, which the writer will do.
-    if (!receipt.exists || receipt.work != work_fingerprint(work) || output_writer_was_begun(file))
+    if (!receipt.exists || receipt.work != identity_fingerprint(work) ||
+        output_writer_was_begun(file))
         return true;
     // A receipt may not list a finished file: the run was killed first, or was of release 0.1.0, or
     // the file has been touched since. The job that the file names settles it only if the name was

@@ -13,10 +13,11 @@ typedef struct {
     const Job *job;      // From job_for_input().
     const char *dataset; // The output's.
     uint64_t inputs;     // From inputs_fingerprint().
-} Work;
+} OutputIdentity;
 
 // What receipts know the work by. They store it, so it must not change.
-uint64_t work_fingerprint(const Work *work);
+uint64_t identity_fingerprint(const OutputIdentity *work);
 
 // Sets `is_finished`. It fails only if it cannot find out.
-bool finished_find(ReadContext *reading, const Work *work, bool *is_finished, Error *error);
+bool finished_find(ReadContext *reading, const OutputIdentity *work, bool *is_finished,
+                   Error *error);

@@ -10,7 +10,7 @@ typedef struct {
     const char *const *sets;
     int set_count;
     const char *report; // May be NULL.
-    bool overwrite, skips_existing, is_quiet;
+    bool overwrite, skips_existing;
     int64_t shard, shard_count;
     double began; // On clock_seconds().
 } Request;

@@ -1,17 +1,18 @@
 #include "src/batch/results.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "core/clock.h"
 
-void results_add(Results *results, int64_t number, const Item *item, const Output *output,
-                 const Error *error) {
+#include <inttypes.h>
+#include <stdlib.h>
+
+void results_add(Results *results, int64_t number, const ItemRun *run, const Error *error) {
     Message *entries = &results->entries;
     message_add(entries, &number, sizeof number);
-    message_add(entries, &output->figures, sizeof output->figures);
-    message_add_text(entries, item->output);
-    message_add_text(entries, item->input);
-    message_add_text(entries, output->job ? job_text(output->job) : "");
-    message_add_text(entries, output->figures.status == OUTPUT_FAILED ? error->message : "");
+    message_add(entries, &run->output.figures, sizeof run->output.figures);
+    message_add_text(entries, run->item->output);
+    message_add_text(entries, run->item->input);
+    message_add_text(entries, run->job ? job_text(run->job) : "");
+    message_add_text(entries, run->output.figures.status == OUTPUT_FAILED ? error->message : "");
 }
 
 static int64_t take_entry(const char **at, OutputRecord *record) {
@@ -44,39 +45,39 @@ static bool sort_entries(Results *results, Error *error) {
     return true;
 }
 
-static bool gather_warnings(Engine *engine, Error *error) {
-    const Ranks *all = &engine->world->all;
-    Message lines = {0};
-    if (all->rank > 0)
-        message_add(&lines, engine->warnings.text + engine->warnings.printed,
-                    strlen(engine->warnings.text + engine->warnings.printed));
-    bool ok = message_gather(&lines, all, error);
-    for (size_t at = 0; ok && all->rank == 0 && at < lines.size;) {
-        const char *line = lines.data + at;
-        int length = (int)((const char *)memchr(line, '\n', lines.size - at) - line);
-        warnings_add(&engine->warnings, "%.*s", length, line);
-        at += (size_t)length + 1;
-    }
-    message_free(&lines);
-    engine_print_warnings(engine);
-    return ok;
+bool results_gather(Results *results, const Context *context, Error *error) {
+    const Ranks *all = &context->ranks.all;
+    message_add(&results->ranks, &context->record, sizeof context->record);
+    if (!message_gather(&results->ranks, all, error) ||
+        !message_gather(&results->entries, all, error) ||
+        !ranks_agree(all, all->rank > 0 || sort_entries(results, error), error))
+        return false;
+    results->has_report = all->rank == 0;
+    if (results->has_report)
+        results->report = (Report){.backend = context->device.backend->name,
+                                   .wall_seconds = clock_seconds() - context->began,
+                                   .ranks = (const void *)results->ranks.data,
+                                   .rank_count = all->size,
+                                   .outputs = results->outputs,
+                                   .output_count = results->output_count};
+    return true;
 }
 
-bool results_gather(Results *results, Engine *engine, Error *error) {
-    const Ranks *all = &engine->world->all;
-    message_add(&results->ranks, &engine->record, sizeof engine->record);
-    return gather_warnings(engine, error) && message_gather(&results->ranks, all, error) &&
-           message_gather(&results->entries, all, error) &&
-           ranks_agree(all, all->rank > 0 || sort_entries(results, error), error);
+int64_t results_count_failures(const Results *results) {
+    int64_t failed = 0;
+    for (int64_t i = 0; i < results->output_count; i++)
+        failed += results->outputs[i].figures.status == OUTPUT_FAILED;
+    return failed;
 }
 
-Report results_report(const Results *results, const Engine *engine, double wall_seconds) {
-    return (Report){.backend = engine->device.backend->name,
-                    .wall_seconds = wall_seconds,
-                    .ranks = (const void *)results->ranks.data,
-                    .rank_count = engine->world->all.size,
-                    .outputs = results->outputs,
-                    .output_count = results->output_count};
+bool results_check(const Results *results, Error *error) {
+    int64_t failed = results_count_failures(results);
+    return failed == 0 || error_fail(error,
+                                     "%" PRId64 " of %" PRId64
+                                     " outputs failed; mend the causes above, and run %s",
+                                     failed, results->output_count,
+                                     results->keeps_receipts ? "the same command again"
+                                                             : "again with --skip-existing");
 }
 
 void results_free(Results *results) {

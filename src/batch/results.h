@@ -1,24 +1,33 @@
-// What became of each output, kept by the rank that led it and gathered for the report.
+// What became of each output of a run. The rank that leads an output enters it here, and at the end
+// rank 0 gathers all entries into the report. It is for the main thread.
 #pragma once
 
-#include "src/execute/output.h"
+#include "src/batch/item.h"
 
 // Starts zeroed.
 typedef struct {
+    // These are set on rank 0 only. A run that was refused has no report.
+    bool has_report;
+    bool was_cut_short;  // A failure ended the run, so the report covers only part of it.
+    bool keeps_receipts; // The same command must be run again, not one with --skip-existing.
+    Report report;       // It points into the members below.
+
     Message entries;
     Message ranks;
-    OutputRecord *outputs; // On rank 0 once gathered, in the work_list's order.
+    OutputRecord *outputs; // In the work list's order.
     int64_t output_count;
     bool lacks_preview; // An output was made, but its preview failed.
 } Results;
 
-void results_add(Results *results, int64_t number, const Item *item, const Output *output,
-                 const Error *error);
+// `number` is the item's place in the work list.
+void results_add(Results *results, int64_t number, const ItemRun *run, const Error *error);
 
-// Collective. Rank 0 also gets every rank's record, and prints the warnings of the others.
-bool results_gather(Results *results, Engine *engine, Error *error);
+// Collective. Makes the report on rank 0, with the time since the run began.
+bool results_gather(Results *results, const Context *context, Error *error);
 
-// On rank 0. It borrows from the results.
-Report results_report(const Results *results, const Engine *engine, double wall_seconds);
+int64_t results_count_failures(const Results *results);
+
+// Fails if any output did, and says how to go on.
+bool results_check(const Results *results, Error *error);
 
 void results_free(Results *results);

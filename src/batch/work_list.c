@@ -57,12 +57,12 @@ static bool unpack_items(WorkList *work_list, Error *error) {
     size_t capacity = 0;
     const char *end = work_list->packed.data + work_list->packed.size;
     for (const char *at = work_list->packed.data; at < end;) {
-        Item *items = memory_grow(work_list->items, (size_t)work_list->item_count, &capacity,
-                                  sizeof *items, error);
+        WorkItem *items = memory_grow(work_list->items, (size_t)work_list->item_count, &capacity,
+                                      sizeof *items, error);
         if (!items)
             return false;
         work_list->items = items;
-        Item *item = &items[work_list->item_count++];
+        WorkItem *item = &items[work_list->item_count++];
         int job = 0;
         message_take(&at, &item->product, sizeof item->product);
         message_take(&at, &job, sizeof job);

@@ -11,13 +11,13 @@ typedef struct {
     const Job *job;
     const char *input, *output;
     int64_t product; // Its number in the file_use.
-} Item;
+} WorkItem;
 
 // Starts zeroed.
 typedef struct {
     Job **jobs;
     int job_count;
-    Item *items; // This shard's, in the order of the job files.
+    WorkItem *items; // This shard's, in the order of the job files.
     int64_t item_count;
     bool is_batch; // A pattern or several job files: one bad input does not end the run.
     BackendChoice backend;

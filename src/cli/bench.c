@@ -2,6 +2,7 @@
 #include "src/bench/rig.h"
 #include "src/cli/bench_output.h"
 #include "src/cli/commands.h"
+#include "src/cli/console.h"
 #include "src/cli/options.h"
 #include "src/execute/machine.h"
 
@@ -37,9 +38,9 @@ static bool choose_backend(const char *name, const Backend **backend, Error *err
         return true;
     if (insists)
         return error_refuse(error, "no GPU was found: %s; use --backend cpu", lack.message);
-    Warnings warnings = {0};
+    Warnings warnings = {.callbacks = &CONSOLE_LOG};
     warnings_add(&warnings, "running on the CPU, since no GPU was found: %s", lack.message);
-    warnings_print(&warnings);
+    warnings_flush(&warnings);
     return true;
 }
 

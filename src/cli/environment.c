@@ -118,24 +118,20 @@ bool environment_prepare(Error *error) {
     return make_mpi_io_report_failures(error);
 }
 
-// The wish is read only once, because the variable is then set for HDF5's own use.
-static bool user_heeds_locks(void) {
-    static bool is_known, heeds_locks;
-    if (!is_known) {
-        const char *wish = getenv("HDF5_USE_FILE_LOCKING");
-        heeds_locks = !wish || (strcmp(wish, "FALSE") != 0 && strcmp(wish, "0") != 0);
-        is_known = true;
-    }
-    return heeds_locks;
+bool environment_start_formats(bool *heeds_locks, Error *error) {
+    const char *wish = getenv("HDF5_USE_FILE_LOCKING");
+    *heeds_locks = !wish || (strcmp(wish, "FALSE") != 0 && strcmp(wish, "0") != 0);
+    // HDF5 must take no locks: many cluster file systems have none, and outputs have their own.
+    if (setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1) != 0)
+        return error_fail(error, "out of host memory while starting HDF5");
+    return formats_start(error);
 }
 
 ReadContext *environment_start_reading(Error *error) {
-    bool heeds_locks = user_heeds_locks();
-    // HDF5 must take no locks: many cluster file systems have none, and outputs have their own.
-    bool ok = setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1) == 0 ||
-              error_fail(error, "out of host memory while starting HDF5");
-    return ok && formats_start(error) ? read_context_new(format_of_input, heeds_locks, error)
-                                      : NULL;
+    bool heeds_locks = true;
+    return environment_start_formats(&heeds_locks, error)
+               ? read_context_new(format_of_input, heeds_locks, error)
+               : NULL;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {

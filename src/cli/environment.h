@@ -1,5 +1,5 @@
 // Sets the environment variables through which volproc tunes Open MPI, hwloc and CUDA, and the
-// process's own settings. world_start() calls this on the main thread, before any other thread
+// process's own settings. launch() calls this on the main thread, before any other thread
 // exists and before those libraries read the environment. Nothing here is collective.
 #pragma once
 
@@ -9,8 +9,12 @@
 // The value of a variable as a number, or 0 if it is not set.
 int environment_number(const char *name);
 
-// Starts the formats' libraries, and makes a read context that follows the user's wish in
-// HDF5_USE_FILE_LOCKING. Call it before MPI starts.
+// Starts the formats' libraries, and says whether the user wants locked inputs refused. Call it
+// before MPI starts, and only once, since it overwrites HDF5_USE_FILE_LOCKING, which holds that
+// wish.
+bool environment_start_formats(bool *heeds_locks, Error *error);
+
+// The same for the commands that have no context, and only read.
 ReadContext *environment_start_reading(Error *error);
 
 // Call this before MPI starts. It fails only if a setting that protects the output cannot be made.

@@ -2,6 +2,7 @@
 #include "io/array/listing.h"
 #include "io/array/reader.h"
 #include "src/cli/commands.h"
+#include "src/cli/console.h"
 #include "src/cli/environment.h"
 #include "src/cli/options.h"
 
@@ -66,7 +67,7 @@ static void print_listing(const Listing *listing) {
 
 // A missing filter, virtual source or external file does not show in the table.
 static void warn_of_unreadable(ReadContext *reading, const char *path, const Listing *listing) {
-    Warnings warnings = {0};
+    Warnings warnings = {.callbacks = &CONSOLE_LOG};
     for (size_t i = 0; i < listing->count; i++) {
         const ListedDataset *entry = &listing->entry[i];
         if (!entry->holds_voxels || (entry->stored_bytes >= 0 && !*entry->filters))
@@ -79,7 +80,7 @@ static void warn_of_unreadable(ReadContext *reading, const char *path, const Lis
         reader_close(reader);
     }
     (void)fflush(stdout); // Checked at exit.
-    warnings_print(&warnings);
+    warnings_flush(&warnings);
 }
 
 static int show_file(ReadContext *reading, const char *path) {

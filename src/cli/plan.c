@@ -2,6 +2,7 @@
 #include "kernels/backend.h"
 #include "src/batch/file_use.h"
 #include "src/cli/commands.h"
+#include "src/cli/console.h"
 #include "src/cli/environment.h"
 #include "src/cli/forecast.h"
 #include "src/cli/options.h"
@@ -99,7 +100,7 @@ static bool show_job(ReadContext *reading, Job *job, Forecast *forecast, bool wa
                      Error *error) {
     const Request request = {.job_files = &forecast->job, .job_count = 1, .shard_count = 1};
     FileUse file_use = {0};
-    Warnings warnings = {0};
+    Warnings warnings = {.callbacks = &CONSOLE_LOG};
     Trial first = {0};
     bool ok = file_use_make(&job, &request, &file_use, error);
     const Product *products = file_use.products;
@@ -112,7 +113,7 @@ static bool show_job(ReadContext *reading, Job *job, Forecast *forecast, bool wa
          show_trial(&first, *forecast, wants_json, error);
     trial_close(&first);
     file_use_free(&file_use);
-    warnings_print(&warnings);
+    warnings_flush(&warnings);
     return ok;
 }
 

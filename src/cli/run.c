@@ -2,8 +2,11 @@
 
 #include "core/clock.h"
 #include "src/cli/commands.h"
+#include "src/cli/launch.h"
 #include "src/cli/options.h"
-#include "src/execute/stop.h"
+#include "src/cli/report_table.h"
+#include "src/report/report.h"
+#include "src/report/side_file.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,6 +24,11 @@ static const char USAGE[] =
     "Exit status: 0 done, 1 failed while running, 2 refused before any work,\n"
     "75 stopped in order (the same command continues).";
 
+typedef struct {
+    Request request;
+    Console console;
+} RunOptions;
+
 static bool parse_shard(const char *text, Request *request, Error *error) {
     char *slash = NULL, *end = NULL;
     request->shard = strtoll(text, &slash, 10);
@@ -32,12 +40,13 @@ static bool parse_shard(const char *text, Request *request, Error *error) {
                         text);
 }
 
-static bool parse_time_limit(const char *text, double began, Error *error) {
+static bool parse_time_limit(const char *text, double began, Console *console, Error *error) {
     char *end = NULL;
     double seconds = strtod(text, &end);
     if (end == text || *end != '\0' || !(seconds >= 0))
         return error_refuse(error, "--time-limit takes seconds, such as 3600, not '%s'", text);
-    stop_set_deadline(began + seconds);
+    console->has_deadline = true;
+    console->deadline = began + seconds;
     return true;
 }
 
@@ -46,49 +55,61 @@ static bool check_has_job(const Arguments *arguments, Error *error) {
            error_refuse(error, "no job file given; run `volproc JOB.toml`, or see volproc --help");
 }
 
-// MPI starts even for bad usage, so that one rank says so and not all.
-static int run_under_mpi(const Request *request, Error *usage) {
-    World world;
-    Error error = {0};
-    if (world_start(&world, &error)) {
-        error = *usage;
-        if (ranks_agree(&world.all, error.status == STATUS_DONE, &error))
-            (void)run_request(request, &world, &error);
-    }
-    return world_end(&world, &error);
+// On rank 0. An error that the run already has is kept.
+static void deliver_report(const RunOptions *options, const Results *results, Error *error) {
+    const char *path = options->request.report;
+    if (!options->console.is_quiet && !results->was_cut_short)
+        report_print(&results->report, stdout);
+    if (path && side_file_is_standard_output(path))
+        (void)fflush(stdout); // main() reports a failure.
+    if (path)
+        (void)report_write(&results->report, path, error);
+    (void)results_check(results, error);
+}
+
+static bool run_and_report(Context *context, const void *run_options, Error *error) {
+    const RunOptions *options = run_options;
+    Results results;
+    (void)run_request(context, &options->request, &results, error);
+    if (results.has_report)
+        deliver_report(options, &results, error);
+    results_free(&results);
+    return ranks_agree(&context->ranks.all, error->status == STATUS_DONE, error);
 }
 
 int command_run(int argc, char **argv) {
-    Request request = {.shard_count = 1, .began = clock_seconds()};
+    RunOptions run = {.request = {.shard_count = 1, .began = clock_seconds()}};
+    Request *request = &run.request;
     Repeats sets = {0};
     const char *shard = NULL, *time_limit = NULL;
     bool wants_version = false;
     const Option options[] = {
         {"set", "KEY=VALUE", "override a key, such as input.file=a.h5 or step.2.angle=45",
          .repeats = &sets},
-        {"report", "FILE", "write the timings as JSON", .text = &request.report},
+        {"report", "FILE", "write the timings as JSON", .text = &request->report},
         {"overwrite", NULL, "replace a finished output, or a partial one of another job",
-         .flag = &request.overwrite},
-        {"skip-existing", NULL, "pass over finished outputs", .flag = &request.skips_existing},
+         .flag = &request->overwrite},
+        {"skip-existing", NULL, "pass over finished outputs", .flag = &request->skips_existing},
         {"shard", "I/N", "take every Nth input of a batch, from the Ith (from 0)", .text = &shard},
         {"time-limit", "SECS", "stop in order after this long", .text = &time_limit},
-        {"quiet", NULL, "print only warnings and errors", .flag = &request.is_quiet},
+        {"quiet", NULL, "print only warnings and errors", .flag = &run.console.is_quiet},
         {"version", NULL, "show the version", .flag = &wants_version}};
     const Syntax syntax = {USAGE, options, COUNT_OF(options)};
 
     Error usage = {0};
     Arguments arguments = {0};
-    bool parsed = stop_listen(&usage) && options_parse(&syntax, argc, argv, &arguments, &usage);
+    bool parsed =
+        console_catch_signals(&usage) && options_parse(&syntax, argc, argv, &arguments, &usage);
     if (parsed && arguments.wants_help)
         return options_print_help(&syntax);
     if (parsed && wants_version)
         return puts("volproc " VOLPROC_VERSION) >= 0 ? STATUS_DONE : STATUS_FAILED;
     (void)(parsed && check_has_job(&arguments, &usage) &&
-           (!shard || parse_shard(shard, &request, &usage)) &&
-           (!time_limit || parse_time_limit(time_limit, request.began, &usage)));
-    request.job_files = (const char *const *)arguments.word;
-    request.job_count = arguments.count;
-    request.sets = sets.value;
-    request.set_count = sets.count;
-    return run_under_mpi(&request, &usage);
+           (!shard || parse_shard(shard, request, &usage)) &&
+           (!time_limit || parse_time_limit(time_limit, request->began, &run.console, &usage)));
+    request->job_files = (const char *const *)arguments.word;
+    request->job_count = arguments.count;
+    request->sets = sets.value;
+    request->set_count = sets.count;
+    return launch(run_and_report, &run, &run.console, &usage);
 }

@@ -1,6 +1,7 @@
 #include "src/cli/commands.h"
+#include "src/cli/console.h"
 #include "src/cli/options.h"
-#include "src/report/study.h"
+#include "src/cli/study_table.h"
 
 static const char USAGE[] =
     "Usage: volproc scaling [--weak] [--csv] REPORT...\n\n"
@@ -12,9 +13,9 @@ static bool scaling_print(const Arguments *arguments, bool is_weak, bool wants_c
         return error_refuse(error, "no report given; run `volproc scaling REPORT...`");
     Study study = {.is_weak = is_weak};
     Arena arena = {0};
-    Warnings warnings = {0};
+    Warnings warnings = {.callbacks = &CONSOLE_LOG};
     bool made = study_make(&study, arguments->word, arguments->count, &arena, &warnings, error);
-    warnings_print(&warnings);
+    warnings_flush(&warnings);
     if (made)
         (wants_csv ? study_print_csv : study_print_table)(&study, stdout);
     arena_free(&arena);

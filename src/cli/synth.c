@@ -2,8 +2,8 @@
 
 #include "io/formats/registry.h"
 #include "src/cli/commands.h"
+#include "src/cli/launch.h"
 #include "src/cli/options.h"
-#include "src/execute/stop.h"
 #include "src/job/limits.h"
 
 #include <stdio.h>
@@ -18,7 +18,7 @@ enum { CHUNK_BYTES = 1 << 20 };
 
 typedef struct {
     const char *shape, *dtype, *chunks, *compression;
-} Words;
+} SynthOptions;
 
 static bool parse_compression(const char *text, Storage *storage, Error *error) {
     static const char *const names[] = {COMPRESSION_NAMES};
@@ -49,7 +49,7 @@ static bool parse_chunks(const char *text, ArraySpec *spec, Error *error) {
            error_refuse(error, "--chunks %s takes 2 GiB or more; aim at about 1 MiB", text);
 }
 
-static bool make_spec(const Arguments *arguments, const Words *words, OutputSpec *output,
+static bool make_spec(const Arguments *arguments, const SynthOptions *words, OutputSpec *output,
                       ArraySpec *spec, Error *error) {
     if (arguments->count != 1 || !words->shape)
         return error_refuse(error, "synth takes one file and a shape: volproc synth phantom.h5 "
@@ -65,10 +65,20 @@ static bool make_spec(const Arguments *arguments, const Words *words, OutputSpec
            parse_chunks(words->chunks, spec, error);
 }
 
+static bool write_phantom(Context *context, const void *output_spec, Error *error) {
+    const OutputSpec *spec = output_spec;
+    if (!synth_write(context, *spec, error))
+        return false;
+    if (context->ranks.all.rank == 0)
+        printf("%s: /data, %s %s\n", spec->file, shape_text(&spec->arrays->shape).text,
+               dtype_name(spec->arrays->type));
+    return true;
+}
+
 int command_synth(int argc, char **argv) {
     ArraySpec array = {.dataset = "/data"};
     OutputSpec spec = {.format = &format_hdf5, .arrays = &array, .array_count = 1};
-    Words words = {.dtype = "float32", .compression = "none"};
+    SynthOptions words = {.dtype = "float32", .compression = "none"};
     const Option options[] = {
         {"shape", "Z,Y,X", "the lengths of the three axes", .text = &words.shape},
         {"dtype", "TYPE", "such as uint8 or uint16 (float32)", .text = &words.dtype},
@@ -79,21 +89,14 @@ int command_synth(int argc, char **argv) {
         {"overwrite", NULL, "replace the file", .flag = &spec.overwrite}};
     const Syntax syntax = {USAGE, options, COUNT_OF(options)};
 
-    Error usage = {0}, error = {0};
+    Error usage = {0};
     Arguments arguments = {0};
-    bool parsed = stop_listen(&usage) && options_parse(&syntax, argc, argv, &arguments, &usage);
+    bool parsed =
+        console_catch_signals(&usage) && options_parse(&syntax, argc, argv, &arguments, &usage);
     if (parsed && arguments.wants_help)
         return options_print_help(&syntax);
-    parsed = parsed && make_spec(&arguments, &words, &spec, &array, &usage);
+    if (parsed)
+        (void)make_spec(&arguments, &words, &spec, &array, &usage);
 
-    // MPI starts even for bad usage, so that one rank says so and not all.
-    World world;
-    if (world_start(&world, &error)) {
-        error = usage;
-        if (ranks_agree(&world.all, parsed, &error) && synth_write(spec, &world, &error) &&
-            world.all.rank == 0)
-            printf("%s: /data, %s %s\n", spec.file, shape_text(&array.shape).text,
-                   dtype_name(array.type));
-    }
-    return world_end(&world, &error);
+    return launch(write_phantom, &spec, &(Console){0}, &usage);
 }

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 // A card whose place CUDA cannot tell is still good to use.
 static int numa_node_of_card(int card) {
@@ -48,20 +49,18 @@ static void *start_cuda(void *argument) {
 
 // Collective. The thread that starts CUDA may not call MPI, so it is told beforehand where the
 // ranks that compete for the same cards run. It can then deal the cards without waiting for them.
-static bool find_claimants(Device *device, const World *world, Error *error) {
-    const Ranks *node = &world->node;
+static bool find_claimants(Device *device, const Ranks *node, const Cores *cores, Error *error) {
     struct {
         uint64_t gpu_view;
         NumaSet numa_nodes;
-    } own = {machine_gpu_view(), numa_nodes_of_cores(&world->numa, &world->allowed)}, *all;
+    } own = {machine_gpu_view(), cores_numa_nodes(cores)}, *all;
     all = memory_new((size_t)node->size, sizeof *all, error);
     device->claimants = memory_new((size_t)node->size, sizeof *device->claimants, error);
     if (!ranks_agree(node, all && device->claimants, error)) {
         free(all);
         return false;
     }
-    mpi_check(MPI_Allgather(&own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, node->comm),
-              "comparing the ranks' cores");
+    ranks_exchange(node, &own, sizeof own, all, "comparing the ranks' cores");
     for (int rank = 0; rank < node->size; rank++) {
         if (rank == node->rank)
             device->own_claim = device->claimant_count;
@@ -72,12 +71,13 @@ static bool find_claimants(Device *device, const World *world, Error *error) {
     return true;
 }
 
-bool device_start(Device *device, BackendChoice choice, const World *world, Error *error) {
+bool device_start(Device *device, BackendChoice choice, const RankGroups *ranks, const Cores *cores,
+                  Error *error) {
     *device =
-        (Device){.choice = choice, .numa = &world->numa, .sharers = 1, .numa_node = NUMA_UNKNOWN};
+        (Device){.choice = choice, .numa = &cores->numa, .sharers = 1, .numa_node = NUMA_UNKNOWN};
     if (choice == BACKEND_CPU)
         return true;
-    if (!find_claimants(device, world, error))
+    if (!find_claimants(device, &ranks->node, cores, error))
         return false;
     if (!backend_cuda()) {
         error_set(&device->search_error, STATUS_FAILED, "this volproc was built without CUDA");
@@ -102,24 +102,23 @@ static bool use_cpu(Device *device, const Ranks *all, Error *error) {
     return true;
 }
 
-static bool use_cuda(Device *device, const World *world, Warnings *warnings, Error *error) {
-    const Ranks *node = &world->node;
+static bool use_cuda(Device *device, const RankGroups *ranks, Warnings *warnings, Error *error) {
+    const Ranks *node = &ranks->node;
     DeviceInfo *cards = memory_new((size_t)node->size, sizeof *cards, error);
-    if (!ranks_agree(&world->all, cards != NULL, error)) {
+    if (!ranks_agree(&ranks->all, cards != NULL, error)) {
         free(cards);
         return false;
     }
-    mpi_check(MPI_Allgather(&device->info, sizeof *cards, MPI_BYTE, cards, sizeof *cards, MPI_BYTE,
-                            node->comm),
-              "comparing GPUs");
+    ranks_exchange(node, &device->info, sizeof *cards, cards, "comparing GPUs");
     Sharing sharing = binding_sharing(cards, node->size, node->rank);
     free(cards);
 
     if (numa_set_of(device->numa_node))
         device->ranks_at[device->numa_node] = 1;
-    mpi_check(MPI_Allreduce(MPI_IN_PLACE, device->ranks_at, MOST_NUMA_NODES, MPI_INT, MPI_SUM,
-                            node->comm),
-              "comparing GPUs");
+    ranks_check(node,
+                MPI_Allreduce(MPI_IN_PLACE, device->ranks_at, MOST_NUMA_NODES, MPI_INT, MPI_SUM,
+                              node->comm),
+                "comparing GPUs");
 
     int on_node = machine_gpus();
     if (binding_leaves_cards_idle(sharing.cards_in_use, node->size, on_node))
@@ -144,31 +143,30 @@ static void explain_lack(Device *device, const Ranks *all, int with_gpu, Error *
                      all->size);
 }
 
-bool device_settle(Device *device, const World *world, Warnings *warnings, Error *error) {
+bool device_choose(Device *device, const RankGroups *ranks, Warnings *warnings, Error *error) {
     if (device->backend)
         return true;
     if (device->choice == BACKEND_CPU)
-        return use_cpu(device, &world->all, error);
-    while (device->thread_runs && sem_wait(&device->searched) != 0 && errno == EINTR) {
+        return use_cpu(device, &ranks->all, error);
+    if (device->thread_runs) {
+        (void)TEMP_FAILURE_RETRY(sem_wait(&device->searched)); // Only a signal can make it fail.
+        (void)sem_post(&device->searched);                     // A later call must not wait.
     }
-    if (device->thread_runs)
-        (void)sem_post(&device->searched); // A later call must not wait.
 
-    int with_gpu = device->visible > 0;
-    mpi_check(MPI_Allreduce(MPI_IN_PLACE, &with_gpu, 1, MPI_INT, MPI_SUM, world->all.comm),
-              "counting GPUs");
-    if (with_gpu == world->all.size)
-        return use_cuda(device, world, warnings, error);
+    int64_t with_gpu = device->visible > 0;
+    ranks_combine(&ranks->all, &with_gpu, 1, MPI_SUM, "counting GPUs");
+    if (with_gpu == ranks->all.size)
+        return use_cuda(device, ranks, warnings, error);
 
     Error lack;
-    explain_lack(device, &world->all, with_gpu, &lack);
+    explain_lack(device, &ranks->all, (int)with_gpu, &lack);
     if (device->choice == BACKEND_CUDA)
         return error_refuse(error,
                             "run.backend is \"cuda\", but %s. Give every rank a GPU, or set "
                             "run.backend = \"cpu\"",
                             lack.message);
     warnings_add(warnings, "running on the CPU, since %s", lack.message);
-    return use_cpu(device, &world->all, error);
+    return use_cpu(device, &ranks->all, error);
 }
 
 static void join_thread(Device *device) {

@@ -4,15 +4,16 @@
 
 #include "core/warnings.h"
 #include "kernels/backend.h"
+#include "parallel/groups.h"
 #include "src/execute/binding.h"
-#include "src/execute/world.h"
+#include "src/execute/cores.h"
 #include "src/job/job.h"
 
 #include <pthread.h>
 #include <semaphore.h>
 
 typedef struct {
-    const Backend *backend; // NULL until device_settle() succeeds.
+    const Backend *backend; // NULL until device_choose() succeeds.
     DeviceInfo info;
     int sharers;                   // Ranks on this card.
     int numa_node;                 // The card's, or NUMA_UNKNOWN.
@@ -31,10 +32,11 @@ typedef struct {
 } Device;
 
 // Collective. Call device_end() after a failure too.
-bool device_start(Device *device, BackendChoice choice, const World *world, Error *error);
+bool device_start(Device *device, BackendChoice choice, const RankGroups *ranks, const Cores *cores,
+                  Error *error);
 
 // Collective, and does nothing once it has succeeded. Waits only until the devices are known.
-bool device_settle(Device *device, const World *world, Warnings *warnings, Error *error);
+bool device_choose(Device *device, const RankGroups *ranks, Warnings *warnings, Error *error);
 
 // Waits until the back end can be used from this thread.
 bool device_await(Device *device, Error *error);

@@ -3,7 +3,6 @@
 #include "core/path.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <linux/mempolicy.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,11 +12,11 @@
 // A file in sysfs holds at most one page of text.
 typedef struct {
     char text[4096];
-} Line;
+} SysfsLine;
 
 // The line is empty if the file cannot be read.
-static Line read_line(const char *path) {
-    Line line = {""};
+static SysfsLine read_line(const char *path) {
+    SysfsLine line = {""};
     FILE *file = fopen(path, "re");
     if (!file)
         return line;
@@ -27,12 +26,12 @@ static Line read_line(const char *path) {
     return line;
 }
 
-static Line read_node_file(const char *sysfs, int node, const char *name) {
+static SysfsLine read_node_file(const char *sysfs, int node, const char *name) {
     return read_line(path_printf("%s/devices/system/node/node%d/%s", sysfs, node, name).text);
 }
 
 // Parses a list such as "0-15,32-47".
-static cpu_set_t parse_list(Line line) {
+static cpu_set_t parse_list(SysfsLine line) {
     cpu_set_t members;
     CPU_ZERO(&members);
     for (char *rest = line.text; isdigit((unsigned char)*rest); rest += *rest == ',') {
@@ -46,7 +45,7 @@ static cpu_set_t parse_list(Line line) {
 
 // The file gives the distance to each node that is online, in order. False if it has too few.
 static bool read_distances(const char *sysfs, int from, NumaLayout *layout) {
-    Line line = read_node_file(sysfs, from, "distance");
+    SysfsLine line = read_node_file(sysfs, from, "distance");
     char *rest = line.text;
     for (int to = 0; to < MOST_NUMA_NODES; to++) {
         if (!(layout->nodes & numa_set_of(to)))
@@ -79,7 +78,8 @@ int numa_node_of_device(const char *sysfs, const char *pci_address) {
     Path name = path_printf("%s", pci_address);
     for (char *letter = name.text; *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);
-    Line line = read_line(path_printf("%s/bus/pci/devices/%s/numa_node", sysfs, name.text).text);
+    SysfsLine line =
+        read_line(path_printf("%s/bus/pci/devices/%s/numa_node", sysfs, name.text).text);
     // Linux gives -1 where the firmware does not say, as in most virtual machines.
     return isdigit((unsigned char)line.text[0]) ? (int)strtol(line.text, NULL, 10) : NUMA_UNKNOWN;
 }
@@ -93,18 +93,6 @@ NumaSet numa_nodes_of_cores(const NumaLayout *layout, const cpu_set_t *cores) {
             nodes |= numa_set_of(node);
     }
     return nodes;
-}
-
-void numa_confine_threads(const cpu_set_t *cores) {
-    DIR *threads = opendir("/proc/self/task");
-    if (!threads)
-        return;
-    for (const struct dirent *entry; (entry = readdir(threads));) {
-        pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (thread > 0)
-            (void)sched_setaffinity(thread, sizeof *cores, cores); // The thread may have ended.
-    }
-    (void)closedir(threads);
 }
 
 // The C library has no wrappers for these two calls, and they are all that libnuma would be for.

@@ -1,5 +1,5 @@
 // Asks Linux how this machine's cores, memory and cards are grouped into NUMA nodes, and keeps
-// threads and memory on some of them. binding.c decides which. Any thread may call these functions,
+// memory on one of them. binding.c decides which. Any thread may call these functions,
 // and none is collective. Placement only affects speed, so none of them fails: a container that
 // hides the layout or forbids a call leaves things as they are.
 #pragma once
@@ -32,9 +32,6 @@ int numa_node_of_device(const char *sysfs, const char *pci_address);
 
 // The nodes that hold any of these cores.
 NumaSet numa_nodes_of_cores(const NumaLayout *layout, const cpu_set_t *cores);
-
-// Confines all of this process's threads, and so those that they start later, to these cores.
-void numa_confine_threads(const cpu_set_t *cores);
 
 // Asks that the pages of a fresh mapping come from this node for as long as it has room. A memory
 // policy that the user has set, with numactl for example, is left in force.

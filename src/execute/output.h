@@ -1,30 +1,46 @@
-// Makes one output, on all ranks or on one alone.
+// Makes one output of one job: opens its inputs, plans, runs the passes and publishes the file.
+// It knows nothing of batches. src/batch/item.c calls these functions in the order given here, on
+// the main thread of all ranks together or of one alone. "Collective" is over `ranks`.
 #pragma once
 
-#include "core/pattern.h"
-#include "src/batch/work_list.h"
-#include "src/execute/engine.h"
+#include "src/execute/context.h"
 #include "src/execute/inputs.h"
 
 typedef struct {
-    Engine *engine;
-    const Request *request;
+    Context *context;
     const Ranks *ranks;
-    bool in_batch;
-    const char *missing; // A file that it reads and that an earlier job failed to make, or NULL.
-    const Names *stale;  // Older files that earlier jobs of the run failed to replace.
-    Job *job;            // For this input; NULL if even that could not be made.
+    const Job *job; // From job_for_input().
     Inputs inputs;
-    bool inputs_are_open;
-    bool is_made; // The file is whole, by this run or an interrupted one. Its preview may not be.
-    OutputFigures figures; // Sums over the ranks.
-    double began;
+    OutputFigures figures; // Sums over the ranks. The caller sets `status` and `seconds`.
 } Output;
 
-// All three are collective. Close the output after a failure too.
-bool output_open(Output *output, const Item *item, Error *error);
-bool output_make(Output *output, Error *error);
-void output_close(Output *output);
+typedef struct {
+    bool overwrite; // Replace a finished output, or a partial one of another job.
+    // Called on the first rank before any voxel is written, once no other run can write the output.
+    bool (*once_locked)(void *user, Error *error);
+    void *user;
+} WriteOptions;
 
-// The voxel bytes of an open output and of all it reads.
+// The output borrows all three. It counts as failed until the caller says otherwise.
+Output output_new(Context *context, const Ranks *ranks, const Job *job);
+
+// Collective. Opens the inputs, and refuses them if the ranks see different versions.
+bool output_open_inputs(Output *output, Error *error);
+
+// Collective. Refuses to write over an input, and puts the shapes and the type in the figures.
+bool output_check(Output *output, Error *error);
+
+// The name of the output's dataset. The inputs must be open.
+const char *output_dataset(const Output *output);
+
+// The voxel bytes of the output and of all that it reads, or zero if the inputs are not open.
 double output_bytes(const Output *output);
+
+// Collective. After a stop or a failure, the same call continues from what was finished.
+bool output_write(Output *output, const WriteOptions *options, Error *error);
+
+// Draws the finished file into the preview that the job names. One rank calls it.
+bool output_write_preview(const Output *output, Error *error);
+
+// Call this after a failure too.
+void output_close(Output *output);

@@ -22,8 +22,7 @@ typedef struct {
 
 static Losses sum_losses(const Ranks *ranks, Losses mine, Losses resumed) {
     int64_t sums[] = {mine.saturated, mine.non_finite};
-    mpi_check(MPI_Allreduce(MPI_IN_PLACE, sums, 2, MPI_INT64_T, MPI_SUM, ranks->comm),
-              "summing counts");
+    ranks_combine(ranks, sums, 2, MPI_SUM, "summing counts");
     return (Losses){sums[0] + resumed.saturated, sums[1] + resumed.non_finite};
 }
 
@@ -38,7 +37,7 @@ static bool run_into(Passes *passes, const Pass *pass, BlockConsumer consumer,
         snprintf(label, sizeof label, "%s", setting->label ? setting->label : "");
 
     Route route = {
-        .engine = setting->engine,
+        .context = setting->context,
         .demand = {.graph = passes->graph, .pass = pass, .resources = setting->resources},
         .reader_of_node = passes->reader_of_node,
         .consumer = consumer};
@@ -46,9 +45,7 @@ static bool run_into(Passes *passes, const Pass *pass, BlockConsumer consumer,
     PassTally tally;
     bool ok = pipeline_run(&route, &pass_setting, &tally, error);
     passes->figures->blocks += pass->block_count;
-    mpi_check(MPI_Allreduce(MPI_IN_PLACE, &tally.blocks_resumed, 1, MPI_INT64_T, MPI_SUM,
-                            setting->ranks->comm),
-              "summing counts");
+    ranks_combine(setting->ranks, &tally.blocks_resumed, 1, MPI_SUM, "summing counts");
     passes->figures->blocks_resumed += tally.blocks_resumed;
     bool converts_output = pass_root(pass) == passes->graph->node_count - 1 && pass->term_count > 1;
     if (converts_output)
@@ -68,7 +65,7 @@ static bool record_write(void *writer, const Box *box, const Losses *losses, Err
 static bool flush(const Passes *passes, Writer *writer, Error *error) {
     double began = clock_seconds();
     bool ok = writer_flush(writer, error);
-    engine_account(passes->setting->engine, PHASE_COMMIT, clock_seconds() - began, 0);
+    context_account(passes->setting->context, PHASE_COMMIT, clock_seconds() - began, 0);
     return ok;
 }
 
@@ -91,8 +88,8 @@ static bool run_scratch_pass(Passes *passes, int number, Error *error) {
     // Numbered by node, not by pass, since the next run may have another plan.
     Writer *writer = passes->scratch_writers[number] = output_writer_open_scratch(
         setting->output, &format_raw, node->serial, &node->shape, node->type, error);
-    engine_print_warnings(
-        setting->engine); // One about the scratch file should not wait for the end.
+    context_flush_warnings(
+        setting->context); // One about the scratch file should not wait for the end.
     if (!writer || !run_into_writer(passes, pass, writer, error) || !flush(passes, writer, error))
         return false;
     ReadRequest request = {{.file = writer_path(writer)}, &format_raw, node->shape, node->type};
@@ -140,7 +137,7 @@ static bool apply_percentiles(const Passes *passes, const PercentileSearch *sear
     percentile_search_values(search, range);
     if (range[1] <= range[0] && search->progress.finite_voxels > 0)
         warnings_add(
-            &passes->setting->engine->warnings,
+            &passes->setting->context->warnings,
             "%s: rescale's percentiles %g and %g are both %g, so the result only shows which "
             "voxels lie above that; for sparse data widen 'percentiles', or give 'from'",
             passes->graph->datasets[0]->file, search->percent[0], search->percent[1], range[0]);
@@ -154,7 +151,7 @@ static bool run_percentiles_pass(Passes *passes, const Pass *pass, Error *error)
     PercentileSearch search;
     bool ok =
         percentile_search_open(&search, nodes[pass_root(pass)].type, stage->percentiles.percent,
-                               setting->engine->workers.pool, error);
+                               setting->context->workers.pool, error);
     ok = ranks_agree(setting->ranks, ok, error) &&
          percentile_search_resume(&search, setting->ranks, output_writer_array(setting->output, 0),
                                   stage->percentiles.serial, error);

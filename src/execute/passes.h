@@ -2,11 +2,11 @@
 #pragma once
 
 #include "io/array/output_writer.h"
-#include "src/execute/engine.h"
+#include "src/execute/context.h"
 #include "src/execute/inputs.h"
 
 typedef struct {
-    Engine *engine;
+    Context *context;
     const Ranks *ranks;
     Inputs *inputs; // Its graph receives the percentiles.
     const Plan *plan;

@@ -2,9 +2,7 @@
 
 #include "core/clock.h"
 #include "parallel/rounds.h"
-#include "src/execute/stop.h"
 #include "src/plan/slab.h"
-#include "src/report/progress.h"
 
 // Workers wake the main thread; a GPU and other ranks cannot, so they are polled.
 static const double POLL_SECONDS = 5e-5, NAP_SECONDS = 1e-3;
@@ -25,8 +23,11 @@ typedef struct {
     bool others_failed;
     double saved_at, save_period;
     Rounds rounds;
-    Progress progress;
 } Pipeline;
+
+static const Callbacks *callbacks_of(const Pipeline *line) {
+    return &line->route->context->callbacks;
+}
 
 static bool has_failed(const Pipeline *line) {
     return line->error->status != STATUS_DONE;
@@ -37,8 +38,8 @@ static bool is_abandoned(const Pipeline *line) {
 }
 
 static bool may_start_block(const Pipeline *line) {
-    return !is_abandoned(line) && !stop_reason() && !line->rounds.heard_stop &&
-           box_voxels(&line->next) > 0;
+    return !is_abandoned(line) && !callbacks_stop_reason(callbacks_of(line)) &&
+           !line->rounds.heard_stop && box_voxels(&line->next) > 0;
 }
 
 static Slot *find_slot(const Pipeline *line, SlotState state) {
@@ -48,10 +49,10 @@ static Slot *find_slot(const Pipeline *line, SlotState state) {
     return NULL;
 }
 
-static void note_peaks(Engine *engine, const Demand *demand) {
-    const Workspace *space = &engine->workspace;
+static void note_peaks(Context *context, const Demand *demand) {
+    const Workspace *space = &context->workspace;
     bool on_device = demand->resources->on_device;
-    RankRecord *record = &engine->record;
+    RankRecord *record = &context->record;
     record->peak_host_bytes =
         max_i64(record->peak_host_bytes, space->host_bytes + (on_device ? 0 : space->buffer_bytes));
     if (on_device)
@@ -59,16 +60,16 @@ static void note_peaks(Engine *engine, const Demand *demand) {
 }
 
 static bool allocate_backend(Pipeline *line) {
-    Engine *engine = line->route->engine;
+    Context *context = line->route->context;
     const Demand *demand = &line->route->demand;
     bool fresh = false;
     double began = clock_seconds();
-    uint64_t range = engine->workspace.backend->range_begin("allocate");
-    bool ok = workspace_prepare_backend(&engine->workspace, demand, engine->workers.pool, &fresh,
+    uint64_t range = context->workspace.backend->range_begin("allocate");
+    bool ok = workspace_prepare_backend(&context->workspace, demand, context->workers.pool, &fresh,
                                         line->error);
-    engine->workspace.backend->range_end(range);
-    engine_account(engine, PHASE_ALLOCATE, clock_seconds() - began, 0);
-    note_peaks(engine, demand);
+    context->workspace.backend->range_end(range);
+    context_account(context, PHASE_ALLOCATE, clock_seconds() - began, 0);
+    note_peaks(context, demand);
     for (int i = 0; ok && fresh && i < demand->slots; i++)
         ok = slot_fill(&line->slots[i], line->route, 0, line->error);
     return ok;
@@ -76,12 +77,12 @@ static bool allocate_backend(Pipeline *line) {
 
 // Put off until a block has been read, so that reading overlaps the device's start.
 static bool prepare_backend(Pipeline *line) {
-    Engine *engine = line->route->engine;
+    Context *context = line->route->context;
     if (line->backend_is_ready || line->route->demand.pass->term_count == 1)
         return true;
     double began = clock_seconds();
-    bool started = device_await(&engine->device, line->error);
-    engine_account(engine, PHASE_STARTUP, clock_seconds() - began, 0);
+    bool started = device_await(&context->device, line->error);
+    context_account(context, PHASE_STARTUP, clock_seconds() - began, 0);
     line->backend_is_ready = started && allocate_backend(line);
     return line->backend_is_ready;
 }
@@ -99,7 +100,7 @@ static void finish_block(Pipeline *line, Slot *slot) {
     if (route->consumer.record &&
         !route->consumer.record(route->consumer.context, &slot->block, &slot->losses, line->error))
         return;
-    route->engine->record.blocks++;
+    route->context->record.blocks++;
     line->tally->losses.saturated += slot->losses.saturated;
     line->tally->losses.non_finite += slot->losses.non_finite;
 }
@@ -163,18 +164,19 @@ static bool advance(Pipeline *line) {
     return start_block(line) || moved;
 }
 
-static Votes cast_votes(const Pipeline *line) {
+static RoundStatus own_status(const Pipeline *line) {
     bool busy = may_start_block(line);
     for (int i = 0; line->slots && i < line->route->demand.slots; i++)
         busy |= line->slots[i].state != SLOT_FREE;
-    return (Votes){.failed = has_failed(line),
-                   .stop = stop_reason(),
-                   .busy = busy,
-                   .unfinished = box_voxels(&line->next) > 0,
-                   .writing = line->route->consumer.is_collective && find_slot(line, SLOT_COMPUTED),
-                   .save_due = line->route->consumer.save &&
-                               clock_seconds() - line->saved_at > line->save_period,
-                   .remaining = busy ? line->voxels_left : 0};
+    return (RoundStatus){.failed = has_failed(line),
+                         .stop = callbacks_stop_reason(callbacks_of(line)),
+                         .busy = busy,
+                         .unfinished = box_voxels(&line->next) > 0,
+                         .writing =
+                             line->route->consumer.is_collective && find_slot(line, SLOT_COMPUTED),
+                         .save_due = line->route->consumer.save &&
+                                     clock_seconds() - line->saved_at > line->save_period,
+                         .remaining = busy ? line->voxels_left : 0};
 }
 
 static void write_together(Pipeline *line) {
@@ -190,7 +192,7 @@ static void write_together(Pipeline *line) {
 static void save_together(Pipeline *line) {
     const BlockConsumer *consumer = &line->route->consumer;
     for (Slot *slot; (slot = find_slot(line, SLOT_STORING));) {
-        (void)pool_wait(line->route->engine->workers.pool, &slot->group, line->error);
+        (void)pool_wait(line->route->context->workers.pool, &slot->group, line->error);
         (void)advance_slot(line, slot);
     }
     if (ranks_agree(line->setting->ranks, !has_failed(line), line->error))
@@ -203,9 +205,15 @@ static double share_done(const Pipeline *line, int64_t voxels_left) {
     return 1 - (double)max_i64(0, voxels_left) * line->setting->ranks->size / whole;
 }
 
+static void show_progress(const Pipeline *line, ProgressEvent event, int64_t voxels_left) {
+    const char *label = line->setting->label;
+    if (label)
+        callbacks_progress(callbacks_of(line), event, label, share_done(line, voxels_left));
+}
+
 // True when the pass is over on all ranks.
 static bool attend_round(Pipeline *line) {
-    Votes mine = cast_votes(line);
+    RoundStatus mine = own_status(line);
     // A collective write is worth making only once each rank has a block for it or has ended.
     bool urgent = !mine.busy || mine.writing;
     if (urgent || !line->route->consumer.is_collective)
@@ -213,21 +221,19 @@ static bool attend_round(Pipeline *line) {
     if (!rounds_poll(&line->rounds))
         return false;
 
-    const Votes *all = &line->rounds.result;
+    const RoundStatus *all = &line->rounds.result;
     line->others_failed = all->failed;
     if (all->writing && !all->failed)
         write_together(line);
     if (all->save_due && all->busy && !all->failed)
         save_together(line);
-    if (line->setting->label)
-        progress_update(&line->progress, share_done(line, all->remaining));
+    show_progress(line, PROGRESS_UPDATE, all->remaining);
     return !all->busy;
 }
 
 static void work_until_all_end(Pipeline *line) {
-    Engine *engine = line->route->engine;
-    if (line->setting->label)
-        line->progress = progress_begin(line->setting->label, share_done(line, line->voxels_left));
+    Context *context = line->route->context;
+    show_progress(line, PROGRESS_BEGIN, line->voxels_left);
     for (;;) {
         bool moved = advance(line);
         if (attend_round(line))
@@ -236,11 +242,10 @@ static void work_until_all_end(Pipeline *line) {
         bool is_awaited =
             line->rounds.in_flight && clock_seconds() - line->rounds.joined_at < NAP_SECONDS;
         if (!moved)
-            pool_await_news(engine->workers.pool,
+            pool_await_news(context->workers.pool,
                             on_gpu || is_awaited ? POLL_SECONDS : NAP_SECONDS);
     }
-    if (line->setting->label)
-        progress_end(&line->progress);
+    show_progress(line, PROGRESS_END, line->rounds.result.remaining);
 }
 
 static bool make_slots(Pipeline *line) {
@@ -272,25 +277,25 @@ static bool deal_slab(Pipeline *line) {
 }
 
 static void prepare_host(Pipeline *line) {
-    Engine *engine = line->route->engine;
+    Context *context = line->route->context;
     const Demand *demand = &line->route->demand;
     double began = clock_seconds();
-    staging_set_limit(&engine->staging, demand->pass->staging_bytes);
-    if (workspace_prepare_host(&engine->workspace, demand, engine->workers.pool, line->error))
-        note_peaks(engine, demand);
-    engine_account(engine, PHASE_ALLOCATE, clock_seconds() - began, 0);
+    staging_set_limit(&context->staging, demand->pass->staging_bytes);
+    if (workspace_prepare_host(&context->workspace, demand, context->workers.pool, line->error))
+        note_peaks(context, demand);
+    context_account(context, PHASE_ALLOCATE, clock_seconds() - began, 0);
 }
 
 // A slot that got no block may still be zeroing its buffers.
 static void drain_queues(Pipeline *line) {
-    Engine *engine = line->route->engine;
-    const Workspace *space = &engine->workspace;
+    Context *context = line->route->context;
+    const Workspace *space = &context->workspace;
     QueueTotals totals = {0};
     for (int i = 0; i < space->queue_count; i++) {
         bool idle = false;
         (void)space->backend->poll(space->queues[i], true, &idle, &totals, line->error);
     }
-    engine_account(engine, PHASE_ZERO, totals.seconds[PHASE_ZERO], 0);
+    context_account(context, PHASE_ZERO, totals.seconds[PHASE_ZERO], 0);
 }
 
 bool pipeline_run(Route *route, const PassSetting *setting, PassTally *tally, Error *error) {
@@ -311,7 +316,7 @@ bool pipeline_run(Route *route, const PassSetting *setting, PassTally *tally, Er
     work_until_all_end(&line);
     drain_queues(&line);
     if (has_failed(&line)) // Half-made buffers must not serve the batch's next output.
-        (void)workspace_release(&route->engine->workspace, route->engine->workers.pool, error);
+        (void)workspace_release(&route->context->workspace, route->context->workers.pool, error);
     slab_free(line.slab);
     arena_free(&line.arena);
 

@@ -9,11 +9,11 @@
 enum { POISON_BYTE = 0xfe };
 
 static const Backend *backend_of(const Route *route) {
-    return route->engine->workspace.backend;
+    return route->context->workspace.backend;
 }
 
 static Queue *queue_of(const Slot *slot, const Route *route) {
-    return route->engine->workspace.queues[slot->number];
+    return route->context->workspace.queues[slot->number];
 }
 
 static int last_term(const Route *route) {
@@ -25,12 +25,12 @@ static const Node *node_of(const Route *route, int term) {
 }
 
 static const Buffer *buffer_of(const Slot *slot, const Route *route, int term) {
-    return workspace_buffer(&route->engine->workspace, &route->demand, slot->number, term);
+    return workspace_buffer(&route->context->workspace, &route->demand, slot->number, term);
 }
 
 static View host_view(const Slot *slot, const Route *route, int term) {
     char *data =
-        workspace_host_buffer(&route->engine->workspace, &route->demand, slot->number, term);
+        workspace_host_buffer(&route->context->workspace, &route->demand, slot->number, term);
     return view_dense(data, node_of(route, term)->type, &slot->boxes[term]);
 }
 
@@ -53,7 +53,7 @@ void slot_enter(Slot *slot, const Route *route, SlotState state) {
 static bool read_box(Slot *slot, const Route *route, int term, const View *into, Error *error) {
     const Node *node = node_of(route, term);
     Reader *reader = route->reader_of_node[route->demand.pass->terms[term].node];
-    const Workers *workers = &route->engine->workers;
+    const Workers *workers = &route->context->workers;
     const DatasetInfo *stored = reader_info(reader);
     if (!node->picks || stored != route->demand.graph->datasets[node->dataset])
         return reader_start(reader, into, workers, &slot->group, error);
@@ -110,7 +110,7 @@ bool slot_read(Slot *slot, const Route *route, const Box *block, int64_t part, E
         View host = host_view(slot, route, term);
         if (!pass->terms[term].is_leaf || view_bytes(&host) == 0 || slot->is_kept[term])
             continue;
-        if (route->engine->poisons)
+        if (route->context->poisons)
             memset(host.data, POISON_BYTE, (size_t)view_bytes(&host));
         if (!read_leaf(slot, route, term, &host, error))
             return false;
@@ -128,14 +128,14 @@ bool slot_fill(const Slot *slot, const Route *route, int byte, Error *error) {
             continue;
         if (!backend_of(route)->fill(queue_of(slot, route), buffer, byte, error))
             return false;
-        engine_account(route->engine, PHASE_ZERO, 0, buffer_layout_bytes(&buffer->layout));
+        context_account(route->context, PHASE_ZERO, 0, buffer_layout_bytes(&buffer->layout));
     }
     return true;
 }
 
 static bool launch_stage(Slot *slot, const Route *route, int term, Error *error) {
     const Demand *demand = &route->demand;
-    const Buffer *totals = workspace_totals(&route->engine->workspace, demand, term);
+    const Buffer *totals = workspace_totals(&route->context->workspace, demand, term);
     Kernel kernels[MAX_PART_KERNELS];
     int count =
         part_kernels(demand->graph, demand->pass, &slot->part, term, slot->views, totals, kernels);
@@ -145,7 +145,7 @@ static bool launch_stage(Slot *slot, const Route *route, int term, Error *error)
     int64_t bytes = view_bytes(&slot->views[term]) + view_bytes(&slot->views[stage->source]);
     for (int i = 0; i < node_of(route, term)->stage.recipe.operand_count; i++)
         bytes += view_bytes(&slot->views[stage->operand[i]]);
-    engine_account(route->engine, PHASE_KERNEL, 0, bytes);
+    context_account(route->context, PHASE_KERNEL, 0, bytes);
     for (int i = 0; i < count; i++)
         if (!backend_of(route)->launch(queue_of(slot, route), &kernels[i], error))
             return false;
@@ -162,7 +162,7 @@ static bool enqueue_term(Slot *slot, const Route *route, int term, Error *error)
         return false;
     if (!buffer || !host.data || view_bytes(&host) == 0 || slot->is_kept[term])
         return true;
-    engine_account(route->engine, is_leaf ? PHASE_UPLOAD : PHASE_DOWNLOAD, 0, view_bytes(&host));
+    context_account(route->context, is_leaf ? PHASE_UPLOAD : PHASE_DOWNLOAD, 0, view_bytes(&host));
     return is_leaf ? backend->upload(queue_of(slot, route), buffer, &host, error)
                    : backend->download(queue_of(slot, route), &host, buffer, error);
 }
@@ -179,7 +179,7 @@ bool slot_compute(Slot *slot, const Route *route, Error *error) {
         return true;
     }
     slot_enter(slot, route, SLOT_COMPUTING);
-    if (route->engine->poisons && !poison_results(slot, route, error))
+    if (route->context->poisons && !poison_results(slot, route, error))
         return false;
     for (int term = 0; term <= last_term(route); term++)
         if (!enqueue_term(slot, route, term, error))
@@ -199,18 +199,18 @@ static bool poll_queue(Slot *slot, const Route *route, Error *error) {
     if (!backend_of(route)->poll(queue_of(slot, route), false, &idle, &totals, error))
         return true;
     for (int phase = 0; phase < PHASE_COUNT; phase++)
-        engine_account(route->engine, (Phase)phase, totals.seconds[phase], 0);
+        context_account(route->context, (Phase)phase, totals.seconds[phase], 0);
     slot->losses = totals.losses;
     return idle;
 }
 
 static bool poll_group(Slot *slot, const Route *route, Phase phase, Error *error) {
-    Pool *pool = route->engine->workers.pool;
+    Pool *pool = route->context->workers.pool;
     if (!pool_finished(pool, &slot->group))
         return false;
     if (pool_wait(pool, &slot->group, error) && phase == PHASE_READ)
-        (void)read_context_check_files(route->engine->world->reading, error);
-    engine_account(route->engine, phase, slot->group.seconds, slot->group.bytes);
+        (void)read_context_check_files(route->context->reading, error);
+    context_account(route->context, phase, slot->group.seconds, slot->group.bytes);
     return true;
 }
 

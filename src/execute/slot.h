@@ -4,12 +4,12 @@
 
 #include "io/array/reader.h"
 #include "src/execute/consumer.h"
-#include "src/execute/engine.h"
+#include "src/execute/context.h"
 #include "src/plan/parts.h"
 
 // What the slots of a pass share.
 typedef struct {
-    Engine *engine;
+    Context *context;
     Demand demand;
     Reader *const *reader_of_node; // For each node that is a leaf, other than a table.
     BlockConsumer consumer;

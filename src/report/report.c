@@ -1,4 +1,5 @@
-// The report as JSON.
+#include "src/report/report.h"
+
 #include "src/report/json_parts.h"
 #include "src/report/side_file.h"
 #include "src/report/summary.h"

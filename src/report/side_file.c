@@ -3,6 +3,7 @@
 #include "core/path.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -17,17 +18,17 @@ static bool path_is_written_through(const char *path) {
     return lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
 }
 
-static bool path_is_standard_output(const struct stat *status) {
-    struct stat out;
-    return fstat(STDOUT_FILENO, &out) == 0 && out.st_dev == status->st_dev &&
-           out.st_ino == status->st_ino;
+bool side_file_is_standard_output(const char *path) {
+    struct stat status, out;
+    return stat(path, &status) == 0 && fstat(STDOUT_FILENO, &out) == 0 &&
+           out.st_dev == status.st_dev && out.st_ino == status.st_ino;
 }
 
 // A slip such as `--report scan.h5` must not cost the scan.
 static bool path_holds_other_data(const SideFileKind *kind, const char *path) {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0 ||
-        path_is_standard_output(&status))
+        side_file_is_standard_output(path))
         return false;
     FILE *file = fopen(path, "rb");
     if (!file)
@@ -57,12 +58,20 @@ static bool side_file_blame_errno(const SideFileKind *kind, const char *path, St
     return false;
 }
 
-// Each of these leaves the cause of a failure in errno.
+// Opening /dev/stdout afresh would empty a log that the shell has redirected it to.
+static FILE *open_for_writing(const char *path) {
+    if (!side_file_is_standard_output(path))
+        return fopen(path, "wbe");
+    int copy = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    FILE *file = copy >= 0 ? fdopen(copy, "wb") : NULL;
+    if (copy >= 0 && !file)
+        (void)close(copy); // Nothing was written.
+    return file;
+}
+
+// This and the next two leave the cause of a failure in errno.
 static bool bytes_write(const char *path, const void *bytes, size_t size) {
-    struct stat status;
-    if (stat(path, &status) == 0 && path_is_standard_output(&status))
-        return fwrite(bytes, 1, size, stdout) == size && fflush(stdout) == 0;
-    FILE *file = fopen(path, "wb");
+    FILE *file = open_for_writing(path);
     if (!file)
         return false;
     bool written = fwrite(bytes, 1, size, file) == size;

@@ -16,3 +16,7 @@ bool side_file_check(const SideFileKind *kind, const char *path, Error *error);
 // A regular file appears whole or not at all. Links, pipes and devices are written through.
 bool side_file_write(const SideFileKind *kind, const char *path, const void *bytes, size_t size,
                      Error *error);
+
+// Whether the path leads to this process's standard output, as /dev/stdout does. Whatever the
+// program has printed must be flushed before such a file is written.
+bool side_file_is_standard_output(const char *path);

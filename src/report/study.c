@@ -1,6 +1,7 @@
 #include "src/report/study.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

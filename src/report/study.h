@@ -5,8 +5,6 @@
 #include "core/warnings.h"
 #include "src/report/trial.h"
 
-#include <stdio.h>
-
 typedef struct {
     const Trial *trials; // Fastest first.
     int trial_count;
@@ -26,6 +24,3 @@ typedef struct {
 // Fills the rows, in the arena. Each flag is explained in a warning, as is each run left out.
 bool study_make(Study *study, char *const *paths, int path_count, Arena *arena, Warnings *warnings,
                 Error *error);
-
-void study_print_table(const Study *study, FILE *stream);
-void study_print_csv(const Study *study, FILE *stream);

@@ -1,7 +1,7 @@
 // What the table and the JSON both derive from a report.
 #pragma once
 
-#include "src/report/report.h"
+#include "src/report/records.h"
 
 // One phase's busy seconds over the ranks.
 typedef struct {

@@ -1,8 +1,6 @@
 #include "src/synth/synth.h"
 
 #include "core/memory.h"
-#include "src/execute/stop.h"
-#include "src/report/progress.h"
 #include "src/synth/phantom.h"
 
 #include <stdlib.h>
@@ -20,7 +18,7 @@ typedef struct {
     View view; // Its box is empty while the slot is free.
     int64_t task_tile[AXES];
     TaskGroup group;
-} Slot;
+} PaintSlot;
 
 typedef struct {
     const OutputSpec *spec;
@@ -30,7 +28,7 @@ typedef struct {
     Writer *writer;
     Box whole;
     int64_t block[AXES];
-    Slot slots[SLOTS];
+    PaintSlot slots[SLOTS];
 } Synth;
 
 // Whole chunks. It follows from the volume alone, so an earlier run stored a block wholly or not.
@@ -58,14 +56,14 @@ static bool is_stored(const Synth *synth, const Box *block) {
 
 static bool paint_task(const void *context, int64_t index, Error *error) {
     (void)error;
-    const Slot *slot = *(const Slot *const *)context;
+    const PaintSlot *slot = *(const PaintSlot *const *)context;
     Box box = box_tile(&slot->view.box, slot->task_tile, index);
     View part = view_part(&slot->view, &box);
     phantom_paint(slot->shape, &part);
     return true;
 }
 
-static bool start_painting(const Synth *synth, Slot *slot, int64_t number, Error *error) {
+static bool start_painting(const Synth *synth, PaintSlot *slot, int64_t number, Error *error) {
     Box box = box_tile(&synth->whole, synth->block, number);
     if (is_stored(synth, &box))
         return true;
@@ -78,22 +76,33 @@ static bool start_painting(const Synth *synth, Slot *slot, int64_t number, Error
     slot->shape = &synth->array->shape;
     slot->view = view_dense(slot->view.data, type, &box);
     box_slab_tile(&box, TASK_VOXELS, slot->task_tile);
-    return pool_submit(synth->pool, &slot->group, paint_task, (const void *)&slot, sizeof(Slot *),
-                       box_tile_count(&box, slot->task_tile), error);
+    return pool_submit(synth->pool, &slot->group, paint_task, (const void *)&slot,
+                       sizeof(PaintSlot *), box_tile_count(&box, slot->task_tile), error);
 }
 
 // Collective.
-static bool start_storing(const Synth *synth, Slot *slot, Error *error) {
+static bool start_storing(const Synth *synth, PaintSlot *slot, Error *error) {
     if (writer_is_collective(synth->writer))
         return writer_write_together(synth->writer, &slot->view, &slot->group, error);
     return writer_start(synth->writer, &slot->view, &slot->group, error);
 }
 
-static bool free_slot(const Synth *synth, Slot *slot, Error *error) {
+static bool free_slot(const Synth *synth, PaintSlot *slot, Error *error) {
     bool ok = pool_wait(synth->pool, &slot->group, error) &&
               writer_record(synth->writer, &slot->view.box, &(Losses){0}, error);
     slot->view.box = (Box){0};
     return ok;
+}
+
+static void show_progress(const Synth *synth, ProgressEvent event, double share_done) {
+    if (synth->ranks->rank == 0)
+        callbacks_progress(synth->ranks->callbacks, event, synth->spec->file, share_done);
+}
+
+// Collective. False, with the error of a stop, if any rank has been asked to stop.
+static bool agree_to_go_on(const Ranks *ranks, Error *stop) {
+    StopReason reason = callbacks_stop_reason(ranks->callbacks);
+    return ranks_agree(ranks, reason == STOP_NONE || stop_error(reason, stop), stop);
 }
 
 // Collective. Ranks go in step, as a collective write needs: each paints a block of its slab, and
@@ -102,14 +111,14 @@ static bool fill(Synth *synth, Error *error) {
     const Ranks *ranks = synth->ranks;
     int64_t blocks = box_tile_count(&synth->whole, synth->block);
     int64_t share = divide_up(blocks, ranks->size), first = share * ranks->rank;
-    Progress progress = progress_begin(synth->spec->file, 0);
+    show_progress(synth, PROGRESS_BEGIN, 0);
     Error stop = {0};
     bool ok = true;
     for (int64_t i = 0, end = share; i < end + SLOTS; i++) {
-        if (i < end &&
-            !ranks_agree(ranks, !stop_reason() || stop_error(stop_reason(), &stop), &stop))
+        if (i < end && !agree_to_go_on(ranks, &stop))
             end = i;
-        Slot *slot = &synth->slots[i % SLOTS], *before = &synth->slots[(i + SLOTS - 1) % SLOTS];
+        PaintSlot *slot = &synth->slots[i % SLOTS],
+                  *before = &synth->slots[(i + SLOTS - 1) % SLOTS];
         bool has_block = i < end && first + i < blocks;
         ok = ok && free_slot(synth, slot, error) &&
              (!has_block || start_painting(synth, slot, first + i, error)) &&
@@ -118,10 +127,9 @@ static bool fill(Synth *synth, Error *error) {
         if (!ok)
             break;
         ok = start_storing(synth, before, error);
-        if (ranks->rank == 0)
-            progress_update(&progress, (double)i / (double)(share + SLOTS));
+        show_progress(synth, PROGRESS_UPDATE, (double)i / (double)(share + SLOTS));
     }
-    progress_end(&progress);
+    show_progress(synth, PROGRESS_END, 1);
     for (int i = 0; i < SLOTS; i++) {
         ok = pool_wait(synth->pool, &synth->slots[i].group, error) && ok;
         free(synth->slots[i].view.data);
@@ -133,28 +141,28 @@ static bool fill(Synth *synth, Error *error) {
     return error->status == STATUS_DONE;
 }
 
-bool synth_write(OutputSpec spec, const World *world, Error *error) {
+bool synth_write(Context *context, OutputSpec spec, Error *error) {
+    const Ranks *all = &context->ranks.all;
+    spec.job_fingerprint = PHANTOM_VERSION;
+    staging_set_limit(&context->staging, STAGING_BYTES);
+    if (!ranks_agree(all, context_start_workers(context, context->cores.threads, error), error))
+        return false;
+    OutputWriter *output =
+        output_writer_open(&spec, all, &context->workers, &context->warnings, error);
+    warnings_flush(&context->warnings);
+    if (!output)
+        return false;
     Synth synth = {.spec = &spec,
                    .array = spec.arrays,
-                   .ranks = &world->all,
-                   .pool = pool_start(world->threads, error),
+                   .ranks = all,
+                   .pool = context->workers.pool,
+                   .writer = output_writer_array(output, 0),
                    .whole = shape_box(&spec.arrays->shape)};
     choose_block(&synth);
-    spec.job_fingerprint = PHANTOM_VERSION;
-    Staging staging = STAGING_INITIALIZER;
-    staging_set_limit(&staging, STAGING_BYTES);
-    const Workers workers = {synth.pool, &staging};
-    Warnings warnings = {0};
-    OutputWriter *output = NULL;
-    if (ranks_agree(synth.ranks, synth.pool != NULL, error))
-        output = output_writer_open(&spec, synth.ranks, &workers, &warnings, error);
-    synth.writer = output ? output_writer_array(output, 0) : NULL;
-    warnings_print(&warnings);
     int64_t moved = 0;
-    bool ok = synth.writer && fill(&synth, error) &&
-              output_writer_commit(output, &(Losses){0}, &moved, &moved, error);
+    bool ok =
+        fill(&synth, error) && output_writer_commit(output, &(Losses){0}, &moved, &moved, error);
     output_writer_close(output);
-    warnings_print(&warnings);
-    pool_stop(synth.pool);
+    warnings_flush(&context->warnings);
     return ok;
 }

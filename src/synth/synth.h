@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/array/output_writer.h"
-#include "src/execute/world.h"
+#include "src/execute/context.h"
 
 // Collective. `spec` needs no fingerprints. A stopped or killed run is continued.
-bool synth_write(OutputSpec spec, const World *world, Error *error);
+bool synth_write(Context *context, OutputSpec spec, Error *error);

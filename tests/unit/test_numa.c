@@ -1,9 +1,9 @@
 #include "core/path.h"
+#include "core/pool.h"
 #include "src/execute/numa.h"
 
 #include <ftw.h>
 #include <linux/mempolicy.h>
-#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -90,29 +90,33 @@ static void a_card_is_found_by_its_address(void **state) {
     assert_int_equal(numa_node_of_device(sysfs.text, "0000:01:00.0"), NUMA_UNKNOWN);
 }
 
-static void *wait_at(void *barrier) {
-    pthread_barrier_wait(barrier);
-    return NULL;
+static bool note_cores(const void *context, int64_t index, Error *error) {
+    (void)index, (void)error;
+    return sched_getaffinity(0, sizeof(cpu_set_t), *(cpu_set_t *const *)context) == 0;
 }
 
-static void threads_that_already_run_are_confined(void **state) {
+static void only_the_workers_are_confined(void **state) {
     (void)state;
-    cpu_set_t allowed, one, found;
+    cpu_set_t allowed, one, found, *found_by_task = &found;
     assert_int_equal(sched_getaffinity(0, sizeof allowed, &allowed), 0);
     CPU_ZERO(&one);
     CPU_SET(sched_getcpu(), &one);
-    pthread_barrier_t barrier;
-    pthread_t thread;
-    assert_int_equal(pthread_barrier_init(&barrier, NULL, 2), 0);
-    assert_int_equal(pthread_create(&thread, NULL, wait_at, &barrier), 0);
+    Error error = {0};
+    Pool *pool = pool_start(2, &error);
+    assert_non_null(pool);
     const cpu_set_t *choices[] = {&one, &allowed};
     for (int i = 0; i < COUNT_OF(choices); i++) {
-        numa_confine_threads(choices[i]);
-        assert_int_equal(pthread_getaffinity_np(thread, sizeof found, &found), 0);
-        assert_true(CPU_EQUAL(&found, choices[i]));
+        cpu_set_t granted;
+        TaskGroup group = {0};
+        assert_true(pool_confine(pool, choices[i], &granted));
+        assert_true(pool_submit(pool, &group, note_cores, (const void *)&found_by_task,
+                                sizeof(cpu_set_t *), 1, &error));
+        assert_true(pool_wait(pool, &group, &error));
+        assert_true(CPU_EQUAL(&found, choices[i]) && CPU_EQUAL(&granted, choices[i]));
+        assert_int_equal(sched_getaffinity(0, sizeof found, &found), 0);
+        assert_true(CPU_EQUAL(&found, &allowed));
     }
-    wait_at(&barrier);
-    assert_int_equal(pthread_join(thread, NULL), 0);
+    pool_stop(pool);
 }
 
 // The policy that a fresh mapping has after asking for this node, or -1 if Linux will not say.
@@ -150,7 +154,7 @@ int main(void) {
         cmocka_unit_test_setup_teardown(a_hidden_or_partial_layout_is_unknown, make_sysfs,
                                         remove_sysfs),
         cmocka_unit_test_setup_teardown(a_card_is_found_by_its_address, make_sysfs, remove_sysfs),
-        cmocka_unit_test(threads_that_already_run_are_confined),
+        cmocka_unit_test(only_the_workers_are_confined),
         cmocka_unit_test(memory_prefers_a_node_unless_the_user_has_a_policy)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

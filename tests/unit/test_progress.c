@@ -1,4 +1,4 @@
-#include "src/report/progress.h"
+#include "src/cli/progress.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "src/report/study.h"
+#include "src/cli/study_table.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "src/report/progress.h"
+#include "src/cli/progress.h"
 
 #include "core/clock.h"
 #include "core/text.h"

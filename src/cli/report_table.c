@@ -1,4 +1,5 @@
-// The report as people read it.
+#include "src/cli/report_table.h"
+
 #include "src/report/summary.h"
 
 #include <ctype.h>
