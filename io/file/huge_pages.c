@@ -14,17 +14,19 @@
 #define MADV_COLLAPSE 25 // Linux 6.1, which an older C library does not name.
 #endif
 
+// Pages share this many locks, so that two workers seldom wait for each other.
 enum { LOCKS = 64 };
 
 struct HugePages {
     int file;
     int64_t count;
-    atomic_bool ran_out;          // Each further try would compact memory in vain.
+    atomic_bool ran_out; // No huge page was free, and further tries would compact memory in vain.
     pthread_mutex_t locks[LOCKS]; // Nobody may fill a page in small pieces while it is being made.
     bool is_tried[];
 };
 
-// Gives 0 or an errno. The kernel keeps the bytes, but wants one small page to start from.
+// Gives 0 or an errno. MADV_COLLAPSE keeps any bytes that are there, but it needs at least one
+// small page to start from.
 static int make_page(int file, const Mapping *mapping, int64_t page) {
     int64_t offset = page * HUGE_PAGE_BYTES;
     int code = disk_allocate(file, offset + HUGE_PAGE_BYTES - 1, 1);
@@ -34,6 +36,7 @@ static int make_page(int file, const Mapping *mapping, int64_t page) {
     return madvise(address, HUGE_PAGE_BYTES, MADV_COLLAPSE) == 0 ? 0 : errno;
 }
 
+// A kernel that cannot make them answers EINVAL.
 static bool are_offered(int file) {
     struct statfs status;
     if (fstatfs(file, &status) != 0 || status.f_type != TMPFS_MAGIC)

@@ -1,6 +1,8 @@
-// Gives a file in tmpfs huge pages, each just before its first use. Small pages enter a file one at
-// a time under one lock, which holds all threads together to about 4 GB/s.
-// This changes only the speed, so no failure is an error.
+// Gives an output file in tmpfs huge pages, each just before its first use. Small pages enter a
+// file one at a time under one lock, which limits all threads together to about 4 GB/s. A writer
+// opens this on the main thread, and its workers claim the pages.
+//
+// It changes only the speed, so no failure is an error.
 #pragma once
 
 #include "io/file/mapping.h"
@@ -12,5 +14,6 @@ typedef struct HugePages HugePages;
 HugePages *huge_open(int file, int64_t bytes);
 void huge_close(HugePages *huge);
 
-// From any thread. Accepts NULL.
+// Makes the huge pages under these bytes, unless that has been tried. Call it before
+// mapping_claim(). Accepts NULL.
 void huge_claim(HugePages *huge, const Mapping *mapping, int64_t offset, int64_t bytes);

@@ -15,7 +15,8 @@ static int64_t page_start(int64_t offset) {
     return offset - offset % sysconf(_SC_PAGESIZE);
 }
 
-// Reserves more addresses than it needs, and gives back both ends. Doing that cannot fail.
+// A huge page can be mapped only at an address that is a multiple of its size. To find one, this
+// reserves more addresses than it needs, and gives back both ends, which cannot fail.
 static char *map_aligned(int file, int64_t offset, size_t bytes) {
     size_t reserved = bytes + HUGE_PAGE_BYTES;
     char *room = mmap(NULL, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -74,5 +75,6 @@ char *mapping_claim(const Mapping *mapping, int64_t offset, int64_t bytes) {
 
 // Unlike munmap(), this does not stall the other workers' faults.
 void mapping_drop(const Mapping *mapping, int64_t offset, int64_t bytes) {
-    (void)advise(mapping, offset, bytes, MADV_DONTNEED); // Else they go with the mapping.
+    (void)advise(mapping, offset, bytes,
+                 MADV_DONTNEED); // If it fails, the pages leave at munmap().
 }
