@@ -30,6 +30,11 @@ Box map_box(const Map *map, const Box *outer) {
     return inner;
 }
 
+void map_extent(const Map *map, const int64_t outer[AXES], int64_t inner[AXES]) {
+    for (int axis = 0; axis < AXES; axis++)
+        inner[axis] = llabs(map->step[axis]) * (outer[map->axis[axis]] - 1) + 1;
+}
+
 View map_view(const Map *map, const View *inner, const Box *outer) {
     View view = {.type = inner->type, .box = *outer};
     if (box_voxels(outer) == 0)

@@ -24,6 +24,9 @@ Map map_compose(const Map *inner, const Map *outer);
 // The smallest inner box that holds the image of an outer box.
 Box map_box(const Map *map, const Box *outer);
 
+// The extent of map_box() for a box of extent `outer`.
+void map_extent(const Map *map, const int64_t outer[AXES], int64_t inner[AXES]);
+
 // Shows the voxels of `inner` under their outer indices. `inner` must hold map_box(map, outer).
 View map_view(const Map *map, const View *inner, const Box *outer);
 

@@ -4,6 +4,7 @@
 #include "io/array/output_writer.h"
 #include "io/array/reader.h"
 #include "src/batch/receipt.h"
+#include "src/steps/step.h"
 
 #include <string.h>
 
@@ -15,7 +16,7 @@ uint64_t identity_fingerprint(const OutputIdentity *work) {
 // Zero for a text that is no job. Only a lack of memory sets the error.
 static uint64_t text_fingerprint(const char *text, Error *error) {
     Error cause = {0};
-    Job *job = job_parse("volproc_job", text, strlen(text), NULL, 0, &cause);
+    Job *job = job_parse("volproc_job", text, strlen(text), NULL, 0, step_check, &cause);
     uint64_t fingerprint = job ? job_fingerprint(job) : 0;
     if (cause.status == STATUS_FAILED)
         (void)error_fail(error, "%s", cause.message);

@@ -1,5 +1,7 @@
 #include "src/batch/work_list.h"
 
+#include "src/steps/step.h"
+
 #include <stdlib.h>
 
 static bool parse_job(WorkList *work_list, const Request *request, const Ranks *ranks,
@@ -14,7 +16,8 @@ static bool parse_job(WorkList *work_list, const Request *request, const Ranks *
     }
     Job *job = NULL;
     if (message_broadcast(&text, ranks, error))
-        job = job_parse(name, text.data, text.size - 1, request->sets, request->set_count, error);
+        job = job_parse(name, text.data, text.size - 1, request->sets, request->set_count,
+                        step_check, error);
     message_free(&text);
     work_list->jobs[work_list->job_count++] = job;
     return ranks_agree(ranks, job != NULL, error);

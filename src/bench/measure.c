@@ -1,6 +1,8 @@
 #include "src/bench/measure.h"
 
 #include "src/plan/terms.h"
+#include "src/steps/build.h"
+#include "src/steps/step.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -120,7 +122,7 @@ static bool lower_job(const Suite *suite, const char *text, LoweredCase *lowered
                                            .chunk = {1, 1, 1, 1, 1, 1}};
     const Prober prober = {.context = lowered->inputs, .open = probe_open};
     Warnings warnings = {0};
-    return (lowered->parsed = job_parse("bench", text, strlen(text), NULL, 0, error)) &&
+    return (lowered->parsed = job_parse("bench", text, strlen(text), NULL, 0, step_check, error)) &&
            (lowered->job = job_for_input(lowered->parsed, "noise.h5", error)) &&
            graph_build(lowered->job, &prober, &lowered->graph, &warnings, error);
 }

@@ -9,6 +9,7 @@
 #include "src/execute/inputs.h"
 #include "src/execute/machine.h"
 #include "src/execute/preflight.h"
+#include "src/steps/step.h"
 
 #include <inttypes.h>
 
@@ -136,9 +137,9 @@ static bool plan_file(const char *path, const Settings *settings, Error *error) 
     Arena arena = {0};
     size_t length = 0;
     const char *text = job_read(path, &arena, &length, error);
-    Job *job =
-        text ? job_parse(path, text, length, settings->sets.value, settings->sets.count, error)
-             : NULL;
+    Job *job = text ? job_parse(path, text, length, settings->sets.value, settings->sets.count,
+                                step_check, error)
+                    : NULL;
     bool ok = job != NULL;
     if (ok) {
         Forecast forecast = {

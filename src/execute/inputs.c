@@ -2,6 +2,7 @@
 
 #include "core/hash.h"
 #include "io/resume/state.h"
+#include "src/steps/build.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 
 #include "core/pattern.h"
 #include "io/array/reader.h"
-#include "src/steps/graph.h"
+#include "src/steps/build.h"
 
 typedef struct {
     Graph graph;

@@ -142,9 +142,10 @@ static bool launch_stage(Slot *slot, const Route *route, int term, Error *error)
     if (count == 0)
         return true;
     const Term *stage = &demand->pass->terms[term];
-    int64_t bytes = view_bytes(&slot->views[term]) + view_bytes(&slot->views[stage->source]);
-    for (int i = 0; i < node_of(route, term)->stage.recipe.operand_count; i++)
-        bytes += view_bytes(&slot->views[stage->operand[i]]);
+    int64_t bytes =
+        view_bytes(&slot->views[term]) + view_bytes(&slot->views[stage->input[INPUT_SOURCE]]);
+    for (int i = stage_primitive_inputs(&node_of(route, term)->stage); i < stage->input_count; i++)
+        bytes += view_bytes(&slot->views[stage->input[i]]);
     context_account(route->context, PHASE_KERNEL, 0, bytes);
     for (int i = 0; i < count; i++)
         if (!backend_of(route)->launch(queue_of(slot, route), &kernels[i], error))

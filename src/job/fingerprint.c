@@ -1,6 +1,6 @@
 // A hash of what a job means, which ignores the order of keys and the spelling of numbers.
 #include "core/hash.h"
-#include "src/job/tables.h"
+#include "src/job/job.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "src/job/limits.h"
 #include "src/job/placeholders.h"
+#include "src/job/schema.h"
 #include "src/job/tables.h"
 
 #include <errno.h>
@@ -49,7 +50,7 @@ static RunSettings run_settings_read(const Value *run) {
 }
 
 static bool job_load(Job *job, const char *name, const char *text, size_t length,
-                     const char *const *sets, int set_count, Error *error) {
+                     const char *const *sets, int set_count, StepCheck *step_check, Error *error) {
     if (length > MAX_JOB_BYTES)
         return error_refuse(error,
                             "%s: a job file may take %s at most; check that this is the TOML job, "
@@ -61,7 +62,7 @@ static bool job_load(Job *job, const char *name, const char *text, size_t length
     for (int i = 0; i < set_count; i++)
         if (!tree_override(&job->root, sets[i], &job->arena, error))
             return false;
-    if (!tables_check(&job->root, error))
+    if (!schema_check(&job->root, step_check, error))
         return false;
     DatasetName input = tables_dataset_name(&job->root, table_find(&job->root, "input"));
     job->is_batch = input.join == JOIN_NONE && path_is_pattern(input.file);
@@ -70,9 +71,9 @@ static bool job_load(Job *job, const char *name, const char *text, size_t length
 }
 
 Job *job_parse(const char *name, const char *text, size_t length, const char *const *sets,
-               int set_count, Error *error) {
+               int set_count, StepCheck *step_check, Error *error) {
     Job *job = memory_new(1, sizeof *job, error);
-    if (job && job_load(job, name, text, length, sets, set_count, error))
+    if (job && job_load(job, name, text, length, sets, set_count, step_check, error))
         return job;
     job_free(job);
     return NULL;

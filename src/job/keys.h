@@ -36,6 +36,10 @@ typedef struct {
 #define LIST_OF(low, high) .form = FORM_LIST, .fewest = (low), .longest = (high)
 #define ONE_OR_UP_TO(high) .form = FORM_ONE_OR_LIST, .fewest = 1, .longest = (high)
 
+// Refuses a step whose table is wrong. The kinds of step are defined in a higher layer, so whoever
+// parses a job hands in this function: it is step_check(), from src/steps/step.h.
+typedef bool StepCheck(Value *step, Error *error);
+
 // `title` names the table in messages, such as "[output]". `more_keys` may be NULL.
 bool keys_check(Value *table, const char *title, const Key *keys, const Key *more_keys,
                 Error *error);

@@ -11,7 +11,7 @@ static const char STEM[] = "{stem}", PARENT[] = "{parent}";
 typedef struct {
     const char *start;
     size_t length;
-} Span;
+} Substring;
 
 int placeholder_length(const char *text) {
     if (strncmp(text, STEM, strlen(STEM)) == 0)
@@ -19,13 +19,13 @@ int placeholder_length(const char *text) {
     return strncmp(text, PARENT, strlen(PARENT)) == 0 ? (int)strlen(PARENT) : 0;
 }
 
-static Span path_stem(const char *path) {
+static Substring path_stem(const char *path) {
     const char *name = basename(path), *dot = strrchr(name, '.');
-    return (Span){name, dot && dot > name ? (size_t)(dot - name) : strlen(name)};
+    return (Substring){name, dot && dot > name ? (size_t)(dot - name) : strlen(name)};
 }
 
 // The name of the file's folder: as written, or else the real one where the path says "." or "..".
-static Span path_parent(const char *path, char buffer[PATH_MAX]) {
+static Substring path_parent(const char *path, char buffer[PATH_MAX]) {
     const char *end = basename(path);
     while (end > path && end[-1] == '/')
         end--;
@@ -33,22 +33,22 @@ static Span path_parent(const char *path, char buffer[PATH_MAX]) {
     while (start > path && start[-1] != '/')
         start--;
     if (end - start > 2 || start + strspn(start, ".") < end)
-        return (Span){start, (size_t)(end - start)};
+        return (Substring){start, (size_t)(end - start)};
     const char *name = realpath(path_folder(path).text, buffer) ? basename(buffer) : "";
-    return (Span){name, strlen(name)};
+    return (Substring){name, strlen(name)};
 }
 
 // What the start of `*name` stands for. Steps past it.
-static Span name_next(const char **name, const char *input, char buffer[PATH_MAX]) {
+static Substring name_next(const char **name, const char *input, char buffer[PATH_MAX]) {
     const char *at = *name;
     int escaped = at[0] == '{' ? placeholder_length(at + 1) : 0, length = placeholder_length(at);
     if (escaped > 0 && at[escaped + 1] == '}') {
         *name += escaped + 2;
-        return (Span){at + 1, (size_t)escaped};
+        return (Substring){at + 1, (size_t)escaped};
     }
     *name += length > 0 ? length : 1;
     if (length == 0)
-        return (Span){at, 1};
+        return (Substring){at, 1};
     return length == (int)strlen(STEM) ? path_stem(input) : path_parent(input, buffer);
 }
 
@@ -56,7 +56,7 @@ const char *placeholders_fill(const char *name, const char *input, Arena *arena,
     char filled[PATH_MAX], buffer[PATH_MAX];
     size_t used = 0;
     for (const char *at = name; *at;) {
-        Span part = name_next(&at, input, buffer);
+        Substring part = name_next(&at, input, buffer);
         if (used + part.length >= sizeof filled) {
             error_set(error, STATUS_REFUSED,
                       "the path '%.80s...' is longer than %d bytes; shorten it", name,

@@ -1,10 +1,8 @@
+// Lists the files that a job reads, without opening any. A batch uses the list to see that no job
+// overwrites what another still needs. It is pure, and for any thread.
 #pragma once
 
 #include "src/job/job.h"
-#include "src/job/tree.h"
-
-// Refuses a use of a source that does not exist, a cycle of sources, and too many steps in all.
-bool sources_check_uses(const Value *root, Error *error);
 
 // Starts zeroed. The names belong to the job; free() the array.
 typedef struct {

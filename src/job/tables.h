@@ -2,13 +2,7 @@
 #pragma once
 
 #include "core/dataset.h"
-#include "src/job/job.h"
 #include "src/job/tree.h"
-
-// Refuses all that is wrong with a job whatever its inputs. The rest is for a checked job.
-bool tables_check(Value *root, Error *error);
-
-const Value *job_tree(const Job *job);
 
 // The list of steps of [input] or of a source. May be NULL.
 const Value *tables_steps(const Value *root, const Value *table);

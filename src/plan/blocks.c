@@ -259,8 +259,8 @@ static int quick_samples(const Planner *planner, const Pass *pass, int64_t allow
     int64_t sample_visits = pass->term_count;
     for (int i = 0; i < pass->term_count; i++) {
         const Term *term = &pass->terms[i];
-        if (!term->is_leaf && pass->terms[term->source].is_leaf &&
-            planner->graph->nodes[term->node].stage.recipe.primitive == PRIMITIVE_RESAMPLE)
+        if (!term->is_leaf && pass->terms[term_source(pass, i)].is_leaf &&
+            node_has_affine_positions(&planner->graph->nodes[term->node]))
             sample_visits += STRIP_SAMPLES;
     }
     int64_t samples = allowance / QUICK_SHAPES / sample_visits;

@@ -59,9 +59,9 @@ static double coming_reduction(const Graph *graph, int node) {
     double factor = 1;
     for (int i = node + 1; i < graph->node_count && i <= node + UNREDUCED_STAGES; i++) {
         const Node *next = &graph->nodes[i];
-        if (next->kind != NODE_STAGE || next->stage.source.node != i - 1)
+        if (next->kind != NODE_STAGE || next->stage.input[INPUT_SOURCE].node != i - 1)
             break;
-        if (next->stage.recipe.primitive == PRIMITIVE_REDUCE)
+        if (node_is_reduction(next))
             factor *= shape_voxels(&next->stage.source_shape) / shape_voxels(&next->shape);
     }
     return factor;

@@ -33,7 +33,7 @@ static View group_totals(const ChainStage *at, int64_t group) {
 // Takes what the part holds of one group into the running totals. A kernel reads a group from its
 // first index on, so those voxels are presented as if they stood there.
 static Kernel kernel_of_running_totals(const ChainStage *at, int64_t group) {
-    Kernel kernel = {.recipe = {.primitive = PRIMITIVE_REDUCE,
+    Kernel kernel = {.recipe = {.primitive = at->stage->recipe.primitive,
                                 .reduce = at->stage->recipe.reduce,
                                 .working = DTYPE_F64,
                                 .nan_bits = dtype_nan_bits(DTYPE_F64)},
@@ -93,14 +93,14 @@ int part_kernels(const Graph *graph, const Pass *pass, const Part *part, int ter
         return has_target ? 1 : 0;
     }
 
-    const View *source = &views[pass->terms[term].source];
+    const View *source = &views[term_source(pass, term)];
     const Box *taken = term == pass->chain.first ? &part->source : &source->box;
     if (box_voxels(taken) == 0)
         return 0;
     const Stage *stage = &graph->nodes[pass->terms[term].node].stage;
     ChainStage at = {.stage = stage,
                      .axis = pass->chain.axis,
-                     .source = map_view(&stage->source.map, source, taken),
+                     .source = map_view(&stage->input[INPUT_SOURCE].map, source, taken),
                      .completed = completed,
                      .totals = totals};
     return chain_stage_kernels(&at, kernels);

@@ -7,14 +7,10 @@
 
 enum { NO_AXIS = -1 };
 
-static const Stage *term_stage(const Graph *graph, const Pass *pass, int term) {
-    return &graph->nodes[pass->terms[term].node].stage;
-}
-
 // The one axis that a term reduces. NO_AXIS if it reduces none, or several at once.
 static int term_reduced_axis(const Graph *graph, const Pass *pass, int term) {
     const Recipe *recipe = &term_stage(graph, pass, term)->recipe;
-    if (pass->terms[term].is_leaf || recipe->primitive != PRIMITIVE_REDUCE)
+    if (pass->terms[term].is_leaf || !primitive_kind(recipe->primitive)->is_reduction)
         return NO_AXIS;
     for (int axis = 0; axis < AXES; axis++)
         if (recipe->reduce.factor[axis] == extent_voxels(recipe->reduce.factor))
@@ -29,17 +25,17 @@ static bool map_is_identity(const Map *map) {
 
 // Whether the source of a chain's first stage reduces the same axis, with no move in between.
 static bool chain_can_grow(const Graph *graph, const Pass *pass, const Chain *chain) {
-    int source = pass->terms[chain->first].source;
+    int source = term_source(pass, chain->first);
     const Stage *earlier = term_stage(graph, pass, source);
     return term_reduced_axis(graph, pass, source) == chain->axis &&
            earlier->recipe.operand_count == 0 && map_is_identity(&earlier->placement) &&
-           map_is_identity(&term_stage(graph, pass, chain->first)->source.map);
+           map_is_identity(&term_stage(graph, pass, chain->first)->input[INPUT_SOURCE].map);
 }
 
 static Chain chain_ending_at(const Graph *graph, const Pass *pass, int last) {
     Chain chain = {.first = last, .last = last, .axis = term_reduced_axis(graph, pass, last)};
     while (chain_can_grow(graph, pass, &chain))
-        chain.first = pass->terms[chain.first].source;
+        chain.first = term_source(pass, chain.first);
     chain.length = min_i64(chain_span(graph, pass, &chain, last),
                            term_stage(graph, pass, chain.first)->source_shape.length[chain.axis]);
     return chain;
@@ -49,7 +45,7 @@ static Chain chain_ending_at(const Graph *graph, const Pass *pass, int last) {
 void pass_find_chain(const Planner *planner, Pass *pass) {
     const Graph *graph = planner->graph;
     pass->chain = (Chain){0};
-    for (int i = pass->term_count - 1; !pass->terms[i].is_leaf; i = pass->terms[i].source) {
+    for (int i = pass->term_count - 1; !pass->terms[i].is_leaf; i = term_source(pass, i)) {
         if (term_reduced_axis(graph, pass, i) == NO_AXIS)
             continue;
         Chain chain = chain_ending_at(graph, pass, i);
@@ -138,25 +134,25 @@ static Part part_within(const Pass *pass, const Box *source, int64_t number) {
 }
 
 Part part_walk(const Graph *graph, const Pass *pass, const Box *block, int64_t number,
-               Rigour rigour, Box *boxes) {
+               Precision precision, Box *boxes) {
     if (!pass_is_in_parts(pass)) {
-        pass_walk(graph, pass, block, rigour, boxes);
+        pass_walk(graph, pass, block, precision, boxes);
         return (Part){.count = 1};
     }
     const Chain *chain = &pass->chain;
     int root = pass->term_count - 1;
-    int feeding = pass->terms[chain->first].source, below_last = pass->terms[chain->last].source;
+    int feeding = term_source(pass, chain->first), below_last = term_source(pass, chain->last);
     boxes[root] = *block;
-    pass_walk_terms(graph, pass, root, feeding + 1, rigour, boxes);
+    pass_walk_terms(graph, pass, root, feeding + 1, precision, boxes);
 
     // A block that is all padding needs nothing of the chain.
     const Stage *first = term_stage(graph, pass, chain->first);
     Box kernel = map_box(&first->placement, &boxes[chain->first]);
-    Box source = stage_reach(graph, first, &kernel, rigour);
+    Box source = stage_reach(graph, first, INPUT_SOURCE, &kernel, precision);
     Part part = box_voxels(&source) > 0 ? part_within(pass, &source, number) : (Part){.count = 1};
 
-    boxes[feeding] = map_box(&first->source.map, &part.source);
-    pass_walk_terms(graph, pass, feeding, 0, rigour, boxes);
+    boxes[feeding] = map_box(&first->input[INPUT_SOURCE].map, &part.source);
+    pass_walk_terms(graph, pass, feeding, 0, precision, boxes);
     Interval taken = box_interval(&part.source, chain->axis);
     for (int term = chain->first; term <= below_last; term++) {
         taken = groups_completed(term_stage(graph, pass, term), chain->axis, taken);

@@ -12,6 +12,7 @@
 #pragma once
 
 #include "src/plan/terms.h"
+#include "src/steps/interval.h"
 
 // One part of a block. A pass that is not in parts has one for each block.
 typedef struct {
@@ -42,11 +43,11 @@ void pass_choose_parts(const Planner *planner, Pass *pass);
 // Finds a part of a block, and the box that each term must be read or computed at for it. A term
 // with an empty box is not needed. The number may be LAST_PART.
 Part part_walk(const Graph *graph, const Pass *pass, const Box *block, int64_t number,
-               Rigour rigour, Box *boxes);
+               Precision precision, Box *boxes);
 
 // Whether a term is needed by every part, rather than by the chain's groups or the last part alone.
 static inline bool term_feeds_chain(const Pass *pass, int term) {
-    return pass_is_in_parts(pass) && term <= pass->terms[pass->chain.first].source;
+    return pass_is_in_parts(pass) && term <= term_source(pass, pass->chain.first);
 }
 
 // The groups of a reducing stage whose last index lies in a range of its source.

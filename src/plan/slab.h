@@ -1,7 +1,7 @@
 // Deals a pass's blocks to ranks, leaving out what earlier runs finished. Pure.
 #pragma once
 
-#include "src/plan/plan.h"
+#include "src/plan/pass.h"
 
 // One rank's contiguous run of the unfinished blocks.
 typedef struct Slab Slab;

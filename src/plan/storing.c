@@ -44,16 +44,6 @@ struct Priced {
     int first_node;       // The tree's nodes lie between this one and the errand's root.
 };
 
-static void mark_inputs(const Stage *stage, bool *needed) {
-    needed[stage->source.node] = true;
-    if (stage->recipe.primitive == PRIMITIVE_TAKE)
-        needed[stage->indices.node] = true;
-    for (int i = 0; i < stage->recipe.operand_count; i++)
-        needed[stage->operand[i].node] = true;
-    if (stage->percentiles.node != NO_NODE)
-        needed[stage->percentiles.node] = true;
-}
-
 // A scratch file is contiguous, so it gains nothing over an input or output that is too.
 static bool is_worth_storing(const Graph *graph, const Node *node) {
     if (node->kind == NODE_DATASET)
@@ -61,54 +51,36 @@ static bool is_worth_storing(const Graph *graph, const Node *node) {
     return node->kind == NODE_STAGE && (node != graph_output(graph) || graph->storage.chunked);
 }
 
-static void list_errands(Storing *storing, bool *needed) {
+static void list_errands(Storing *storing, int *users) {
     const Graph *graph = storing->planner.graph;
     int last = graph->node_count - 1;
-    needed[last] = true;
-    for (int i = last; i >= 0; i--)
-        if (needed[i] && graph->nodes[i].kind == NODE_STAGE)
-            mark_inputs(&graph->nodes[i].stage, needed);
+    graph_count_users(graph, users);
     Errand *next = storing->errands;
     for (int i = 0; i <= last; i++) {
         const Node *node = &graph->nodes[i];
-        if (needed[i] && node->kind == NODE_STAGE && node->stage.percentiles.node != NO_NODE)
+        if (users[i] > 0 && node->kind == NODE_STAGE && node->stage.percentiles.node != NO_NODE)
             *next++ = (Errand){PASS_PERCENTILES, node->stage.percentiles.node, i};
-        if (needed[i] && is_worth_storing(graph, node))
+        if (users[i] > 0 && is_worth_storing(graph, node))
             *next++ = (Errand){PASS_SCRATCH, i, NO_NODE};
     }
     *next++ = (Errand){PASS_OUTPUT, last, NO_NODE};
     storing->errand_count = (int)(next - storing->errands);
 }
 
-static bool measure_takes(Storing *storing, Error *error) {
-    const Graph *graph = storing->planner.graph;
-    for (int i = 0; i < graph->node_count; i++) {
-        const Stage *stage = &graph->nodes[i].stage;
-        if (graph->nodes[i].kind != NODE_STAGE || stage->recipe.primitive != PRIMITIVE_TAKE)
-            continue;
-        Spread *spread = arena_new(&storing->arena, 1, sizeof *spread, error);
-        if (!spread || !spread_measure(&graph->nodes[stage->indices.node], spread, error))
-            return false;
-        storing->planner.spreads[i] = spread;
-    }
-    return true;
-}
-
 bool storing_open(Storing *storing, const Graph *graph, const Resources *resources, Error *error) {
     *storing = (Storing){.planner = {.graph = graph, .resources = resources}};
     Arena *arena = &storing->arena;
     size_t nodes = (size_t)graph->node_count;
-    bool *needed = arena_new(arena, nodes, sizeof(bool), error);
+    int *users = arena_new(arena, nodes, sizeof(int), error);
     storing->kept = arena_new(arena, nodes, sizeof(bool), error);
     storing->planner.stored = arena_new(arena, nodes, sizeof(bool), error);
-    storing->planner.spreads = arena_new(arena, nodes, sizeof(Spread *), error);
     storing->errands = arena_new(arena, 2 * nodes + 1, sizeof(Errand), error);
     storing->priced = arena_new(arena, 2 * nodes + 1, sizeof(Priced), error);
-    if (!needed || !storing->kept || !storing->planner.stored || !storing->planner.spreads ||
-        !storing->errands || !storing->priced)
+    if (!users || !storing->kept || !storing->planner.stored || !storing->errands ||
+        !storing->priced)
         return false;
-    list_errands(storing, needed);
-    return measure_takes(storing, error);
+    list_errands(storing, users);
+    return planner_measure(&storing->planner, arena, error);
 }
 
 void storing_close(Storing *storing) {
@@ -265,13 +237,9 @@ static bool storing_improve(Storing *storing, Totals *best, Error *error) {
 // The nodes that a search begins by storing.
 typedef enum { START_NOTHING, START_EVERYTHING, START_REDUCTIONS } Start;
 
-static bool node_reduces(const Node *node) {
-    return node->kind == NODE_STAGE && node->stage.recipe.primitive == PRIMITIVE_REDUCE;
-}
-
 static bool graph_reduces(const Graph *graph) {
     for (int node = 0; node < graph->node_count; node++)
-        if (node_reduces(&graph->nodes[node]))
+        if (node_is_reduction(&graph->nodes[node]))
             return true;
     return false;
 }
@@ -284,7 +252,7 @@ static bool storing_start(Storing *storing, Start start, Totals *totals, Error *
         if (storing->errands[errand].kind == PASS_SCRATCH)
             planner->stored[root] =
                 start == START_EVERYTHING ||
-                (start == START_REDUCTIONS && node_reduces(&planner->graph->nodes[root]));
+                (start == START_REDUCTIONS && node_is_reduction(&planner->graph->nodes[root]));
     }
     return storing_total(storing, INFINITY, totals, error);
 }

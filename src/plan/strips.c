@@ -1,6 +1,7 @@
 #include "src/plan/strips.h"
 
 #include "src/plan/tuning.h"
+#include "src/steps/primitives/resample.h"
 
 #include <string.h>
 
@@ -12,7 +13,7 @@ enum { ROWS = MAX_RESAMPLED_AXES };
 // Finds the leaf's axis behind each row. Returns the row with the fastest, or -1 if a row has none.
 static int find_leaf_axes(const Stage *stage, int leaf_axis[ROWS]) {
     const Resample *resample = &stage->recipe.resample;
-    const Map *map = &stage->source.map;
+    const Map *map = &stage->input[INPUT_SOURCE].map;
     int found = 0, fastest = -1;
     for (int axis = 0; axis < AXES; axis++)
         for (int row = 0; row < resample->axis_count; row++)
@@ -93,16 +94,14 @@ Strips strips_of(const Graph *graph, const Pass *pass, const Box *boxes, int ter
     Strips strips = {.count = 1, .box = boxes[term], .strip = pass->terms[term].strip};
     if (is_read_whole(&pass->terms[term]))
         return strips;
-    int user = term + 1;
-    while (pass->terms[user].source != term)
-        user++;
+    int input, user = term_user(pass, term, &input);
     strips.stage = &graph->nodes[pass->terms[user].node].stage;
     strips.trimmed_row = find_leaf_axes(strips.stage, strips.leaf_axis);
 
     const Resample *resample = &strips.stage->recipe.resample;
     Box kernel = map_box(&strips.stage->placement, &boxes[user]);
     for (int row = 0; row < resample->axis_count; row++) {
-        strips.taps[row] = resample_taps(resample, row, &kernel);
+        strips.taps[row] = resample_row_taps(resample, row, &kernel);
         strips.bands[row] = band_across(resample, row, &kernel);
     }
     strips.grid = box_round_out(&strips.box, strips.strip);
@@ -116,8 +115,8 @@ Strips strips_of(const Graph *graph, const Pass *pass, const Box *boxes, int ter
 // The indices of the stage's source along a row that lie within a box of the leaf.
 static Interval samples_within(const Strips *strips, int row, const Box *box) {
     int axis = strips->leaf_axis[row];
-    int64_t offset = strips->stage->source.map.offset[axis];
-    int64_t step = strips->stage->source.map.step[axis];
+    int64_t offset = strips->stage->input[INPUT_SOURCE].map.offset[axis];
+    int64_t step = strips->stage->input[INPUT_SOURCE].map.step[axis];
     Interval leaf = box_interval(box, axis);
     if (step < 0)
         return (Interval){divide_up(offset - leaf.last, -step), (offset - leaf.first) / -step};
@@ -156,7 +155,7 @@ Box strips_box(const Strips *strips, int64_t number) {
     if (interval_is_empty(samples))
         return (Box){0};
 
-    const Map *map = &strips->stage->source.map;
+    const Map *map = &strips->stage->input[INPUT_SOURCE].map;
     int axis = strips->leaf_axis[trimmed];
     int64_t near = map->offset[axis] + map->step[axis] * samples.first;
     int64_t far = map->offset[axis] + map->step[axis] * samples.last;
@@ -166,12 +165,12 @@ Box strips_box(const Strips *strips, int64_t number) {
 
 void term_set_strips(const Planner *planner, Pass *pass, int user, int64_t across) {
     const Stage *stage = &planner->graph->nodes[pass->terms[user].node].stage;
-    Term *leaf = &pass->terms[pass->terms[user].source];
+    Term *leaf = &pass->terms[term_source(pass, user)];
     int leaf_axis[ROWS] = {0}, trimmed = find_leaf_axes(stage, leaf_axis);
     if (!leaf->is_leaf || trimmed < 0)
         return;
     int64_t chunk[AXES];
-    term_chunk(planner, pass, pass->terms[user].source, chunk);
+    term_chunk(planner, pass, term_source(pass, user), chunk);
     memcpy(leaf->strip, leaf->extent, sizeof leaf->strip);
     for (int row = 0; row < stage->recipe.resample.axis_count; row++) {
         int axis = leaf_axis[row];
@@ -201,10 +200,10 @@ void pass_choose_strips(const Planner *planner, Pass *pass) {
         Term *term = &pass->terms[i];
         const Stage *stage = &planner->graph->nodes[term->node].stage;
         memset(term->strip, 0, sizeof term->strip);
-        if (term->is_leaf || stage->recipe.primitive != PRIMITIVE_RESAMPLE ||
+        if (term->is_leaf || !stage_kind(stage)->has_affine_positions ||
             box_excess(stage, term->extent) < STRIP_LEAST_EXCESS)
             continue;
-        const Term *source = &pass->terms[term->source];
+        const Term *source = &pass->terms[term_source(pass, i)];
         double bytes = (double)extent_voxels(source->extent) *
                        dtype_size(planner->graph->nodes[source->node].type);
         double count = fmin(MOST_STRIPS, bytes / STRIP_LEAST_BYTES);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "src/plan/terms.h"
+#include "src/steps/interval.h"
 
 // The part that is needed has least <= normal . index <= most.
 typedef struct {

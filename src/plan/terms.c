@@ -1,6 +1,7 @@
 #include "src/plan/terms.h"
 
-#include <stdlib.h>
+#include "src/steps/grain.h"
+
 #include <string.h>
 
 typedef struct {
@@ -14,19 +15,30 @@ static int expand(Expansion *tree, int node, bool may_read_scratch) {
         return NO_TERM;
     const Node *nodes = tree->planner->graph->nodes;
     const Stage *stage = &nodes[node].stage;
-    Term term = {.node = node, .source = NO_TERM, .indices = NO_TERM};
+    Term term = {.node = node};
     term.is_leaf =
         nodes[node].kind != NODE_STAGE || (may_read_scratch && tree->planner->stored[node]);
-    if (!term.is_leaf)
-        term.source = expand(tree, stage->source.node, true);
-    if (!term.is_leaf && stage->recipe.primitive == PRIMITIVE_TAKE)
-        term.indices = expand(tree, stage->indices.node, true);
-    for (int i = 0; i < MAX_OPERANDS; i++) {
-        bool is_used = !term.is_leaf && i < stage->recipe.operand_count;
-        term.operand[i] = is_used ? expand(tree, stage->operand[i].node, true) : NO_TERM;
-    }
+    term.input_count = term.is_leaf ? 0 : stage->input_count;
+    for (int i = 0; i < term.input_count; i++)
+        term.input[i] = expand(tree, stage->input[i].node, true);
     tree->pass->terms[tree->pass->term_count] = term;
     return tree->pass->term_count++;
+}
+
+bool planner_measure(Planner *planner, Arena *arena, Error *error) {
+    const Graph *graph = planner->graph;
+    planner->measurements = arena_new(arena, (size_t)graph->node_count, sizeof(void *), error);
+    if (!planner->measurements)
+        return false;
+    for (int i = 0; i < graph->node_count; i++) {
+        const Stage *stage = &graph->nodes[i].stage;
+        if (graph->nodes[i].kind != NODE_STAGE || !stage_kind(stage)->measure)
+            continue;
+        planner->measurements[i] = stage_kind(stage)->measure(graph, stage, arena, error);
+        if (!planner->measurements[i])
+            return false;
+    }
+    return true;
 }
 
 bool pass_expand(const Planner *planner, Pass *pass, int root) {
@@ -35,6 +47,13 @@ bool pass_expand(const Planner *planner, Pass *pass, int root) {
     pass->whole = shape_box(&planner->graph->nodes[root].shape);
     expand(&tree, root, pass->kind != PASS_SCRATCH);
     return tree.begun <= MAX_TERMS;
+}
+
+int term_user(const Pass *pass, int term, int *input) {
+    for (int user = term + 1;; user++)
+        for (*input = 0; *input < pass->terms[user].input_count; ++*input)
+            if (pass->terms[user].input[*input] == term)
+                return user;
 }
 
 const DatasetInfo *term_dataset(const Planner *planner, const Pass *pass, int term) {
@@ -66,7 +85,7 @@ static void bound_link(const Graph *graph, const Link *link, const int64_t outer
 
 int64_t chain_span(const Graph *graph, const Pass *pass, const Chain *chain, int term) {
     int64_t span = 1;
-    for (; term >= chain->first; term = pass->terms[term].source)
+    for (; term >= chain->first; term = term_source(pass, term))
         span *= graph->nodes[pass->terms[term].node].stage.recipe.reduce.factor[chain->axis];
     return span;
 }
@@ -81,92 +100,90 @@ static void bound_to_part(const Graph *graph, Pass *pass, int term, int64_t exte
         pass->terms[term].totals[chain->axis] = 1;
     }
     // Out of step with the groups below, a part may also complete the short one at the axis's end.
-    int64_t below = chain_span(graph, pass, chain, pass->terms[term].source);
+    int64_t below = chain_span(graph, pass, chain, term_source(pass, term));
     bool is_in_step = length % below == 0 || below % length == 0;
     extent[chain->axis] = min_i64(extent[chain->axis], divide_up(length, below) + !is_in_step);
 }
 
-void pass_bound_extents(const Planner *planner, Pass *pass) {
+// Sets the extents of a stage's inputs from its own.
+static void bound_inputs(const Planner *planner, Pass *pass, int number) {
     const Graph *graph = planner->graph;
-    memcpy(pass->terms[pass->term_count - 1].extent, pass->block, sizeof pass->block);
-    for (int i = pass->term_count - 1; i >= 0; i--) {
-        Term *term = &pass->terms[i];
-        if (term->is_leaf)
-            continue;
-        const Stage *stage = &graph->nodes[term->node].stage;
-        for (int k = 0; k < stage->recipe.operand_count; k++)
-            bound_link(graph, &stage->operand[k], term->extent, &pass->terms[term->operand[k]]);
+    const Stage *stage = term_stage(graph, pass, number);
+    Term *term = &pass->terms[number];
+    memset(term->totals, 0, sizeof term->totals);
+    for (int i = 0; i < stage_primitive_inputs(stage); i++) {
         int64_t extent[AXES];
         map_extent(&stage->placement, term->extent, extent);
-        if (term->indices != NO_TERM)
-            bound_link(graph, &stage->indices, extent, &pass->terms[term->indices]);
-        stage_widen(stage, planner->spreads[term->node], extent);
-        memset(term->totals, 0, sizeof term->totals);
-        if (term_is_in_chain(pass, i))
-            bound_to_part(graph, pass, i, extent);
-        bound_link(graph, &stage->source, extent, &pass->terms[term->source]);
+        stage_kind(stage)->bound(stage, i, planner->measurements[term->node], extent);
+        if (term_is_in_chain(pass, number))
+            bound_to_part(graph, pass, number, extent);
+        bound_link(graph, &stage->input[i], extent, &pass->terms[term->input[i]]);
     }
+    for (int i = stage_primitive_inputs(stage); i < stage->input_count; i++)
+        bound_link(graph, &stage->input[i], term->extent, &pass->terms[term->input[i]]);
 }
 
-void pass_walk_terms(const Graph *graph, const Pass *pass, int from, int to, Rigour rigour,
+void pass_bound_extents(const Planner *planner, Pass *pass) {
+    memcpy(pass->terms[pass->term_count - 1].extent, pass->block, sizeof pass->block);
+    for (int i = pass->term_count - 1; i >= 0; i--)
+        if (!pass->terms[i].is_leaf)
+            bound_inputs(planner, pass, i);
+}
+
+void pass_walk_terms(const Graph *graph, const Pass *pass, int from, int to, Precision precision,
                      Box *boxes) {
-    for (int i = from; i >= to; i--) {
-        const Term *term = &pass->terms[i];
+    for (int number = from; number >= to; number--) {
+        const Term *term = &pass->terms[number];
         if (term->is_leaf)
             continue;
-        const Stage *stage = &graph->nodes[term->node].stage;
-        for (int k = 0; k < stage->recipe.operand_count; k++)
-            boxes[term->operand[k]] = map_box(&stage->operand[k].map, &boxes[i]);
-        Box kernel = map_box(&stage->placement, &boxes[i]);
-        if (term->indices != NO_TERM)
-            boxes[term->indices] = map_box(&stage->indices.map, &kernel);
-        Box reach = stage_reach(graph, stage, &kernel, rigour);
-        boxes[term->source] = map_box(&stage->source.map, &reach);
+        const Stage *stage = term_stage(graph, pass, number);
+        Box kernel = map_box(&stage->placement, &boxes[number]);
+        for (int i = 0; i < stage->input_count; i++) {
+            Box needed = i < stage_primitive_inputs(stage)
+                             ? stage_reach(graph, stage, i, &kernel, precision)
+                             : boxes[number];
+            boxes[term->input[i]] = map_box(&stage->input[i].map, &needed);
+        }
     }
 }
 
-void pass_walk(const Graph *graph, const Pass *pass, const Box *block, Rigour rigour, Box *boxes) {
+void pass_walk(const Graph *graph, const Pass *pass, const Box *block, Precision precision,
+               Box *boxes) {
     boxes[pass->term_count - 1] = *block;
-    pass_walk_terms(graph, pass, pass->term_count - 1, 0, rigour, boxes);
+    pass_walk_terms(graph, pass, pass->term_count - 1, 0, precision, boxes);
 }
 
 Kernel pass_kernel(const Graph *graph, const Pass *pass, int term, const View *views) {
-    const Term *use = &pass->terms[term];
-    const Stage *stage = &graph->nodes[use->node].stage;
+    const Stage *stage = term_stage(graph, pass, term);
+    const int *input = pass->terms[term].input;
     Kernel kernel = {.recipe = stage->recipe,
                      .target = map_view_inward(&stage->placement, &views[term])};
-    Box reach = stage_reach(graph, stage, &kernel.target.box, REACH_EXACT);
-    kernel.source = map_view(&stage->source.map, &views[use->source], &reach);
-    kernel.source.type = graph->nodes[stage->source.node].type; // An unneeded view may be blank.
-    if (use->indices != NO_TERM)
-        kernel.indices = map_view(&stage->indices.map, &views[use->indices], &kernel.target.box);
-    for (int k = 0; k < stage->recipe.operand_count; k++) {
-        View operand = map_view(&stage->operand[k].map, &views[use->operand[k]], &views[term].box);
-        kernel.operand[k] = map_view_inward(&stage->placement, &operand);
+    int first_operand = stage_primitive_inputs(stage);
+    for (int i = 0; i < first_operand; i++) {
+        View *view = i == INPUT_SOURCE ? &kernel.source : &kernel.indices;
+        Box reach = stage_reach(graph, stage, i, &kernel.target.box, REACH_EXACT);
+        *view = map_view(&stage->input[i].map, &views[input[i]], &reach);
+        view->type = graph->nodes[stage->input[i].node].type; // An unneeded view may be blank.
+    }
+    for (int i = first_operand; i < stage->input_count; i++) {
+        View operand = map_view(&stage->input[i].map, &views[input[i]], &views[term].box);
+        kernel.operand[i - first_operand] = map_view_inward(&stage->placement, &operand);
     }
     return kernel;
 }
 
-// How many steps of `step` lead from one multiple of `grain` to another.
-static int64_t grain_in_steps(int64_t grain, int64_t step) {
-    int64_t divisor = grain;
-    for (int64_t rest = llabs(step); rest != 0;) {
-        int64_t next = divisor % rest;
-        divisor = rest;
-        rest = next;
+// Raises `outer`, in the indices of a stage's node, to the grain that one of its inputs has.
+static void grain_raise_by_input(const Stage *stage, int input, const int64_t inner[AXES],
+                                 int64_t outer[AXES]) {
+    if (input >= stage_primitive_inputs(stage)) {
+        grain_raise(&stage->input[input].map, inner, outer);
+        return;
     }
-    return grain / divisor;
-}
-
-static void grain_raise(const Map *map, const int64_t inner[AXES], int64_t outer[AXES]) {
-    for (int axis = 0; axis < AXES; axis++)
-        outer[map->axis[axis]] =
-            max_i64(outer[map->axis[axis]], grain_in_steps(inner[axis], map->step[axis]));
-}
-
-static void grain_through(const Recipe *recipe, int64_t grain[AXES]) {
-    for (int axis = 0; recipe->primitive == PRIMITIVE_REDUCE && axis < AXES; axis++)
-        grain[axis] = grain_in_steps(grain[axis], recipe->reduce.factor[axis]);
+    int64_t kernel[AXES] = {1, 1, 1, 1, 1, 1};
+    grain_raise(&stage->input[input].map, inner, kernel);
+    if (stage_kind(stage)->grain)
+        stage_kind(stage)->grain(stage, input, kernel);
+    grain_raise(&stage->placement, kernel, outer);
 }
 
 static void term_grain(const Planner *planner, const Pass *pass, int last, int64_t grain[AXES]) {
@@ -174,15 +191,9 @@ static void term_grain(const Planner *planner, const Pass *pass, int last, int64
     for (int i = 0; i <= last; i++) {
         const Term *term = &pass->terms[i];
         term_chunk(planner, pass, i, grains[i]);
-        if (term->is_leaf)
-            continue;
-        const Stage *stage = &planner->graph->nodes[term->node].stage;
-        int64_t kernel[AXES] = {1, 1, 1, 1, 1, 1};
-        grain_raise(&stage->source.map, grains[term->source], kernel);
-        grain_through(&stage->recipe, kernel);
-        grain_raise(&stage->placement, kernel, grains[i]);
-        for (int k = 0; k < stage->recipe.operand_count; k++)
-            grain_raise(&stage->operand[k].map, grains[term->operand[k]], grains[i]);
+        for (int k = 0; k < term->input_count; k++)
+            grain_raise_by_input(term_stage(planner->graph, pass, i), k, grains[term->input[k]],
+                                 grains[i]);
     }
     memcpy(grain, grains[last], sizeof grains[0]);
 }
@@ -193,8 +204,9 @@ void pass_grain(const Planner *planner, const Pass *pass, int64_t grain[AXES]) {
 
 int64_t term_source_grain(const Planner *planner, const Pass *pass, int term, int axis) {
     int64_t of_node[AXES], as_seen[AXES] = {1, 1, 1, 1, 1, 1};
-    term_grain(planner, pass, pass->terms[term].source, of_node);
-    grain_raise(&planner->graph->nodes[pass->terms[term].node].stage.source.map, of_node, as_seen);
+    term_grain(planner, pass, term_source(pass, term), of_node);
+    grain_raise(&planner->graph->nodes[pass->terms[term].node].stage.input[INPUT_SOURCE].map,
+                of_node, as_seen);
     return as_seen[axis];
 }
 

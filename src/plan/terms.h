@@ -1,31 +1,41 @@
 // A pass's tree of terms, and what follows from a block shape for each of them.
 #pragma once
 
-#include "src/plan/plan.h"
-#include "src/steps/reach.h"
+#include "src/plan/pass.h"
+#include "src/steps/primitives/primitive.h"
 
 // What every part of the planner works from.
 typedef struct {
     const Graph *graph;
     const Resources *resources;
-    const Spread **spreads; // By node, for takes.
-    bool *stored;           // By node: whether it goes through a scratch file.
-    double read_toll;       // Seconds added for each byte read.
+    const void **measurements; // By node: what its PrimitiveKind has measured, if anything.
+    bool *stored;              // By node: whether it goes through a scratch file.
+    double read_toll;          // Seconds added for each byte read.
 } Planner;
+
+// Sets the planner's measurements, in the arena. Extents cannot be bounded without them.
+bool planner_measure(Planner *planner, Arena *arena, Error *error);
 
 // Fills the pass's terms, which must have room for MAX_TERMS. False if that is too few.
 bool pass_expand(const Planner *planner, Pass *pass, int root);
+
+// The term that reads this one, and as which of its inputs. The pass's last term has no user.
+int term_user(const Pass *pass, int term, int *input);
 
 // Sets each term's extent from the pass's block shape and the length of its parts.
 void pass_bound_extents(const Planner *planner, Pass *pass);
 
 // Walks backwards from a block, or a piece of one, to each term's box for all its parts together.
 // A term with an empty box is not needed.
-void pass_walk(const Graph *graph, const Pass *pass, const Box *block, Rigour rigour, Box *boxes);
+void pass_walk(const Graph *graph, const Pass *pass, const Box *block, Precision precision,
+               Box *boxes);
 
 // The same from the boxes of the terms `from` down to `to`, to those of the terms that they read.
-void pass_walk_terms(const Graph *graph, const Pass *pass, int from, int to, Rigour rigour,
+void pass_walk_terms(const Graph *graph, const Pass *pass, int from, int to, Precision precision,
                      Box *boxes);
+
+// The kernel of a stage's term, given a view of each term at its box.
+Kernel pass_kernel(const Graph *graph, const Pass *pass, int term, const View *views);
 
 // How many indices of the chain's source lie behind one index of a term in the chain.
 int64_t chain_span(const Graph *graph, const Pass *pass, const Chain *chain, int term);

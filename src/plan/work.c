@@ -96,8 +96,8 @@ static void work_read(Work *work, const Planner *planner, const Pass *pass, int 
 }
 
 static void work_compute(Work *work, const Node *node, const Box *box, bool on_device) {
-    const Recipe *recipe = &node->stage.recipe;
-    double taps = (double)box_voxels(box) * (recipe_taps(recipe) + recipe->op_count);
+    const Stage *stage = &node->stage;
+    double taps = (double)box_voxels(box) * (stage_taps(stage) + stage->recipe.op_count);
     if (on_device)
         work->rank_seconds += box_bytes(box, node) / DEVICE_COPY_RATE + taps / DEVICE_TAP_RATE;
     else
@@ -166,7 +166,8 @@ static void work_keep_totals(Work *work, const Planner *planner, const Pass *pas
     double totals = (double)extent_voxels(stage->totals);
     if (totals == 0)
         return;
-    double voxels = fmin((double)parts * totals, (double)box_voxels(&boxes[stage->source]));
+    double voxels =
+        fmin((double)parts * totals, (double)box_voxels(&boxes[term_source(pass, term)]));
     double bytes = (voxels + (double)box_voxels(&boxes[term])) * dtype_size(DTYPE_F64);
     if (planner->resources->on_device)
         work->rank_seconds += bytes / DEVICE_COPY_RATE;
@@ -216,17 +217,12 @@ static void sample_add_block(Sample *sample, const Planner *planner, const Pass 
 
 // Only behind stages that keep to a grid does a box that is the same at both ends never move.
 static bool pass_is_regular_above(const Graph *graph, const Pass *pass, int term) {
-    for (int above = term + 1; above < pass->term_count; above++) {
-        const Term *user = &pass->terms[above];
-        Primitive primitive = graph->nodes[user->node].stage.recipe.primitive;
-        if (user->source == term &&
-            (primitive == PRIMITIVE_RESAMPLE || primitive == PRIMITIVE_TAKE))
+    while (term < pass->term_count - 1) {
+        int input;
+        term = term_user(pass, term, &input);
+        const Stage *stage = term_stage(graph, pass, term);
+        if (input < stage_primitive_inputs(stage) && stage_kind(stage)->has_irregular_reach)
             return false;
-        bool uses_term = user->source == term;
-        for (int i = 0; i < MAX_OPERANDS; i++)
-            uses_term = uses_term || user->operand[i] == term;
-        if (uses_term)
-            term = above;
     }
     return true;
 }

@@ -1,5 +1,5 @@
 // add, subtract, multiply, divide, clip and log.
-#include "src/steps/flow.h"
+#include "src/steps/step_list.h"
 
 #include <math.h>
 
@@ -29,7 +29,7 @@ static bool binary_lower(Flow *flow, const Value *step, Error *error) {
         return flow_apply(flow, &op, 1, NULL, error);
     const Value *source = table_find(step, "source");
     Operand operand;
-    return lowering_operand(flow->lowering, step, &operand, error) &&
+    return step_operand(flow->lowering, step, &operand, error) &&
            operand_broadcast(&operand, &flow->shape, source ? source : table_find(step, "dataset"),
                              error) &&
            flow_apply(flow, &op, 1, &operand.link, error);

@@ -2,6 +2,7 @@
 
 #include "src/job/tables.h"
 #include "src/steps/number.h"
+#include "src/steps/primitives/primitive.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -88,9 +89,9 @@ bool flow_close(Flow *flow, Error *error) {
     Node *node = &flow->open;
     Recipe *recipe = &node->stage.recipe;
     if (!recipe->copies_bits)
-        warn_of_rounding(lowering, node->stage.source.node);
-    for (int i = 0; i < recipe->operand_count; i++)
-        warn_of_rounding(lowering, node->stage.operand[i].node);
+        warn_of_rounding(lowering, node->stage.input[INPUT_SOURCE].node);
+    for (int i = stage_primitive_inputs(&node->stage); i < node->stage.input_count; i++)
+        warn_of_rounding(lowering, node->stage.input[i].node);
     if (!recipe->counts_losses)
         recipe->nan_bits = dtype_nan_bits(node->type);
     node->label = arena_printf(&lowering->graph->arena, error, "%s",
@@ -111,11 +112,9 @@ static Stage *flow_open_stage(Flow *flow, Primitive primitive, const Shape *shap
         .placement = map_identity(),
         .source_shape = flow->shape,
         .source_box = shape_box(&flow->shape),
-        .source = flow->link,
-        .indices.node = NO_NODE,
+        .input[INPUT_SOURCE] = flow->link,
+        .input_count = 1,
         .percentiles.node = NO_NODE};
-    for (int i = 0; i < MAX_OPERANDS; i++)
-        stage->operand[i].node = NO_NODE;
     flow->open_label = flow->moves_label;
     flow->moves_label = (Text){""};
     label_add(&flow->open_label, label);
@@ -142,8 +141,8 @@ Stage *flow_open(Flow *flow, Primitive primitive, const Shape *shape, const char
 static void flow_place(Flow *flow) {
     Stage *stage = &flow->open.stage;
     stage->placement = map_compose(&stage->placement, &flow->link.map);
-    for (int i = 0; i < stage->recipe.operand_count; i++)
-        stage->operand[i].map = map_compose(&stage->operand[i].map, &flow->link.map);
+    for (int i = stage_primitive_inputs(stage); i < stage->input_count; i++)
+        stage->input[i].map = map_compose(&stage->input[i].map, &flow->link.map);
     flow->open.shape = flow->shape;
     flow->link.map = map_identity();
     label_add(&flow->open_label, flow->moves_label.text);
@@ -171,8 +170,10 @@ static bool flow_append(Flow *flow, const Op *ops, int count, const Link *operan
         recipe->op[recipe->op_count++].operand =
             operand && i == 0 ? recipe->operand_count : NO_OPERAND;
     }
-    if (operand)
-        stage->operand[recipe->operand_count++] = *operand;
+    if (operand) {
+        stage->input[stage->input_count++] = *operand;
+        recipe->operand_count++;
+    }
     flow_convert(flow, flow->lowering->working);
     label_add(&flow->open_label, label);
     return true;
@@ -218,8 +219,7 @@ static bool flow_can_store(const Flow *flow, long double fill, DType type) {
 Stage *flow_open_picking(Flow *flow, Primitive primitive, const Shape *shape, const Value *fill,
                          Error *error) {
     // Marking can wait, unless a fill might then be taken for a bad pixel.
-    bool may_fill = primitive != PRIMITIVE_TAKE;
-    if (may_fill && !flow_only_moves_on(flow, flow_node(flow)->type) &&
+    if (primitive_kind(primitive)->may_fill && !flow_only_moves_on(flow, flow_node(flow)->type) &&
         !flow_mark_missing(flow, error))
         return NULL;
     Stage *stage = flow_open_stage(flow, primitive, shape, step_kind(flow->step)->name, error);

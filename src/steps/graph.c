@@ -1,214 +1,6 @@
-// Lowering goes over a job twice: to open its datasets, which settles the types, and then to turn
-// each pipeline's steps into stages.
-#include "src/job/tables.h"
-#include "src/steps/flow.h"
-#include "src/steps/narrow.h"
-#include "src/steps/storage.h"
+#include "src/steps/graph.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-static void working_widen(Lowering *lowering, DType type) {
-    if (type != DTYPE_F32 && dtype_size(type) > 2)
-        lowering->working = DTYPE_F64;
-}
-
-static void warn_if_unmarked(const Lowering *lowering, const Value *table, int dataset) {
-    const DatasetInfo *input = lowering->graph->datasets[0];
-    const DatasetInfo *info = lowering->graph->datasets[dataset];
-    if (table_find(table_find(lowering->root, "input"), "missing") &&
-        !tables_missing(lowering->root, table) && strcmp(info->file, input->file) == 0 &&
-        strcmp(info->dataset, input->dataset) == 0)
-        warnings_add(lowering->warnings,
-                     "an operand reads %.200s without input.missing, so its bad pixels count as "
-                     "numbers; use a source that has 'missing' too",
-                     info->dataset);
-}
-
-static bool survey_dataset(Lowering *lowering, const Value *table, Error *error) {
-    int dataset;
-    if (!lowering_open_table(lowering, table, &dataset, error))
-        return false;
-    working_widen(lowering, lowering->graph->datasets[dataset]->type);
-    warn_if_unmarked(lowering, table, dataset);
-    return true;
-}
-
-static bool survey_pipeline(Lowering *lowering, const Value *table, Error *error) {
-    const Value *steps = tables_steps(lowering->root, table);
-    if (!survey_dataset(lowering, table, error))
-        return false;
-    for (int i = 0; i < list_count(steps); i++) {
-        const Value *step = list_at(steps, i);
-        if (step_kind(step)->needs_float64)
-            lowering->working = DTYPE_F64;
-        lowering_survey_constants(lowering, step);
-        if (table_find(step, "dataset") && !survey_dataset(lowering, step, error))
-            return false;
-        int number;
-        const Value *source = tables_source(lowering->root, step, &number);
-        if (!source || lowering->source_is_used[number])
-            continue;
-        lowering->source_is_used[number] = true;
-        if (!survey_pipeline(lowering, source, error))
-            return false;
-    }
-    return true;
-}
-
-static void warn_of_unused_sources(const Lowering *lowering) {
-    const Value *sources = table_find(lowering->root, "source");
-    for (int i = 0; sources && i < sources->count; i++)
-        if (!lowering->source_is_used[i])
-            warnings_add(lowering->warnings,
-                         "[source.%.80s] has no effect, since no step on the way to the output "
-                         "names it",
-                         sources->items[i].key);
-}
-
-// The strongest effect among the steps from `first` up to `end`.
-static StepEffect steps_effect(const Value *steps, int first, int end) {
-    StepEffect effect = STEP_MOVES;
-    for (int i = first; i < end && effect != STEP_COMPUTES; i++)
-        if (step_kind(list_at(steps, i))->effect > effect)
-            effect = step_kind(list_at(steps, i))->effect;
-    return effect;
-}
-
-// What the output's type would be after steps of that effect.
-static DType output_type_after(const Lowering *lowering, DType stored, StepEffect effect) {
-    DType type = stored;
-    if (tables_output_type(lowering->root, &type) == OUTPUT_TYPE_UNSET && effect == STEP_COMPUTES)
-        return lowering->result_type;
-    return type;
-}
-
-static void choose_types(Lowering *lowering) {
-    const DatasetInfo *input = lowering->graph->datasets[0];
-    const Value *steps = table_find(lowering->root, "step");
-    StepEffect effect = steps_effect(steps, 0, list_count(steps));
-    DType named;
-    bool is_named = tables_output_type(lowering->root, &named) == OUTPUT_TYPE_NAMED;
-    if (is_named)
-        working_widen(lowering, named);
-    lowering->result_type = lowering->working;
-    if (lowering->has_extreme_constant)
-        lowering->working = DTYPE_F64;
-    lowering->graph->is_widened = lowering->working != lowering->result_type;
-    lowering->output_type = output_type_after(lowering, input->type, effect);
-    lowering->keeps_labels = input->label != LABEL_NONE && !is_named && effect != STEP_COMPUTES;
-}
-
-static bool summary_add(const Flow *flow, DType stored, StepEffect effect, Error *error) {
-    Lowering *lowering = flow->lowering;
-    Graph *graph = lowering->graph;
-    StepSummary *steps = memory_grow(graph->steps, (size_t)graph->step_count,
-                                     &lowering->step_capacity, sizeof *steps, error);
-    if (!steps)
-        return false;
-    graph->steps = steps;
-    StepSummary *summary = &steps[graph->step_count++];
-    *summary = (StepSummary){.op = step_kind(flow->step)->name,
-                             .shape = flow->shape,
-                             .type = output_type_after(lowering, stored, effect)};
-    if (!flow->is_source)
-        return true;
-    summary->type = effect == STEP_MOVES ? stored : lowering->working;
-    summary->source = arena_printf(&graph->arena, error, "%s", flow->table->key);
-    return summary->source != NULL;
-}
-
-static bool pipeline_lower(Lowering *lowering, const Value *table, Flow *flow, Error *error) {
-    const Value *steps = tables_steps(lowering->root, table);
-    int dataset;
-    if (!lowering_open_table(lowering, table, &dataset, error) ||
-        !flow_start(flow, lowering, table, dataset, error))
-        return false;
-    DType stored = lowering->graph->datasets[dataset]->type;
-    for (int i = 0; i < list_count(steps); i++) {
-        flow->step = list_at(steps, i);
-        flow->later_effect = steps_effect(steps, i + 1, list_count(steps));
-        const StepKind *kind = step_kind(flow->step);
-        if (!kind->lower(flow, flow->step, error) ||
-            !summary_add(flow, stored, steps_effect(steps, 0, i + 1), error))
-            return false;
-        if (kind->effect == STEP_COMPUTES)
-            flow->label = LABEL_NONE;
-    }
-    return true;
-}
-
-bool lowering_operand(Lowering *lowering, const Value *step, Operand *operand, Error *error) {
-    int number;
-    const Value *source = tables_source(lowering->root, step, &number);
-    if (!source)
-        return lowering_open_table(lowering, step, &number, error) &&
-               lowering_read(lowering, number, operand, error);
-    if (!lowering->source_is_lowered[number]) {
-        Flow flow;
-        if (!pipeline_lower(lowering, source, &flow, error) || !flow_mark_missing(&flow, error) ||
-            !flow_close(&flow, error))
-            return false;
-        lowering->sources[number] = (Operand){flow.link, flow.shape};
-        lowering->source_is_lowered[number] = true;
-    }
-    *operand = lowering->sources[number];
-    return true;
-}
-
-static bool check_followed_axes(const Value *output, const Shape *input_shape, Error *error) {
-    const Value *follow = table_find(output, "follow");
-    int axis;
-    for (int i = 0; follow && i < follow->count; i++)
-        if (!axis_read(&follow->items[i], input_shape, &axis, error))
-            return false;
-    return true;
-}
-
-static bool job_lower(Lowering *lowering, Error *error) {
-    Graph *graph = lowering->graph;
-    const Value *input = table_find(lowering->root, "input");
-    const Value *output = table_find(lowering->root, "output");
-    if (!survey_pipeline(lowering, input, error) ||
-        !check_followed_axes(output, &graph->datasets[0]->shape, error))
-        return false;
-    warn_of_unused_sources(lowering);
-    choose_types(lowering);
-    Flow flow;
-    if (!pipeline_lower(lowering, input, &flow, error) || !flow_store(&flow, error))
-        return false;
-    graph->lineage = flow.lineage;
-    graph->keeps_labels = lowering->keeps_labels && flow.label != LABEL_NONE;
-    return storage_choose(output, &flow.shape, lowering->output_type, &graph->storage,
-                          lowering->warnings, error);
-}
-
-// TOML has no way to write a name that is not UTF-8. That is no reason to refuse the work.
-static void warn_if_record_is_unreadable(const Job *job, Warnings *warnings) {
-    Arena arena = {0};
-    Value root;
-    Error fault = {0};
-    const char *text = job_text(job);
-    if (!tree_parse("volproc_job", text, strlen(text), &arena, &root, &fault) &&
-        fault.status == STATUS_REFUSED)
-        warnings_add(warnings, "the output's volproc_job attribute will not rerun as it stands, "
-                               "most likely because a name is not UTF-8; rename that file");
-    arena_free(&arena);
-}
-
-bool graph_build(const Job *job, const Prober *prober, Graph *graph, Warnings *warnings,
-                 Error *error) {
-    *graph = (Graph){0};
-    Lowering lowering = {.root = job_tree(job),
-                         .prober = prober,
-                         .graph = graph,
-                         .warnings = warnings,
-                         .working = DTYPE_F32};
-    warn_if_record_is_unreadable(job, warnings);
-    bool built = job_lower(&lowering, error) && graph_narrow(graph, error);
-    free(lowering.datasets);
-    return built;
-}
 
 void graph_free(Graph *graph) {
     free(graph->nodes);
@@ -216,4 +8,26 @@ void graph_free(Graph *graph) {
     free(graph->steps);
     arena_free(&graph->arena);
     *graph = (Graph){0};
+}
+
+int node_references(Node *node, int *references[MAX_REFERENCES]) {
+    Stage *stage = &node->stage;
+    int count = 0;
+    if (node->kind != NODE_STAGE)
+        return 0;
+    for (int i = 0; i < stage->input_count; i++)
+        references[count++] = &stage->input[i].node;
+    if (stage->percentiles.node != NO_NODE)
+        references[count++] = &stage->percentiles.node;
+    return count;
+}
+
+void graph_count_users(const Graph *graph, int *users) {
+    users[graph->node_count - 1] = 1;
+    for (int number = graph->node_count - 1; number >= 0; number--) {
+        int *references[MAX_REFERENCES];
+        int count = users[number] > 0 ? node_references(&graph->nodes[number], references) : 0;
+        for (int i = 0; i < count; i++)
+            users[*references[i]]++;
+    }
 }

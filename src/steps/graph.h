@@ -6,9 +6,8 @@
 #include "core/dataset.h"
 #include "core/lineage.h"
 #include "core/map.h"
-#include "core/warnings.h"
+#include "core/memory.h"
 #include "kernels/kernel.h"
-#include "src/job/job.h"
 #include "src/steps/picks.h"
 
 typedef enum {
@@ -36,16 +35,23 @@ typedef struct {
     int serial; // Names the note that keeps them: the stage's serial before it is cut down.
 } Percentiles;
 
-// A stage has three index spaces. Its node's indices go through `placement` to the kernel's; the
-// primitive takes those to the source's; and `source.map` takes those to the source node's.
+// A stage's inputs are first those that its primitive reads, and then the operands of its ops. The
+// first is always the source. A take's second is its table of int64 indices.
+enum { INPUT_SOURCE, INPUT_INDICES };
+enum { MAX_PRIMITIVE_INPUTS = 2, MAX_INPUTS = MAX_PRIMITIVE_INPUTS + MAX_OPERANDS };
+
+// One kernel, and how it is joined to its node and to the nodes that it reads.
+//
+// The node's indices go through `placement` to the kernel's. The primitive takes those to the
+// indices of each input that it reads, and the input's map takes those to the linked node's. The
+// map of an operand starts from the node's indices instead.
 typedef struct {
     Recipe recipe;
-    Map placement;      // Moves after the primitive. It skips and repeats no voxel.
+    Map placement;      // The moves after the primitive. It skips and repeats no voxel.
     Shape source_shape; // As the primitive sees it.
     Box source_box;     // For a copy: the kernel indices that are not padding.
-    Link source;
-    Link indices;               // For a take: from kernel indices to a table of int64.
-    Link operand[MAX_OPERANDS]; // From the node's indices.
+    Link input[MAX_INPUTS];
+    int input_count;
     Percentiles percentiles;
 } Stage;
 
@@ -90,19 +96,20 @@ typedef struct {
     Lineage lineage;
 } Graph;
 
-// How lowering learns of datasets without knowing HDF5. Datasets are numbered by call of `open`.
-typedef struct {
-    void *context;
-    // The result outlives the graph.
-    const DatasetInfo *(*open)(void *context, const DatasetName *name, Error *error);
-    // All of a small dataset, as float64.
-    bool (*load)(void *context, int dataset, double *values, Error *error);
-} Prober;
-
-// For a job from job_for_input(). The graph must be freed after a failure too.
-bool graph_build(const Job *job, const Prober *prober, Graph *graph, Warnings *warnings,
-                 Error *error);
 void graph_free(Graph *graph);
+
+// The number of inputs that the primitive reads, which is also the place of the first operand.
+static inline int stage_primitive_inputs(const Stage *stage) {
+    return stage->input_count - stage->recipe.operand_count;
+}
+
+// Lists the places where a node holds the number of another node, and returns how many there are.
+enum { MAX_REFERENCES = MAX_INPUTS + 1 };
+int node_references(Node *node, int *references[MAX_REFERENCES]);
+
+// Counts, for each node, the references to it from the stages that the output needs. The output
+// itself counts as used once. The array must start zeroed.
+void graph_count_users(const Graph *graph, int *users);
 
 // Whether a node stands for all of a dataset, and not for a part.
 static inline bool node_is_whole_dataset(const Node *node) {

@@ -1,9 +1,11 @@
 // What all the pipelines of a job share while they become a graph.
 #pragma once
 
+#include "core/warnings.h"
 #include "src/job/limits.h"
 #include "src/job/tree.h"
 #include "src/steps/graph.h"
+#include "src/steps/prober.h"
 
 typedef struct {
     DatasetName name;
@@ -58,6 +60,3 @@ void *lowering_reserve(Lowering *lowering, const Value *step, int64_t count, siz
 // Adds a node for `count` reserved values, and links to it so that they lie along `axis`.
 bool lowering_add_table(Lowering *lowering, const char *label, DType type, const void *values,
                         int64_t count, int axis, Link *link, Error *error);
-
-// The operand that a step names with `dataset` or `source`.
-bool lowering_operand(Lowering *lowering, const Value *step, Operand *operand, Error *error);

@@ -4,7 +4,7 @@
 #include "src/steps/narrow.h"
 
 #include "src/steps/packing.h"
-#include "src/steps/reach.h"
+#include "src/steps/primitives/primitive.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,36 +23,8 @@ typedef struct {
     size_t part_capacity;
 } Narrowing;
 
-enum { MOST_REFERENCES = MAX_OPERANDS + 3 };
-
 // A node is thinly used if at most one of this many voxels is needed.
 enum { THIN_USE = 16 };
-
-// Lists the places where a stage holds the number of another node, and returns how many there are.
-static int node_references(Node *node, int *references[MOST_REFERENCES]) {
-    Stage *stage = &node->stage;
-    int count = 0;
-    if (node->kind != NODE_STAGE)
-        return 0;
-    references[count++] = &stage->source.node;
-    if (stage->recipe.primitive == PRIMITIVE_TAKE)
-        references[count++] = &stage->indices.node;
-    if (stage->percentiles.node != NO_NODE)
-        references[count++] = &stage->percentiles.node;
-    for (int i = 0; i < stage->recipe.operand_count; i++)
-        references[count++] = &stage->operand[i].node;
-    return count;
-}
-
-static void count_users(Graph *graph, int *users) {
-    users[graph->node_count - 1] = 1;
-    for (int number = graph->node_count - 1; number >= 0; number--) {
-        int *references[MOST_REFERENCES];
-        int count = users[number] > 0 ? node_references(&graph->nodes[number], references) : 0;
-        for (int i = 0; i < count; i++)
-            users[*references[i]]++;
-    }
-}
 
 static Part part_whole(const Shape *shape) {
     Part part;
@@ -187,13 +159,21 @@ static bool table_narrow(Node *table, const Picks *picks, Arena *arena, Error *e
     return true;
 }
 
+// The most restrictive use of a kernel axis among the inputs of a stage's primitive.
+static AxisUse stage_axis_use(const Stage *stage, int axis) {
+    AxisUse use = AXIS_BATCHED;
+    for (int input = 0; input < stage_primitive_inputs(stage); input++)
+        use = (AxisUse)max_i64(use, stage_kind(stage)->axis_use(stage, input, axis));
+    return use;
+}
+
 // Along an axis that a stage mixes or pads, it computes a range, and its user does the skipping.
 static void part_fit_stage(Part *part, const Stage *stage, Map *map) {
     for (int kernel_axis = 0; kernel_axis < AXES; kernel_axis++) {
         int axis = stage->placement.axis[kernel_axis];
         Picks *picks = &part->along[axis];
-        if (stage->placement.step[kernel_axis] != 0 && stage->recipe.primitive != PRIMITIVE_TAKE &&
-            !stage_is_batched(stage, kernel_axis))
+        if (stage->placement.step[kernel_axis] != 0 &&
+            stage_axis_use(stage, kernel_axis) >= AXIS_GROUPED)
             picks_widen(picks, picks->first, picks_end(picks), map, axis);
     }
 }
@@ -220,41 +200,58 @@ static bool link_narrow(Narrowing *narrowing, Link *link, const Part *outer, Err
     return true;
 }
 
-// Whether the kernel's work along an axis depends on where it is, as a resampling's positions do.
-// Kernel and source then keep their indices there, instead of being counted from the part's start.
-static bool stage_keeps_indices(const Stage *stage, int axis) {
-    Primitive primitive = stage->recipe.primitive;
-    return primitive != PRIMITIVE_TAKE && primitive != PRIMITIVE_REDUCE &&
-           !stage_is_batched(stage, axis);
-}
-
-// The part of its source that a stage reads for a part of its kernel indices.
-static bool stage_source_part(Narrowing *narrowing, Stage *stage, const Part *kernel, Part *source,
-                              Error *error) {
-    *source = *kernel;
-    if (stage->recipe.primitive == PRIMITIVE_TAKE)
-        return link_narrow(narrowing, &stage->indices, kernel, error) &&
-               take_pack(narrowing->graph, narrowing->users, stage,
-                         &source->along[stage->recipe.take_axis], error);
+// The box of one input that a stage reads, along those axes where it reads a range.
+static Box input_reach(const Graph *graph, const Stage *stage, int input, const Part *kernel) {
     Box box;
     for (int axis = 0; axis < AXES; axis++) {
-        bool is_batched = stage_is_batched(stage, axis);
-        box.start[axis] = is_batched ? 0 : kernel->along[axis].first;
-        box.count[axis] = is_batched ? 1 : picks_count(&kernel->along[axis]);
+        bool is_range = stage_axis_use(stage, axis) >= AXIS_GROUPED;
+        box.start[axis] = is_range ? kernel->along[axis].first : 0;
+        box.count[axis] = is_range ? picks_count(&kernel->along[axis]) : 1;
     }
-    Box reach = stage_reach(narrowing->graph, stage, &box, REACH_EXACT);
-    if (box_voxels(&reach) == 0) // All is fill, so nothing will be read, and any part will do.
-        reach = stage->source_box;
-    for (int axis = 0; axis < AXES; axis++)
-        if (!stage_is_batched(stage, axis))
-            source->along[axis] = picks_range(reach.start[axis], reach.count[axis]);
+    Box reach = stage_reach(graph, stage, input, &box, REACH_EXACT);
+    // If every result is the fill, nothing will be read, and so any box will do.
+    return box_voxels(&reach) > 0 ? reach : stage->source_box;
+}
+
+// Finds what a stage's primitive reads of one input for a subset of its kernel indices.
+static bool input_needed(Narrowing *narrowing, const Stage *stage, int input, const Part *kernel,
+                         Part *needed, Error *error) {
+    Box reach = input_reach(narrowing->graph, stage, input, kernel);
+    *needed = *kernel;
+    for (int axis = 0; axis < AXES; axis++) {
+        AxisUse use = stage_kind(stage)->axis_use(stage, input, axis);
+        Picks *picks = &needed->along[axis];
+        if (use >= AXIS_GROUPED)
+            *picks = picks_range(reach.start[axis], reach.count[axis]);
+        else if (use == AXIS_LOOKED_UP &&
+                 !take_pack(narrowing->graph, narrowing->users, stage, axis, picks, error))
+            return false;
+    }
     return true;
+}
+
+// Makes a stage agree with inputs that have been cut down. Along most axes, its indices become
+// places among those that are kept. Where the work depends on the position, they stay as they were,
+// and the maps on either side make up the difference.
+static void stage_renumber(Stage *stage, const Part *kernel, const Part *needed) {
+    for (int axis = 0; axis < AXES; axis++) {
+        if (stage_axis_use(stage, axis) != AXIS_POSITIONED) {
+            int64_t count = picks_count(&needed[INPUT_SOURCE].along[axis]);
+            stage->source_shape.length[axis] = stage->source_box.count[axis] = count;
+            continue;
+        }
+        stage->placement.offset[axis] += kernel->along[axis].first;
+        for (int input = 0; input < stage_primitive_inputs(stage); input++) {
+            Map to_places = map_identity();
+            to_places.offset[axis] = -needed[input].along[axis].first;
+            stage->input[input].map = map_compose(&stage->input[input].map, &to_places);
+        }
+    }
 }
 
 // A slanted need cannot be cut out as a part. All that can be done is to tell the planner.
 static void mark_thin_source(Narrowing *narrowing, const Node *node) {
-    const Recipe *recipe = &node->stage.recipe;
-    int number = node->stage.source.node, count = narrowing->graph->node_count;
+    int number = node->stage.input[INPUT_SOURCE].node, count = narrowing->graph->node_count;
     if (number < count && narrowing->users[number] > 1)
         return;
     Node *source =
@@ -262,8 +259,8 @@ static void mark_thin_source(Narrowing *narrowing, const Node *node) {
     Shape shape = number < count ? part_shape(&narrowing->kept[number], AXES) : source->shape;
     source->is_thinly_used =
         node->is_thinly_used ||
-        (recipe->primitive == PRIMITIVE_RESAMPLE &&
-         shape_voxels(&node->shape) * recipe_taps(recipe) * THIN_USE <= shape_voxels(&shape));
+        (node_has_affine_positions(node) &&
+         shape_voxels(&node->shape) * stage_taps(&node->stage) * THIN_USE <= shape_voxels(&shape));
 }
 
 static bool stage_narrow(Narrowing *narrowing, Node *node, const Part *part, Error *error) {
@@ -271,25 +268,18 @@ static bool stage_narrow(Narrowing *narrowing, Node *node, const Part *part, Err
     if (!part_is_whole(part, &node->shape))
         node->serial = NO_NODE;
     node->shape = part_shape(part, node->shape.rank);
-    for (int i = 0; i < stage->recipe.operand_count; i++)
-        if (!link_narrow(narrowing, &stage->operand[i], part, error))
+    for (int i = stage_primitive_inputs(stage); i < stage->input_count; i++)
+        if (!link_narrow(narrowing, &stage->input[i], part, error))
             return false;
-    Part kernel, source;
-    if (!map_narrow(&stage->placement, part, &narrowing->graph->arena, &kernel, error) ||
-        !stage_source_part(narrowing, stage, &kernel, &source, error) ||
-        !link_narrow(narrowing, &stage->source, &source, error))
+    Part kernel, needed[MAX_PRIMITIVE_INPUTS] = {0};
+    if (!map_narrow(&stage->placement, part, &narrowing->graph->arena, &kernel, error))
         return false;
-    Map to_places = map_identity();
-    for (int axis = 0; axis < AXES; axis++) {
-        if (stage_keeps_indices(stage, axis)) {
-            stage->placement.offset[axis] += kernel.along[axis].first;
-            to_places.offset[axis] = -source.along[axis].first;
-        } else {
-            stage->source_shape.length[axis] = picks_count(&source.along[axis]);
-            stage->source_box.count[axis] = picks_count(&source.along[axis]);
-        }
-    }
-    stage->source.map = map_compose(&stage->source.map, &to_places);
+    // The source comes last, since what is needed of it may depend on what is left of a table.
+    for (int i = stage_primitive_inputs(stage) - 1; i >= 0; i--)
+        if (!input_needed(narrowing, stage, i, &kernel, &needed[i], error) ||
+            !link_narrow(narrowing, &stage->input[i], &needed[i], error))
+            return false;
+    stage_renumber(stage, &kernel, needed);
     mark_thin_source(narrowing, node);
     return true;
 }
@@ -305,7 +295,7 @@ static bool graph_add_parts(Graph *graph, const Node *parts, int part_count, Err
         *node = number < part_count ? parts[number] : graph->nodes[number - part_count];
         if (node->serial == NO_NODE)
             node->serial = old_count + 1 + number;
-        int *references[MOST_REFERENCES];
+        int *references[MAX_REFERENCES];
         for (int i = node_references(node, references) - 1; i >= 0; i--)
             *references[i] = (*references[i] + part_count) % count;
     }
@@ -317,7 +307,7 @@ static bool graph_add_parts(Graph *graph, const Node *parts, int part_count, Err
 
 static bool narrow_stages(Narrowing *narrowing, Error *error) {
     Graph *graph = narrowing->graph;
-    count_users(graph, narrowing->users);
+    graph_count_users(graph, narrowing->users);
     for (int number = 0; number < graph->node_count; number++) {
         graph->nodes[number].serial = graph->nodes[number].stage.percentiles.serial = number;
         narrowing->kept[number] = part_whole(&graph->nodes[number].shape);

@@ -1,6 +1,7 @@
 #include "src/steps/packing.h"
 
 #include "src/steps/interval.h"
+#include "src/steps/primitives/primitive.h"
 
 #include <stdlib.h>
 
@@ -31,21 +32,6 @@ int64_t dataset_depth(const DatasetInfo *dataset, int axis) {
     return divide_up(LEAST_READ_BYTES, bytes);
 }
 
-bool stage_is_batched(const Stage *stage, int axis) {
-    const Recipe *recipe = &stage->recipe;
-    switch (recipe->primitive) {
-    case PRIMITIVE_COPY: return stage->source_box.count[axis] == stage->source_shape.length[axis];
-    case PRIMITIVE_TAKE: return axis != recipe->take_axis;
-    case PRIMITIVE_PREFILTER: return axis != recipe->prefilter.axis;
-    case PRIMITIVE_REDUCE: return recipe->reduce.factor[axis] == 1;
-    case PRIMITIVE_RESAMPLE: break;
-    }
-    for (int row = 0; row < recipe->resample.axis_count; row++)
-        if (recipe->resample.axis[row] == axis)
-            return false;
-    return true;
-}
-
 static Layers layers_join(Layers one, Layers other) {
     Layers both = other.depth > one.depth ? other : one;
     both.has_stride = one.has_stride || other.has_stride;
@@ -74,17 +60,25 @@ static int map_inner_axis(const Map *map, int outer_axis) {
 
 static Layers link_layers(const Graph *graph, const int *users, const Link *link, int outer_axis);
 
-static Layers stage_layers(const Graph *graph, const int *users, const Stage *stage, int axis) {
-    const Recipe *recipe = &stage->recipe;
+// The layers of one input of a stage's primitive, along an axis of the stage's node.
+static Layers input_layers(const Graph *graph, const int *users, const Stage *stage, int input,
+                           int axis) {
     int kernel_axis = map_inner_axis(&stage->placement, axis);
-    Layers layers = BLOCKED;
-    if (kernel_axis >= 0 && stage_is_batched(stage, kernel_axis))
-        layers = layers_outside(link_layers(graph, users, &stage->source, kernel_axis),
-                                &stage->placement, kernel_axis);
-    else if (kernel_axis >= 0 && recipe->primitive == PRIMITIVE_TAKE)
-        layers = SINGLE_INDICES; // Its own table takes the picks in.
-    for (int i = 0; i < recipe->operand_count; i++)
-        layers = layers_join(layers, link_layers(graph, users, &stage->operand[i], axis));
+    if (kernel_axis < 0)
+        return BLOCKED;
+    AxisUse use = stage_kind(stage)->axis_use(stage, input, kernel_axis);
+    if (use == AXIS_BATCHED)
+        return layers_outside(link_layers(graph, users, &stage->input[input], kernel_axis),
+                              &stage->placement, kernel_axis);
+    return use == AXIS_LOOKED_UP ? SINGLE_INDICES : BLOCKED;
+}
+
+static Layers stage_layers(const Graph *graph, const int *users, const Stage *stage, int axis) {
+    Layers layers = SINGLE_INDICES;
+    for (int i = 0; i < stage->input_count; i++)
+        layers = layers_join(layers, i < stage_primitive_inputs(stage)
+                                         ? input_layers(graph, users, stage, i, axis)
+                                         : link_layers(graph, users, &stage->input[i], axis));
     return layers;
 }
 
@@ -219,11 +213,12 @@ static Picks place_range(const Packing *packing) {
     return picks_range(all.first, all.last - all.first + 1);
 }
 
-bool take_pack(Graph *graph, const int *users, const Stage *take, Picks *picks, Error *error) {
-    Node *table = &graph->nodes[take->indices.node];
+bool take_pack(Graph *graph, const int *users, const Stage *take, int axis, Picks *picks,
+               Error *error) {
+    Node *table = &graph->nodes[take->input[INPUT_INDICES].node];
     Packing packing = {.indices = table->table,
                        .count = table->shape.length[LAST_AXIS],
-                       .layers = link_layers(graph, users, &take->source, take->recipe.take_axis)};
+                       .layers = link_layers(graph, users, &take->input[INPUT_SOURCE], axis)};
     packing.places = arena_new(&graph->arena, (size_t)packing.count, sizeof(int64_t), error);
     if (!packing.places)
         return false;

@@ -8,9 +8,7 @@
 // The least distance between two indices of a dataset that makes it worth reading them apart.
 int64_t dataset_depth(const DatasetInfo *dataset, int axis);
 
-// Whether each kernel index along this axis reads the same index of the source and no other.
-bool stage_is_batched(const Stage *stage, int axis);
-
 // Chooses the picks of a take's source along its axis, and rewrites its table to hold places among
 // them. `users` counts, by node, the links that lead to it.
-bool take_pack(Graph *graph, const int *users, const Stage *take, Picks *picks, Error *error);
+bool take_pack(Graph *graph, const int *users, const Stage *take, int axis, Picks *picks,
+               Error *error);

@@ -29,11 +29,11 @@ static bool pad_lower(Flow *flow, const Value *step, Error *error) {
     stage->source_box = kept;
     // The stride times the padding could overflow where the padding is absurdly long.
     for (int axis = 0; axis < AXES; axis++)
-        if (fabs((double)stage->source.map.step[axis]) *
-                (double)kept.start[stage->source.map.axis[axis]] >
+        if (fabs((double)stage->input[INPUT_SOURCE].map.step[axis]) *
+                (double)kept.start[stage->input[INPUT_SOURCE].map.axis[axis]] >
             0x1p60)
             return value_refuse(width, error, "this padding is too wide to address; use less");
-    stage->source.map = map_compose(&stage->source.map, &map);
+    stage->input[INPUT_SOURCE].map = map_compose(&stage->input[INPUT_SOURCE].map, &map);
     return true;
 }
 

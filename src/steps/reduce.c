@@ -39,7 +39,7 @@ static void factors_split(int64_t remaining[AXES], const Shape *shape, bool at_o
 // Partial sums are float64. Partial extremes are exact in the type that they came from.
 static void flow_keep_partial(Flow *flow, Reducer reducer) {
     Stage *stage = &flow->open.stage;
-    DType stored = flow->lowering->graph->nodes[stage->source.node].type;
+    DType stored = flow->lowering->graph->nodes[stage->input[INPUT_SOURCE].node].type;
     if (reducer == REDUCE_SUM)
         flow->open.type = stage->recipe.working = DTYPE_F64;
     else if (dtype_size(stored) < 8)

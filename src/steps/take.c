@@ -146,7 +146,8 @@ static bool flow_take(Flow *flow, const Selection *selection, Error *error) {
         return false;
     stage->recipe.take_axis = selection->axis;
     return lowering_add_table(flow->lowering, "indices", DTYPE_I64, selection->indices,
-                              selection->count, selection->axis, &stage->indices, error);
+                              selection->count, selection->axis,
+                              &stage->input[stage->input_count++], error);
 }
 
 static bool take_lower(Flow *flow, const Value *step, Error *error) {

@@ -4,6 +4,8 @@
 // link stays inside its node.
 #include "src/job/job.h"
 #include "src/plan/plan.h"
+#include "src/steps/build.h"
+#include "src/steps/step.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -65,12 +67,12 @@ static void check_graph(const Graph *graph) {
         REQUIRE(box_voxels(&whole) > 0);
         if (node->kind != NODE_STAGE)
             continue;
-        check_link(graph, number, &stage->source, &stage->source_box);
-        for (int i = 0; i < stage->recipe.operand_count; i++)
-            check_link(graph, number, &stage->operand[i], &whole);
-        REQUIRE(
-            !stage->recipe.copies_bits ||
-            (stage->recipe.op_count == 0 && node->type == graph->nodes[stage->source.node].type));
+        check_link(graph, number, &stage->input[INPUT_SOURCE], &stage->source_box);
+        for (int i = stage_primitive_inputs(stage); i < stage->input_count; i++)
+            check_link(graph, number, &stage->input[i], &whole);
+        REQUIRE(!stage->recipe.copies_bits ||
+                (stage->recipe.op_count == 0 &&
+                 node->type == graph->nodes[stage->input[INPUT_SOURCE].node].type));
     }
 }
 
@@ -112,7 +114,7 @@ static void try_lowering(const Job *job) {
 static void check_reruns(const Job *job, const char *input) {
     const char *text = job_text(job);
     Error error = {0};
-    Job *again = job_parse("again", text, strlen(text), NULL, 0, &error);
+    Job *again = job_parse("again", text, strlen(text), NULL, 0, step_check, &error);
     if (!again && (strstr(error.message, "utf-8") || strstr(error.message, "dots at most")))
         return;
     Job *bound = again ? job_for_input(again, input, &error) : NULL;
@@ -137,7 +139,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         sets[set_count++] = at + 2;
     }
     Error error = {0};
-    Job *job = job_parse("job.toml", text, size, sets, set_count, &error);
+    Job *job = job_parse("job.toml", text, size, sets, set_count, step_check, &error);
     free(text);
     Job *single = job ? job_for_input(job, input, &error) : NULL;
     job_free(job);

@@ -38,7 +38,8 @@ static Node stage_over(const Draft *draft, Link source, Shape seen, Primitive pr
                             .placement = map_identity(),
                             .source_shape = seen,
                             .source_box = shape_box(&seen),
-                            .source = source,
+                            .input[INPUT_SOURCE] = source,
+                            .input_count = 1,
                             .percentiles.node = NO_NODE}};
 }
 
@@ -127,8 +128,8 @@ int draft_sum(Draft *draft, int source, int axis, int64_t factor) {
 static void stage_take(Draft *draft, Node *node, int axis, const int64_t *indices, int64_t count) {
     Node table = {
         .kind = NODE_TABLE, .shape = shape_make(1, &count), .type = DTYPE_I64, .table = indices};
-    node->stage.indices = (Link){draft_node(draft, table), {.axis[LAST_AXIS] = axis}};
-    node->stage.indices.map.step[LAST_AXIS] = 1;
+    Map along_axis = {.axis[LAST_AXIS] = axis, .step[LAST_AXIS] = 1};
+    node->stage.input[node->stage.input_count++] = (Link){draft_node(draft, table), along_axis};
     node->stage.recipe.take_axis = axis;
     node->shape.length[axis] = count;
 }
@@ -141,8 +142,8 @@ int draft_take(Draft *draft, int source, int axis, const int64_t *indices, int64
 
 static void stage_add(Stage *stage, Link operand) {
     Recipe *recipe = &stage->recipe;
-    recipe->op[recipe->op_count++] = (Op){OP_ADD, recipe->operand_count, 0};
-    stage->operand[recipe->operand_count++] = operand;
+    recipe->op[recipe->op_count++] = (Op){OP_ADD, recipe->operand_count++, 0};
+    stage->input[stage->input_count++] = operand;
 }
 
 void draft_add(Draft *draft, int stage, int operand) {
@@ -218,7 +219,7 @@ static void random_padding(Dice *dice, Node *node, int axis) {
     stage->source_shape = node->shape;
     Map shift = map_identity();
     shift.offset[axis] = -before;
-    stage->source.map = map_compose(&stage->source.map, &shift);
+    stage->input[INPUT_SOURCE].map = map_compose(&stage->input[INPUT_SOURCE].map, &shift);
 }
 
 // Any earlier node will do, as it is broadcast along the axes where it is too short. Only a table

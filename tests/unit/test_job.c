@@ -1,6 +1,7 @@
 // Sizes, and which changes make a job another job.
 #include "src/job/job.h"
 #include "src/job/keys.h"
+#include "src/steps/step.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -17,7 +18,7 @@ static const char JOB[] =
 
 static uint64_t fingerprint_with(const char *set) {
     Error error = {0};
-    Job *job = job_parse("job.toml", JOB, strlen(JOB), &set, set ? 1 : 0, &error);
+    Job *job = job_parse("job.toml", JOB, strlen(JOB), &set, set ? 1 : 0, step_check, &error);
     Job *single = job ? job_for_input(job, "a.h5", &error) : NULL;
     assert_string_equal(error.message, "");
     uint64_t fingerprint = job_fingerprint(single);

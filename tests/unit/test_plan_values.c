@@ -47,11 +47,12 @@ static void compute_voxel(const Trial *trial, const Stage *stage, const View *wh
     Kernel kernel = {
         .recipe = stage->recipe,
         .target = {.data = view_at(whole, voxel.start), .type = whole->type, .box = at},
-        .source = link_view(trial, &stage->source, &source)};
-    if (stage->recipe.primitive == PRIMITIVE_TAKE)
-        kernel.indices = link_view(trial, &stage->indices, &at);
+        .source = link_view(trial, &stage->input[INPUT_SOURCE], &source)};
+    int first_operand = stage_primitive_inputs(stage);
+    if (first_operand > INPUT_INDICES)
+        kernel.indices = link_view(trial, &stage->input[INPUT_INDICES], &at);
     for (int i = 0; i < stage->recipe.operand_count; i++) {
-        kernel.operand[i] = link_view(trial, &stage->operand[i], &voxel);
+        kernel.operand[i] = link_view(trial, &stage->input[first_operand + i], &voxel);
         kernel.operand[i].box = at;
     }
     voxel_run(&kernel, at.start, &(LossCounts){0});
@@ -261,16 +262,8 @@ static void force_parts(Trial *trial, Pass *pass) {
     const Graph *graph = &trial->draft.graph;
     if (!pass_may_be_in_parts(graph, pass))
         return;
-    const Spread *spreads[DRAFT_NODES] = {0};
-    static Spread measured[DRAFT_NODES];
-    for (const Term *term = pass->terms; term < pass->terms + pass->term_count; term++) {
-        if (term->indices == NO_TERM)
-            continue;
-        const Node *table = &graph->nodes[pass->terms[term->indices].node];
-        assert_true(spread_measure(table, &measured[term->node], &(Error){0}));
-        spreads[term->node] = &measured[term->node];
-    }
-    Planner planner = {.graph = graph, .spreads = spreads, .stored = trial->is_stored};
+    Planner planner = {.graph = graph, .stored = trial->is_stored};
+    assert_true(planner_measure(&planner, &trial->draft.graph.arena, &(Error){0}));
     pass_set_part_length(&planner, pass, dice_range(&trial->dice, 1, pass->chain.length - 1));
     trial->is_in_parts = true;
 }

@@ -1,0 +1,36 @@
+// The settings of a job that do not describe voxels: how to run it, and where its result goes.
+// job.h reads them from the job's tree, for the code that runs jobs.
+#pragma once
+
+#include "core/dataset.h"
+
+typedef enum { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU } BackendChoice;
+
+// The [run] table. Zero means a rank's share of what the machine has.
+typedef struct {
+    BackendChoice backend;
+    int threads;
+    int64_t host_memory, device_memory;
+    bool drops_cache;
+    const char *scratch; // A folder, or NULL for the output's.
+} RunSettings;
+
+typedef struct {
+    const char *dataset;
+    int64_t axis; // The user's axis, as written.
+} FollowSetting;
+
+// The parts of [output] that do not depend on the input's shape or type.
+typedef struct {
+    const char *file;
+    const char *dataset;   // NULL: the input's path.
+    const char *preview;   // May be NULL.
+    const double *missing; // What NaN is written as. May be NULL.
+    IoMode io;
+    const char *const *hints; // For MPI-IO: key, value, key, value...
+    int hint_count;           // Of pairs.
+    const char *const *copies;
+    int copy_count;
+    const FollowSetting *follows;
+    int follow_count;
+} OutputSettings;

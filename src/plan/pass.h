@@ -1,0 +1,111 @@
+#pragma once
+
+#include "kernels/buffer.h"
+#include "src/steps/graph.h"
+
+// The smallest over all ranks, so that each makes the same plan.
+typedef struct {
+    int ranks;
+    int threads;
+    bool on_device; // Kernels have their own memory, with its own budget.
+    int64_t host_bytes, device_bytes;
+    bool wants_one_block; // For tests of huge blocks, which no cost would choose.
+} Resources;
+
+enum { NO_TERM = -1, HOST_BUFFER_UNIT = 64 };
+
+// No pass has more terms: a larger tree is cut by storing some of its nodes.
+enum { MAX_TERMS = 96 };
+
+// This much staging memory is part of the program's overhead, and outside the host budget.
+enum { FREE_STAGING_BYTES = 16 << 20 };
+
+// One use of a node within a block, with its own buffer in each slot.
+typedef struct {
+    int node;
+    bool is_leaf; // Read, not computed: a dataset, a table, or a node that an earlier pass stored.
+    int input[MAX_INPUTS]; // The earlier term for each of the stage's inputs.
+    int input_count;       // A leaf has none.
+    int64_t extent[AXES];  // At least 1, and holds the term's box for any part of any block.
+    int64_t strip[AXES];   // See strips.h. All zero for a box that is read whole.
+    int64_t totals[AXES];  // See parts.h. The extent of its running totals, or all zero.
+} Term;
+
+// A run of terms that reduce one axis, each the source of the next. See parts.h.
+typedef struct {
+    int first, last; // Terms. Those up to the first one's source all feed it.
+    int axis;        // Of their kernels.
+    int64_t length;  // Source indices behind one index of the result, or 0 for no chain.
+    int64_t grain;   // Parts whose length is a multiple of this tend to cut no input chunk.
+} Chain;
+
+typedef enum {
+    PASS_SCRATCH,     // Stores its last term's node, for later passes to read.
+    PASS_PERCENTILES, // Ranks its last term's voxels. It is run once for each 16 bits of the type.
+    PASS_OUTPUT,      // Is one leaf if an earlier pass stored the output's node, and its losses.
+} PassKind;
+
+// Memory, for each slot: leaves and the last term each have a dense host buffer, rounded up to
+// HOST_BUFFER_UNIT. Each stage has a back end buffer, and on a device so has each leaf; off a
+// device the last term needs none. A pass of one leaf uses its host buffer alone.
+// In a pass that is in parts, only leaves have buffers in each slot. The slots take turns with one
+// set of all other buffers, which includes a back end buffer for each term's running totals.
+typedef struct {
+    PassKind kind;
+    int percentiles_for; // PASS_PERCENTILES: the node whose ops it fills in.
+    Term *terms;
+    int term_count;
+    Box whole;
+    int64_t block[AXES]; // Blocks are box_tile(&whole, block, n). They hold whole output chunks.
+    int64_t block_count;
+    Chain chain;
+    int64_t part_length;   // Of the parts that a block is read in, or 0 if it is read whole.
+    int64_t part_count;    // Of a typical block.
+    int slots;             // Blocks, or parts of blocks, in flight on a rank.
+    int64_t staging_bytes; // For chunks being decoded and encoded.
+    int64_t host_bytes;    // A rank's use of each budget, at most.
+    int64_t device_bytes;
+    double bytes_read;        // An estimate, over all ranks and sweeps, of decoded bytes.
+    double stored_bytes_read; // The same before decoding, as the report counts.
+    int sweeps;               // How often the pass is run.
+} Pass;
+
+// The node that a pass computes.
+static inline int pass_root(const Pass *pass) {
+    return pass->terms[pass->term_count - 1].node;
+}
+
+// For a term that is no leaf.
+static inline const Stage *term_stage(const Graph *graph, const Pass *pass, int term) {
+    return &graph->nodes[pass->terms[term].node].stage;
+}
+
+// The term that holds the source of a term that is no leaf.
+static inline int term_source(const Pass *pass, int term) {
+    return pass->terms[term].input[INPUT_SOURCE];
+}
+
+static inline bool pass_is_in_parts(const Pass *pass) {
+    return pass->part_length > 0;
+}
+
+// Whether a term is a stage that takes its source part by part.
+static inline bool term_is_in_chain(const Pass *pass, int term) {
+    const Chain *chain = &pass->chain;
+    return pass_is_in_parts(pass) && term >= chain->first &&
+           (term == chain->last || term <= term_source(pass, chain->last));
+}
+
+// Whether all slots use the same buffers for a term.
+static inline bool term_is_shared(const Pass *pass, int term) {
+    return pass_is_in_parts(pass) && !pass->terms[term].is_leaf;
+}
+
+// About how many parts the busiest rank has. A block that is read whole counts as one.
+static inline int64_t pass_rank_parts(const Pass *pass, int ranks) {
+    return divide_up(pass->block_count, ranks) * pass->part_count;
+}
+
+static inline double node_bytes(const Node *node) {
+    return (double)extent_voxels(node->shape.length) * dtype_size(node->type);
+}

@@ -1,0 +1,15 @@
+// How the code that builds a graph learns about datasets without knowing any file format. Whoever
+// calls graph_build() provides these functions, and they are called on the caller's thread.
+#pragma once
+
+#include "core/dataset.h"
+#include "core/error.h"
+
+// Datasets are numbered from 0 in the order of the calls to `open`.
+typedef struct {
+    void *context;
+    // The result outlives the graph.
+    const DatasetInfo *(*open)(void *context, const DatasetName *name, Error *error);
+    // All of a small dataset, as float64.
+    bool (*load)(void *context, int dataset, double *values, Error *error);
+} Prober;
