@@ -1,4 +1,5 @@
-// What to tell someone who wrote a name that does not exist.
+// Builds the advice for someone who wrote a name that does not exist: the nearest valid name, and a
+// list of them all. Start with the wrong name, and offer each valid one.
 #pragma once
 
 #include "core/text.h"

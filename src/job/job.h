@@ -1,4 +1,6 @@
-// A job file, parsed and checked as far as that is possible without its inputs.
+// A job file, parsed and checked as far as that is possible without its inputs. The commands and
+// batches call this on the main thread. Nothing here is collective: each rank parses the same text
+// for itself.
 #pragma once
 
 #include "src/job/keys.h"
@@ -11,7 +13,7 @@ typedef struct Job Job;
 // The text of a job file, terminated, in the arena.
 char *job_read(const char *path, Arena *arena, size_t *length, Error *error);
 
-// `name` stands in messages. Each of `sets` is the KEY=VALUE of a --set.
+// `name` is what messages call the job file. Each of `sets` is the KEY=VALUE of a --set.
 Job *job_parse(const char *name, const char *text, size_t length, const char *const *sets,
                int set_count, StepCheck *step_check, Error *error);
 // Accepts NULL.
@@ -22,11 +24,11 @@ const Value *job_tree(const Job *job);
 
 const RunSettings *job_run_settings(const Job *job);
 
-// Whether input.file is a pattern that gives one output a match.
+// Whether input.file is a pattern, each of whose matches gets an output of its own.
 bool job_is_batch(const Job *job);
 
-// The job for one of its input files, with {stem} and {parent} filled in. The rest is for such a
-// job.
+// The job for one of its input files, with {stem} and {parent} filled in. The functions below
+// need such a job.
 Job *job_for_input(const Job *job, const char *file, Error *error);
 
 const OutputSettings *job_output_settings(const Job *job);
@@ -34,8 +36,8 @@ const OutputSettings *job_output_settings(const Job *job);
 // TOML that runs this job again, with overrides applied.
 const char *job_text(const Job *job);
 
-// Covers all that decides the output file's contents, and not [run], layout of the text or
-// comments.
+// A hash of all that decides the output file's contents. It ignores [run], comments and the layout
+// of the text.
 uint64_t job_fingerprint(const Job *job);
 
 END_C_LINKAGE

@@ -1,4 +1,6 @@
-// Checks a table against a description of its keys, after which reading it cannot fail.
+// Checks a table against a description of its keys, and explains what is wrong from that
+// description alone. After the check, reading the table cannot fail. Both the job's own tables and
+// each kind of step describe their keys this way.
 #pragma once
 
 #include "core/box.h"

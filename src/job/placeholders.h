@@ -1,9 +1,10 @@
-// {stem} and {parent} in file names. Doubled braces, as in {{stem}}, give the word itself.
+// Replaces {stem} and {parent} in a job's file names with parts of an input's path, for
+// job_for_input(). Doubled braces, as in {{stem}}, give the word itself.
 #pragma once
 
 #include "core/memory.h"
 
-// Of the placeholder that `text` starts with, or 0.
+// The length of the placeholder that `text` starts with, or 0 if there is none.
 int placeholder_length(const char *text);
 
 // `name` with its placeholders taken from the path of an input, in the arena.

@@ -22,7 +22,7 @@ static bool list_own_file(FileSearch *search, const Value *table, Error *error) 
     return true;
 }
 
-static bool list_pipeline(FileSearch *search, const Value *table, Error *error) {
+static bool list_with_steps(FileSearch *search, const Value *table, Error *error) {
     const Value *steps = tables_steps(search->root, table);
     bool ok = list_own_file(search, table, error);
     for (int i = 0; ok && i < list_count(steps); i++) {
@@ -31,7 +31,7 @@ static bool list_pipeline(FileSearch *search, const Value *table, Error *error) 
         ok = list_own_file(search, list_at(steps, i), error);
         if (ok && source && !search->is_listed[number]) {
             search->is_listed[number] = true;
-            ok = list_pipeline(search, source, error);
+            ok = list_with_steps(search, source, error);
         }
     }
     return ok;
@@ -39,5 +39,5 @@ static bool list_pipeline(FileSearch *search, const Value *table, Error *error) 
 
 bool sources_list_files(const Job *job, NamedFiles *files, Error *error) {
     FileSearch search = {.root = job_tree(job), .files = files};
-    return list_pipeline(&search, table_find(search.root, "input"), error);
+    return list_with_steps(&search, table_find(search.root, "input"), error);
 }

@@ -1,4 +1,6 @@
-// The tables of a job: what each may hold, and how they refer to each other.
+// Follows the references between the tables of a checked job, and fills in what one table inherits
+// from another. The code that builds a graph reads the job through these functions. They are pure,
+// and for any thread.
 #pragma once
 
 #include "core/dataset.h"
@@ -18,5 +20,6 @@ typedef enum { OUTPUT_TYPE_UNSET, OUTPUT_TYPE_SAME, OUTPUT_TYPE_NAMED } OutputTy
 // Sets `type` only where it is named.
 OutputTypeChoice tables_output_type(const Value *root, DType *type);
 
-// A pipeline's mark of bad pixels, or NULL. A source that names no data has the input's.
+// The value that marks bad pixels in [input] or in a source, or NULL. A source that names no data
+// of its own has the input's.
 const Value *tables_missing(const Value *root, const Value *table);

@@ -1,4 +1,5 @@
-// A TOML document as plain C values, each of which knows where it was written.
+// A TOML document as a tree of plain C values, each of which knows where it was written, so that a
+// message can point there. A job is kept in this form, and steps read their keys from it.
 #pragma once
 
 #include "core/memory.h"

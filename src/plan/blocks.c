@@ -10,65 +10,69 @@
 #include <math.h>
 #include <string.h>
 
+// Refining goes over all axes at most MAX_ROUNDS times. SEEN_SIZE shapes are remembered, so that
+// few are priced twice.
 enum { MAX_ROUNDS = 8, SEEN_SIZE = 512 };
 
 // A quick search takes few enough samples that its allowance pays for about this many shapes.
 enum { QUICK_SHAPES = 64 };
 
-// The path ends once its shapes cost this much more than the best.
+// Halving ends once its shapes cost this many times the best so far.
 #define PATH_END_RATIO 1.5
 
-// What a shape must gain to displace one found earlier, which is cut along slower axes.
+// The share of the cost that a shape must save to displace one found earlier. Earlier shapes are
+// cut along slower axes, which gives longer runs in a file.
 #define LEAST_GAIN 0.002
 
 typedef struct {
     const Planner *planner;
     Pass *pass;
-    const Effort *effort;
+    const SearchEffort *effort;
     int64_t visits;
-    int samples;         // Blocks that each shape is priced on.
+    int samples;         // Blocks that each shape is cache on.
     int64_t unit[AXES];  // Every length is a multiple of this, or the whole.
     int64_t grain[AXES]; // A multiple of the unit that suits the input's chunks.
-    Choice best;
-    uint64_t seen[SEEN_SIZE]; // Hashes of some shapes that were priced.
-} Search;
+    BlockChoice best;
+    uint64_t seen[SEEN_SIZE]; // Hashes of some shapes that were cache.
+} BlockSearch;
 
-Footprint pass_set_block(const Planner *planner, Pass *pass, const int64_t block[AXES]) {
+PassMemory pass_set_block(const Planner *planner, Pass *pass, const int64_t block[AXES]) {
     memcpy(pass->block, block, sizeof pass->block);
     pass->block_count = box_tile_count(&pass->whole, pass->block);
     pass_choose_parts(planner, pass);
     pass_choose_strips(planner, pass);
-    return pass_footprint(planner, pass);
+    return pass_memory(planner, pass);
 }
 
+// The smallest block of a pass. The output's blocks must hold whole chunks.
 static void pass_unit(const Planner *planner, const Pass *pass, int64_t unit[AXES]) {
     const Storage *storage = &planner->graph->storage;
     for (int axis = 0; axis < AXES; axis++)
         unit[axis] = pass->kind == PASS_OUTPUT && storage->chunked ? storage->chunk[axis] : 1;
 }
 
-Footprint pass_least_footprint(const Planner *planner, Pass *pass) {
+PassMemory pass_least_memory(const Planner *planner, Pass *pass) {
     int64_t unit[AXES];
     pass_unit(planner, pass, unit);
     return pass_set_block(planner, pass, unit);
 }
 
-static bool search_is_spent(const Search *search) {
+static bool search_is_spent(const BlockSearch *search) {
     return search->visits >= search->effort->allowance;
 }
 
-static bool search_is_over(const Search *search) {
+static bool search_is_over(const BlockSearch *search) {
     return search_is_spent(search) && search->best.cost.slots > 0;
 }
 
-static Footprint search_set_block(Search *search, const int64_t block[AXES]) {
+static PassMemory search_set_block(BlockSearch *search, const int64_t block[AXES]) {
     search->visits += search->pass->term_count;
     return pass_set_block(search->planner, search->pass, block);
 }
 
-static Cost search_price(Search *search, const int64_t block[AXES], const Footprint *footprint) {
+static Cost search_price(BlockSearch *search, const int64_t block[AXES], const PassMemory *memory) {
     search->visits += pass_cost_visits(search->pass, search->samples);
-    Cost cost = pass_cost(search->planner, search->pass, footprint, search->samples);
+    Cost cost = pass_cost(search->planner, search->pass, memory, search->samples);
     if (cost.slots > 0 && cost.seconds < search->best.cost.seconds * (1 - LEAST_GAIN)) {
         memcpy(search->best.block, block, sizeof search->best.block);
         search->best.cost = cost;
@@ -76,7 +80,7 @@ static Cost search_price(Search *search, const int64_t block[AXES], const Footpr
     return cost;
 }
 
-static bool search_has_seen(Search *search, const int64_t block[AXES]) {
+static bool search_has_seen(BlockSearch *search, const int64_t block[AXES]) {
     uint64_t hash = 0;
     for (int axis = 0; axis < AXES; axis++)
         hash = (hash + (uint64_t)block[axis]) * UINT64_C(0x9e3779b97f4a7c15);
@@ -86,12 +90,12 @@ static bool search_has_seen(Search *search, const int64_t block[AXES]) {
     return is_seen;
 }
 
-static void search_try(Search *search, const int64_t block[AXES]) {
+static void search_try(BlockSearch *search, const int64_t block[AXES]) {
     if (search_is_over(search) || search_has_seen(search, block))
         return;
-    Footprint footprint = search_set_block(search, block);
-    if (footprint_slots(&footprint, search->planner->resources, 1) > 0)
-        search_price(search, block, &footprint);
+    PassMemory memory = search_set_block(search, block);
+    if (pass_memory_slots(&memory, search->planner->resources, 1) > 0)
+        search_price(search, block, &memory);
 }
 
 // The length, in whole `unit`s, that cuts an axis most evenly into pieces of about `wanted`.
@@ -101,19 +105,21 @@ static int64_t even_length(int64_t length, double wanted, int64_t unit) {
     return min_i64(length, divide_up(units, max_i64(1, (int64_t)pieces)) * unit);
 }
 
-static int64_t search_length(const Search *search, int axis, double wanted) {
+// A length near `wanted`. It is in whole grains, unless that would add more than about 40%.
+static int64_t search_length(const BlockSearch *search, int axis, double wanted) {
     bool fills_grain = wanted > 0.7 * (double)search->grain[axis];
     return even_length(search->pass->whole.count[axis], wanted,
                        fills_grain ? search->grain[axis] : search->unit[axis]);
 }
 
-static int64_t search_halve(const Search *search, int axis, int64_t length) {
+static int64_t search_halve(const BlockSearch *search, int axis, int64_t length) {
     int64_t half = search_length(search, axis, (double)length / 2);
     return half < length ? half : round_up(divide_up(length, 2), search->unit[axis]);
 }
 
-// Returns the cost of the new shape, which is infinite if there is none.
-static Cost search_halve_cheapest(Search *search, int64_t block[AXES]) {
+// Halves the block along the axis where that costs least, and returns the new shape's cost. It is
+// infinite if the block cannot be cut.
+static Cost search_halve_cheapest(BlockSearch *search, int64_t block[AXES]) {
     Cost cheapest = {.seconds = INFINITY};
     int64_t chosen[AXES];
     memcpy(chosen, block, sizeof chosen);
@@ -123,8 +129,8 @@ static Cost search_halve_cheapest(Search *search, int64_t block[AXES]) {
         int64_t half[AXES];
         memcpy(half, block, sizeof half);
         half[axis] = search_halve(search, axis, block[axis]);
-        Footprint footprint = search_set_block(search, half);
-        Cost cost = search_price(search, half, &footprint);
+        PassMemory memory = search_set_block(search, half);
+        Cost cost = search_price(search, half, &memory);
         if (cost.seconds < cheapest.seconds * (1 - LEAST_GAIN)) {
             cheapest = cost;
             memcpy(chosen, half, sizeof chosen);
@@ -134,7 +140,7 @@ static Cost search_halve_cheapest(Search *search, int64_t block[AXES]) {
     return cheapest;
 }
 
-static void search_descend(Search *search) {
+static void search_descend(BlockSearch *search) {
     int64_t block[AXES];
     memcpy(block, search->pass->whole.count, sizeof block);
     search_try(search, block);
@@ -146,13 +152,14 @@ static void search_descend(Search *search) {
 }
 
 // A hint may come from a pass of another shape, or with another unit.
-static void search_adapt_hint(const Search *search, const Choice *hint, int64_t block[AXES]) {
+static void search_adapt_hint(const BlockSearch *search, const BlockChoice *hint,
+                              int64_t block[AXES]) {
     for (int axis = 0; axis < AXES; axis++)
         block[axis] = min_i64(search->pass->whole.count[axis],
                               round_up(max_i64(1, hint->block[axis]), search->unit[axis]));
 }
 
-static void search_try_hints(Search *search) {
+static void search_try_hints(BlockSearch *search) {
     for (int i = 0; i < MAX_HINTS; i++) {
         if (!search->effort->hints[i])
             continue;
@@ -163,7 +170,7 @@ static void search_try_hints(Search *search) {
 }
 
 // The axis that holds the most grains of those that can be cut, or -1 if none can.
-static int search_longest_axis(const Search *search, const int64_t block[AXES]) {
+static int search_longest_axis(const BlockSearch *search, const int64_t block[AXES]) {
     int longest = -1;
     double most = 0;
     for (int axis = 0; axis < AXES; axis++) {
@@ -178,7 +185,7 @@ static int search_longest_axis(const Search *search, const int64_t block[AXES]) 
 
 // For when the allowance ran out before any shape fitted. It prices only the first shape that
 // does. One always does, since the search is begun only if a single unit fits.
-static void search_shrink_to_fit(Search *search) {
+static void search_shrink_to_fit(BlockSearch *search) {
     int64_t block[AXES];
     memcpy(block, search->pass->whole.count, sizeof block);
     if (search->effort->hints[0])
@@ -186,14 +193,14 @@ static void search_shrink_to_fit(Search *search) {
     for (int axis;
          search->best.cost.slots == 0 && (axis = search_longest_axis(search, block)) >= 0;) {
         block[axis] = search_halve(search, axis, block[axis]);
-        Footprint footprint = search_set_block(search, block);
-        if (footprint_slots(&footprint, search->planner->resources, 1) > 0)
-            search_price(search, block, &footprint);
+        PassMemory memory = search_set_block(search, block);
+        if (pass_memory_slots(&memory, search->planner->resources, 1) > 0)
+            search_price(search, block, &memory);
     }
 }
 
 // Tries one new length, alone and with each other axis making up for it.
-static void search_trade(Search *search, const int64_t from[AXES], int axis, int64_t length) {
+static void search_trade(BlockSearch *search, const int64_t from[AXES], int axis, int64_t length) {
     if (length == from[axis])
         return;
     int64_t block[AXES];
@@ -211,7 +218,8 @@ static void search_trade(Search *search, const int64_t from[AXES], int axis, int
 }
 
 // The length nearest `length` that gives a block count which the ranks share equally.
-static int64_t search_shared_length(const Search *search, const int64_t block[AXES], int axis) {
+static int64_t search_shared_length(const BlockSearch *search, const int64_t block[AXES],
+                                    int axis) {
     const Box *whole = &search->pass->whole;
     int64_t across = divide_up(whole->count[axis], block[axis]);
     int64_t count = box_tile_count(whole, block);
@@ -220,7 +228,7 @@ static int64_t search_shared_length(const Search *search, const int64_t block[AX
                    round_up(divide_up(whole->count[axis], pieces), search->unit[axis]));
 }
 
-static void search_vary_axis(Search *search, int axis) {
+static void search_vary_axis(BlockSearch *search, int axis) {
     static const double factors[] = {0.25, 0.5, 0.8, 1.25, 2, 4};
     int64_t from[AXES];
     memcpy(from, search->best.block, sizeof from);
@@ -232,7 +240,7 @@ static void search_vary_axis(Search *search, int axis) {
     search_trade(search, from, axis, search_shared_length(search, from, axis));
 }
 
-static void search_refine(Search *search) {
+static void search_refine(BlockSearch *search) {
     double before = INFINITY;
     for (int round = 0; round < MAX_ROUNDS && search->best.cost.seconds < before; round++) {
         before = search->best.cost.seconds;
@@ -242,19 +250,20 @@ static void search_refine(Search *search) {
     }
 }
 
-static bool search_take_whole_if_small(Search *search) {
+static bool search_take_whole_if_small(BlockSearch *search) {
     const Resources *resources = search->planner->resources;
-    Footprint footprint = search_set_block(search, search->pass->whole.count);
-    bool is_small = footprint.slot_host <= SMALL_PASS_BYTES || resources->wants_one_block;
+    PassMemory memory = search_set_block(search, search->pass->whole.count);
+    bool is_small = memory.slot_host <= SMALL_PASS_BYTES || resources->wants_one_block;
     if (resources->ranks > 1 || !is_small || pass_is_in_parts(search->pass) ||
-        footprint_slots(&footprint, resources, 1) == 0)
+        pass_memory_slots(&memory, resources, 1) == 0)
         return false;
-    search_price(search, search->pass->whole.count, &footprint);
+    search_price(search, search->pass->whole.count, &memory);
     search->best.is_small = true;
     return true;
 }
 
-// Reckons as if each resampling read strips, since that depends on the shape.
+// How many blocks a quick search can afford to price each shape on. Whether a resampling reads
+// strips depends on the shape, so this assumes that each one does.
 static int quick_samples(const Planner *planner, const Pass *pass, int64_t allowance) {
     int64_t sample_visits = pass->term_count;
     for (int i = 0; i < pass->term_count; i++) {
@@ -267,10 +276,10 @@ static int quick_samples(const Planner *planner, const Pass *pass, int64_t allow
     return (int)min_i64(SEARCH_SAMPLES, max_i64(LEAST_SAMPLES, samples));
 }
 
-static void search_run(Search *search) {
+static void search_run(BlockSearch *search) {
     pass_unit(search->planner, search->pass, search->unit);
-    Footprint least = search_set_block(search, search->unit);
-    if (footprint_slots(&least, search->planner->resources, 1) == 0)
+    PassMemory least = search_set_block(search, search->unit);
+    if (pass_memory_slots(&least, search->planner->resources, 1) == 0)
         return;
     if (search->effort->is_quick)
         search->samples = quick_samples(search->planner, search->pass, search->effort->allowance);
@@ -285,13 +294,13 @@ static void search_run(Search *search) {
     search_refine(search);
 }
 
-Choice pass_choose_block(const Planner *planner, Pass *pass, const Effort *effort,
-                         int64_t *visits) {
-    Search search = {.planner = planner,
-                     .pass = pass,
-                     .effort = effort,
-                     .samples = SEARCH_SAMPLES,
-                     .best.cost.seconds = INFINITY};
+BlockChoice pass_choose_block(const Planner *planner, Pass *pass, const SearchEffort *effort,
+                              int64_t *visits) {
+    BlockSearch search = {.planner = planner,
+                          .pass = pass,
+                          .effort = effort,
+                          .samples = SEARCH_SAMPLES,
+                          .best.cost.seconds = INFINITY};
     search_run(&search);
     *visits += search.visits;
     return search.best;

@@ -1,14 +1,16 @@
-// Chooses the block shape of one pass.
+// Chooses the block shape of one pass: the cheapest that fits the budgets, by the prices of cost.h.
+// The planner calls this for each pass that it considers.
 #pragma once
 
 #include "src/plan/cost.h"
 
-// Its cost has no slots, and infinite seconds, if no shape fits the budgets.
+// A block shape and its cost. If no shape fits the budgets, the cost has no slots and infinite
+// seconds.
 typedef struct {
     int64_t block[AXES];
     Cost cost;
     bool is_small; // So small that it was not worth a search.
-} Choice;
+} BlockChoice;
 
 enum { MAX_HINTS = 2 };
 
@@ -18,12 +20,16 @@ typedef struct {
     int64_t allowance;
     // A quick search prices each shape on fewer blocks, so that it can try enough of them.
     bool is_quick;
-    const Choice *hints[MAX_HINTS]; // What suited similar passes, to be tried first; or NULL.
-} Effort;
+    const BlockChoice *hints[MAX_HINTS]; // What suited similar passes, to be tried first; or NULL.
+} SearchEffort;
 
-// Both leave the pass with some block shape and its extents. The search adds its work to `visits`.
-Choice pass_choose_block(const Planner *planner, Pass *pass, const Effort *effort, int64_t *visits);
-Footprint pass_least_footprint(const Planner *planner, Pass *pass);
+// Searches for a block shape, and adds that work to `visits`. The pass is left with whichever shape
+// was tried last.
+BlockChoice pass_choose_block(const Planner *planner, Pass *pass, const SearchEffort *effort,
+                              int64_t *visits);
+
+// Gives the pass its smallest possible block, and returns the memory that this needs.
+PassMemory pass_least_memory(const Planner *planner, Pass *pass);
 
 // Gives the pass a block shape, and its terms their extents.
-Footprint pass_set_block(const Planner *planner, Pass *pass, const int64_t block[AXES]);
+PassMemory pass_set_block(const Planner *planner, Pass *pass, const int64_t block[AXES]);

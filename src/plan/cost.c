@@ -1,23 +1,24 @@
 #include "src/plan/cost.h"
 
+#include "src/plan/sample.h"
 #include "src/plan/tuning.h"
-#include "src/plan/work.h"
 
 #include <math.h>
 
 static const double stall_shares[] = STALL_SHARES;
 
-// About half of the slots are in one phase at a time.
-static double coding_seconds(const Coding *coding, double parts, int slots, double most_threads) {
+// Decoding or encoding keeps no more threads busy than there are chunks in flight, and about half
+// of the slots are in one phase at a time.
+static double coding_seconds(const CodecWork *coding, double parts, int slots,
+                             double most_threads) {
     double in_flight = coding->chunks / parts * (slots + 1) / 2;
     return coding->seconds / fmax(1, fmin(most_threads, in_flight));
 }
 
-static double work_seconds(const Work *work, const Planner *planner, const Footprint *footprint,
+static double work_seconds(const Workload *work, const Planner *planner, const PassMemory *memory,
                            int slots) {
     const Resources *resources = planner->resources;
-    double staged =
-        footprint_staging(footprint, resources, slots) / fmax(1, footprint->chunk_staging);
+    double staged = pass_memory_staging(memory, resources, slots) / fmax(1, memory->chunk_staging);
     double coders = fmin(resources->threads, staged);
     return work->rank_seconds + work->core_seconds / resources->threads +
            coding_seconds(&work->decode, work->parts, slots, coders) +
@@ -35,18 +36,18 @@ static double all_parts(const Pass *pass) {
 }
 
 // How many times a block's largest buffer has doubled past the size that suits the pass.
-static double block_oversize(const Pass *pass, const Footprint *footprint, int ranks) {
-    double rank_bytes = footprint->largest_buffer * all_parts(pass) / ranks;
+static double block_oversize(const Pass *pass, const PassMemory *memory, int ranks) {
+    double rank_bytes = memory->largest_buffer * all_parts(pass) / ranks;
     double limit =
         fmin(LARGE_BLOCK_MOST_BYTES, fmax(LARGE_BLOCK_BYTES, rank_bytes / LARGE_BLOCKS_A_RANK));
-    return fmax(0, log2(footprint->largest_buffer / limit));
+    return fmax(0, log2(memory->largest_buffer / limit));
 }
 
 static double squared_doublings(double ratio) {
     return ratio > 1 ? pow(log2(ratio), 2) : 0;
 }
 
-// How far the work that a stop waits for, or loses, is past what is accepted.
+// By how many doublings the work that a stop waits for, or loses, exceeds what tuning.h accepts.
 static double work_at_risk(const Pass *pass, double block_seconds, int slots) {
     double in_flight = slots * block_seconds / (double)pass->part_count;
     double unfinished = pass_is_in_parts(pass) ? block_seconds : 0;
@@ -67,7 +68,8 @@ static double coming_reduction(const Graph *graph, int node) {
     return factor;
 }
 
-// How far a scratch file of what is yet to be reduced is past what is accepted.
+// How far a scratch file of data that is yet to be reduced exceeds what tuning.h accepts, as the
+// square of the number of doublings.
 static double scratch_oversize(const Planner *planner, const Pass *pass) {
     if (pass->kind != PASS_SCRATCH)
         return 0;
@@ -77,24 +79,24 @@ static double scratch_oversize(const Planner *planner, const Pass *pass) {
     return squared_doublings(fmin(results, bytes / UNREDUCED_BYTES));
 }
 
-static Cost sample_cost(const Sample *sample, const Planner *planner, const Pass *pass,
-                        const Footprint *footprint, int slots) {
-    const Work *blocks = &sample->blocks, *once = &sample->each_slot;
+static Cost sample_cost(const BlockSample *sample, const Planner *planner, const Pass *pass,
+                        const PassMemory *memory, int slots) {
+    const Workload *blocks = &sample->blocks, *once = &sample->each_slot;
     int ranks = planner->resources->ranks;
     double rank_scale = busiest_rank_voxels(pass, ranks) / blocks->voxels;
-    double seconds = work_seconds(blocks, planner, footprint, slots);
+    double seconds = work_seconds(blocks, planner, memory, slots);
     double waste = stall_shares[slots - 1] +
-                   LARGE_BLOCK_SHARE * block_oversize(pass, footprint, ranks) +
+                   LARGE_BLOCK_SHARE * block_oversize(pass, memory, ranks) +
                    UNREDUCED_SHARE * scratch_oversize(planner, pass) +
                    FILL_BLOCKS / (double)pass_rank_parts(pass, ranks);
-    double busy = rank_scale * seconds + slots * work_seconds(once, planner, footprint, slots);
+    double busy = rank_scale * seconds + slots * work_seconds(once, planner, memory, slots);
     double rank_bytes = rank_scale * blocks->bytes_read + slots * once->bytes_read;
-    double sweep = busy * (1 + waste) + rank_bytes * planner->read_toll;
+    double sweep = busy * (1 + waste) + rank_bytes * planner->read_penalty;
     sweep *= 1 + AT_RISK_SHARE * work_at_risk(pass, seconds / blocks->blocks, slots);
 
     double scale = (double)box_voxels(&pass->whole) / blocks->voxels;
     double all_slots = fmin(all_parts(pass), (double)slots * ranks);
-    double buffer_bytes = footprint->shared_host + slots * footprint->slot_host;
+    double buffer_bytes = memory->shared_host + slots * memory->slot_host;
     return (Cost){.seconds = pass->sweeps * sweep + buffer_bytes / ALLOCATE_RATE +
                              (pass->kind == PASS_SCRATCH ? SCRATCH_PASS_SECONDS : 0),
                   .slots = slots,
@@ -104,25 +106,25 @@ static Cost sample_cost(const Sample *sample, const Planner *planner, const Pass
                                                        all_slots * once->stored_bytes_read)};
 }
 
-Cost pass_cost(const Planner *planner, const Pass *pass, const Footprint *footprint, int samples) {
-    Sample sample = sample_take(planner, pass, samples);
+Cost pass_cost(const Planner *planner, const Pass *pass, const PassMemory *memory, int samples) {
+    BlockSample sample = sample_take(planner, pass, samples);
     int64_t rank_parts = pass_rank_parts(pass, planner->resources->ranks);
-    int fitting = footprint_slots(footprint, planner->resources,
-                                  (int)min_i64(COUNT_OF(stall_shares), rank_parts));
-    Cost best = sample_cost(&sample, planner, pass, footprint, 1);
+    int fitting = pass_memory_slots(memory, planner->resources,
+                                    (int)min_i64(COUNT_OF(stall_shares), rank_parts));
+    Cost best = sample_cost(&sample, planner, pass, memory, 1);
     best.slots = fitting > 0;
     for (int slots = 2; slots <= fitting; slots++) {
-        Cost cost = sample_cost(&sample, planner, pass, footprint, slots);
+        Cost cost = sample_cost(&sample, planner, pass, memory, slots);
         if (cost.seconds < best.seconds)
             best = cost;
     }
     return best;
 }
 
-Cost pass_final_cost(const Planner *planner, const Pass *pass, const Footprint *footprint,
+Cost pass_final_cost(const Planner *planner, const Pass *pass, const PassMemory *memory,
                      int samples) {
-    Sample sample = sample_take(planner, pass, samples);
-    return sample_cost(&sample, planner, pass, footprint, pass->slots);
+    BlockSample sample = sample_take(planner, pass, samples);
+    return sample_cost(&sample, planner, pass, memory, pass->slots);
 }
 
 // About how many strips one block has of a term, or none if it is not read in strips.

@@ -1,21 +1,23 @@
-// Prices a pass at one block shape, from a sample of its blocks and the rates in tuning.h.
+// Estimates how long a pass takes at one block shape, from a sample of its blocks and the rates in
+// tuning.h. Besides time, the price has surcharges for what users feel in other ways: large
+// buffers, large scratch files, and work that a stop would lose. The search in blocks.h calls this.
 #pragma once
 
-#include "src/plan/footprint.h"
+#include "src/plan/pass_memory.h"
 
-// For all sweeps.
+// The cost of a pass, over all of its sweeps.
 typedef struct {
     double seconds; // On the busiest rank.
-    int slots;      // The cheapest number that fits; with none, `seconds` is as if one did.
+    int slots;      // The cheapest number that fits. If it is 0, `seconds` is as for 1.
     double bytes_read, stored_bytes_read; // Over all ranks.
 } Cost;
 
-// Prices the pass on at most `samples` of its blocks. The terms' extents and the footprint must be
+// Prices the pass on at most `samples` of its blocks. The terms' extents and `memory` must be
 // those of the pass's block shape.
-Cost pass_cost(const Planner *planner, const Pass *pass, const Footprint *footprint, int samples);
+Cost pass_cost(const Planner *planner, const Pass *pass, const PassMemory *memory, int samples);
 
 // The same for the number of slots that the pass has been given.
-Cost pass_final_cost(const Planner *planner, const Pass *pass, const Footprint *footprint,
+Cost pass_final_cost(const Planner *planner, const Pass *pass, const PassMemory *memory,
                      int samples);
 
 // The work of pricing the pass at its block shape, in visits. A visit is the unit of the planner's

@@ -1,6 +1,6 @@
 #include "src/plan/parts.h"
 
-#include "src/plan/footprint.h"
+#include "src/plan/pass_memory.h"
 #include "src/plan/tuning.h"
 
 #include <string.h>
@@ -74,8 +74,8 @@ bool pass_may_be_in_parts(const Graph *graph, const Pass *pass) {
 }
 
 static bool pass_fits(const Planner *planner, const Pass *pass, int64_t slots) {
-    Footprint footprint = pass_footprint(planner, pass);
-    return footprint_slots(&footprint, planner->resources, (int)slots) == slots;
+    PassMemory memory = pass_memory(planner, pass);
+    return pass_memory_slots(&memory, planner->resources, (int)slots) == slots;
 }
 
 // The longest part that is worth having: whole chunks, at least a group of the first stage so that
@@ -83,7 +83,7 @@ static bool pass_fits(const Planner *planner, const Pass *pass, int64_t slots) {
 static int64_t ample_part_length(const Planner *planner, const Pass *pass) {
     const Chain *chain = &pass->chain;
     const Stage *first = term_stage(planner->graph, pass, chain->first);
-    double index_bytes = pass_footprint(planner, pass).largest_buffer / (double)chain->length;
+    double index_bytes = pass_memory(planner, pass).largest_buffer / (double)chain->length;
     int64_t length = round_up(first->recipe.reduce.factor[chain->axis], chain->grain);
     while (length < chain->length && 2 * (double)length * index_bytes <= LARGE_BLOCK_BYTES)
         length *= 2;

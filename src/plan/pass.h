@@ -1,9 +1,16 @@
+// A pass computes one node of a graph, block by block, from datasets and from the scratch files of
+// earlier passes. This is the planner's description of one, which src/execute runs.
+//
+// What a block computes is a tree, like an expression, and each place in the tree is a term. A node
+// that is used twice is thus two terms, since the two uses need different boxes of it. The terms
+// are listed so that each comes straight after the terms below it, and the root is last.
 #pragma once
 
 #include "kernels/buffer.h"
 #include "src/steps/graph.h"
 
-// The smallest over all ranks, so that each makes the same plan.
+// What a rank has to work with. Each figure is the smallest over all ranks, so that they all make
+// the same plan.
 typedef struct {
     int ranks;
     int threads;
@@ -12,12 +19,14 @@ typedef struct {
     bool wants_one_block; // For tests of huge blocks, which no cost would choose.
 } Resources;
 
-enum { NO_TERM = -1, HOST_BUFFER_UNIT = 64 };
+// Host buffers are whole numbers of cache lines.
+enum { HOST_BUFFER_UNIT = 64 };
 
 // No pass has more terms: a larger tree is cut by storing some of its nodes.
 enum { MAX_TERMS = 96 };
 
-// This much staging memory is part of the program's overhead, and outside the host budget.
+// Staging memory holds chunks while they are decoded or encoded. This much of it counts as the
+// program's own overhead, outside the host budget.
 enum { FREE_STAGING_BYTES = 16 << 20 };
 
 // One use of a node within a block, with its own buffer in each slot.
@@ -31,7 +40,8 @@ typedef struct {
     int64_t totals[AXES];  // See parts.h. The extent of its running totals, or all zero.
 } Term;
 
-// A run of terms that reduce one axis, each the source of the next. See parts.h.
+// A run of terms that reduce one axis, each the source of the next. A block may take the chain's
+// source in parts (see parts.h).
 typedef struct {
     int first, last; // Terms. Those up to the first one's source all feed it.
     int axis;        // Of their kernels.
@@ -41,15 +51,19 @@ typedef struct {
 
 typedef enum {
     PASS_SCRATCH,     // Stores its last term's node, for later passes to read.
-    PASS_PERCENTILES, // Ranks its last term's voxels. It is run once for each 16 bits of the type.
-    PASS_OUTPUT,      // Is one leaf if an earlier pass stored the output's node, and its losses.
+    PASS_PERCENTILES, // Finds percentiles of its last term, in one sweep for each 16 bits.
+    PASS_OUTPUT,      // Writes the output. It is one leaf if an earlier pass stored that node.
 } PassKind;
 
-// Memory, for each slot: leaves and the last term each have a dense host buffer, rounded up to
-// HOST_BUFFER_UNIT. Each stage has a back end buffer, and on a device so has each leaf; off a
-// device the last term needs none. A pass of one leaf uses its host buffer alone.
-// In a pass that is in parts, only leaves have buffers in each slot. The slots take turns with one
-// set of all other buffers, which includes a back end buffer for each term's running totals.
+// A slot holds the buffers for one block in flight. The planner and src/execute must agree on them:
+//
+// Each leaf, and the last term, has a dense host buffer, rounded up to HOST_BUFFER_UNIT. Each stage
+// has a back end buffer. On a device each leaf has one too, and off a device the last term needs
+// none. A pass of one leaf uses its host buffer alone.
+//
+// In a pass that is in parts, only the leaves have buffers in each slot. The slots take turns with
+// one set of all the other buffers, which includes a back end buffer for each term's running
+// totals.
 typedef struct {
     PassKind kind;
     int percentiles_for; // PASS_PERCENTILES: the node whose ops it fills in.
@@ -67,7 +81,7 @@ typedef struct {
     int64_t device_bytes;
     double bytes_read;        // An estimate, over all ranks and sweeps, of decoded bytes.
     double stored_bytes_read; // The same before decoding, as the report counts.
-    int sweeps;               // How often the pass is run.
+    int sweeps;               // How often the pass is run. Only percentiles take several.
 } Pass;
 
 // The node that a pass computes.

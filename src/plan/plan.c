@@ -1,6 +1,6 @@
 #include "src/plan/plan.h"
 
-#include "src/plan/storing.h"
+#include "src/plan/scratch.h"
 #include "src/plan/tuning.h"
 
 #include <math.h>
@@ -16,16 +16,17 @@ static Text budget_text(double bytes) {
     return budget;
 }
 
-// For when every node that can be is stored, so that each pass is at most one stage.
-static bool refuse_budgets(Storing *storing, Error *error) {
+// Says what the least budgets would be. Every node that can be stored must be, so that each pass is
+// at most one stage and needs the least memory.
+static bool refuse_budgets(Candidates *candidates, Error *error) {
     double host = 0, device = 0;
-    for (int errand = 0; errand < storing->errand_count; errand++) {
-        Pass pass = storing_pass(storing, errand);
-        Footprint least = pass_least_footprint(&storing->planner, &pass);
-        host = fmax(host, footprint_least_host(&least));
+    for (int candidate = 0; candidate < candidates->count; candidate++) {
+        Pass pass = candidate_pass(candidates, candidate);
+        PassMemory least = pass_least_memory(&candidates->planner, &pass);
+        host = fmax(host, pass_memory_least_host(&least));
         device = fmax(device, least.slot_device);
     }
-    const Resources *has = storing->planner.resources;
+    const Resources *has = candidates->planner.resources;
     bool lacks_host = host > (double)has->host_bytes;
     if (lacks_host && device > 0 && device > (double)has->device_bytes)
         return error_refuse(error,
@@ -42,19 +43,20 @@ static bool refuse_budgets(Storing *storing, Error *error) {
                         side, budget_text(lacks_host ? host : device).text);
 }
 
-static bool plan_add_pass(Plan *plan, Storing *storing, int errand, int pass_count, Error *error) {
-    const Planner *planner = &storing->planner;
-    Pass pass = storing_pass(storing, errand);
-    Choice choice;
+static bool plan_add_pass(Plan *plan, Candidates *candidates, int candidate, int pass_count,
+                          Error *error) {
+    const Planner *planner = &candidates->planner;
+    Pass pass = candidate_pass(candidates, candidate);
+    BlockChoice choice;
     Term *terms = arena_new(&plan->arena, (size_t)pass.term_count, sizeof *terms, error);
-    if (!terms || !storing_final_block(storing, errand, &pass, pass_count, &choice, error))
+    if (!terms || !candidate_final_block(candidates, candidate, &pass, pass_count, &choice, error))
         return false;
     pass.terms = memcpy(terms, pass.terms, (size_t)pass.term_count * sizeof *terms);
-    Footprint footprint = pass_set_block(planner, &pass, choice.block);
+    PassMemory memory = pass_set_block(planner, &pass, choice.block);
     pass_set_slots(planner, &pass, choice.cost.slots);
     int samples = pass_affordable_samples(&pass, FINAL_VISITS / pass_count, FINAL_SAMPLES);
-    Cost cost = pass_final_cost(planner, &pass, &footprint, samples);
-    storing->visits += pass_cost_visits(&pass, samples);
+    Cost cost = pass_final_cost(planner, &pass, &memory, samples);
+    candidates->visits += pass_cost_visits(&pass, samples);
     pass.bytes_read = cost.bytes_read;
     pass.stored_bytes_read = cost.stored_bytes_read;
     plan->amplification += cost.bytes_read / plan->input_bytes;
@@ -70,29 +72,31 @@ static int64_t plan_scratch_bytes(const Plan *plan, const Graph *graph) {
     return bytes < (double)INT64_MAX ? (int64_t)bytes : INT64_MAX;
 }
 
-static bool plan_at_toll(Plan *plan, Storing *storing, double read_toll, Error *error) {
-    const Graph *graph = storing->planner.graph;
+static bool plan_with_penalty(Plan *plan, Candidates *candidates, double read_penalty,
+                              Error *error) {
+    const Graph *graph = candidates->planner.graph;
     *plan = (Plan){.input_bytes = fmax(1, graph_input_bytes(graph))};
-    Totals totals;
-    if (!storing_choose(storing, read_toll, &totals, error))
+    PlanCost total;
+    if (!scratch_choose(candidates, read_penalty, &total, error))
         return false;
-    if (isinf(totals.seconds))
-        return refuse_budgets(storing, error);
+    if (isinf(total.seconds))
+        return refuse_budgets(candidates, error);
     int pass_count = 0;
-    for (int errand = 0; errand < storing->errand_count; errand++)
-        pass_count += storing_runs(storing, errand);
+    for (int candidate = 0; candidate < candidates->count; candidate++)
+        pass_count += candidate_runs(candidates, candidate);
     plan->passes = arena_new(&plan->arena, (size_t)pass_count, sizeof(Pass), error);
     if (!plan->passes)
         return false;
-    for (int errand = 0; errand < storing->errand_count; errand++)
-        if (storing_runs(storing, errand) &&
-            !plan_add_pass(plan, storing, errand, pass_count, error))
+    for (int candidate = 0; candidate < candidates->count; candidate++)
+        if (candidate_runs(candidates, candidate) &&
+            !plan_add_pass(plan, candidates, candidate, pass_count, error))
             return false;
     plan->scratch_bytes = plan_scratch_bytes(plan, graph);
     return true;
 }
 
-// 0 within the limit, 1 if only the bytes as stored are, and else 2.
+// Grades how much a plan reads. It is 0 within AMPLIFICATION_LIMIT, 1 if the plan keeps to that
+// only when bytes are counted before decoding, and otherwise 2.
 static int plan_excess(const Plan *plan) {
     double stored = 0;
     for (int i = 0; i < plan->pass_count; i++)
@@ -102,13 +106,15 @@ static int plan_excess(const Plan *plan) {
     return stored <= AMPLIFICATION_LIMIT * plan->input_bytes ? 1 : 2;
 }
 
-// The fastest plan stays where no other keeps to the limit either.
-static bool plan_limit_reading(Plan *plan, Storing *storing, Error *error) {
-    static const double tolls[] = READ_TOLLS;
+// Plans again with ever higher penalties on reading, until a plan keeps to the limit. If none does
+// better, the fastest plan stays.
+static bool plan_limit_reading(Plan *plan, Candidates *candidates, Error *error) {
+    static const double penalties[] = READ_PENALTIES;
     for (int i = 0;
-         i < COUNT_OF(tolls) && plan_excess(plan) > 0 && storing->visits < THOROUGH_VISITS; i++) {
+         i < COUNT_OF(penalties) && plan_excess(plan) > 0 && candidates->visits < THOROUGH_VISITS;
+         i++) {
         Plan other;
-        bool is_made = plan_at_toll(&other, storing, tolls[i], error);
+        bool is_made = plan_with_penalty(&other, candidates, penalties[i], error);
         if (is_made && plan_excess(&other) < plan_excess(plan)) {
             plan_free(plan);
             *plan = other;
@@ -123,12 +129,12 @@ static bool plan_limit_reading(Plan *plan, Storing *storing, Error *error) {
 
 bool plan_make(const Graph *graph, const Resources *resources, Plan *plan, Error *error) {
     *plan = (Plan){0};
-    Storing storing;
-    bool is_made = storing_open(&storing, graph, resources, error) &&
-                   plan_at_toll(plan, &storing, 0, error) &&
-                   plan_limit_reading(plan, &storing, error);
-    plan->visits = storing.visits;
-    storing_close(&storing);
+    Candidates candidates;
+    bool is_made = candidates_open(&candidates, graph, resources, error) &&
+                   plan_with_penalty(plan, &candidates, 0, error) &&
+                   plan_limit_reading(plan, &candidates, error);
+    plan->visits = candidates.visits;
+    candidates_close(&candidates);
     return is_made;
 }
 

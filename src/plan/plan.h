@@ -1,4 +1,9 @@
-// Cuts a graph into passes and blocks. Planning is pure: equal arguments give equal plans.
+// Cuts a graph into passes and blocks that fit the memory budgets. Running a job and `volproc plan`
+// both call this, on the main thread. Everything in src/plan is pure and nothing is collective:
+// equal arguments give equal plans, so each rank plans for itself.
+//
+// scratch.h chooses the passes, blocks.h chooses the block shape of each, and cost.h prices the
+// choices. pass.h describes the result.
 #pragma once
 
 #include "src/plan/pass.h"
@@ -13,6 +18,7 @@ typedef struct {
     int64_t visits;       // The work that planning took, in the unit of cost.h.
 } Plan;
 
-// Refuses a budget that is too small with the least that would do. Free it after a failure too.
+// A budget that is too small is refused, with the least that would do. The plan must be freed after
+// a failure too.
 bool plan_make(const Graph *graph, const Resources *resources, Plan *plan, Error *error);
 void plan_free(Plan *plan);

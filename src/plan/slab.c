@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-// Part of the current block, which none of the first `checked` done boxes touches.
+// A piece of the current block, which none of the first `checked` done boxes touches.
 typedef struct {
     Box box;
     size_t checked;
-} Piece;
+} Remainder;
 
 struct Slab {
     const Pass *pass;
@@ -14,7 +14,7 @@ struct Slab {
     int64_t blocks_resumed;
     Box *done; // Once the slab is dealt, only those that touch it.
     size_t done_count;
-    Piece *pieces;
+    Remainder *pieces;
     size_t piece_count, piece_capacity;
 };
 
@@ -36,7 +36,8 @@ static int64_t voxels_before(const Pass *pass, const Box *box, int64_t block) {
     return before;
 }
 
-// Unfinished voxels. Once the slab is dealt, only differences within it are right.
+// The unfinished voxels in the blocks before this one. A slab that has been dealt forgets the
+// `done` boxes outside it, so only differences between its own blocks are then right.
 static int64_t slab_left_before(const Slab *slab, int64_t block) {
     int64_t left = voxels_before(slab->pass, &slab->pass->whole, block);
     for (size_t i = 0; i < slab->done_count; i++)
@@ -135,12 +136,12 @@ double slab_imbalance(const Pass *pass, int ranks) {
 static bool slab_push(Slab *slab, const Box *box, size_t checked, Error *error) {
     if (box_voxels(box) == 0)
         return true;
-    Piece *pieces =
+    Remainder *pieces =
         memory_grow(slab->pieces, slab->piece_count, &slab->piece_capacity, sizeof *pieces, error);
     if (!pieces)
         return false;
     slab->pieces = pieces;
-    pieces[slab->piece_count++] = (Piece){*box, checked};
+    pieces[slab->piece_count++] = (Remainder){*box, checked};
     return true;
 }
 
@@ -167,7 +168,7 @@ static bool slab_begin_block(Slab *slab, Error *error) {
 
 // Gives the newest piece if no `done` box touches it, and else replaces it with what is left.
 static bool slab_pop(Slab *slab, Box *box, Error *error) {
-    Piece piece = slab->pieces[--slab->piece_count];
+    Remainder piece = slab->pieces[--slab->piece_count];
     for (size_t i = piece.checked; i < slab->done_count; i++) {
         Box hole = box_intersect(&piece.box, &slab->done[i]);
         if (box_voxels(&hole) > 0)

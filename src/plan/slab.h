@@ -1,9 +1,10 @@
-// Deals a pass's blocks to ranks, leaving out what earlier runs finished. Pure.
+// Shares out a pass's blocks among the ranks, leaving out what earlier runs finished. A rank's
+// share is called its slab: one contiguous run of blocks, with about as many unfinished voxels as
+// any other rank's. Each rank works out its own on the main thread, and nothing here is collective.
 #pragma once
 
 #include "src/plan/pass.h"
 
-// One rank's contiguous run of the unfinished blocks.
 typedef struct Slab Slab;
 
 // The `done` boxes are disjoint and may come from another block shape. The pass must outlive
@@ -20,5 +21,5 @@ int64_t slab_blocks_resumed(const Slab *slab);
 // touches. It is empty at the slab's end.
 bool slab_next(Slab *slab, Box *box, Error *error);
 
-// With nothing done: the voxels of the largest slab over those of the mean.
+// The voxels of the largest slab over those of the mean slab, for a run that starts afresh.
 double slab_imbalance(const Pass *pass, int ranks);

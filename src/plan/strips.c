@@ -7,8 +7,9 @@
 
 enum { ROWS = MAX_RESAMPLED_AXES };
 
-// In voxels: far more than the rounding of positions, and of the sums here.
-#define BAND_MARGIN 0.01
+// The planes are moved outwards by this many voxels, which is far more than the rounding of
+// positions and of the sums here.
+#define PLANE_MARGIN 0.01
 
 // Finds the leaf's axis behind each row. Returns the row with the fastest, or -1 if a row has none.
 static int find_leaf_axes(const Stage *stage, int leaf_axis[ROWS]) {
@@ -25,7 +26,7 @@ static int find_leaf_axes(const Stage *stage, int leaf_axis[ROWS]) {
     return found == resample->axis_count ? fastest : -1;
 }
 
-// Of the matrix, made 3 x 3 with the identity's entries.
+// An entry of the matrix, which is extended to 3 x 3 with those of the identity.
 static double matrix_entry(const Resample *resample, int row, int column) {
     bool is_given = row < resample->axis_count && column < resample->axis_count;
     return is_given ? resample->matrix[row][column] : row == column;
@@ -39,31 +40,33 @@ static double matrix_cofactor(const Resample *resample, int row, int column) {
            matrix_entry(resample, down, left) * matrix_entry(resample, up, right);
 }
 
-// Any normal gives a true bound, so a singular matrix needs no care.
-static Band band_across(const Resample *resample, int crossing_column, const Box *kernel) {
-    Band band = {0};
-    double radius = (resample->order + 1) / 2.0 + BAND_MARGIN;
+// The planes around all that a box of kernel indices reads, parallel to two of its faces. Any
+// normal gives a true bound, so a singular matrix needs no special care.
+static PlanePair planes_across(const Resample *resample, int crossing_column, const Box *kernel) {
+    PlanePair planes = {0};
+    double radius = (resample->order + 1) / 2.0 + PLANE_MARGIN;
     for (int row = 0; row < resample->axis_count; row++) {
-        double normal = band.normal[row] = matrix_cofactor(resample, row, crossing_column);
-        band.least += normal * resample->offset[row] - fabs(normal) * radius;
-        band.most += normal * resample->offset[row] + fabs(normal) * radius;
+        double normal = planes.normal[row] = matrix_cofactor(resample, row, crossing_column);
+        planes.least += normal * resample->offset[row] - fabs(normal) * radius;
+        planes.most += normal * resample->offset[row] + fabs(normal) * radius;
     }
     for (int column = 0; column < resample->axis_count; column++) {
         double slope = 0;
         for (int row = 0; row < resample->axis_count; row++)
-            slope += band.normal[row] * resample->matrix[row][column];
+            slope += planes.normal[row] * resample->matrix[row][column];
         Interval indices = box_interval(kernel, resample->axis[column]);
-        band.least += slope * (double)(slope < 0 ? indices.last : indices.first);
-        band.most += slope * (double)(slope < 0 ? indices.first : indices.last);
+        planes.least += slope * (double)(slope < 0 ? indices.last : indices.first);
+        planes.most += slope * (double)(slope < 0 ? indices.first : indices.last);
     }
-    return band;
+    return planes;
 }
 
-// What a band leaves of the taps along one row, anywhere within the taps along the others.
-static Interval band_trim(const Band *band, const Interval taps[ROWS], int rows, int trimmed) {
-    double least = band->least, most = band->most, normal = band->normal[trimmed];
+// The taps along the `trimmed` row that lie between the planes, for any taps along the other rows.
+static Interval planes_trim(const PlanePair *planes, const Interval taps[ROWS], int rows,
+                            int trimmed) {
+    double least = planes->least, most = planes->most, normal = planes->normal[trimmed];
     for (int row = 0; row < rows; row++) {
-        double weight = row == trimmed ? 0 : band->normal[row];
+        double weight = row == trimmed ? 0 : planes->normal[row];
         least -= weight * (double)(weight < 0 ? taps[row].first : taps[row].last);
         most -= weight * (double)(weight < 0 ? taps[row].last : taps[row].first);
     }
@@ -102,7 +105,7 @@ Strips strips_of(const Graph *graph, const Pass *pass, const Box *boxes, int ter
     Box kernel = map_box(&strips.stage->placement, &boxes[user]);
     for (int row = 0; row < resample->axis_count; row++) {
         strips.taps[row] = resample_row_taps(resample, row, &kernel);
-        strips.bands[row] = band_across(resample, row, &kernel);
+        strips.planes[row] = planes_across(resample, row, &kernel);
     }
     strips.grid = box_round_out(&strips.box, strips.strip);
     for (int axis = 0; axis < AXES; axis++)
@@ -123,7 +126,8 @@ static Interval samples_within(const Strips *strips, int row, const Box *box) {
     return (Interval){divide_up(leaf.first - offset, step), (leaf.last - offset) / step};
 }
 
-// Spans the taps that read these samples: themselves, and any beyond an edge that may fold on them.
+// The range of taps that may read these samples. That is the samples themselves, and any taps
+// beyond an edge that the mode folds back onto them.
 static Interval taps_reading(const Strips *strips, int row, Interval samples) {
     const Resample *resample = &strips->stage->recipe.resample;
     int64_t length = resample->length[row];
@@ -150,7 +154,7 @@ Box strips_box(const Strips *strips, int64_t number) {
         taps[row] = row == trimmed ? strips->taps[row]
                                    : taps_reading(strips, row, samples_within(strips, row, &box));
     for (int i = 0; i < rows; i++)
-        taps[trimmed] = band_trim(&strips->bands[i], taps, rows, trimmed);
+        taps[trimmed] = planes_trim(&strips->planes[i], taps, rows, trimmed);
     Interval samples = interval_fold(taps[trimmed], resample->mode, resample->length[trimmed]);
     if (interval_is_empty(samples))
         return (Box){0};

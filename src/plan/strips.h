@@ -1,28 +1,32 @@
-// A rotated block needs a slanted part of its source, often under a third of the box around that.
-// Such a leaf is read in strips: the box is cut along all resampled axes but the fastest, and each
-// piece is trimmed along that one. The rest of the buffer holds anything, as no voxel reads it.
+// Reads less of a rotated block's source. Such a block needs a slanted region, which is often under
+// a third of the box around it. The box is therefore cut into strips along all resampled axes but
+// the fastest, and each strip is trimmed along that one. The rest of the buffer may hold anything,
+// since no result depends on it.
+//
+// The planner chooses and prices strips, and a slot reads them, on the main thread.
 #pragma once
 
 #include "src/plan/terms.h"
 #include "src/steps/interval.h"
 
-// The part that is needed has least <= normal . index <= most.
+// Two parallel planes that enclose the region which is needed. Each index in that region has least
+// <= normal . index <= most.
 typedef struct {
     double normal[MAX_RESAMPLED_AXES];
     double least, most;
-} Band;
+} PlanePair;
 
-// "Rows" are the resampled axes, numbered as the rows of the matrix.
+// The strips of one leaf for one block. A row is a resampled axis, numbered as in the matrix.
 typedef struct {
     int64_t count;
     Box box;
-    const Stage *stage; // That reads the leaf, or NULL if the box is its only strip.
-    Box grid;
-    const int64_t *strip;
+    const Stage *stage;   // The one that reads the leaf, or NULL if the box is the only strip.
+    Box grid;             // The box, rounded out to whole strips.
+    const int64_t *strip; // The shape of a strip before it is trimmed.
     int trimmed_row;
     int leaf_axis[MAX_RESAMPLED_AXES];
     Interval taps[MAX_RESAMPLED_AXES];
-    Band bands[MAX_RESAMPLED_AXES];
+    PlanePair planes[MAX_RESAMPLED_AXES];
 } Strips;
 
 // What to read of a leaf, given the boxes of part_walk(). The leaf's must not be empty.

@@ -12,7 +12,7 @@ typedef struct {
 
 static int expand(Expansion *tree, int node, bool may_read_scratch) {
     if (++tree->begun > MAX_TERMS)
-        return NO_TERM;
+        return -1; // The whole tree is discarded.
     const Node *nodes = tree->planner->graph->nodes;
     const Stage *stage = &nodes[node].stage;
     Term term = {.node = node};

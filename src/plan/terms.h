@@ -1,4 +1,6 @@
-// A pass's tree of terms, and what follows from a block shape for each of them.
+// Builds a pass's tree of terms (see pass.h), and follows a block backwards through it to what each
+// term must hold. The planner uses this to size buffers and to price blocks. A slot uses it on the
+// main thread, to find the boxes and kernels of the block that it runs.
 #pragma once
 
 #include "src/plan/pass.h"
@@ -10,7 +12,7 @@ typedef struct {
     const Resources *resources;
     const void **measurements; // By node: what its PrimitiveKind has measured, if anything.
     bool *stored;              // By node: whether it goes through a scratch file.
-    double read_toll;          // Seconds added for each byte read.
+    double read_penalty;       // Seconds added for each byte read, to favour plans that read less.
 } Planner;
 
 // Sets the planner's measurements, in the arena. Extents cannot be bounded without them.
@@ -30,7 +32,8 @@ void pass_bound_extents(const Planner *planner, Pass *pass);
 void pass_walk(const Graph *graph, const Pass *pass, const Box *block, Precision precision,
                Box *boxes);
 
-// The same from the boxes of the terms `from` down to `to`, to those of the terms that they read.
+// Walks in the same way from the boxes of the terms `from` down to `to`, which must be known, to
+// the boxes of the terms that they read.
 void pass_walk_terms(const Graph *graph, const Pass *pass, int from, int to, Precision precision,
                      Box *boxes);
 
@@ -40,7 +43,7 @@ Kernel pass_kernel(const Graph *graph, const Pass *pass, int term, const View *v
 // How many indices of the chain's source lie behind one index of a term in the chain.
 int64_t chain_span(const Graph *graph, const Pass *pass, const Chain *chain, int term);
 
-// Block lengths that are multiples of these tend to cut no input chunk.
+// Block lengths that are multiples of these tend to cut no input chunk. See src/steps/grain.h.
 void pass_grain(const Planner *planner, const Pass *pass, int64_t grain[AXES]);
 
 // The same for lengths along one axis of a stage's source, as its primitive sees that.
@@ -52,5 +55,5 @@ const DatasetInfo *term_dataset(const Planner *planner, const Pass *pass, int te
 // The shape of the chunks that a term reads, in its node's indices. It is all 1 if there are none.
 void term_chunk(const Planner *planner, const Pass *pass, int term, int64_t chunk[AXES]);
 
-// Of all the graph's datasets that a stage reads, decoded.
+// The decoded size of all the datasets that the graph's stages read.
 double graph_input_bytes(const Graph *graph);

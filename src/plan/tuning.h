@@ -1,12 +1,12 @@
-// The planner's picture of a machine. Only the ratios matter: they steer block shapes and the use
-// of scratch files, and never change a value.
+// The planner's model of a machine, and the limits on its own work. Only the ratios between the
+// rates matter. They steer block shapes and the use of scratch files, and never change a voxel.
 #pragma once
 
 // Bytes a second on one core. These scale with a rank's threads.
 #define READ_RATE 2e9
 #define DECODE_RATE 0.3e9
 #define ENCODE_RATE 0.15e9
-#define RANK_RATE 1e9 // Counting digits for percentiles.
+#define PERCENTILE_RATE 1e9 // Counting digits for percentiles.
 #define CPU_COPY_RATE 2e9
 
 // How often the time to encode doubles for each level above 1.
@@ -45,14 +45,15 @@
 #define FILL_BLOCKS 0.3
 
 // Each doubling of a block's largest host buffer past a limit adds a share to its cost. The limit
-// is low for a short job, which feels the pinning, and rises for a long one, to keep its journal
-// short.
+// is low for a short job, in which pinning the buffers is much of the time. It rises for a long
+// job, so that a rank has about LARGE_BLOCKS_A_RANK blocks and its journal stays short.
 #define LARGE_BLOCK_BYTES (16.0 * (1 << 20))
 #define LARGE_BLOCK_MOST_BYTES (64.0 * (1 << 20))
 #define LARGE_BLOCKS_A_RANK 512
 #define LARGE_BLOCK_SHARE 0.04
 
-// A box that is this much larger than the slanted part that is needed is read in strips.
+// A box that is this many times the slanted region that is needed is read in strips, of at least
+// this many bytes each.
 #define STRIP_LEAST_EXCESS 1.25
 #define STRIP_LEAST_BYTES (16.0 * (1 << 10))
 enum { MOST_STRIPS = 1024, MOST_STRIPS_AN_AXIS = 32 };
@@ -73,9 +74,10 @@ enum { MOST_STRIPS = 1024, MOST_STRIPS_AN_AXIS = 32 };
 // Parts are made shorter until this many fit the budgets, so that reading never has to pause.
 enum { AMPLE_SLOTS = 3 };
 
-// Room on disk is scarce too. What is about to be reduced may take a result's worth of scratch for
-// each rank, or this many bytes. Past that, the cost of storing it rises by a share for the square
-// of the number of doublings: a few results' worth hardly matter, and thousands must be avoided.
+// Room on disk is scarce too. Data that is about to be reduced may take as much scratch as one
+// result for each rank, or this many bytes. Past that, the cost of storing it rises by a share for
+// the square of the number of doublings, so that a few results' worth hardly matter and thousands
+// are avoided.
 #define UNREDUCED_BYTES (64.0 * (1 << 20))
 #define UNREDUCED_SHARE 0.02
 enum { UNREDUCED_STAGES = 8 }; // How far ahead to look for reductions.
@@ -83,15 +85,15 @@ enum { UNREDUCED_STAGES = 8 }; // How far ahead to look for reductions.
 // On one rank, a pass whose buffers are no larger is one block, with no search.
 #define SMALL_PASS_BYTES (8 << 20)
 
-// A plan that reads its input more often than this is made again with each toll in turn, in
-// seconds a byte read, until one does not.
+// A plan that reads its input more often than this is made again with each penalty in turn, until
+// one does not. The penalties are in seconds for each byte read.
 #define AMPLIFICATION_LIMIT 3.0
-#define READ_TOLLS                                                                                 \
+#define READ_PENALTIES                                                                             \
     { 2e-9, 100e-9 }
 
 // The planner counts its own work in visits (see cost.h) and never looks at a clock, so that every
 // rank makes the same plan. These limits keep the largest job to about a second, and an ordinary
-// job reaches none of them. Once the first is reached, no further toll is tried either.
+// job reaches none of them. Once the first is reached, no further penalty is tried either.
 enum {
     THOROUGH_VISITS = 5000000, // For thorough searches of what to store.
     QUICK_VISITS = 4000000,    // For the quick search that replaces one that did not finish.

@@ -1,4 +1,4 @@
-// affine, and its special cases shift and zoom.
+// The affine step, and its special cases shift and zoom. Each works out a Transform.
 #include "src/steps/resample.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-// add, subtract, multiply, divide, clip and log.
+// The steps add, subtract, multiply, divide, clip and log. Each appends ops to the open stage.
 #include "src/steps/step_list.h"
 
 #include <math.h>

@@ -1,4 +1,6 @@
-// From the axes that users write to the six of a Shape.
+// Reads and checks the axes that a step names. Users count the axes of their data, from either end,
+// while a Shape always has six, aligned to the right. Steps call this as they are checked and
+// lowered.
 #pragma once
 
 #include "core/map.h"

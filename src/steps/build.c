@@ -1,5 +1,5 @@
-// Lowering goes over a job twice: to open its datasets, which settles the types, and then to turn
-// each pipeline's steps into stages.
+// The job is gone over twice. A survey opens its datasets, which settles the types to compute in.
+// Then its steps are turned into stages.
 #include "src/steps/build.h"
 
 #include "src/job/tables.h"
@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+// float32 holds integers of up to 16 bits exactly. Wider ones, and float64, are computed in
+// float64.
 static void working_widen(Lowering *lowering, DType type) {
     if (type != DTYPE_F32 && dtype_size(type) > 2)
         lowering->working = DTYPE_F64;
@@ -111,7 +113,8 @@ static bool job_lower(Lowering *lowering, Error *error) {
                           lowering->warnings, error);
 }
 
-// TOML has no way to write a name that is not UTF-8. That is no reason to refuse the work.
+// An output records its job as TOML, which has no way to write a name that is not UTF-8. That is no
+// reason to refuse the work.
 static void warn_if_record_is_unreadable(const Job *job, Warnings *warnings) {
     Arena arena = {0};
     Value root;

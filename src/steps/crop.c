@@ -1,3 +1,4 @@
+// The crop step, which is a move: it only changes the map of the flow's link.
 #include "src/steps/flow.h"
 #include "src/steps/region.h"
 
@@ -11,7 +12,7 @@ typedef struct {
     int inner, outer;
 } Crop;
 
-static void crop_slice(Crop *crop, const RegionTerm *slice) {
+static void crop_slice(Crop *crop, const RegionItem *slice) {
     int inner = crop->inner++, outer = crop->outer++;
     crop->after.length[outer] =
         slice_resolve(slice, crop->before->length[inner], &crop->map.offset[inner]);
@@ -47,15 +48,15 @@ static bool crop_lower(Flow *flow, const Value *step, Error *error) {
                  .after = {rank, {1, 1, 1, 1, 1, 1}},
                  .inner = shape_first_axis(&flow->shape),
                  .outer = AXES - rank};
-    for (const RegionTerm *term = region.term; term < region.term + region.count; term++) {
-        if (term->kind == TERM_INDEX && !crop_index(&crop, term->start, text, error))
+    for (const RegionItem *item = region.item; item < region.item + region.count; item++) {
+        if (item->kind == ITEM_INDEX && !crop_index(&crop, item->start, text, error))
             return false;
-        if (term->kind == TERM_SLICE)
-            crop_slice(&crop, term);
-        if (term->kind == TERM_NEW_AXIS)
+        if (item->kind == ITEM_SLICE)
+            crop_slice(&crop, item);
+        if (item->kind == ITEM_NEW_AXIS)
             crop.outer++;
-        for (int i = 0; term->kind == TERM_ELLIPSIS && i < unnamed; i++)
-            crop_slice(&crop, term);
+        for (int i = 0; item->kind == ITEM_ELLIPSIS && i < unnamed; i++)
+            crop_slice(&crop, item);
     }
     if (extent_voxels(crop.after.length) == 0)
         return value_refuse(text, error,

@@ -27,7 +27,8 @@ static const Node *flow_node(const Flow *flow) {
     return flow_is_open(flow) ? &flow->open : &flow->lowering->graph->nodes[flow->link.node];
 }
 
-// Since moves repeat no voxel, it is enough to count.
+// Whether the moves since the last stage have kept every voxel. They repeat none, so it is enough
+// to count.
 static bool flow_is_whole(const Flow *flow) {
     return extent_voxels(flow->shape.length) == extent_voxels(flow_node(flow)->shape.length);
 }
@@ -99,7 +100,7 @@ bool flow_close(Flow *flow, Error *error) {
     return node->label && lowering_add_node(lowering, node, &flow->link.node, error);
 }
 
-// The stage copies bits until it is told otherwise.
+// The new stage copies bits unchanged, until flow_convert() is called.
 static Stage *flow_open_stage(Flow *flow, Primitive primitive, const Shape *shape,
                               const char *label, Error *error) {
     if (!flow_close(flow, error))

@@ -1,7 +1,10 @@
-// One pipeline's value as its steps are lowered, and the rules by which they fuse.
+// A flow is the data as it stands after some of a list of steps, while those are being lowered.
+// Each kind of step calls these functions to append itself, and they decide which steps fuse into
+// one kernel.
 //
 // The newest stage stays open, outside the graph, while later ops may still join it. It becomes a
-// node once something has to read it.
+// node once something has to read it. A move is a step that only reorders or skips voxels. It makes
+// no stage, and changes the map of a link instead.
 #pragma once
 
 #include "src/steps/axes.h"
@@ -16,12 +19,13 @@ struct Flow {
     StepEffect later_effect; // The strongest among the steps after it.
 
     Shape shape;
-    Link link; // With a stage open, the map leads to that and the node is NO_NODE.
+    Link link; // To the data. While a stage is open, it leads to that, and its node is NO_NODE.
     Node open;
-    Text open_label, moves_label;
+    Text open_label;  // The names of the steps in the open stage, for `volproc plan`.
+    Text moves_label; // The names of the moves since then.
 
-    const Value *missing; // The mark of bad pixels, until they have been made NaN.
-    LabelKind label;
+    const Value *missing; // The value that marks bad pixels, until they have been made NaN.
+    LabelKind label;      // Whether the values are still those of a bool or enum type.
     Lineage lineage;
 };
 
@@ -33,7 +37,7 @@ bool flow_move(Flow *flow, const Map *map, const Shape *shape, Error *error);
 // Names, in the next stage's label, a step of another kind that has turned out to be a move.
 void flow_name_move(Flow *flow);
 
-// Tells the lineage what the next stages do to indices. Moves need not.
+// Records in the lineage what the next stages do to indices. flow_move() does that by itself.
 bool flow_trace(Flow *flow, const IndexChange *change, const Shape *shape, Error *error);
 
 // Makes bad pixels NaN, if that is still to do. It comes before any stage that is not a move.
@@ -43,8 +47,8 @@ bool flow_mark_missing(Flow *flow, Error *error);
 Stage *flow_open(Flow *flow, Primitive primitive, const Shape *shape, const char *label,
                  Error *error);
 
-// The same for a copy, take or order 0 resample. It keeps the stored type if that holds the fill,
-// which may be NULL for zero.
+// The same for a primitive that picks voxels without blending them: a copy, a take or a resampling
+// of order 0. The stage keeps the stored type if that can hold the fill. A NULL fill means zero.
 Stage *flow_open_picking(Flow *flow, Primitive primitive, const Shape *shape, const Value *fill,
                          Error *error);
 
@@ -58,8 +62,8 @@ bool flow_apply(Flow *flow, const Op *ops, int count, const Link *operand, Error
 // Puts any open stage into the graph, so that `link` may be used.
 bool flow_close(Flow *flow, Error *error);
 
-// A node with exactly the flow's voxels, in any order. The flow is closed.
+// Closes the flow, and gives a node that has exactly its voxels, in any order.
 bool flow_gather(Flow *flow, int *node, Error *error);
 
-// Ends the main pipeline with the output's stage.
+// Ends the job's own steps with the output's stage.
 bool flow_store(Flow *flow, Error *error);

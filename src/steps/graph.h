@@ -1,6 +1,9 @@
-// A job lowered to kernels. It follows from the job and its inputs' shapes, types and chunks
-// alone, never from ranks or budgets, so any node may be stored and read back without changing a
-// bit.
+// A graph is a job in the form that is planned and run. Its nodes are arrays: datasets, small
+// tables, and stages, each of which is the result of one kernel over earlier nodes. build.h makes
+// it. After that it is only read, apart from the percentiles that a run fills in.
+//
+// A graph follows from the job and its inputs' shapes, types and chunks alone, never from ranks or
+// budgets. So any node may be stored and read back without changing a bit.
 #pragma once
 
 #include "core/dataset.h"
@@ -19,20 +22,21 @@ typedef enum {
 
 enum { NO_NODE = -1 };
 
-// A node seen through moves, which cost nothing.
+// A node as its user sees it. The map holds any moves in between (flips, turns, transposes and
+// crops), which cost nothing.
 typedef struct {
     int node;
     Map map;
 } Link;
 
-// Two ops whose values a statistics pass must find first: op[first_op] subtracts the lower
-// percentile, and the next divides by the distance to the upper (by next to nothing if that is
-// zero).
+// Two ops of a stage whose values an earlier pass must find. op[first_op] subtracts the lower
+// percentile, and the next op divides by the distance to the upper, or by a tiny number if that is
+// zero.
 typedef struct {
     int node; // Whose finite voxels are ranked, or NO_NODE. It is an earlier node.
     double percent[2];
     int first_op;
-    int serial; // Names the note that keeps them: the stage's serial before it is cut down.
+    int serial; // Names them in a partial output. It is the stage's serial before narrowing.
 } Percentiles;
 
 // A stage's inputs are first those that its primitive reads, and then the operands of its ops. The
@@ -76,7 +80,7 @@ typedef struct {
 
 // A step's result, for `volproc plan`.
 typedef struct {
-    const char *source; // NULL in the main pipeline.
+    const char *source; // NULL among the job's own steps.
     const char *op;
     Shape shape;
     DType type; // What the output would be if the job ended here.
@@ -111,7 +115,7 @@ int node_references(Node *node, int *references[MAX_REFERENCES]);
 // itself counts as used once. The array must start zeroed.
 void graph_count_users(const Graph *graph, int *users);
 
-// Whether a node stands for all of a dataset, and not for a part.
+// Whether a node stands for all of a dataset, and not for a subset.
 static inline bool node_is_whole_dataset(const Node *node) {
     return node->kind == NODE_DATASET && !node->picks;
 }

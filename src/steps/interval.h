@@ -1,4 +1,5 @@
-// Ranges of indices along one axis.
+// Ranges of indices along one axis, for working out what a box of results reads. These functions
+// are pure, and for any thread.
 #pragma once
 
 #include "kernels/position.h"
@@ -29,6 +30,7 @@ static inline void box_set_interval(Box *box, int axis, Interval interval) {
     box->count[axis] = max_i64(0, interval.last - interval.first + 1);
 }
 
+// Whether the interval holds an index that equals `phase`, modulo `period`.
 static inline bool interval_meets(Interval interval, int64_t phase, int64_t period) {
     int64_t ahead = ((phase - interval.first) % period + period) % period;
     return interval.first + ahead <= interval.last;

@@ -1,4 +1,6 @@
-// What all the pipelines of a job share while they become a graph.
+// The state that all of a job's lists of steps share while they are lowered, that is, turned into a
+// graph: the open datasets, the types to compute in, and the memory for tables. graph_build() owns
+// it, and steps reach it through their flow.
 #pragma once
 
 #include "core/warnings.h"
@@ -9,7 +11,7 @@
 
 typedef struct {
     DatasetName name;
-    int node; // NO_NODE until a pipeline reads it.
+    int node; // NO_NODE until a step reads it.
 } OpenDataset;
 
 // A dataset or a finished source, for use as an operand.

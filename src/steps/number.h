@@ -1,4 +1,5 @@
-// How a number in a job fits a voxel type.
+// Whether a number in a job, such as a fill value, fits a voxel type, and what it becomes in that
+// type. These functions are pure, and for any thread.
 #pragma once
 
 #include "core/dtype.h"

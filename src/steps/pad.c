@@ -1,3 +1,4 @@
+// The pad step. It becomes a copy whose source covers only part of its result.
 #include "src/steps/flow.h"
 
 #include <math.h>

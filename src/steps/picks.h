@@ -1,6 +1,7 @@
-// Says which indices of an axis are kept when a node is cut down to the part that a job needs, and
-// in which order. narrow.c chooses them; the planner and the slots use them to find the voxels of
-// such a part in its dataset. These are pure functions, for any thread.
+// Picks are the indices of one axis that are kept when a node is cut down to what a job needs, in
+// the order in which they are kept. An index counts along the whole axis, and a place counts among
+// the picks. Narrowing chooses them. The planner and the slots use them to find such a node's
+// voxels in its dataset. These functions are pure, and for any thread.
 #pragma once
 
 #include "core/view.h"

@@ -4,15 +4,20 @@
 
 #include <inttypes.h>
 
+// One stage combines at most MAX_FACTOR voxels along one axis. A bin of up to MAX_BIN_VOXELS is
+// done by one stage over all its axes. Changing either would change the order of additions, and so
+// the bits.
 enum { MAX_FACTOR = 32, MAX_BIN_VOXELS = 512 };
 
-typedef enum { METHOD_MEAN, METHOD_SUM, METHOD_MIN, METHOD_MAX } Method;
+typedef enum { METHOD_MEAN, METHOD_SUM, METHOD_MIN, METHOD_MAX } ReduceMethod;
 
-static Reducer method_reducer(Method method) {
+static Reducer method_reducer(ReduceMethod method) {
     return method == METHOD_MIN ? REDUCE_MIN : method == METHOD_MAX ? REDUCE_MAX : REDUCE_SUM;
 }
 
-// Groups may be ragged where a whole axis ends in one voxel. Otherwise they must not straddle bins.
+// How many voxels the next stage combines along an axis. If the whole axis becomes one voxel, its
+// last group may be short. Otherwise the factor must divide the bin, so that no group straddles
+// two.
 static int64_t factor_next(int64_t remaining, int64_t length) {
     if (remaining == length)
         return min_i64(remaining, MAX_FACTOR);
@@ -47,7 +52,7 @@ static void flow_keep_partial(Flow *flow, Reducer reducer) {
 }
 
 // Each factor divides the length of its axis.
-static bool flow_reduce(Flow *flow, Method method, int64_t remaining[AXES], bool at_once,
+static bool flow_reduce(Flow *flow, ReduceMethod method, int64_t remaining[AXES], bool at_once,
                         Error *error) {
     double voxels = (double)extent_voxels(remaining);
     flow->lineage.values_rescaled |= method == METHOD_SUM;
@@ -96,7 +101,7 @@ static bool reduction_lower(Flow *flow, const Value *step, Error *error) {
         factor[axes[i]] = flow->shape.length[axes[i]];
         is_dropped[axes[i]] = true;
     }
-    return flow_reduce(flow, (Method)step_kind(step)->variant, factor, false, error) &&
+    return flow_reduce(flow, (ReduceMethod)step_kind(step)->variant, factor, false, error) &&
            flow_drop_axes(flow, is_dropped, error);
 }
 
@@ -123,7 +128,7 @@ static bool bin_lower(Flow *flow, const Value *step, Error *error) {
     Map identity = map_identity();
     return flow_move(flow, &identity, &covered, error) &&
            flow_trace(flow, &change, &binned, error) &&
-           flow_reduce(flow, (Method)table_integer(step, "method", METHOD_MEAN), factor,
+           flow_reduce(flow, (ReduceMethod)table_integer(step, "method", METHOD_MEAN), factor,
                        extent_voxels(factor) <= MAX_BIN_VOXELS, error);
 }
 

@@ -24,23 +24,23 @@ static bool read_number(const char **at, int64_t *number) {
     return true;
 }
 
-static bool term_parse(const char **at, RegionTerm *term) {
-    *term = (RegionTerm){.kind = TERM_INDEX, .step = 1};
+static bool term_parse(const char **at, RegionItem *item) {
+    *item = (RegionItem){.kind = ITEM_INDEX, .step = 1};
     if (skip_word(at, "...")) {
-        term->kind = TERM_ELLIPSIS;
+        item->kind = ITEM_ELLIPSIS;
         return true;
     }
     if (skip_word(at, "None")) {
-        term->kind = TERM_NEW_AXIS;
+        item->kind = ITEM_NEW_AXIS;
         return true;
     }
-    term->has_start = read_number(at, &term->start);
+    item->has_start = read_number(at, &item->start);
     if (!skip_word(at, ":"))
-        return term->has_start;
-    term->kind = TERM_SLICE;
-    term->has_stop = read_number(at, &term->stop);
+        return item->has_start;
+    item->kind = ITEM_SLICE;
+    item->has_stop = read_number(at, &item->stop);
     if (skip_word(at, ":"))
-        read_number(at, &term->step);
+        read_number(at, &item->step);
     return true;
 }
 
@@ -51,18 +51,18 @@ static bool region_refuse(const Value *text, const char *cause, Error *error) {
                         text->text, cause);
 }
 
-// Returns what is wrong with adding the term, or NULL.
-static const char *region_add(Region *region, const RegionTerm *term, bool *has_ellipsis) {
-    if (term->step == 0)
+// Returns what is wrong with adding the item, or NULL.
+static const char *region_add(Region *region, const RegionItem *item, bool *has_ellipsis) {
+    if (item->step == 0)
         return "has a step of zero";
-    if (term->kind == TERM_ELLIPSIS && *has_ellipsis)
+    if (item->kind == ITEM_ELLIPSIS && *has_ellipsis)
         return "has '...' twice";
-    *has_ellipsis |= term->kind == TERM_ELLIPSIS;
-    region->axes_named += term->kind == TERM_INDEX || term->kind == TERM_SLICE;
-    region->axes_made += term->kind == TERM_NEW_AXIS || term->kind == TERM_SLICE;
+    *has_ellipsis |= item->kind == ITEM_ELLIPSIS;
+    region->axes_named += item->kind == ITEM_INDEX || item->kind == ITEM_SLICE;
+    region->axes_made += item->kind == ITEM_NEW_AXIS || item->kind == ITEM_SLICE;
     if (region->axes_named > AXES || region->axes_made > AXES)
         return "has more than 6 axes";
-    region->term[region->count++] = *term;
+    region->item[region->count++] = *item;
     return NULL;
 }
 
@@ -70,9 +70,9 @@ bool region_parse(const Value *text, Region *region, Error *error) {
     *region = (Region){0};
     const char *at = text->text;
     bool has_ellipsis = false, bracketed = skip_word(&at, "[");
-    RegionTerm term;
-    for (bool more = true; more && term_parse(&at, &term); more = skip_word(&at, ",")) {
-        const char *fault = region_add(region, &term, &has_ellipsis);
+    RegionItem item;
+    for (bool more = true; more && term_parse(&at, &item); more = skip_word(&at, ",")) {
+        const char *fault = region_add(region, &item, &has_ellipsis);
         if (fault)
             return region_refuse(text, fault, error);
     }
@@ -80,7 +80,7 @@ bool region_parse(const Value *text, Region *region, Error *error) {
         at[strspn(at, " \t\r\n")] != '\0')
         return region_refuse(text, "is not whole numbers and slices between commas", error);
     if (!has_ellipsis)
-        region->term[region->count++] = (RegionTerm){.kind = TERM_ELLIPSIS, .step = 1};
+        region->item[region->count++] = (RegionItem){.kind = ITEM_ELLIPSIS, .step = 1};
     return true;
 }
 
@@ -89,7 +89,7 @@ static int64_t bound_resolve(int64_t bound, int64_t length, int64_t step) {
     return max_i64(lowest, min_i64(bound < 0 ? bound + length : bound, length + lowest));
 }
 
-int64_t slice_resolve(const RegionTerm *slice, int64_t length, int64_t *first) {
+int64_t slice_resolve(const RegionItem *slice, int64_t length, int64_t *first) {
     int64_t step = slice->step, far = step > 0 ? 2 * MAX_VOXELS : -2 * MAX_VOXELS;
     *first = bound_resolve(slice->has_start ? slice->start : -far, length, step);
     int64_t stop = bound_resolve(slice->has_stop ? slice->stop : far, length, step);

@@ -1,20 +1,21 @@
-// NumPy's basic indexing, as text: "10:-10, ..., ::2".
+// Parses the region of a crop step, which is NumPy's basic indexing as text, such as "10:-10, ...,
+// ::2". An item is what stands between two commas.
 #pragma once
 
 #include "core/box.h"
 #include "src/job/tree.h"
 
-typedef enum { TERM_INDEX, TERM_SLICE, TERM_ELLIPSIS, TERM_NEW_AXIS } RegionTermKind;
+typedef enum { ITEM_INDEX, ITEM_SLICE, ITEM_ELLIPSIS, ITEM_NEW_AXIS } RegionItemKind;
 
 typedef struct {
-    RegionTermKind kind;
+    RegionItemKind kind;
     bool has_start, has_stop;
     int64_t start, stop, step; // An index is its start.
-} RegionTerm;
+} RegionItem;
 
 // There is always exactly one ellipsis: at the end, if none was written.
 typedef struct {
-    RegionTerm term[2 * AXES + 1];
+    RegionItem item[2 * AXES + 1];
     int count;
     int axes_named; // By indices and slices.
     int axes_made;  // By slices and new axes.
@@ -23,4 +24,4 @@ typedef struct {
 bool region_parse(const Value *text, Region *region, Error *error);
 
 // How many indices a slice picks from an axis, and the first of them.
-int64_t slice_resolve(const RegionTerm *slice, int64_t length, int64_t *first);
+int64_t slice_resolve(const RegionItem *slice, int64_t length, int64_t *first);

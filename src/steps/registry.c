@@ -1,3 +1,4 @@
+// The list of all kinds of step, and the checks that they have in common.
 #include "src/steps/axes.h"
 #include "src/steps/step.h"
 

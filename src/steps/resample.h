@@ -1,4 +1,5 @@
-// What every resampling step lowers through, once it has worked out its transform.
+// The common end of rotate, affine, shift and zoom. Each of those steps works out a Transform, and
+// flow_resample() turns that into stages.
 #pragma once
 
 #include "src/steps/flow.h"

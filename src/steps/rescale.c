@@ -1,3 +1,5 @@
+// The rescale step, which maps one range of values onto another. Where the range comes from
+// percentiles, its ops get their values from a pass that runs first.
 #include "src/steps/flow.h"
 #include "src/steps/number.h"
 
@@ -5,21 +7,21 @@
 
 typedef struct {
     double low, high;
-} Range;
+} ValueRange;
 
-static Range range_read(const Value *step, const char *key, Range fallback) {
+static ValueRange range_read(const Value *step, const char *key, ValueRange fallback) {
     const Value *pair = table_find(step, key);
-    return pair ? (Range){list_number(pair, 0), list_number(pair, 1)} : fallback;
+    return pair ? (ValueRange){list_number(pair, 0), list_number(pair, 1)} : fallback;
 }
 
-static Range flow_natural_range(const Flow *flow) {
+static ValueRange flow_natural_range(const Flow *flow) {
     DType type = flow->lowering->output_type;
     if (flow->is_source || dtype_is_float(type))
-        return (Range){0, 1};
-    return (Range){(double)dtype_min(type), (double)dtype_max(type)};
+        return (ValueRange){0, 1};
+    return (ValueRange){(double)dtype_min(type), (double)dtype_max(type)};
 }
 
-static void warn_if_missing_is_reached(const Flow *flow, Range to) {
+static void warn_if_missing_is_reached(const Flow *flow, ValueRange to) {
     const Value *mark = table_find(table_find(flow->lowering->root, "output"), "missing");
     if (mark && !flow->is_source && flow->later_effect < STEP_COMPUTES &&
         mark->number >= fmin(to.low, to.high) && mark->number <= fmax(to.low, to.high))
@@ -30,8 +32,8 @@ static void warn_if_missing_is_reached(const Flow *flow, Range to) {
 }
 
 static bool rescale_lower(Flow *flow, const Value *step, Error *error) {
-    Range from = range_read(step, "from", (Range){0, 1});
-    Range to = range_read(step, "to", flow_natural_range(flow));
+    ValueRange from = range_read(step, "from", (ValueRange){0, 1});
+    ValueRange to = range_read(step, "to", flow_natural_range(flow));
     const Op ops[] = {
         {OP_SUBTRACT, .value = from.low},
         {OP_DIVIDE, .value = from.high - from.low},
@@ -45,7 +47,7 @@ static bool rescale_lower(Flow *flow, const Value *step, Error *error) {
     if (table_find(step, "from"))
         return flow_apply(flow, ops, COUNT_OF(ops), NULL, error);
     // Gathering closes the flow, so these ops are the first of a new stage.
-    Range percent = range_read(step, "percentiles", (Range){0, 100});
+    ValueRange percent = range_read(step, "percentiles", (ValueRange){0, 100});
     Percentiles percentiles = {.percent = {percent.low, percent.high}, .first_op = 0};
     if (!flow_gather(flow, &percentiles.node, error) ||
         !flow_apply(flow, ops, COUNT_OF(ops), NULL, error))
@@ -54,25 +56,25 @@ static bool rescale_lower(Flow *flow, const Value *step, Error *error) {
     return true;
 }
 
-static bool range_suits_float32(Range range) {
+static bool range_suits_float32(ValueRange range) {
     return number_suits_float32(range.low) && number_suits_float32(range.high) &&
            number_suits_float32(range.high - range.low);
 }
 
 // A range from percentiles is known only at run time, so percentiles_fill_in() sees to that.
 static bool rescale_suits_float32(const Value *step) {
-    return range_suits_float32(range_read(step, "from", (Range){0, 1})) &&
-           range_suits_float32(range_read(step, "to", (Range){0, 1}));
+    return range_suits_float32(range_read(step, "from", (ValueRange){0, 1})) &&
+           range_suits_float32(range_read(step, "to", (ValueRange){0, 1}));
 }
 
 static bool rescale_check(const Value *step, Error *error) {
-    Range from = range_read(step, "from", (Range){0, 1});
-    Range percent = range_read(step, "percentiles", (Range){0, 100});
+    ValueRange from = range_read(step, "from", (ValueRange){0, 1});
+    ValueRange percent = range_read(step, "percentiles", (ValueRange){0, 100});
     if (from.low == from.high || !isfinite(from.high - from.low))
         return value_refuse(table_find(step, "from"), error,
                             "from = [%g, %g] has no usable width; give two different values",
                             from.low, from.high);
-    Range to = range_read(step, "to", (Range){0, 1});
+    ValueRange to = range_read(step, "to", (ValueRange){0, 1});
     if (!isfinite(to.high - to.low))
         return value_refuse(table_find(step, "to"), error,
                             "to = [%g, %g] is wider than float64 can hold; narrow it", to.low,

@@ -1,22 +1,23 @@
+// The rotate step, in a plane of two axes or about any direction. It works out a Transform.
 #include "src/steps/resample.h"
 
 #include <math.h>
 
 typedef struct {
     double cosine, sine;
-} Turn;
+} Angle;
 
 // Whole quarter turns are taken off first, so that they are exact.
-static Turn turn_from_degrees(double degrees) {
+static Angle angle_from_degrees(double degrees) {
     int quarters;
     double rest = remquo(fmod(degrees, 360), 90, &quarters) * (M_PI / 180);
-    Turn turn = {cos(rest), sin(rest)};
+    Angle angle = {cos(rest), sin(rest)};
     for (int i = 0; i < (quarters + 4) % 4; i++)
-        turn = (Turn){-turn.sine, turn.cosine};
-    return turn;
+        angle = (Angle){-angle.sine, angle.cosine};
+    return angle;
 }
 
-static bool transform_in_plane(Transform *transform, Flow *flow, const Value *step, Turn turn,
+static bool transform_in_plane(Transform *transform, Flow *flow, const Value *step, Angle angle,
                                Error *error) {
     int axes[AXES];
     if (!axes_read_plane(step, &flow->shape, axes, error))
@@ -26,7 +27,7 @@ static bool transform_in_plane(Transform *transform, Flow *flow, const Value *st
     *transform =
         (Transform){.count = 2,
                     .axis = {slow, fast},
-                    .matrix = {{turn.cosine, turn.sine}, {-turn.sine, turn.cosine}},
+                    .matrix = {{angle.cosine, angle.sine}, {-angle.sine, angle.cosine}},
                     .length = {(double)flow->shape.length[slow], (double)flow->shape.length[fast]}};
     return true;
 }
@@ -37,8 +38,8 @@ static double direction_largest(const Value *about) {
 }
 
 // Rodrigues' formula, transposed.
-static bool transform_about(Transform *transform, const Shape *shape, const Value *about, Turn turn,
-                            Error *error) {
+static bool transform_about(Transform *transform, const Shape *shape, const Value *about,
+                            Angle angle, Error *error) {
     if (!transform_start(transform, shape, about, 3, error))
         return false;
     double unit[3];
@@ -49,10 +50,10 @@ static bool transform_about(Transform *transform, const Shape *shape, const Valu
         unit[i] /= norm;
     for (int row = 0; row < 3; row++) {
         int next = (row + 1) % 3, other = (row + 2) % 3;
-        double along = unit[row] * unit[row], across = unit[row] * unit[next] * (1 - turn.cosine);
-        transform->matrix[row][row] = along + (1 - along) * turn.cosine;
-        transform->matrix[row][next] = across + unit[other] * turn.sine;
-        transform->matrix[next][row] = across - unit[other] * turn.sine;
+        double along = unit[row] * unit[row], across = unit[row] * unit[next] * (1 - angle.cosine);
+        transform->matrix[row][row] = along + (1 - along) * angle.cosine;
+        transform->matrix[row][next] = across + unit[other] * angle.sine;
+        transform->matrix[next][row] = across - unit[other] * angle.sine;
     }
     return true;
 }
@@ -73,10 +74,10 @@ static void warn_if_flat(const Transform *transform, const Shape *shape, Warning
 
 static bool rotate_lower(Flow *flow, const Value *step, Error *error) {
     const Value *about = table_find(step, "about");
-    Turn turn = turn_from_degrees(table_number(step, "angle", 0));
+    Angle angle = angle_from_degrees(table_number(step, "angle", 0));
     Transform transform;
-    if (about ? !transform_about(&transform, &flow->shape, about, turn, error)
-              : !transform_in_plane(&transform, flow, step, turn, error))
+    if (about ? !transform_about(&transform, &flow->shape, about, angle, error)
+              : !transform_in_plane(&transform, flow, step, angle, error))
         return false;
     if (about || transform.length[0] > 1 || transform.length[1] > 1)
         warn_if_flat(&transform, &flow->shape, flow->lowering->warnings);

@@ -1,4 +1,6 @@
-// What a kind of step provides. To add one, define a StepKind and list it in registry.c.
+// What a kind of step, such as `rotate`, provides: its keys, and a function that lowers it. To add
+// one, define a StepKind and list it in registry.c. All of this is pure, and runs on the thread
+// that parses the job or builds its graph.
 #pragma once
 
 #include "src/job/keys.h"
@@ -7,28 +9,29 @@ typedef struct Flow Flow;
 
 // In rising order of what they do to values.
 typedef enum {
-    STEP_MOVES,
-    STEP_RESAMPLES,
-    STEP_SELECTS,  // Picks among values and bounds, so the result keeps the input's type.
-    STEP_COMPUTES, // The result has the working type.
+    STEP_MOVES,     // Reorders, skips or pads voxels, and changes none.
+    STEP_RESAMPLES, // Interpolates between voxels. The output still keeps the input's type.
+    STEP_SELECTS,   // Picks among values and bounds, so the result keeps the input's type.
+    STEP_COMPUTES,  // The result has the working type.
 } StepEffect;
 
 typedef struct {
     const char *name;
     StepEffect effect;
-    bool needs_float64;
-    int variant; // Tells apart the steps that share `lower`.
+    bool needs_float64; // The whole job is then computed in float64.
+    int variant;        // Tells apart the steps that share `lower`.
     const Key *keys;
     // Refuses what `keys` cannot express, as far as no input is needed. May be NULL.
     bool (*check)(const Value *step, Error *error);
     // Whether the constants that the step works out from its keys suit float32. It may be NULL,
     // since keys that hold one KEY_VOXEL are checked anyway.
     bool (*suits_float32)(const Value *step);
-    // Appends the step to a pipeline.
+    // Appends the step to a flow.
     bool (*lower)(Flow *flow, const Value *step, Error *error);
 } StepKind;
 
+// Refuses a step of an unknown kind, or with wrong keys. This is the StepCheck for job_parse().
 bool step_check(Value *step, Error *error);
 
-// Of a step that has been checked.
+// The kind of a step that has been checked.
 const StepKind *step_kind(const Value *step);

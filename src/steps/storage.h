@@ -1,4 +1,5 @@
-// The output's chunks and compression.
+// Settles the output's chunks and compression, from its table in the job and from the result's
+// shape. graph_build() calls this.
 #pragma once
 
 #include "core/dataset.h"

@@ -1,3 +1,6 @@
+// The take step, which keeps some indices of one axis: those listed, those not dropped, or those
+// where another dataset has certain values. Evenly spaced indices become a move, and others a
+// table.
 #include "core/pattern.h"
 #include "src/job/tables.h"
 #include "src/steps/flow.h"
@@ -12,7 +15,7 @@ typedef struct {
     int64_t length; // Of the axis, before the step.
     int64_t *indices;
     int64_t count;
-} Selection;
+} TakenIndices;
 
 static bool index_read(const Value *list, int place, int64_t length, int64_t *index, Error *error) {
     *index = list_integer(list, place);
@@ -25,25 +28,25 @@ static bool index_read(const Value *list, int place, int64_t length, int64_t *in
     return true;
 }
 
-static bool select_listed(Selection *selection, const Value *list, Error *error) {
+static bool select_listed(TakenIndices *taken, const Value *list, Error *error) {
     for (int i = 0; i < list->count; i++)
-        if (!index_read(list, i, selection->length, &selection->indices[selection->count++], error))
+        if (!index_read(list, i, taken->length, &taken->indices[taken->count++], error))
             return false;
     return true;
 }
 
-static bool select_undropped(Selection *selection, const Value *list, Error *error) {
-    int64_t *is_dropped = selection->indices; // Overwritten only behind the reading point.
+static bool select_undropped(TakenIndices *taken, const Value *list, Error *error) {
+    int64_t *is_dropped = taken->indices; // Overwritten only behind the reading point.
     for (int i = 0; i < list_count(list); i++) {
         int64_t index;
-        if (!index_read(list, i, selection->length, &index, error))
+        if (!index_read(list, i, taken->length, &index, error))
             return false;
         is_dropped[index] = true;
     }
-    for (int64_t index = 0; index < selection->length; index++)
+    for (int64_t index = 0; index < taken->length; index++)
         if (!is_dropped[index])
-            selection->indices[selection->count++] = index;
-    if (selection->count == 0)
+            taken->indices[taken->count++] = index;
+    if (taken->count == 0)
         return value_refuse(list, error, "'drop' leaves the axis empty; keep at least one index");
     return true;
 }
@@ -81,7 +84,7 @@ static void warn_if_reordered(const Flow *flow, int axis, const Value *where) {
                      where->text);
 }
 
-static bool select_where(Selection *selection, Flow *flow, const Value *step, Error *error) {
+static bool select_where(TakenIndices *taken, Flow *flow, const Value *step, Error *error) {
     const Value *where = table_find(step, "where"), *equals = table_find(step, "equals");
     Lowering *lowering = flow->lowering;
     int dataset;
@@ -91,12 +94,12 @@ static bool select_where(Selection *selection, Flow *flow, const Value *step, Er
     int64_t longest = 1;
     for (int axis = 0; axis < AXES; axis++)
         longest = max_i64(longest, info->shape.length[axis]);
-    if (longest != selection->length || extent_voxels(info->shape.length) != longest)
+    if (longest != taken->length || extent_voxels(info->shape.length) != longest)
         return value_refuse(where, error,
                             "'%.200s' has shape %s, but axis %d of the data (shape %s) needs one "
                             "value for each index; check 'axis', and take before any crop",
                             info->dataset, shape_text(&info->shape).text,
-                            selection->axis - shape_first_axis(&flow->shape),
+                            taken->axis - shape_first_axis(&flow->shape),
                             shape_text(&flow->shape).text);
     for (int i = 0; i < list_count(equals) && !dtype_is_float(info->type); i++)
         if (fabsl(list_at(equals, i)->number) >= 0x1p53L)
@@ -110,62 +113,61 @@ static bool select_where(Selection *selection, Flow *flow, const Value *step, Er
         return value_locate(where, error);
     for (int64_t index = 0; index < longest; index++)
         if (value_is_listed(values[index], equals, info->type))
-            selection->indices[selection->count++] = index;
-    if (selection->count == 0)
+            taken->indices[taken->count++] = index;
+    if (taken->count == 0)
         return value_refuse(equals, error,
                             "no value of '%.200s' is among those of 'equals', so the result is "
                             "empty; its first value is %g",
                             info->dataset, values[0]);
-    warn_if_reordered(flow, selection->axis, where);
+    warn_if_reordered(flow, taken->axis, where);
     return true;
 }
 
 // The distance between indices, or zero if it varies.
-static int64_t selection_stride(const Selection *selection) {
-    int64_t stride = selection->count > 1 ? selection->indices[1] - selection->indices[0] : 1;
-    for (int64_t i = 2; i < selection->count; i++)
-        if (selection->indices[i] - selection->indices[i - 1] != stride)
+static int64_t taken_stride(const TakenIndices *taken) {
+    int64_t stride = taken->count > 1 ? taken->indices[1] - taken->indices[0] : 1;
+    for (int64_t i = 2; i < taken->count; i++)
+        if (taken->indices[i] - taken->indices[i - 1] != stride)
             return 0;
     return stride;
 }
 
-static bool flow_take(Flow *flow, const Selection *selection, Error *error) {
+static bool flow_take(Flow *flow, const TakenIndices *taken, Error *error) {
     Shape shape = flow->shape;
-    shape.length[selection->axis] = selection->count;
+    shape.length[taken->axis] = taken->count;
     Map map = map_identity();
-    map.offset[selection->axis] = selection->indices[0];
-    map.step[selection->axis] = selection_stride(selection);
-    if (map.step[selection->axis] != 0)
+    map.offset[taken->axis] = taken->indices[0];
+    map.step[taken->axis] = taken_stride(taken);
+    if (map.step[taken->axis] != 0)
         return flow_move(flow, &map, &shape, error);
     if (!shape_check_size(&shape, flow->step, "this step's result", error) ||
-        !lineage_take(&flow->lineage, selection->axis, selection->indices, selection->count,
-                      flow->lowering, flow->step, error))
+        !lineage_take(&flow->lineage, taken->axis, taken->indices, taken->count, flow->lowering,
+                      flow->step, error))
         return false;
     Stage *stage = flow_open_picking(flow, PRIMITIVE_TAKE, &shape, NULL, error);
     if (!stage)
         return false;
-    stage->recipe.take_axis = selection->axis;
-    return lowering_add_table(flow->lowering, "indices", DTYPE_I64, selection->indices,
-                              selection->count, selection->axis,
-                              &stage->input[stage->input_count++], error);
+    stage->recipe.take_axis = taken->axis;
+    return lowering_add_table(flow->lowering, "indices", DTYPE_I64, taken->indices, taken->count,
+                              taken->axis, &stage->input[stage->input_count++], error);
 }
 
 static bool take_lower(Flow *flow, const Value *step, Error *error) {
     const Value *listed = table_find(step, "indices"), *dropped = table_find(step, "drop");
     const Value *axis = table_find(step, "axis");
-    Selection selection = {.axis = shape_first_axis(&flow->shape)};
+    TakenIndices taken = {.axis = shape_first_axis(&flow->shape)};
     if (!shape_check_rank(&flow->shape, step, 1, error) ||
-        (axis && !axis_read(axis, &flow->shape, &selection.axis, error)))
+        (axis && !axis_read(axis, &flow->shape, &taken.axis, error)))
         return false;
-    selection.length = flow->shape.length[selection.axis];
-    selection.indices = lowering_reserve(
-        flow->lowering, step, listed ? listed->count : selection.length, sizeof(int64_t), error);
-    if (!selection.indices)
+    taken.length = flow->shape.length[taken.axis];
+    taken.indices = lowering_reserve(flow->lowering, step, listed ? listed->count : taken.length,
+                                     sizeof(int64_t), error);
+    if (!taken.indices)
         return false;
-    bool selected = listed    ? select_listed(&selection, listed, error)
-                    : dropped ? select_undropped(&selection, dropped, error)
-                              : select_where(&selection, flow, step, error);
-    return selected && flow_take(flow, &selection, error);
+    bool selected = listed    ? select_listed(&taken, listed, error)
+                    : dropped ? select_undropped(&taken, dropped, error)
+                              : select_where(&taken, flow, step, error);
+    return selected && flow_take(flow, &taken, error);
 }
 
 static bool take_check(const Value *step, Error *error) {

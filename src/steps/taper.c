@@ -1,3 +1,4 @@
+// The taper step, which fades out the ends of an axis by multiplying with a table of weights.
 #include "src/steps/flow.h"
 
 #include <inttypes.h>

@@ -1,4 +1,6 @@
-// Keeps a Lineage true as steps change the indices.
+// Follows where each axis of the output came from, as steps change the indices. The result is the
+// graph's Lineage, from which the output's coordinates and voxel sizes are worked out. The flow
+// calls this for each step.
 #pragma once
 
 #include "core/lineage.h"

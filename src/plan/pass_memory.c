@@ -1,9 +1,11 @@
-#include "src/plan/footprint.h"
+#include "src/plan/pass_memory.h"
 
 #include "core/compressors.h"
 
 #include <math.h>
 
+// Staging has room for this many chunks for each thread, if the budget allows, so that no thread
+// waits for its next.
 enum { CHUNKS_A_THREAD = 2 };
 
 // Past this, no budget holds a buffer and its exact size could overflow.
@@ -42,19 +44,19 @@ static double chunk_staging(const Planner *planner, const Pass *pass) {
     return most;
 }
 
-Footprint pass_footprint(const Planner *planner, const Pass *pass) {
-    Footprint footprint = {.chunk_staging = chunk_staging(planner, pass)};
+PassMemory pass_memory(const Planner *planner, const Pass *pass) {
+    PassMemory memory = {.chunk_staging = chunk_staging(planner, pass)};
     bool on_device = planner->resources->on_device;
     for (int i = 0; i < pass->term_count; i++) {
         const Term *term = &pass->terms[i];
         DType type = planner->graph->nodes[term->node].type;
         bool is_shared = term_is_shared(pass, i);
-        double *host = is_shared ? &footprint.shared_host : &footprint.slot_host;
-        double *device = is_shared ? &footprint.shared_device : &footprint.slot_device;
+        double *host = is_shared ? &memory.shared_host : &memory.slot_host;
+        double *device = is_shared ? &memory.shared_device : &memory.slot_device;
         if (term->is_leaf || i == pass->term_count - 1) {
             double bytes = dense_bytes(type, term->extent);
             *host += bytes;
-            footprint.largest_buffer = fmax(footprint.largest_buffer, bytes);
+            memory.largest_buffer = fmax(memory.largest_buffer, bytes);
         } else if (!on_device) {
             *host += pitched_bytes(type, term->extent);
         }
@@ -63,41 +65,41 @@ Footprint pass_footprint(const Planner *planner, const Pass *pass) {
         if (extent_voxels(term->totals) > 0)
             *(on_device ? device : host) += pitched_bytes(DTYPE_F64, term->totals);
     }
-    return footprint;
+    return memory;
 }
 
 static double counted_staging(double staging) {
     return fmax(0, staging - FREE_STAGING_BYTES);
 }
 
-static double host_buffer_bytes(const Footprint *footprint, int slots) {
-    return footprint->shared_host + slots * footprint->slot_host;
+static double host_buffer_bytes(const PassMemory *memory, int slots) {
+    return memory->shared_host + slots * memory->slot_host;
 }
 
-double footprint_least_host(const Footprint *footprint) {
-    return host_buffer_bytes(footprint, 1) + counted_staging(footprint->chunk_staging);
+double pass_memory_least_host(const PassMemory *memory) {
+    return host_buffer_bytes(memory, 1) + counted_staging(memory->chunk_staging);
 }
 
-int footprint_slots(const Footprint *footprint, const Resources *resources, int most) {
-    double host = (double)resources->host_bytes - counted_staging(footprint->chunk_staging);
-    double device = (double)resources->device_bytes - footprint->shared_device;
-    double slots = fmin(most, (host - footprint->shared_host) / footprint->slot_host);
-    if (footprint->slot_device > 0)
-        slots = fmin(slots, device / footprint->slot_device);
+int pass_memory_slots(const PassMemory *memory, const Resources *resources, int most) {
+    double host = (double)resources->host_bytes - counted_staging(memory->chunk_staging);
+    double device = (double)resources->device_bytes - memory->shared_device;
+    double slots = fmin(most, (host - memory->shared_host) / memory->slot_host);
+    if (memory->slot_device > 0)
+        slots = fmin(slots, device / memory->slot_device);
     return (int)fmax(0, slots);
 }
 
-double footprint_staging(const Footprint *footprint, const Resources *resources, int slots) {
-    double wanted = footprint->chunk_staging * CHUNKS_A_THREAD * resources->threads;
-    double spare = (double)resources->host_bytes - host_buffer_bytes(footprint, slots);
+double pass_memory_staging(const PassMemory *memory, const Resources *resources, int slots) {
+    double wanted = memory->chunk_staging * CHUNKS_A_THREAD * resources->threads;
+    double spare = (double)resources->host_bytes - host_buffer_bytes(memory, slots);
     return FREE_STAGING_BYTES + fmin(counted_staging(wanted), spare);
 }
 
 void pass_set_slots(const Planner *planner, Pass *pass, int slots) {
-    Footprint footprint = pass_footprint(planner, pass);
-    double staging = footprint_staging(&footprint, planner->resources, slots);
+    PassMemory memory = pass_memory(planner, pass);
+    double staging = pass_memory_staging(&memory, planner->resources, slots);
     pass->slots = slots;
     pass->staging_bytes = (int64_t)staging;
-    pass->host_bytes = (int64_t)(host_buffer_bytes(&footprint, slots) + counted_staging(staging));
-    pass->device_bytes = (int64_t)(footprint.shared_device + slots * footprint.slot_device);
+    pass->host_bytes = (int64_t)(host_buffer_bytes(&memory, slots) + counted_staging(staging));
+    pass->device_bytes = (int64_t)(memory.shared_device + slots * memory.slot_device);
 }

@@ -1,4 +1,5 @@
-// The memory that a pass needs at its terms' extents, by the rules above Pass in plan.h.
+// Adds up the memory that a pass needs at its terms' extents, by the rules above Pass in pass.h.
+// The planner uses this to see how many slots fit the budgets.
 #pragma once
 
 #include "src/plan/terms.h"
@@ -9,18 +10,18 @@ typedef struct {
     double shared_host, shared_device; // What the slots of a pass in parts take turns with.
     double largest_buffer;             // Of the dense ones on the host.
     double chunk_staging; // The most that one chunk holds while it is decoded or encoded.
-} Footprint;
+} PassMemory;
 
-Footprint pass_footprint(const Planner *planner, const Pass *pass);
+PassMemory pass_memory(const Planner *planner, const Pass *pass);
 
 // What one slot and one chunk in flight take of the host budget.
-double footprint_least_host(const Footprint *footprint);
+double pass_memory_least_host(const PassMemory *memory);
 
 // The most slots that the budgets hold, which may be none.
-int footprint_slots(const Footprint *footprint, const Resources *resources, int most);
+int pass_memory_slots(const PassMemory *memory, const Resources *resources, int most);
 
 // What the pass's chunks may hold beside `slots` slots.
-double footprint_staging(const Footprint *footprint, const Resources *resources, int slots);
+double pass_memory_staging(const PassMemory *memory, const Resources *resources, int slots);
 
 // Sets the pass's slots, and its use of the budgets.
 void pass_set_slots(const Planner *planner, Pass *pass, int slots);

@@ -1,0 +1,163 @@
+#include "src/plan/workload.h"
+
+#include "src/plan/strips.h"
+#include "src/plan/tuning.h"
+
+#include <math.h>
+
+// How many runs of adjacent voxels a box is in a C-ordered array.
+static double box_runs(const Box *box, const Shape *shape) {
+    int axis = LAST_AXIS;
+    while (axis > 0 && box->count[axis] == shape->length[axis])
+        axis--;
+    double runs = 1;
+    while (axis-- > 0)
+        runs *= (double)box->count[axis];
+    return runs;
+}
+
+static double box_chunks(const Box *box, const int64_t chunk[AXES]) {
+    int64_t chunks = 1;
+    for (int axis = 0; axis < AXES; axis++) {
+        int64_t first = box->start[axis], last = first + box->count[axis] - 1;
+        chunks *=
+            chunk[axis] == 1 ? box->count[axis] : last / chunk[axis] - first / chunk[axis] + 1;
+    }
+    return (double)chunks;
+}
+
+static double box_bytes(const Box *box, const Node *node) {
+    return (double)box_voxels(box) * dtype_size(node->type);
+}
+
+// Where a leaf's voxels come from.
+typedef struct {
+    const Node *node;
+    const DatasetInfo *dataset; // NULL for a scratch file.
+    int64_t chunk[AXES];        // From term_chunk().
+} LeafStorage;
+
+// How many calls the reader gets for a box, at most.
+static double leaf_read_calls(const LeafStorage *leaf, const Box *box) {
+    return leaf->dataset && leaf->node->picks ? picks_most_runs(leaf->node->picks, box) : 1;
+}
+
+static void work_read_runs(Workload *work, const LeafStorage *leaf, const Box *box, double times) {
+    const Shape *stored = leaf->dataset ? &leaf->dataset->shape : &leaf->node->shape;
+    double bytes = times * box_bytes(box, leaf->node);
+    double runs = fmax(box_runs(box, stored), leaf_read_calls(leaf, box));
+    work->core_seconds += bytes / READ_RATE + times * runs * READ_RUN_SECONDS;
+    work->bytes_read += bytes;
+    work->stored_bytes_read += bytes;
+}
+
+static void work_read_chunks(Workload *work, const LeafStorage *leaf, const Box *box,
+                             double times) {
+    const DatasetInfo *dataset = leaf->dataset;
+    Box whole = shape_box(&dataset->shape);
+    double chunks = times * box_chunks(box, leaf->chunk);
+    double share = chunks / box_chunks(&whole, dataset->chunk);
+    double bytes = chunks * (double)extent_voxels(dataset->chunk) * dtype_size(dataset->type);
+    work->rank_seconds += chunks * CHUNK_SECONDS;
+    work->decode.seconds += bytes / (dataset->filtered ? DECODE_RATE : READ_RATE);
+    work->decode.chunks += chunks;
+    // Edge chunks count as their part of the volume, so that one reading of each comes to 1.
+    work->bytes_read += share * box_bytes(&whole, leaf->node);
+    work->stored_bytes_read += share * (double)dataset->stored_bytes;
+}
+
+// The strides are irrational, so that any number of samples lies evenly along each axis, and over
+// all axes together.
+int64_t sample_place(int64_t sample, int axis, int64_t places) {
+    static const double strides[AXES] = {0.3166247904, 0.6457513111, 0.2360679775,
+                                         0.7320508076, 0.4142135624, 0.6180339887};
+    double turns = 0.5 + (double)sample * strides[axis];
+    return (int64_t)((turns - floor(turns)) * (double)places);
+}
+
+void work_read(Workload *work, const Planner *planner, const Pass *pass, int term, const Box *boxes,
+               int64_t most_strips) {
+    LeafStorage leaf = {.node = &planner->graph->nodes[pass->terms[term].node],
+                        .dataset = term_dataset(planner, pass, term)};
+    term_chunk(planner, pass, term, leaf.chunk);
+    Strips strips = strips_of(planner->graph, pass, boxes, term);
+    int64_t sampled = min_i64(strips.count, most_strips), earlier = (int64_t)work->blocks * sampled;
+    double times = (double)strips.count / (double)sampled;
+    for (int64_t i = 0; i < sampled; i++) {
+        Box box = strips_box(
+            &strips, sampled == strips.count ? i : sample_place(earlier + i, 0, strips.count));
+        if (box_voxels(&box) == 0)
+            continue;
+        work->rank_seconds += times * leaf_read_calls(&leaf, &box) * STRIP_SECONDS;
+        if (leaf.dataset && extent_voxels(leaf.dataset->chunk) > 1)
+            work_read_chunks(work, &leaf, &box, times);
+        else
+            work_read_runs(work, &leaf, &box, times);
+    }
+}
+
+void work_compute(Workload *work, const Node *node, const Box *box, bool on_device) {
+    const Stage *stage = &node->stage;
+    double taps = (double)box_voxels(box) * (stage_taps(stage) + stage->recipe.op_count);
+    if (on_device)
+        work->rank_seconds += box_bytes(box, node) / DEVICE_COPY_RATE + taps / DEVICE_TAP_RATE;
+    else
+        work->core_seconds += box_bytes(box, node) / CPU_COPY_RATE + taps / CPU_TAP_RATE;
+}
+
+// A high level of compression is tens of times slower. That matters because a stop waits for the
+// blocks in flight.
+static double encode_rate(const Storage *storage) {
+    double doublings =
+        storage->compression == COMPRESSION_GZIP ? GZIP_DOUBLINGS_A_LEVEL : ZSTD_DOUBLINGS_A_LEVEL;
+    return ENCODE_RATE / exp2(doublings * fmax(0, storage->level - 1));
+}
+
+void work_write(Workload *work, const Graph *graph, PassKind kind, const Node *node,
+                const Box *box) {
+    double bytes = box_bytes(box, node);
+    if (kind == PASS_PERCENTILES) {
+        work->core_seconds += bytes / PERCENTILE_RATE;
+        return;
+    }
+    work->rank_seconds += bytes / WRITE_RATE + (kind == PASS_SCRATCH ? bytes / SCRATCH_RATE : 0);
+    if (kind == PASS_SCRATCH && node->is_thinly_used)
+        work->core_seconds += THIN_COPY_DECODES * bytes / DECODE_RATE;
+    if (kind == PASS_SCRATCH || !graph->storage.chunked) {
+        work->rank_seconds += box_runs(box, &node->shape) * WRITE_RUN_SECONDS;
+        return;
+    }
+    bool compresses = graph->storage.compression != COMPRESSION_NONE;
+    work->encode.seconds += bytes / (compresses ? encode_rate(&graph->storage) : CPU_COPY_RATE);
+    work->encode.chunks += box_chunks(box, graph->storage.chunk);
+}
+
+void work_transfer(Workload *work, const Node *node, const Box *box) {
+    work->rank_seconds += box_bytes(box, node) / TRANSFER_RATE;
+}
+
+void work_add(Workload *work, const Workload *more, double times) {
+    work->rank_seconds += times * more->rank_seconds;
+    work->core_seconds += times * more->core_seconds;
+    work->decode.seconds += times * more->decode.seconds;
+    work->decode.chunks += times * more->decode.chunks;
+    work->bytes_read += times * more->bytes_read;
+    work->stored_bytes_read += times * more->stored_bytes_read;
+}
+
+// A stage goes over its running totals once for each part that gives it anything, and once more
+// for each group.
+void work_keep_totals(Workload *work, const Planner *planner, const Pass *pass, int term,
+                      const Box *boxes, int64_t parts) {
+    const Term *stage = &pass->terms[term];
+    double totals = (double)extent_voxels(stage->totals);
+    if (totals == 0)
+        return;
+    double voxels =
+        fmin((double)parts * totals, (double)box_voxels(&boxes[term_source(pass, term)]));
+    double bytes = (voxels + (double)box_voxels(&boxes[term])) * dtype_size(DTYPE_F64);
+    if (planner->resources->on_device)
+        work->rank_seconds += bytes / DEVICE_COPY_RATE;
+    else
+        work->core_seconds += bytes / CPU_COPY_RATE;
+}
