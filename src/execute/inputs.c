@@ -48,8 +48,9 @@ uint64_t inputs_fingerprint(const Inputs *inputs) {
     return inputs->graph.is_widened ? state_widen_fingerprint(hash) : hash;
 }
 
-// NULL if there is none, and after a failure.
-static const Reader *find_user(const Inputs *inputs, const char *path, Error *error) {
+// The first input that reads from a file, under any name. It is NULL if none does, and after a
+// failure.
+static const Reader *find_reader_of_file(const Inputs *inputs, const char *path, Error *error) {
     for (size_t i = 0; i < inputs->reader_count; i++)
         if (reader_uses_file(inputs->readers[i], path, error))
             return inputs->readers[i];
@@ -57,12 +58,12 @@ static const Reader *find_user(const Inputs *inputs, const char *path, Error *er
 }
 
 bool inputs_check_distinct(const Inputs *inputs, const char *path, const char *role, Error *error) {
-    const Reader *user = find_user(inputs, path, error);
-    if (user)
+    const Reader *reader = find_reader_of_file(inputs, path, error);
+    if (reader)
         return error_refuse(error,
                             "%s '%s' is the same file as the input '%s', or one that "
                             "it reads from; choose another name",
-                            role, path, reader_info(user)->file);
+                            role, path, reader_info(reader)->file);
     return error->status == STATUS_DONE;
 }
 
@@ -75,7 +76,7 @@ bool inputs_refuse_unmade(const char *path, Error *error) {
 
 bool inputs_check_fresh(const Inputs *inputs, const Names *stale, Error *error) {
     for (size_t i = 0; i < stale->count; i++)
-        if (find_user(inputs, stale->name[i], error))
+        if (find_reader_of_file(inputs, stale->name[i], error))
             return inputs_refuse_unmade(stale->name[i], error);
     return error->status == STATUS_DONE;
 }

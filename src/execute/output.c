@@ -2,13 +2,12 @@
 
 #include "core/clock.h"
 #include "io/formats/registry.h"
+#include "src/execute/losses.h"
 #include "src/execute/passes.h"
 #include "src/execute/preflight.h"
 #include "src/report/preview.h"
 
-#include <inttypes.h>
-
-static bool leads(const Output *output) {
+static bool is_first_rank(const Output *output) {
     return output->ranks->rank == 0;
 }
 
@@ -29,15 +28,15 @@ const char *output_dataset(const Output *output) {
 }
 
 static bool check_same_inputs(const Output *output, Error *error) {
-    uint64_t mine = inputs_fingerprint(&output->inputs), leaders = mine;
-    ranks_broadcast(output->ranks, &leaders, sizeof leaders, "comparing inputs");
-    if (mine != leaders)
+    uint64_t mine = inputs_fingerprint(&output->inputs), first_ranks = mine;
+    ranks_broadcast(output->ranks, &first_ranks, sizeof first_ranks, "comparing inputs");
+    if (mine != first_ranks)
         (void)error_refuse(
             error,
             "ranks see different versions of '%s' or of its operands; wait until they "
             "are written, and keep them on a file system that all nodes share",
             output->inputs.graph.datasets[0]->file);
-    return ranks_agree(output->ranks, mine == leaders, error);
+    return ranks_agree(output->ranks, mine == first_ranks, error);
 }
 
 bool output_open_inputs(Output *output, Error *error) {
@@ -48,7 +47,8 @@ bool output_open_inputs(Output *output, Error *error) {
 }
 
 bool output_check(Output *output, Error *error) {
-    bool ok = !leads(output) || preflight_paths(settings_of(output), &output->inputs, error);
+    bool ok =
+        !is_first_rank(output) || preflight_paths(settings_of(output), &output->inputs, error);
     if (!ranks_agree(output->ranks, ok, error))
         return false;
     const Graph *graph = &output->inputs.graph;
@@ -92,6 +92,8 @@ static OutputSpec output_spec(const Output *output, const ArraySpec *array, bool
                         .input_fingerprint = inputs_fingerprint(&output->inputs)};
 }
 
+// Evicts the inputs from the page cache if the job asks for it, so that a benchmark reads from the
+// disk. One rank does it for each node.
 static bool drop_caches(const Output *output, Error *error) {
     bool is_first_on_node = output->ranks->size == 1 || output->context->ranks.node.rank == 0;
     if (!job_run_settings(output->job)->drops_cache || !is_first_on_node)
@@ -111,13 +113,13 @@ static bool plan_and_run(Output *output, OutputWriter *writer, const WriteOption
         context_resources(context, job_run_settings(output->job), output->ranks->size);
     Plan plan = {0};
     bool ok = plan_make(&output->inputs.graph, &resources, &plan, error) &&
-              (!leads(output) || options->once_locked(options->user, error)) &&
+              (!is_first_rank(output) || options->once_locked(options->user, error)) &&
               drop_caches(output, error);
     context_flush_warnings(context);
     context_end_startup(context);
 
-    bool shows_progress = leads(output) && output->ranks == &context->ranks.all;
-    PassesSetting setting = {.context = context,
+    bool shows_progress = is_first_rank(output) && output->ranks == &context->ranks.all;
+    PassesSettings passes = {.context = context,
                              .ranks = output->ranks,
                              .inputs = &output->inputs,
                              .plan = &plan,
@@ -125,14 +127,15 @@ static bool plan_and_run(Output *output, OutputWriter *writer, const WriteOption
                              .output = writer,
                              .label = shows_progress ? settings_of(output)->file : NULL};
     output->figures.passes = plan.pass_count;
-    ok = ranks_agree(output->ranks, ok, error) && passes_run(&setting, &output->figures, error);
+    ok = ranks_agree(output->ranks, ok, error) && passes_run(&passes, &output->figures, error);
     plan_free(&plan);
     return ok;
 }
 
+// Collective. Publishes the output, unless an input has changed while it was being read.
 static bool commit(Output *output, OutputWriter *writer, Error *error) {
     bool unchanged = true;
-    for (size_t i = 0; unchanged && leads(output) && i < output->inputs.reader_count; i++)
+    for (size_t i = 0; unchanged && is_first_rank(output) && i < output->inputs.reader_count; i++)
         unchanged = reader_check_unchanged(output->inputs.readers[i], error);
     if (!ranks_agree(output->ranks, unchanged, error))
         return false;
@@ -148,6 +151,8 @@ static bool commit(Output *output, OutputWriter *writer, Error *error) {
     return ok;
 }
 
+// Collective. The rank's record covers all outputs so far, so this output's bytes are what it has
+// gained since `before`.
 static void sum_bytes(Output *output, const RankRecord *before) {
     OutputFigures *figures = &output->figures;
     const int64_t *now = output->context->record.bytes;
@@ -181,29 +186,6 @@ static bool write_file(Output *output, const OutputSpec *spec, const WriteOption
     return ok;
 }
 
-static const char *losses_advice(const Losses *losses, DType type, bool has_mark) {
-    if (losses->saturated > 0)
-        return "values out of range are stored as the type's limits, and NaN as output.missing or "
-               "0; a wider output.dtype or a rescale step would keep them";
-    if (has_mark)
-        return "NaN is stored as output.missing";
-    return dtype_is_float(type) ? "they are stored as NaN or infinity"
-                                : "NaN is stored as 0, and infinity as the type's limits; set "
-                                  "output.missing or a float output.dtype to tell them from data";
-}
-
-static void warn_of_losses(const Output *output) {
-    const Losses *losses = &output->figures.losses;
-    DType type = output->figures.type;
-    if (losses->saturated == 0 && losses->non_finite == 0)
-        return;
-    const char *advice = losses_advice(losses, type, settings_of(output)->missing != NULL);
-    warnings_add(&output->context->warnings,
-                 "%s: %" PRId64 " saturated and %" PRId64 " non-finite voxels in %s: %s",
-                 settings_of(output)->file, losses->saturated, losses->non_finite, dtype_name(type),
-                 advice);
-}
-
 bool output_write(Output *output, const WriteOptions *options, Error *error) {
     Arena arena = {0};
     MetadataSpec metadata;
@@ -213,8 +195,9 @@ bool output_write(Output *output, const WriteOptions *options, Error *error) {
               context_set_threads(output->context, job_run_settings(output->job), error);
     ok = ranks_agree(output->ranks, ok, error) && write_file(output, &spec, options, error);
     arena_free(&arena);
-    if (ok && leads(output))
-        warn_of_losses(output);
+    if (ok && is_first_rank(output))
+        losses_warn(&output->figures.losses, output->figures.type, settings_of(output),
+                    &output->context->warnings);
     return ok;
 }
 

@@ -4,19 +4,20 @@
 #include "io/formats/registry.h"
 #include "src/execute/percentiles.h"
 #include "src/execute/pipeline.h"
-#include "src/steps/number.h"
+#include "src/execute/rescale_range.h"
 
-#include <float.h>
-#include <math.h>
 #include <stdio.h>
 
+enum { LABEL_SIZE = 256 };
+
+// The state of one passes_run(). Every function here that runs a pass is collective.
 typedef struct {
-    const PassesSetting *setting;
+    const PassesSettings *settings;
     OutputFigures *figures;
     Graph *graph;
     Arena arena;
-    Reader **reader_of_node;  // Borrowed from the inputs, or one of the next.
-    Reader **scratch_readers; // For each pass.
+    Reader **reader_of_node;  // Each belongs to the inputs, or is one of the scratch readers.
+    Reader **scratch_readers; // These two have an entry for each pass.
     Writer **scratch_writers;
 } Passes;
 
@@ -26,30 +27,41 @@ static Losses sum_losses(const Ranks *ranks, Losses mine, Losses resumed) {
     return (Losses){sums[0] + resumed.saturated, sums[1] + resumed.non_finite};
 }
 
-static bool run_into(Passes *passes, const Pass *pass, BlockConsumer consumer,
-                     const Resumed *resumed, Error *error) {
-    const PassesSetting *setting = passes->setting;
-    char label[256];
-    if (setting->label && setting->plan->pass_count > 1)
-        snprintf(label, sizeof label, "%s, pass %d of %d", setting->label,
-                 (int)(pass - setting->plan->passes) + 1, setting->plan->pass_count);
+// Names a pass for the progress display. Returns NULL if there is no display.
+static const char *pass_label(const PassesSettings *settings, const Pass *pass,
+                              char label[LABEL_SIZE]) {
+    const Plan *plan = settings->plan;
+    if (!settings->label)
+        return NULL;
+    if (plan->pass_count > 1)
+        snprintf(label, LABEL_SIZE, "%s, pass %d of %d", settings->label,
+                 (int)(pass - plan->passes) + 1, plan->pass_count);
     else
-        snprintf(label, sizeof label, "%s", setting->label ? setting->label : "");
+        snprintf(label, LABEL_SIZE, "%s", settings->label);
+    return label;
+}
 
-    Route route = {
-        .context = setting->context,
-        .demand = {.graph = passes->graph, .pass = pass, .resources = setting->resources},
+// Runs a pass once, and adds its blocks to the figures. Losses are taken only from the pass that
+// computes the output's node, since that is where voxels are converted to the output's type.
+static bool run_pipeline(Passes *passes, const Pass *pass, BlockConsumer consumer,
+                         const Resumed *resumed, Error *error) {
+    const PassesSettings *settings = passes->settings;
+    char label[LABEL_SIZE];
+    PassRun run = {
+        .context = settings->context,
+        .needs = {.graph = passes->graph, .pass = pass, .resources = settings->resources},
         .reader_of_node = passes->reader_of_node,
         .consumer = consumer};
-    PassSetting pass_setting = {setting->ranks, resumed, setting->label ? label : NULL};
-    PassTally tally;
-    bool ok = pipeline_run(&route, &pass_setting, &tally, error);
+    PipelineSettings pipeline_settings = {settings->ranks, resumed,
+                                          pass_label(settings, pass, label)};
+    PassCounts counts;
+    bool ok = pipeline_run(&run, &pipeline_settings, &counts, error);
     passes->figures->blocks += pass->block_count;
-    ranks_combine(setting->ranks, &tally.blocks_resumed, 1, MPI_SUM, "summing counts");
-    passes->figures->blocks_resumed += tally.blocks_resumed;
+    ranks_combine(settings->ranks, &counts.blocks_resumed, 1, MPI_SUM, "summing counts");
+    passes->figures->blocks_resumed += counts.blocks_resumed;
     bool converts_output = pass_root(pass) == passes->graph->node_count - 1 && pass->term_count > 1;
     if (converts_output)
-        passes->figures->losses = sum_losses(setting->ranks, tally.losses, resumed->losses);
+        passes->figures->losses = sum_losses(settings->ranks, counts.losses, resumed->losses);
     return ok;
 }
 
@@ -65,16 +77,20 @@ static bool record_write(void *writer, const Box *box, const Losses *losses, Err
 static bool flush(const Passes *passes, Writer *writer, Error *error) {
     double began = clock_seconds();
     bool ok = writer_flush(writer, error);
-    context_account(passes->setting->context, PHASE_COMMIT, clock_seconds() - began, 0);
+    context_account(passes->settings->context, PHASE_COMMIT, clock_seconds() - began, 0);
     return ok;
 }
 
 static bool run_into_writer(Passes *passes, const Pass *pass, Writer *writer, Error *error) {
-    BlockConsumer consumer = {writer,      PHASE_WRITE,  writer_is_collective(writer),
-                              start_write, record_write, NULL};
-    if (run_into(passes, pass, consumer, writer_resumed(writer), error))
+    BlockConsumer consumer = {.context = writer,
+                              .phase = PHASE_WRITE,
+                              .is_collective = writer_is_collective(writer),
+                              .start = start_write,
+                              .record = record_write};
+    if (run_pipeline(passes, pass, consumer, writer_resumed(writer), error))
         return true;
-    // A stop that could not save its work is a failure; a failure keeps its first cause.
+    // What was finished is saved for a later run. If that fails, a stop becomes a failure, but an
+    // earlier failure stays the one that is reported.
     Error unsaved = {0};
     if (!flush(passes, writer, &unsaved) && error->status == STATUS_STOPPED)
         *error = unsaved;
@@ -82,26 +98,26 @@ static bool run_into_writer(Passes *passes, const Pass *pass, Writer *writer, Er
 }
 
 static bool run_scratch_pass(Passes *passes, int number, Error *error) {
-    const PassesSetting *setting = passes->setting;
-    const Pass *pass = &setting->plan->passes[number];
+    const PassesSettings *settings = passes->settings;
+    const Pass *pass = &settings->plan->passes[number];
     const Node *node = &passes->graph->nodes[pass_root(pass)];
-    // Numbered by node, not by pass, since the next run may have another plan.
+    // The file is numbered by its node, since a run that continues it may have other passes.
     Writer *writer = passes->scratch_writers[number] = output_writer_open_scratch(
-        setting->output, &format_raw, node->serial, &node->shape, node->type, error);
-    context_flush_warnings(
-        setting->context); // One about the scratch file should not wait for the end.
+        settings->output, &format_raw, node->serial, &node->shape, node->type, error);
+    // A warning about the scratch file is of no use if it waits for the end of the pass.
+    context_flush_warnings(settings->context);
     if (!writer || !run_into_writer(passes, pass, writer, error) || !flush(passes, writer, error))
         return false;
     ReadRequest request = {{.file = writer_path(writer)}, &format_raw, node->shape, node->type};
     Reader *reader = passes->scratch_readers[number] =
-        reader_open(setting->inputs->reading, &request, setting->inputs->warnings, error);
+        reader_open(settings->inputs->reading, &request, settings->inputs->warnings, error);
     passes->reader_of_node[pass_root(pass)] = reader;
-    return ranks_agree(setting->ranks, reader != NULL, error);
+    return ranks_agree(settings->ranks, reader != NULL, error);
 }
 
 static bool run_sweep(Passes *passes, const Pass *pass, PercentileSearch *search, Error *error) {
     BlockConsumer counter = percentile_search_consumer(search);
-    if (run_into(passes, pass, counter, &search->resumed, error))
+    if (run_pipeline(passes, pass, counter, &search->resumed, error))
         return percentile_search_end_sweep(search, error);
     // Counts are saved only after a stop. After a failure they may include part of a block.
     Error unsaved = {0};
@@ -110,70 +126,39 @@ static bool run_sweep(Passes *passes, const Pass *pass, PercentileSearch *search
     return false;
 }
 
-// Gives a rescale stage the range of values that it maps from. If the range's width does not suit
-// float32, the stage computes in float64. That changes no node's type, so the plan still holds.
-static bool set_rescale_range(Stage *stage, const double range[2], Error *error) {
-    Recipe *recipe = &stage->recipe;
-    double width = fmax(range[1] - range[0], 0);
-    if (!isfinite(width))
-        return error_fail(error,
-                          "rescale's percentiles, %g and %g, are further apart than float64 can "
-                          "hold; divide by 2 first",
-                          range[0], range[1]);
-    if (!number_suits_float32(width))
-        recipe->working = DTYPE_F64;
-    // The stage divides by the width. In place of zero, the smallest positive number takes every
-    // voxel above the percentiles to the top of the output's range.
-    double least = recipe->working == DTYPE_F32 ? FLT_TRUE_MIN : DBL_TRUE_MIN;
-    Op *ops = &recipe->op[stage->percentiles.first_op];
-    ops[0].value = range[0];
-    ops[1].value = fmax(width, least);
-    return true;
-}
-
-static bool apply_percentiles(const Passes *passes, const PercentileSearch *search, Stage *stage,
-                              Error *error) {
-    double range[2];
-    percentile_search_values(search, range);
-    if (range[1] <= range[0] && search->progress.finite_voxels > 0)
-        warnings_add(
-            &passes->setting->context->warnings,
-            "%s: rescale's percentiles %g and %g are both %g, so the result only shows which "
-            "voxels lie above that; for sparse data widen 'percentiles', or give 'from'",
-            passes->graph->datasets[0]->file, search->percent[0], search->percent[1], range[0]);
-    return set_rescale_range(stage, range, error);
-}
-
 static bool run_percentiles_pass(Passes *passes, const Pass *pass, Error *error) {
-    const PassesSetting *setting = passes->setting;
+    const PassesSettings *settings = passes->settings;
     Node *nodes = passes->graph->nodes;
     Stage *stage = &nodes[pass->percentiles_for].stage;
     PercentileSearch search;
     bool ok =
         percentile_search_open(&search, nodes[pass_root(pass)].type, stage->percentiles.percent,
-                               setting->context->workers.pool, error);
-    ok = ranks_agree(setting->ranks, ok, error) &&
-         percentile_search_resume(&search, setting->ranks, output_writer_array(setting->output, 0),
+                               settings->context->workers.pool, error);
+    ok = ranks_agree(settings->ranks, ok, error) &&
+         percentile_search_resume(&search, settings->ranks, settings->output,
                                   stage->percentiles.serial, error);
     passes->figures->blocks += search.progress.sweeps_done * pass->block_count;
     passes->figures->blocks_resumed += search.progress.sweeps_done * pass->block_count;
     while (ok && !percentile_search_is_done(&search))
         ok = run_sweep(passes, pass, &search, error);
-    ok = ok && apply_percentiles(passes, &search, stage, error);
+    ok = ok && rescale_range_set(stage, &search, passes->graph->datasets[0]->file,
+                                 &settings->context->warnings, error);
     percentile_search_close(&search);
     return ok;
 }
 
-static int losses_note(const Graph *graph) {
+// A percentile search's note is numbered by its node, so this number is free.
+static int losses_note_number(const Graph *graph) {
     return graph_output(graph)->serial + 1;
 }
 
-// Where the output went through scratch, its own journal has no counts. A note holds the whole
-// volume's, for a later run that finishes it under another plan.
+// If an earlier pass stored the converted output in a scratch file, this pass only copies it, and
+// the output's journal records no losses. Those of the whole volume are then kept in a note, since
+// a run that continues the output may have another plan, and would not count them again.
 static bool run_output_pass(Passes *passes, const Pass *pass, Error *error) {
-    OutputWriter *output = passes->setting->output;
+    OutputWriter *output = passes->settings->output;
     Losses *losses = &passes->figures->losses, noted = {0};
-    int note = losses_note(passes->graph);
+    int note = losses_note_number(passes->graph);
     bool found = false;
     if (pass->term_count == 1 &&
         !output_writer_save_note(output, note, losses, sizeof *losses, error))
@@ -188,7 +173,7 @@ static bool run_output_pass(Passes *passes, const Pass *pass, Error *error) {
 }
 
 static bool run_pass(Passes *passes, int number, Error *error) {
-    const Pass *pass = &passes->setting->plan->passes[number];
+    const Pass *pass = &passes->settings->plan->passes[number];
     switch (pass->kind) {
     case PASS_SCRATCH: return run_scratch_pass(passes, number, error);
     case PASS_PERCENTILES: return run_percentiles_pass(passes, pass, error);
@@ -196,9 +181,9 @@ static bool run_pass(Passes *passes, int number, Error *error) {
     }
 }
 
-static bool make_tables(Passes *passes, Error *error) {
+static bool allocate_readers(Passes *passes, Error *error) {
     const Graph *graph = passes->graph;
-    size_t count = (size_t)passes->setting->plan->pass_count;
+    size_t count = (size_t)passes->settings->plan->pass_count;
     passes->scratch_readers = arena_new(&passes->arena, count, sizeof(Reader *), error);
     passes->scratch_writers = arena_new(&passes->arena, count, sizeof(Writer *), error);
     passes->reader_of_node =
@@ -208,31 +193,32 @@ static bool make_tables(Passes *passes, Error *error) {
     for (int node = 0; node < graph->node_count; node++)
         if (graph->nodes[node].kind == NODE_DATASET)
             passes->reader_of_node[node] =
-                passes->setting->inputs->readers[graph->nodes[node].dataset];
+                passes->settings->inputs->readers[graph->nodes[node].dataset];
     return true;
 }
 
-// An earlier run stored every voxel, and may have removed the scratch files and notes since.
-static bool pass_over_all(const PassesSetting *setting, OutputFigures *figures, Error *error) {
-    for (int number = 0; number < setting->plan->pass_count; number++) {
-        const Pass *pass = &setting->plan->passes[number];
+// For an output whose every voxel an earlier run stored. No pass may run, since that run may have
+// removed its scratch files and notes already.
+static bool skip_all_passes(const PassesSettings *settings, OutputFigures *figures, Error *error) {
+    for (int number = 0; number < settings->plan->pass_count; number++) {
+        const Pass *pass = &settings->plan->passes[number];
         figures->blocks += pass->sweeps * pass->block_count;
     }
     figures->blocks_resumed = figures->blocks;
-    figures->losses = writer_resumed(output_writer_array(setting->output, 0))->losses;
+    figures->losses = writer_resumed(output_writer_array(settings->output, 0))->losses;
     bool found = false;
-    return output_writer_load_note(setting->output, losses_note(&setting->inputs->graph),
+    return output_writer_load_note(settings->output, losses_note_number(&settings->inputs->graph),
                                    &figures->losses, sizeof figures->losses, &found, error);
 }
 
-bool passes_run(const PassesSetting *setting, OutputFigures *figures, Error *error) {
-    if (resumed_voxels(writer_resumed(output_writer_array(setting->output, 0))) ==
+bool passes_run(const PassesSettings *settings, OutputFigures *figures, Error *error) {
+    if (resumed_voxels(writer_resumed(output_writer_array(settings->output, 0))) ==
         extent_voxels(figures->shape.length))
-        return pass_over_all(setting, figures, error);
-    Passes passes = {.setting = setting, .figures = figures, .graph = &setting->inputs->graph};
-    bool ok = ranks_agree(setting->ranks, make_tables(&passes, error), error);
+        return skip_all_passes(settings, figures, error);
+    Passes passes = {.settings = settings, .figures = figures, .graph = &settings->inputs->graph};
+    bool ok = ranks_agree(settings->ranks, allocate_readers(&passes, error), error);
     int begun = 0;
-    while (ok && begun < setting->plan->pass_count)
+    while (ok && begun < settings->plan->pass_count)
         ok = run_pass(&passes, begun++, error);
     for (int number = 0; number < begun; number++) {
         reader_close(passes.scratch_readers[number]);

@@ -1,4 +1,6 @@
-// Runs a plan's passes in order, through scratch files and statistics, into the output.
+// Runs the passes of a plan in order. A pass computes one node of the graph, block by block: into a
+// scratch file for later passes to read, into a percentile search, or, last, into the output.
+// output.c calls this on the main thread.
 #pragma once
 
 #include "io/array/output_writer.h"
@@ -8,13 +10,13 @@
 typedef struct {
     Context *context;
     const Ranks *ranks;
-    Inputs *inputs; // Its graph receives the percentiles.
+    Inputs *inputs; // The percentiles that are found are written into its graph.
     const Plan *plan;
     const Resources *resources;
     OutputWriter *output;
     const char *label; // For the progress display; NULL for none.
-} PassesSetting;
+} PassesSettings;
 
-// Collective. Fills in the figures' blocks and losses. After a stop or a failure, all
-// that was finished is safely stored.
-bool passes_run(const PassesSetting *setting, OutputFigures *figures, Error *error);
+// Collective. Fills in the figures' blocks and losses. After a stop or a failure, the blocks that
+// were finished are stored safely, for a later run to continue from.
+bool passes_run(const PassesSettings *settings, OutputFigures *figures, Error *error);

@@ -200,18 +200,18 @@ static void unpack_note(PercentileSearch *search, size_t size) {
     message_add(&search->counted_boxes, search->resumed.boxes, size - NOTE_BOXES_AT);
 }
 
-bool percentile_search_resume(PercentileSearch *search, const Ranks *ranks, Writer *output,
+bool percentile_search_resume(PercentileSearch *search, const Ranks *ranks, OutputWriter *output,
                               int note_number, Error *error) {
     search->ranks = ranks;
     search->output = output;
     search->note_number = note_number;
     size_t size = 0;
-    if (!writer_note_size(output, note_number, &size, error))
+    if (!output_writer_note_size(output, note_number, &size, error))
         return false;
     search->loaded_note = memory_new(size + sizeof search->progress, 1, error);
     bool found = false;
     if (!ranks_agree(ranks, search->loaded_note != NULL, error) ||
-        !writer_load_note(output, note_number, search->loaded_note, size, &found, error))
+        !output_writer_load_note(output, note_number, search->loaded_note, size, &found, error))
         return false;
     if (found)
         unpack_note(search, size);
@@ -244,8 +244,9 @@ static bool save_counts(void *context, Error *error) {
         pack_note(search, &note);
     else
         forget_counts(search);
-    bool ok = message_agree(&note, ranks, error) &&
-              writer_save_note(search->output, search->note_number, note.data, note.size, error);
+    bool ok =
+        message_agree(&note, ranks, error) &&
+        output_writer_save_note(search->output, search->note_number, note.data, note.size, error);
     message_free(&note);
     return ok;
 }
@@ -264,6 +265,6 @@ bool percentile_search_end_sweep(PercentileSearch *search, Error *error) {
               "summing histograms");
     percentile_search_narrow(search);
     search->resumed = (Resumed){0};
-    return writer_save_note(search->output, search->note_number, &search->progress,
-                            sizeof search->progress, error);
+    return output_writer_save_note(search->output, search->note_number, &search->progress,
+                                   sizeof search->progress, error);
 }

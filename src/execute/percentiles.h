@@ -8,7 +8,7 @@
 // src/execute/passes.c calls all of this on the main thread, and the workers do the counting.
 #pragma once
 
-#include "io/array/writer.h"
+#include "io/array/output_writer.h"
 #include "parallel/message.h"
 #include "src/execute/consumer.h"
 
@@ -32,7 +32,7 @@ typedef struct {
 
     // The rest is set by percentile_search_resume().
     const Ranks *ranks;
-    Writer *output;
+    OutputWriter *output;
     int note_number;
     char *loaded_note;
     Resumed resumed;       // The boxes of the present sweep that earlier runs counted.
@@ -63,7 +63,7 @@ void percentile_search_values(const PercentileSearch *search, double values[2]);
 
 // Collective. Ties a newly opened search to a note, and continues from it if an earlier run left
 // it.
-bool percentile_search_resume(PercentileSearch *search, const Ranks *ranks, Writer *output,
+bool percentile_search_resume(PercentileSearch *search, const Ranks *ranks, OutputWriter *output,
                               int note_number, Error *error);
 
 // Counts the blocks of a sweep.

@@ -4,323 +4,295 @@
 #include "parallel/rounds.h"
 #include "src/plan/slab.h"
 
-// Workers wake the main thread; a GPU and other ranks cannot, so they are polled.
-static const double POLL_SECONDS = 5e-5, NAP_SECONDS = 1e-3;
+// How long the main thread sleeps when nothing has moved. Workers wake it as they finish, but a GPU
+// and other ranks cannot, so it takes the shorter sleep while it expects news from those.
+static const double POLL_SECONDS = 5e-5, IDLE_SECONDS = 1e-3;
 
 typedef struct {
-    const Route *route;
-    const PassSetting *setting;
-    PassTally *tally;
+    const PassRun *run;
+    const PipelineSettings *settings;
+    PassCounts *counts;
     Error *error;
     Arena arena;
     Slot *slots;
     Slab *slab;
-    Box next;            // Empty at the slab's end.
-    int64_t next_part;   // Of that block.
-    int64_t turns;       // Blocks or parts started so far.
-    int64_t voxels_left; // Of a rank's even share.
+    Box next;            // The next block to start. It is empty at the slab's end.
+    int64_t next_part;   // The next part of that block.
+    int64_t started;     // Blocks or parts started so far.
+    int64_t voxels_left; // For the progress display. It starts at an even share of the pass.
     bool backend_is_ready;
     bool others_failed;
-    double saved_at, save_period;
+    double saved_at, save_period; // For a consumer that has save().
     Rounds rounds;
 } Pipeline;
 
-static const Callbacks *callbacks_of(const Pipeline *line) {
-    return &line->route->context->callbacks;
+static const Callbacks *callbacks_of(const Pipeline *pipeline) {
+    return &pipeline->run->context->callbacks;
 }
 
-static bool has_failed(const Pipeline *line) {
-    return line->error->status != STATUS_DONE;
+static bool has_failed(const Pipeline *pipeline) {
+    return pipeline->error->status != STATUS_DONE;
 }
 
-static bool is_abandoned(const Pipeline *line) {
-    return has_failed(line) || line->others_failed;
+// After a failure on any rank, work in flight is awaited, but its results are thrown away.
+static bool is_abandoned(const Pipeline *pipeline) {
+    return has_failed(pipeline) || pipeline->others_failed;
 }
 
-static bool may_start_block(const Pipeline *line) {
-    return !is_abandoned(line) && !callbacks_stop_reason(callbacks_of(line)) &&
-           !line->rounds.heard_stop && box_voxels(&line->next) > 0;
+static bool may_start_block(const Pipeline *pipeline) {
+    return !is_abandoned(pipeline) && !callbacks_stop_reason(callbacks_of(pipeline)) &&
+           !pipeline->rounds.heard_stop && box_voxels(&pipeline->next) > 0;
 }
 
-static Slot *find_slot(const Pipeline *line, SlotState state) {
-    for (int i = 0; line->slots && i < line->route->demand.slots; i++)
-        if (line->slots[i].state == state)
-            return &line->slots[i];
+static Slot *find_slot(const Pipeline *pipeline, SlotState state) {
+    for (int i = 0; pipeline->slots && i < pipeline->run->needs.slots; i++)
+        if (pipeline->slots[i].state == state)
+            return &pipeline->slots[i];
     return NULL;
 }
 
-static void note_peaks(Context *context, const Demand *demand) {
-    const Workspace *space = &context->workspace;
-    bool on_device = demand->resources->on_device;
-    RankRecord *record = &context->record;
-    record->peak_host_bytes =
-        max_i64(record->peak_host_bytes, space->host_bytes + (on_device ? 0 : space->buffer_bytes));
-    if (on_device)
-        record->peak_device_bytes = max_i64(record->peak_device_bytes, space->buffer_bytes);
-}
-
-static bool allocate_backend(Pipeline *line) {
-    Context *context = line->route->context;
-    const Demand *demand = &line->route->demand;
-    bool fresh = false;
-    double began = clock_seconds();
-    uint64_t range = context->workspace.backend->range_begin("allocate");
-    bool ok = workspace_prepare_backend(&context->workspace, demand, context->workers.pool, &fresh,
-                                        line->error);
-    context->workspace.backend->range_end(range);
-    context_account(context, PHASE_ALLOCATE, clock_seconds() - began, 0);
-    note_peaks(context, demand);
-    for (int i = 0; ok && fresh && i < demand->slots; i++)
-        ok = slot_fill(&line->slots[i], line->route, 0, line->error);
+// This is put off until a block has been read, so that reading overlaps the device's start. A pass
+// of one term computes nothing, and so needs no back end.
+static bool prepare_backend(Pipeline *pipeline) {
+    const PassRun *run = pipeline->run;
+    if (pipeline->backend_is_ready || run->needs.pass->term_count == 1)
+        return true;
+    bool are_new = false;
+    bool ok = pass_run_prepare_backend(run, &are_new, pipeline->error);
+    for (int i = 0; ok && are_new && i < run->needs.slots; i++)
+        ok = slot_fill(&pipeline->slots[i], run, 0, pipeline->error);
+    pipeline->backend_is_ready = ok;
     return ok;
 }
 
-// Put off until a block has been read, so that reading overlaps the device's start.
-static bool prepare_backend(Pipeline *line) {
-    Context *context = line->route->context;
-    if (line->backend_is_ready || line->route->demand.pass->term_count == 1)
-        return true;
-    double began = clock_seconds();
-    bool started = device_await(&context->device, line->error);
-    context_account(context, PHASE_STARTUP, clock_seconds() - began, 0);
-    line->backend_is_ready = started && allocate_backend(line);
-    return line->backend_is_ready;
-}
-
-// For the progress display, each part counts as an equal share of its block.
-static void count_part(Pipeline *line, const Slot *slot) {
+// For the progress display, each part counts as an equal share of its block. The last few parts
+// take one voxel more each, so that the shares add up.
+static void count_part(Pipeline *pipeline, const Slot *slot) {
     const Part *part = &slot->part;
     int64_t voxels = box_voxels(&slot->block);
-    line->voxels_left -=
+    pipeline->voxels_left -=
         voxels / part->count + (part->count - part->number <= voxels % part->count);
 }
 
-static void finish_block(Pipeline *line, Slot *slot) {
-    const Route *route = line->route;
-    if (route->consumer.record &&
-        !route->consumer.record(route->consumer.context, &slot->block, &slot->losses, line->error))
+static void finish_block(Pipeline *pipeline, Slot *slot) {
+    const PassRun *run = pipeline->run;
+    if (run->consumer.record &&
+        !run->consumer.record(run->consumer.context, &slot->block, &slot->losses, pipeline->error))
         return;
-    route->context->record.blocks++;
-    line->tally->losses.saturated += slot->losses.saturated;
-    line->tally->losses.non_finite += slot->losses.non_finite;
+    run->context->record.blocks++;
+    pipeline->counts->losses.saturated += slot->losses.saturated;
+    pipeline->counts->losses.non_finite += slot->losses.non_finite;
 }
 
 // Parts are read side by side, but each adds to the totals that the one before it left, in buffers
 // that all slots share. So a part is computed only once every earlier one has left its slot.
-static bool awaits_turn(const Pipeline *line, const Slot *slot) {
-    const Demand *demand = &line->route->demand;
-    if (!pass_is_in_parts(demand->pass) || is_abandoned(line))
+static bool awaits_turn(const Pipeline *pipeline, const Slot *slot) {
+    const BufferNeeds *needs = &pipeline->run->needs;
+    if (!pass_is_in_parts(needs->pass) || is_abandoned(pipeline))
         return false;
-    for (int i = 0; i < demand->slots; i++)
-        if (line->slots[i].state != SLOT_FREE && line->slots[i].turn < slot->turn)
+    for (int i = 0; i < needs->slots; i++)
+        if (pipeline->slots[i].state != SLOT_FREE && pipeline->slots[i].turn < slot->turn)
             return true;
     return false;
 }
 
-// Moves a slot on if its work is over. Failures land in the pipeline's error.
-static bool advance_slot(Pipeline *line, Slot *slot) {
-    const Route *route = line->route;
-    if (slot->state == SLOT_FREE || awaits_turn(line, slot) || !slot_poll(slot, route, line->error))
+// Starts a slot's next phase if its present one is over, and returns whether it did. Here and
+// below, a failure only sets the pipeline's error: the loop must go on until the other ranks have
+// heard of it.
+static bool advance_slot(Pipeline *pipeline, Slot *slot) {
+    const PassRun *run = pipeline->run;
+    if (slot->state == SLOT_FREE || awaits_turn(pipeline, slot) ||
+        !slot_poll(slot, run, pipeline->error))
         return false;
     bool is_done = slot->state == (part_is_last(&slot->part) ? SLOT_STORING : SLOT_COMPUTING);
     if (is_done)
-        count_part(line, slot);
-    if (slot->state == SLOT_STORING && !has_failed(line))
-        finish_block(line, slot);
+        count_part(pipeline, slot);
+    if (slot->state == SLOT_STORING && !has_failed(pipeline))
+        finish_block(pipeline, slot);
 
-    if (is_done || is_abandoned(line) || (slot->state == SLOT_READING && !prepare_backend(line)))
-        slot_enter(slot, route, SLOT_FREE);
+    if (is_done || is_abandoned(pipeline) ||
+        (slot->state == SLOT_READING && !prepare_backend(pipeline)))
+        slot_enter(slot, run, SLOT_FREE);
     else if (slot->state == SLOT_READING)
-        (void)slot_compute(slot, route, line->error);
-    else if (!route->consumer.is_collective)
-        (void)slot_store(slot, route, line->error);
+        (void)slot_compute(slot, run, pipeline->error);
+    else if (!run->consumer.is_collective)
+        (void)slot_store(slot, run, pipeline->error);
     else if (slot->state == SLOT_COMPUTING)
-        slot_enter(slot, route, SLOT_COMPUTED);
+        slot_enter(slot, run, SLOT_COMPUTED);
     else
-        return false; // It waits for the other ranks.
+        return false; // The block stays until all ranks write together.
     return true;
 }
 
-static bool start_block(Pipeline *line) {
-    Slot *slot = find_slot(line, SLOT_FREE);
-    if (!slot || !may_start_block(line))
+// Gives the next block, or the next part of it, to a free slot. Returns whether it did.
+static bool start_block(Pipeline *pipeline) {
+    Slot *slot = find_slot(pipeline, SLOT_FREE);
+    if (!slot || !may_start_block(pipeline))
         return false;
-    slot->turn = line->turns++;
-    if (!slot_read(slot, line->route, &line->next, line->next_part, line->error))
+    slot->turn = pipeline->started++;
+    if (!slot_read(slot, pipeline->run, &pipeline->next, pipeline->next_part, pipeline->error))
         return true;
-    line->next_part = part_is_last(&slot->part) ? 0 : line->next_part + 1;
-    if (line->next_part == 0)
-        (void)slab_next(line->slab, &line->next, line->error);
+    pipeline->next_part = part_is_last(&slot->part) ? 0 : pipeline->next_part + 1;
+    if (pipeline->next_part == 0)
+        (void)slab_next(pipeline->slab, &pipeline->next, pipeline->error);
     return true;
 }
 
-static bool advance(Pipeline *line) {
+// Does all that can be done without waiting, and returns whether there was anything.
+static bool advance(Pipeline *pipeline) {
     bool moved = false;
-    // Until the back end is up, the first slot to be read would block the others' reads.
-    while (!line->backend_is_ready && start_block(line))
+    // The first slot to finish reading makes this thread wait for the back end to start. So all
+    // slots begin their reads before that.
+    while (!pipeline->backend_is_ready && start_block(pipeline))
         moved = true;
-    for (int i = 0; line->slots && i < line->route->demand.slots; i++)
-        moved |= advance_slot(line, &line->slots[i]);
-    return start_block(line) || moved;
+    for (int i = 0; pipeline->slots && i < pipeline->run->needs.slots; i++)
+        moved |= advance_slot(pipeline, &pipeline->slots[i]);
+    return start_block(pipeline) || moved;
 }
 
-static RoundStatus own_status(const Pipeline *line) {
-    bool busy = may_start_block(line);
-    for (int i = 0; line->slots && i < line->route->demand.slots; i++)
-        busy |= line->slots[i].state != SLOT_FREE;
-    return (RoundStatus){.failed = has_failed(line),
-                         .stop = callbacks_stop_reason(callbacks_of(line)),
+static RoundStatus own_status(const Pipeline *pipeline) {
+    bool busy = may_start_block(pipeline);
+    for (int i = 0; pipeline->slots && i < pipeline->run->needs.slots; i++)
+        busy |= pipeline->slots[i].state != SLOT_FREE;
+    return (RoundStatus){.failed = has_failed(pipeline),
+                         .stop = callbacks_stop_reason(callbacks_of(pipeline)),
                          .busy = busy,
-                         .unfinished = box_voxels(&line->next) > 0,
-                         .writing =
-                             line->route->consumer.is_collective && find_slot(line, SLOT_COMPUTED),
-                         .save_due = line->route->consumer.save &&
-                                     clock_seconds() - line->saved_at > line->save_period,
-                         .remaining = busy ? line->voxels_left : 0};
+                         .unfinished = box_voxels(&pipeline->next) > 0,
+                         .writing = pipeline->run->consumer.is_collective &&
+                                    find_slot(pipeline, SLOT_COMPUTED),
+                         .save_due = pipeline->run->consumer.save &&
+                                     clock_seconds() - pipeline->saved_at > pipeline->save_period,
+                         .remaining = busy ? pipeline->voxels_left : 0};
 }
 
-static void write_together(Pipeline *line) {
-    const BlockConsumer *consumer = &line->route->consumer;
-    Slot *slot = find_slot(line, SLOT_COMPUTED);
+// Collective. A rank that has no block ready still takes part in the write.
+static void write_on_all_ranks(Pipeline *pipeline) {
+    const BlockConsumer *consumer = &pipeline->run->consumer;
+    Slot *slot = find_slot(pipeline, SLOT_COMPUTED);
     TaskGroup idle = {0};
     if (slot)
-        (void)slot_store(slot, line->route, line->error);
+        (void)slot_store(slot, pipeline->run, pipeline->error);
     else
-        (void)consumer->start(consumer->context, NULL, &idle, line->error);
+        (void)consumer->start(consumer->context, NULL, &idle, pipeline->error);
 }
 
-static void save_together(Pipeline *line) {
-    const BlockConsumer *consumer = &line->route->consumer;
-    for (Slot *slot; (slot = find_slot(line, SLOT_STORING));) {
-        (void)pool_wait(line->route->context->workers.pool, &slot->group, line->error);
-        (void)advance_slot(line, slot);
+// Collective. The consumer first finishes the blocks that it has begun, so that what it saves
+// covers whole boxes.
+static void save_on_all_ranks(Pipeline *pipeline) {
+    const BlockConsumer *consumer = &pipeline->run->consumer;
+    for (Slot *slot; (slot = find_slot(pipeline, SLOT_STORING));) {
+        (void)pool_wait(pipeline->run->context->workers.pool, &slot->group, pipeline->error);
+        (void)advance_slot(pipeline, slot);
     }
-    if (ranks_agree(line->setting->ranks, !has_failed(line), line->error))
-        (void)consumer->save(consumer->context, line->error);
-    line->saved_at = clock_seconds();
+    if (ranks_agree(pipeline->settings->ranks, !has_failed(pipeline), pipeline->error))
+        (void)consumer->save(consumer->context, pipeline->error);
+    pipeline->saved_at = clock_seconds();
 }
 
-static double share_done(const Pipeline *line, int64_t voxels_left) {
-    double whole = (double)box_voxels(&line->route->demand.pass->whole);
-    return 1 - (double)max_i64(0, voxels_left) * line->setting->ranks->size / whole;
+// `voxels_left` is the slowest rank's, since that one decides when the pass ends.
+static double share_done(const Pipeline *pipeline, int64_t voxels_left) {
+    double whole = (double)box_voxels(&pipeline->run->needs.pass->whole);
+    return 1 - (double)max_i64(0, voxels_left) * pipeline->settings->ranks->size / whole;
 }
 
-static void show_progress(const Pipeline *line, ProgressEvent event, int64_t voxels_left) {
-    const char *label = line->setting->label;
+static void show_progress(const Pipeline *pipeline, ProgressEvent event, int64_t voxels_left) {
+    const char *label = pipeline->settings->label;
     if (label)
-        callbacks_progress(callbacks_of(line), event, label, share_done(line, voxels_left));
+        callbacks_progress(callbacks_of(pipeline), event, label, share_done(pipeline, voxels_left));
 }
 
-// True when the pass is over on all ranks.
-static bool attend_round(Pipeline *line) {
-    RoundStatus mine = own_status(line);
-    // A collective write is worth making only once each rank has a block for it or has ended.
+// Joins a round or looks for its result, and does what the ranks have agreed on. Returns true when
+// the pass is over on all of them.
+static bool attend_round(Pipeline *pipeline) {
+    RoundStatus mine = own_status(pipeline);
+    // With a collective consumer, a rank joins a round only when it has a block to write or has
+    // ended. The round then completes just when the write is worth making.
     bool urgent = !mine.busy || mine.writing;
-    if (urgent || !line->route->consumer.is_collective)
-        rounds_join(&line->rounds, &mine, urgent);
-    if (!rounds_poll(&line->rounds))
+    if (urgent || !pipeline->run->consumer.is_collective)
+        rounds_join(&pipeline->rounds, &mine, urgent);
+    if (!rounds_poll(&pipeline->rounds))
         return false;
 
-    const RoundStatus *all = &line->rounds.result;
-    line->others_failed = all->failed;
+    const RoundStatus *all = &pipeline->rounds.result;
+    pipeline->others_failed = all->failed;
     if (all->writing && !all->failed)
-        write_together(line);
+        write_on_all_ranks(pipeline);
     if (all->save_due && all->busy && !all->failed)
-        save_together(line);
-    show_progress(line, PROGRESS_UPDATE, all->remaining);
+        save_on_all_ranks(pipeline);
+    show_progress(pipeline, PROGRESS_UPDATE, all->remaining);
     return !all->busy;
 }
 
-static void work_until_all_end(Pipeline *line) {
-    Context *context = line->route->context;
-    show_progress(line, PROGRESS_BEGIN, line->voxels_left);
+static void work_until_all_end(Pipeline *pipeline) {
+    Context *context = pipeline->run->context;
+    show_progress(pipeline, PROGRESS_BEGIN, pipeline->voxels_left);
     for (;;) {
-        bool moved = advance(line);
-        if (attend_round(line))
+        bool moved = advance(pipeline);
+        if (attend_round(pipeline))
             break;
-        bool on_gpu = line->route->demand.resources->on_device && find_slot(line, SLOT_COMPUTING);
-        bool is_awaited =
-            line->rounds.in_flight && clock_seconds() - line->rounds.joined_at < NAP_SECONDS;
+        bool on_gpu =
+            pipeline->run->needs.resources->on_device && find_slot(pipeline, SLOT_COMPUTING);
+        bool round_is_young = pipeline->rounds.in_flight &&
+                              clock_seconds() - pipeline->rounds.joined_at < IDLE_SECONDS;
         if (!moved)
             pool_await_news(context->workers.pool,
-                            on_gpu || is_awaited ? POLL_SECONDS : NAP_SECONDS);
+                            on_gpu || round_is_young ? POLL_SECONDS : IDLE_SECONDS);
     }
-    show_progress(line, PROGRESS_END, line->rounds.result.remaining);
+    show_progress(pipeline, PROGRESS_END, pipeline->rounds.result.remaining);
 }
 
-static bool make_slots(Pipeline *line) {
-    const Demand *demand = &line->route->demand;
-    size_t terms = (size_t)demand->pass->term_count;
-    Slot *slots = arena_new(&line->arena, (size_t)demand->slots, sizeof *slots, line->error);
-    for (int i = 0; slots && i < demand->slots; i++) {
+static bool make_slots(Pipeline *pipeline) {
+    const BufferNeeds *needs = &pipeline->run->needs;
+    size_t terms = (size_t)needs->pass->term_count;
+    Slot *slots = arena_new(&pipeline->arena, (size_t)needs->slots, sizeof *slots, pipeline->error);
+    for (int i = 0; slots && i < needs->slots; i++) {
         slots[i].number = i;
-        slots[i].boxes = arena_new(&line->arena, terms, sizeof(Box), line->error);
-        slots[i].views = arena_new(&line->arena, terms, sizeof(View), line->error);
+        slots[i].boxes = arena_new(&pipeline->arena, terms, sizeof(Box), pipeline->error);
+        slots[i].views = arena_new(&pipeline->arena, terms, sizeof(View), pipeline->error);
     }
-    if (!has_failed(line))
-        line->slots = slots;
-    return line->slots != NULL;
+    if (!has_failed(pipeline))
+        pipeline->slots = slots;
+    return pipeline->slots != NULL;
 }
 
-static bool deal_slab(Pipeline *line) {
-    const Pass *pass = line->route->demand.pass;
-    const Resumed *resumed = line->setting->resumed;
-    const Ranks *ranks = line->setting->ranks;
-    line->voxels_left = (box_voxels(&pass->whole) - resumed_voxels(resumed)) / ranks->size;
+static bool take_slab(Pipeline *pipeline) {
+    const Pass *pass = pipeline->run->needs.pass;
+    const Resumed *resumed = pipeline->settings->resumed;
+    const Ranks *ranks = pipeline->settings->ranks;
+    pipeline->voxels_left = (box_voxels(&pass->whole) - resumed_voxels(resumed)) / ranks->size;
 
-    line->slab =
-        slab_deal(pass, resumed->boxes, resumed->count, ranks->rank, ranks->size, line->error);
-    if (!line->slab)
+    pipeline->slab =
+        slab_deal(pass, resumed->boxes, resumed->count, ranks->rank, ranks->size, pipeline->error);
+    if (!pipeline->slab)
         return false;
-    line->tally->blocks_resumed = slab_blocks_resumed(line->slab);
-    return slab_next(line->slab, &line->next, line->error);
+    pipeline->counts->blocks_resumed = slab_blocks_resumed(pipeline->slab);
+    return slab_next(pipeline->slab, &pipeline->next, pipeline->error);
 }
 
-static void prepare_host(Pipeline *line) {
-    Context *context = line->route->context;
-    const Demand *demand = &line->route->demand;
-    double began = clock_seconds();
-    staging_set_limit(&context->staging, demand->pass->staging_bytes);
-    if (workspace_prepare_host(&context->workspace, demand, context->workers.pool, line->error))
-        note_peaks(context, demand);
-    context_account(context, PHASE_ALLOCATE, clock_seconds() - began, 0);
-}
+bool pipeline_run(PassRun *run, const PipelineSettings *settings, PassCounts *counts,
+                  Error *error) {
+    const Pass *pass = run->needs.pass;
+    const Ranks *ranks = settings->ranks;
+    run->needs.slots = (int)min_i64(pass->slots, pass_rank_parts(pass, ranks->size));
+    *counts = (PassCounts){0};
+    Pipeline pipeline = {.run = run,
+                         .settings = settings,
+                         .counts = counts,
+                         .error = error,
+                         .saved_at = clock_seconds(),
+                         .save_period = writer_collective_period(),
+                         .rounds.ranks = ranks};
+    // A rank that fails here, or has no block to make, must still attend the rounds.
+    if (take_slab(&pipeline) && may_start_block(&pipeline) && make_slots(&pipeline))
+        (void)pass_run_prepare_host(run, error);
+    work_until_all_end(&pipeline);
+    pass_run_drain_queues(run, error);
+    if (has_failed(&pipeline)) // Half-made buffers must not serve the batch's next output.
+        (void)workspace_release(&run->context->workspace, run->context->workers.pool, error);
+    slab_free(pipeline.slab);
+    arena_free(&pipeline.arena);
 
-// A slot that got no block may still be zeroing its buffers.
-static void drain_queues(Pipeline *line) {
-    Context *context = line->route->context;
-    const Workspace *space = &context->workspace;
-    QueueTotals totals = {0};
-    for (int i = 0; i < space->queue_count; i++) {
-        bool idle = false;
-        (void)space->backend->poll(space->queues[i], true, &idle, &totals, line->error);
-    }
-    context_account(context, PHASE_ZERO, totals.seconds[PHASE_ZERO], 0);
-}
-
-bool pipeline_run(Route *route, const PassSetting *setting, PassTally *tally, Error *error) {
-    const Pass *pass = route->demand.pass;
-    const Ranks *ranks = setting->ranks;
-    route->demand.slots = (int)min_i64(pass->slots, pass_rank_parts(pass, ranks->size));
-    *tally = (PassTally){0};
-    Pipeline line = {.route = route,
-                     .setting = setting,
-                     .tally = tally,
-                     .error = error,
-                     .saved_at = clock_seconds(),
-                     .save_period = writer_collective_period(),
-                     .rounds.ranks = ranks};
-    // A rank that fails here still attends the rounds.
-    if (deal_slab(&line) && may_start_block(&line) && make_slots(&line))
-        prepare_host(&line);
-    work_until_all_end(&line);
-    drain_queues(&line);
-    if (has_failed(&line)) // Half-made buffers must not serve the batch's next output.
-        (void)workspace_release(&route->context->workspace, route->context->workers.pool, error);
-    slab_free(line.slab);
-    arena_free(&line.arena);
-
-    if (!ranks_agree(ranks, !has_failed(&line), error))
+    if (!ranks_agree(ranks, !has_failed(&pipeline), error))
         return false;
-    return !line.rounds.result.unfinished || stop_error(line.rounds.heard_stop, error);
+    return !pipeline.rounds.result.unfinished || stop_error(pipeline.rounds.heard_stop, error);
 }

@@ -1,4 +1,8 @@
-// Runs one pass: keeps a rank's slots full until its slab is done, and ends with all other ranks.
+// Runs one pass on a rank. The rank is dealt a slab, which is its share of the pass's blocks, and
+// has a few slots (slot.h) to take them through. One loop on the main thread gives each free slot
+// the next block, moves each slot on when its work ends, and takes part in the rounds
+// (parallel/rounds.h) by which ranks hear of each other's failures and stops. It ends when no rank
+// is busy. passes.c calls it once for each pass, or for each sweep of a percentile search.
 #pragma once
 
 #include "io/array/writer.h"
@@ -6,16 +10,16 @@
 
 typedef struct {
     const Ranks *ranks;
-    const Resumed *resumed;
-    const char *label; // For the progress display; NULL for none.
-} PassSetting;
+    const Resumed *resumed; // The boxes that earlier runs finished, which are left out.
+    const char *label;      // For the progress display; NULL for none.
+} PipelineSettings;
 
-// This rank's, except for the blocks resumed, which are all ranks'.
+// This rank's counts, which the caller sums over the ranks.
 typedef struct {
     int64_t blocks_resumed;
     Losses losses;
-} PassTally;
+} PassCounts;
 
-// Collective. It picks the route's number of slots. A stop is an error with STATUS_STOPPED.
-// No work is in flight when it returns.
-bool pipeline_run(Route *route, const PassSetting *setting, PassTally *tally, Error *error);
+// Collective. It sets `run->needs.slots` itself. If the run is told to stop, it finishes the blocks
+// in flight and fails with STATUS_STOPPED. No work is in flight when it returns.
+bool pipeline_run(PassRun *run, const PipelineSettings *settings, PassCounts *counts, Error *error);

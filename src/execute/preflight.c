@@ -11,7 +11,8 @@ bool preflight_paths(const OutputSettings *settings, const Inputs *inputs, Error
            (!settings->preview || preview_check_path(settings->preview, error));
 }
 
-// Building the graph has refused any axis that the input lacks.
+// Turns the user's axes in output.follow into axes from 0 to 5. Building the graph has already
+// refused any that the input lacks.
 static Follower *list_followers(const OutputSettings *settings, int rank, Arena *arena,
                                 Error *error) {
     Follower *followers =

@@ -1,21 +1,22 @@
-// One block on its way through a rank: read, upload, kernels, download, and into a sink. In a pass
-// that is in parts (src/plan/parts.h) a slot carries one part, and only a block's last is stored.
+// A slot takes one block at a time through a rank: it is read, uploaded, computed, downloaded and
+// handed to the consumer. Each slot has its own buffers and its own queue on the back end, so the
+// phases of different blocks overlap. In a pass that is in parts (src/plan/parts.h) a slot takes
+// one part of a block, and only the last part has a result to hand on.
+//
+// The pipeline (pipeline.h) calls these functions on the main thread. They start work on the
+// workers or the back end, and slot_poll() tells when it is over.
 #pragma once
 
-#include "io/array/reader.h"
-#include "src/execute/consumer.h"
-#include "src/execute/context.h"
+#include "src/execute/pass_run.h"
 #include "src/plan/parts.h"
 
-// What the slots of a pass share.
-typedef struct {
-    Context *context;
-    Demand demand;
-    Reader *const *reader_of_node; // For each node that is a leaf, other than a table.
-    BlockConsumer consumer;
-} Route;
-
-typedef enum { SLOT_FREE, SLOT_READING, SLOT_COMPUTING, SLOT_COMPUTED, SLOT_STORING } SlotState;
+typedef enum {
+    SLOT_FREE,
+    SLOT_READING,
+    SLOT_COMPUTING, // This includes the upload and the download.
+    SLOT_COMPUTED,  // The block is in host memory, and waits to be stored.
+    SLOT_STORING    // The consumer is taking it in.
+} SlotState;
 
 typedef struct {
     int number;
@@ -23,24 +24,27 @@ typedef struct {
     int64_t turn; // How many blocks or parts the rank had started before this one.
     Box block;
     Part part;
-    Box *boxes; // For each term.
-    View *views;
-    bool is_kept[MAX_TERMS]; // A leaf that the slot's previous block left at the same box.
-    TaskGroup group;
+    Box *boxes;              // For each term, the box that this block or part needs of it.
+    View *views;             // For each term, where the kernels find that box.
+    bool is_kept[MAX_TERMS]; // For each leaf, whether the last block left that box there.
+    TaskGroup group;         // The tasks that read or store the block.
     Losses losses;
-    uint64_t range; // On the profiler's time line.
+    uint64_t range; // Marks the present state on a profiler's time line.
 } Slot;
 
-// Each moves the slot to its next state, after a failure too, since work may be in flight.
-bool slot_read(Slot *slot, const Route *route, const Box *block, int64_t part, Error *error);
-bool slot_compute(Slot *slot, const Route *route, Error *error);
-bool slot_store(Slot *slot, const Route *route, Error *error);
+// Each of these three starts some work and puts the slot in the state of that name. It does so
+// after a failure too, since some of the work may be in flight, and must still be polled to its
+// end. slot_store() is collective if the consumer is.
+bool slot_read(Slot *slot, const PassRun *run, const Box *block, int64_t part, Error *error);
+bool slot_compute(Slot *slot, const PassRun *run, Error *error);
+bool slot_store(Slot *slot, const PassRun *run, Error *error);
 
-// Whether the present state's work is over. If so it is accounted, and a failure sets the error.
-bool slot_poll(Slot *slot, const Route *route, Error *error);
+// Whether the work of the present state is over. Its time and bytes then go into the rank's record.
+// Work that has failed is over too, and sets the error.
+bool slot_poll(Slot *slot, const PassRun *run, Error *error);
 
-// Sets every byte of the slot's back end buffers.
-bool slot_fill(const Slot *slot, const Route *route, int byte, Error *error);
+// Queues work that sets every byte of the slot's buffers on the back end.
+bool slot_fill(const Slot *slot, const PassRun *run, int byte, Error *error);
 
-// Only once slot_poll() has held.
-void slot_enter(Slot *slot, const Route *route, SlotState state);
+// Changes the state without starting any work. The work of the present state must be over.
+void slot_enter(Slot *slot, const PassRun *run, SlotState state);

@@ -11,56 +11,60 @@
 #define MADV_POPULATE_WRITE 23 // Linux 5.14; older C libraries do not name it.
 #endif
 
+// How much new host memory one task faults in.
 enum { FAULTING_BYTES = 4 << 20 };
 
-static DType term_type(const Demand *demand, int term) {
-    return demand->graph->nodes[demand->pass->terms[term].node].type;
+static DType term_type(const BufferNeeds *needs, int term) {
+    return needs->graph->nodes[needs->pass->terms[term].node].type;
 }
 
-static int64_t host_buffer_bytes(const Demand *demand, int term) {
-    const Term *used = &demand->pass->terms[term];
-    if (!used->is_leaf && term < demand->pass->term_count - 1)
+// Only what is read, and the finished block, pass through host buffers.
+static int64_t host_buffer_bytes(const BufferNeeds *needs, int term) {
+    const Term *used = &needs->pass->terms[term];
+    if (!used->is_leaf && term < needs->pass->term_count - 1)
         return 0;
-    int64_t bytes = extent_voxels(used->extent) * dtype_size(term_type(demand, term));
+    int64_t bytes = extent_voxels(used->extent) * dtype_size(term_type(needs, term));
     return round_up(bytes, HOST_BUFFER_UNIT);
 }
 
-static int64_t host_bytes_before(const Demand *demand, int term) {
+static int64_t host_bytes_before(const BufferNeeds *needs, int term) {
     int64_t bytes = 0;
     for (int earlier = 0; earlier < term; earlier++)
-        bytes += host_buffer_bytes(demand, earlier);
+        bytes += host_buffer_bytes(needs, earlier);
     return bytes;
 }
 
-static bool needs_backend_buffer(const Demand *demand, int term) {
-    if (demand->resources->on_device)
-        return demand->pass->term_count > 1;
-    return host_buffer_bytes(demand, term) == 0;
+static bool needs_backend_buffer(const BufferNeeds *needs, int term) {
+    if (needs->resources->on_device)
+        return needs->pass->term_count > 1;
+    return host_buffer_bytes(needs, term) == 0;
 }
 
-// Host buffers lie slot after slot. Where slots share the last term's, only the last slot has one.
-static int64_t host_offset(const Demand *demand, int slot, int term) {
-    const Pass *pass = demand->pass;
+// The host buffers lie one slot after another. If the slots share the last term's buffer, it lies
+// in the last slot. A `term` of term_count gives the end of them all.
+static int64_t host_offset(const BufferNeeds *needs, int slot, int term) {
+    const Pass *pass = needs->pass;
     int own_terms = pass->term_count - (term_is_shared(pass, pass->term_count - 1) ? 1 : 0);
-    int owner = term < own_terms ? slot : demand->slots - 1;
-    return owner * host_bytes_before(demand, own_terms) + host_bytes_before(demand, term);
+    int owner = term < own_terms ? slot : needs->slots - 1;
+    return owner * host_bytes_before(needs, own_terms) + host_bytes_before(needs, term);
 }
 
-char *workspace_host_buffer(const Workspace *space, const Demand *demand, int slot, int term) {
-    if (host_buffer_bytes(demand, term) == 0)
+char *workspace_host_buffer(const Workspace *space, const BufferNeeds *needs, int slot, int term) {
+    if (host_buffer_bytes(needs, term) == 0)
         return NULL;
-    return space->host + host_offset(demand, slot, term);
+    return space->host + host_offset(needs, slot, term);
 }
 
-const Buffer *workspace_buffer(const Workspace *space, const Demand *demand, int slot, int term) {
-    bool has_one = needs_backend_buffer(demand, term);
-    int owner = term_is_shared(demand->pass, term) ? 0 : slot;
-    return has_one ? &space->buffers[owner * demand->pass->term_count + term] : NULL;
+const Buffer *workspace_buffer(const Workspace *space, const BufferNeeds *needs, int slot,
+                               int term) {
+    bool has_one = needs_backend_buffer(needs, term);
+    int owner = term_is_shared(needs->pass, term) ? 0 : slot;
+    return has_one ? &space->buffers[owner * needs->pass->term_count + term] : NULL;
 }
 
-const Buffer *workspace_totals(const Workspace *space, const Demand *demand, int term) {
-    bool has_one = extent_voxels(demand->pass->terms[term].totals) > 0;
-    return has_one ? &space->buffers[demand->slots * demand->pass->term_count + term] : NULL;
+const Buffer *workspace_totals(const Workspace *space, const BufferNeeds *needs, int term) {
+    bool has_one = extent_voxels(needs->pass->terms[term].totals) > 0;
+    return has_one ? &space->buffers[needs->slots * needs->pass->term_count + term] : NULL;
 }
 
 static bool release_host(Workspace *space, Pool *pool, Error *error) {
@@ -90,15 +94,16 @@ static bool release_buffers(Workspace *space, Error *error) {
 typedef struct {
     char *data;
     int64_t bytes;
-} Span;
+} HostRange;
 
-// Pinning would fault the pages in on one thread, several times slower.
+// Workers fault new memory in side by side. Pinning would do it on one thread, several times
+// slower.
 static bool fault_in(const void *context, int64_t index, Error *error) {
     (void)error;
-    const Span *span = context;
+    const HostRange *range = context;
     int64_t first = index * FAULTING_BYTES;
-    size_t bytes = (size_t)min_i64(FAULTING_BYTES, span->bytes - first);
-    (void)madvise(span->data + first, bytes, MADV_POPULATE_WRITE); // Or the first use does it.
+    size_t bytes = (size_t)min_i64(FAULTING_BYTES, range->bytes - first);
+    (void)madvise(range->data + first, bytes, MADV_POPULATE_WRITE); // If not, first use does it.
     return true;
 }
 
@@ -114,35 +119,37 @@ static bool map_host(Workspace *space, int64_t bytes, Pool *pool, Error *error) 
     numa_prefer_node(data, (size_t)bytes, space->numa_node);
     space->host = data;
     space->host_bytes = bytes;
-    Span span = {data, bytes};
-    return pool_submit(pool, &space->faulting, fault_in, &span, sizeof span,
+    HostRange range = {data, bytes};
+    return pool_submit(pool, &space->faulting, fault_in, &range, sizeof range,
                        divide_up(bytes, FAULTING_BYTES), error);
 }
 
-// Memory kept from before may exceed the plan's by half of what the budget has to spare: host and
-// back end buffers can both draw on the host's.
+// Memory from an earlier pass is kept if it is enough, and exceeds the need by at most half of what
+// the plan leaves spare of the budget. It is half because the host buffers and the back end's may
+// both draw on the host's budget.
 static bool may_keep(int64_t held, int64_t needed, int64_t spare) {
     return held >= needed && held - needed <= spare / 2;
 }
 
-static int64_t spare_host_bytes(const Demand *demand) {
-    return demand->resources->host_bytes - demand->pass->host_bytes;
+static int64_t spare_host_bytes(const BufferNeeds *needs) {
+    return needs->resources->host_bytes - needs->pass->host_bytes;
 }
 
-static int buffer_places(const Demand *demand) {
-    return (demand->slots + 1) * demand->pass->term_count;
+static int buffer_list_length(const BufferNeeds *needs) {
+    return (needs->slots + 1) * needs->pass->term_count;
 }
 
-// The layout of the buffer at a place in the workspace's list. False if none is needed there.
-static bool layout_at(const Demand *demand, int place, BufferLayout *layout) {
-    const Pass *pass = demand->pass;
-    int slot = place / pass->term_count, term = place % pass->term_count;
-    if (slot == demand->slots) {
+// Gives the layout for an entry of Workspace.buffers. Returns false if the pass needs no buffer
+// there.
+static bool layout_at(const BufferNeeds *needs, int index, BufferLayout *layout) {
+    const Pass *pass = needs->pass;
+    int slot = index / pass->term_count, term = index % pass->term_count;
+    if (slot == needs->slots) {
         *layout = buffer_layout(DTYPE_F64, pass->terms[term].totals);
         return extent_voxels(pass->terms[term].totals) > 0;
     }
-    *layout = buffer_layout(term_type(demand, term), pass->terms[term].extent);
-    return needs_backend_buffer(demand, term) && (slot == 0 || !term_is_shared(pass, term));
+    *layout = buffer_layout(term_type(needs, term), pass->terms[term].extent);
+    return needs_backend_buffer(needs, term) && (slot == 0 || !term_is_shared(pass, term));
 }
 
 static bool buffer_holds(const Buffer *buffer, const BufferLayout *wanted) {
@@ -151,41 +158,43 @@ static bool buffer_holds(const Buffer *buffer, const BufferLayout *wanted) {
            held->rows * held->slices >= wanted->rows * wanted->slices;
 }
 
-static bool reuse_buffers(Workspace *space, const Demand *demand) {
+// Whether the back end's buffers from an earlier pass will do. It fits their layouts to this pass
+// on the way.
+static bool reuse_buffers(Workspace *space, const BufferNeeds *needs) {
     int64_t needed = 0;
-    for (int i = 0; i < buffer_places(demand); i++) {
+    for (int i = 0; i < buffer_list_length(needs); i++) {
         BufferLayout wanted;
-        if (!layout_at(demand, i, &wanted))
+        if (!layout_at(needs, i, &wanted))
             continue;
         if (i >= space->buffer_count || !buffer_holds(&space->buffers[i], &wanted))
             return false;
         space->buffers[i].layout.row_axis = wanted.row_axis;
         needed += buffer_layout_bytes(&wanted);
     }
-    const Resources *resources = demand->resources;
-    int64_t spare = resources->on_device ? resources->device_bytes - demand->pass->device_bytes
-                                         : spare_host_bytes(demand);
+    const Resources *resources = needs->resources;
+    int64_t spare = resources->on_device ? resources->device_bytes - needs->pass->device_bytes
+                                         : spare_host_bytes(needs);
     return may_keep(space->buffer_bytes, needed, spare);
 }
 
-bool workspace_prepare_host(Workspace *space, const Demand *demand, Pool *pool, Error *error) {
-    if (!reuse_buffers(space, demand) && !release_buffers(space, error))
+bool workspace_prepare_host(Workspace *space, const BufferNeeds *needs, Pool *pool, Error *error) {
+    if (!reuse_buffers(space, needs) && !release_buffers(space, error))
         return false;
-    int64_t needed = host_offset(demand, demand->slots - 1, demand->pass->term_count);
-    if (may_keep(space->host_bytes, needed, spare_host_bytes(demand)))
+    int64_t needed = host_offset(needs, needs->slots - 1, needs->pass->term_count);
+    if (may_keep(space->host_bytes, needed, spare_host_bytes(needs)))
         return true;
     return release_host(space, pool, error) && map_host(space, needed, pool, error);
 }
 
-static bool allocate_buffers(Workspace *space, const Demand *demand, Error *error) {
-    int count = buffer_places(demand);
+static bool allocate_buffers(Workspace *space, const BufferNeeds *needs, Error *error) {
+    int count = buffer_list_length(needs);
     space->buffers = memory_new((size_t)count, sizeof(Buffer), error);
     if (!space->buffers)
         return false;
     space->buffer_count = count;
     for (int i = 0; i < count; i++) {
         Buffer *buffer = &space->buffers[i];
-        if (!layout_at(demand, i, &buffer->layout))
+        if (!layout_at(needs, i, &buffer->layout))
             continue;
         if (!space->backend->allocate(buffer, error))
             return false;
@@ -218,11 +227,11 @@ static bool pin_host(Workspace *space, Pool *pool, Error *error) {
     return space->is_pinned;
 }
 
-bool workspace_prepare_backend(Workspace *space, const Demand *demand, Pool *pool, bool *fresh,
-                               Error *error) {
-    *fresh = space->buffers == NULL;
-    return (!*fresh || allocate_buffers(space, demand, error)) &&
-           open_queues(space, demand->slots, pool, error) && pin_host(space, pool, error);
+bool workspace_prepare_backend(Workspace *space, const BufferNeeds *needs, Pool *pool,
+                               bool *are_new, Error *error) {
+    *are_new = space->buffers == NULL;
+    return (!*are_new || allocate_buffers(space, needs, error)) &&
+           open_queues(space, needs->slots, pool, error) && pin_host(space, pool, error);
 }
 
 bool workspace_release(Workspace *space, Pool *pool, Error *error) {

@@ -1,5 +1,7 @@
-// The voxel buffers of a rank's slots. They are kept from pass to pass and from output to output
-// while they fit, so a batch sets up its buffers once.
+// Owns the voxel buffers and the back end's queues of a rank's slots. They are kept from pass to
+// pass and from output to output while they fit, since allocating and pinning them is slow. Only
+// the main thread calls this. The comment on Pass, in src/plan, says which terms have which
+// buffers.
 #pragma once
 
 #include "kernels/backend.h"
@@ -9,38 +11,41 @@
 typedef struct {
     const Backend *backend;
     int numa_node; // Where host memory should come from, or NUMA_UNKNOWN to leave that to Linux.
-    char *host;    // One mapping, so that it is pinned with one call.
+    char *host;    // All host buffers are in one mapping, so that one call pins them.
     int64_t host_bytes;
     bool is_pinned;
     TaskGroup faulting; // Workers touch new host memory ahead of the first reads.
-    // For slot s and term t: [s * term_count + t]. Running totals follow, as if they were one more
-    // slot's. Some buffers have no data.
+    // The back end's buffers. That of slot s and term t is at [s * term_count + t], and the running
+    // totals follow as if they were one more slot's. An entry that is not needed has no data.
     Buffer *buffers;
     int buffer_count;
     int64_t buffer_bytes;
-    Queue **queues;
+    Queue **queues; // One for each slot.
     int queue_count;
 } Workspace;
 
-// What a pass asks of the workspace.
+// All that decides which buffers a pass needs.
 typedef struct {
     const Graph *graph;
     const Pass *pass;
     const Resources *resources;
     int slots;
-} Demand;
+} BufferNeeds;
 
-// Makes the host buffers, which needs no device, so reading can begin while that starts.
-bool workspace_prepare_host(Workspace *space, const Demand *demand, Pool *pool, Error *error);
+// Makes the host buffers. That needs no device, so reading can begin while the device starts.
+bool workspace_prepare_host(Workspace *space, const BufferNeeds *needs, Pool *pool, Error *error);
 
-// Pins them, and makes each slot's queue and back end buffers. `fresh` says that those are new.
-bool workspace_prepare_backend(Workspace *space, const Demand *demand, Pool *pool, bool *fresh,
-                               Error *error);
+// Pins the host buffers, and makes each slot's queue and back end buffers. `are_new` says that
+// those buffers were allocated afresh.
+bool workspace_prepare_backend(Workspace *space, const BufferNeeds *needs, Pool *pool,
+                               bool *are_new, Error *error);
 
-// NULL for a term that has none.
-char *workspace_host_buffer(const Workspace *space, const Demand *demand, int slot, int term);
-const Buffer *workspace_buffer(const Workspace *space, const Demand *demand, int slot, int term);
-const Buffer *workspace_totals(const Workspace *space, const Demand *demand, int term);
+// A term's buffer on the host, its buffer on the back end, and its running totals
+// (src/plan/parts.h). Each is NULL for a term that has none.
+char *workspace_host_buffer(const Workspace *space, const BufferNeeds *needs, int slot, int term);
+const Buffer *workspace_buffer(const Workspace *space, const BufferNeeds *needs, int slot,
+                               int term);
+const Buffer *workspace_totals(const Workspace *space, const BufferNeeds *needs, int term);
 
-// Frees all, even after a failure. Queues belong to a pool, so call it before that stops.
+// Frees everything, even if some of that fails. Queues use the pool, so call this before it stops.
 bool workspace_release(Workspace *space, Pool *pool, Error *error);

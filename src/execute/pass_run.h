@@ -1,0 +1,30 @@
+// What all slots of a rank share while they run one pass, and the setting up of their buffers. The
+// pipeline (pipeline.h) calls these functions on the main thread. None is collective, and each adds
+// the time that it takes to the rank's record.
+#pragma once
+
+#include "io/array/reader.h"
+#include "src/execute/consumer.h"
+#include "src/execute/context.h"
+
+typedef struct {
+    Context *context;
+    BufferNeeds needs;             // These include the pass itself, and its graph.
+    Reader *const *reader_of_node; // For each node that the pass reads from a file.
+    BlockConsumer consumer;
+} PassRun;
+
+// The node whose voxels a term holds.
+static inline const Node *pass_run_node(const PassRun *run, int term) {
+    return &run->needs.graph->nodes[run->needs.pass->terms[term].node];
+}
+
+// Makes the host buffers, which is all that reading needs.
+bool pass_run_prepare_host(const PassRun *run, Error *error);
+
+// Waits for the device to start, and makes the back end's queues and buffers. `are_new` says that
+// the buffers were allocated afresh, and so hold arbitrary bytes.
+bool pass_run_prepare_backend(const PassRun *run, bool *are_new, Error *error);
+
+// Waits until every queue is idle. A slot that never got a block may still be zeroing its buffers.
+void pass_run_drain_queues(const PassRun *run, Error *error);
