@@ -1,4 +1,7 @@
-// The one table of functions behind which the CPU and CUDA back ends sit.
+// The interface between a job and the hardware that computes it. A back end is a table of functions
+// that find a device, allocate its memory, and queue copies and kernels on it. There is one for the
+// CPU and one for CUDA, and src/execute and src/bench use both in the same way. No call is
+// collective.
 #pragma once
 
 #include "core/dataset.h"
@@ -9,7 +12,7 @@
 
 BEGIN_C_LINKAGE
 
-// Runs what it is given in order, apart from other queues and without blocking the caller.
+// A queue runs what it is given in order, independently of other queues, while its caller goes on.
 typedef struct Queue Queue;
 
 typedef struct {
@@ -18,24 +21,25 @@ typedef struct {
     int64_t memory_bytes;
 } DeviceInfo;
 
-// Such as "0000:3B:00.0".
+// A device's address on the PCI bus, such as "0000:3B:00.0".
 typedef struct {
     char text[32];
 } PciAddress;
 
+// What a queue's finished work has cost.
 typedef struct {
-    double seconds[PHASE_COUNT]; // Of execution: zero, upload, kernel and download.
+    double seconds[PHASE_COUNT]; // Spent in zeroing, uploads, kernels and downloads.
     Losses losses;               // From kernels that count them.
 } QueueTotals;
 
-// The first four may be called on a start-up thread. After that the main thread makes all calls,
-// beginning with its own `select`.
+// A start-up thread may call the four functions from `count_devices` to `select`. After that the
+// main thread makes all calls, and it must begin with a `select` of its own.
 typedef struct {
     const char *name;
-    // Kernels read and write host memory, so `pin`, `upload` and `download` are never needed.
+    // True if kernels work on host memory, so that a job needs no `pin`, `upload` or `download`.
     bool uses_host_memory;
 
-    // The devices that this process sees; if none, the error says why.
+    // The number of devices that this process can see. If it is zero, the error says why.
     int (*count_devices)(Error *why_none);
     bool (*describe)(int device, DeviceInfo *info, Error *error);
     // Where the device is plugged in. NULL in a back end that uses host memory.
@@ -49,28 +53,30 @@ typedef struct {
     bool (*pin)(void *host, int64_t bytes, Error *error);
     bool (*unpin)(void *host, Error *error);
 
+    // The CPU back end runs its work on the pool. CUDA does not use it.
     Queue *(*queue_open)(Pool *pool, Error *error);
     // Waits for the queue's work first, and frees it even on failure.
     bool (*queue_close)(Queue *queue, Error *error);
 
     // Sets every byte of the buffer, padding included.
     bool (*fill)(Queue *queue, const Buffer *buffer, int byte, Error *error);
-    // Between a dense host view and buffer_view() of the same box.
+    // These two copy a box between a dense view of host memory and its buffer_view() in a buffer.
     bool (*upload)(Queue *queue, const Buffer *to, const View *from, Error *error);
     bool (*download)(Queue *queue, const View *to, const Buffer *from, Error *error);
-    // Copies the kernel's description. Its views are in this back end's memory.
+    // The kernel's views must be in this back end's memory. The queue keeps its own copy of
+    // `kernel`.
     bool (*launch)(Queue *queue, const Kernel *kernel, Error *error);
 
-    // Sets `idle` if all work is done, after waiting for that if asked, and then adds to `totals`
-    // what the work since the last idle poll came to. A failed queue is idle.
+    // Sets `idle` if all work is done, and first waits for that if asked to. An idle queue adds to
+    // `totals` the cost of its work since it was last found idle. A failed queue counts as idle.
     bool (*poll)(Queue *queue, bool wait, bool *idle, QueueTotals *totals, Error *error);
 
     // A named range on a profiler's time line. Ranges may overlap.
     uint64_t (*range_begin)(const char *name);
     void (*range_end)(uint64_t range);
 
-    // The platform's own copy of a whole buffer to another of the same layout, timed as a kernel.
-    // It is the yardstick of `volproc bench`.
+    // Copies a whole buffer to another of the same layout, with the platform's own routine. It is
+    // timed as a kernel, and `volproc bench` compares the kernels with it.
     bool (*copy)(Queue *queue, const Buffer *to, const Buffer *from, Error *error);
 } Backend;
 

@@ -1,4 +1,5 @@
-// A voxel's bits, carried in the low end of a uint64_t, and their meaning as floats.
+// Loads and stores a voxel of any size as raw bits, in the low end of a uint64_t, and reinterprets
+// such bits as floats. These are pure functions, for any thread of the host or the GPU.
 #pragma once
 
 #include "core/dtype.h"
@@ -48,15 +49,18 @@ SHARED_INLINE uint64_t bits_of_double(double value) {
     return bits;
 }
 
+// Converts float16 exactly.
 SHARED_INLINE float float_from_half(uint16_t half) {
     uint32_t sign = (uint32_t)(half & 0x8000U) << 16;
     uint32_t magnitude = (uint32_t)(half & 0x7fffU) << 13;
     if ((half & 0x7c00U) == 0x7c00U)
         return float_from_bits(sign | 0x7f800000U | magnitude);
-    // The product moves the exponent's bias, and normalises subnormals.
+    // The exponent biases of float and half differ by 112. Multiplying by 2^112 makes up for that,
+    // and also turns a subnormal half into a normal float.
     return float_from_bits(sign | bits_of_float(float_from_bits(magnitude) * 0x1p112F));
 }
 
+// False for a NaN or an infinity, whose exponent bits are all set. Integers are always finite.
 SHARED_INLINE bool bits_are_finite(DType type, uint64_t bits) {
     uint64_t exponent = type == DTYPE_F16   ? 0x7c00U
                         : type == DTYPE_F32 ? 0x7f800000U

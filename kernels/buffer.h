@@ -1,11 +1,14 @@
-// Pitched memory for boxes up to some extent.
+// Describes the memory that holds a block in a back end. It is pitched: each row is padded so that
+// the next starts at an aligned address. A buffer is sized for the largest box of a pass, and
+// reused for smaller ones. The planner calls these functions to count memory, and the pipeline to
+// address it. They are pure, for any thread.
 #pragma once
 
 #include "core/view.h"
 
 BEGIN_C_LINKAGE
 
-// The most that a back end pads a row to; budgets are planned with it.
+// No back end pads a row beyond a multiple of this many bytes, so budgets are planned with it.
 enum { PITCH_UNIT = 512 };
 
 typedef struct {
@@ -19,13 +22,15 @@ typedef struct {
     int64_t pitch; // Bytes from one row to the next, across slices too.
 } Buffer;
 
-// Merges short trailing axes into the row, or a last axis of 3 would pay for a whole pitch.
+// The layout for boxes up to this extent. Short last axes are merged into one row, since otherwise
+// a last axis of 3 voxels would be padded to a whole PITCH_UNIT.
 BufferLayout buffer_layout(DType type, const int64_t extent[AXES]);
 
 // The most that a back end allocates for a layout.
 int64_t buffer_layout_bytes(const BufferLayout *layout);
 
-// A box within the buffer's extent. Its rows follow each other, so one 2D copy moves it.
+// Lays out a box that fits the buffer's extent. Its rows follow each other with no gap between
+// slices, so a single 2D copy can move it.
 View buffer_view(const Buffer *buffer, DType type, const Box *box);
 
 // The layout that a box takes within a buffer, as one slice.

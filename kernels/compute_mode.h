@@ -1,5 +1,6 @@
 // Explains why a card that is in a restrictive compute mode has turned a process away. CUDA itself
-// says only that the device is "busy or unavailable". This needs no CUDA, so any build can test it.
+// says only that the device is "busy or unavailable". The CUDA back end calls this when it fails to
+// select a device. It needs no CUDA, so any build can test it.
 #pragma once
 
 #include <stddef.h>

@@ -1,4 +1,7 @@
-// What a back end is asked to compute: one primitive, a pointwise tail, and a store.
+// Describes what a back end is asked to compute for one stage and one block. A kernel has a
+// primitive, which gives each voxel a value from the source, and then a tail, which applies
+// pointwise ops, converts to the target's type and stores. src/steps writes the Recipe, and
+// src/plan adds the views of each block.
 //
 // No switch over these enums has a `default`, so the compiler names each one that lacks a new case.
 #pragma once
@@ -16,10 +19,13 @@ typedef enum {
 // How an axis continues past its ends, under SciPy's names.
 typedef enum { MODE_CONSTANT, MODE_GRID_CONSTANT, MODE_NEAREST, MODE_REFLECT, MODE_MIRROR } Mode;
 
+// The prefilter reads this many samples on each side. Its weights shrink by a factor of 3.7 with
+// each step, and those further out are below the precision of float32.
 enum { PREFILTER_REACH = 13 };
 
-// Target index i is centred on source index i - margin. The margin is PREFILTER_REACH for
-// `nearest` and `grid-constant`, whose coefficients vary that far outside, and otherwise 0.
+// Target index i is centred on source index i - margin. In the modes `nearest` and `grid-constant`,
+// the coefficients go on changing outside the source, so the target has a margin of PREFILTER_REACH
+// at each end. In the other modes the margin is 0.
 typedef struct {
     int axis;
     Mode mode;
@@ -29,8 +35,10 @@ typedef struct {
 
 enum { MAX_RESAMPLED_AXES = 3 };
 
-// The source position along axis[r] is offset[r] + sum of matrix[r][c] * index[axis[c]], as
-// kernels/position.h rounds it. Other axes are a batch. Order 3 reads prefiltered coefficients.
+// An affine resampling. The source position along axis[r] is offset[r] plus the sum over c of
+// matrix[r][c] * index[axis[c]], rounded as in kernels/position.h. The other axes are the batch:
+// each of their indices is resampled in the same way. The order of interpolation is 0, 1 or 3, and
+// at order 3 the source must hold prefiltered coefficients.
 typedef struct {
     int axis_count;
     int axis[MAX_RESAMPLED_AXES];       // Ascending.
@@ -43,8 +51,9 @@ typedef struct {
 
 typedef enum { REDUCE_SUM, REDUCE_MIN, REDUCE_MAX } Reducer;
 
-// Target index i covers `factor` source indices from i * factor, or as many as the source's box
-// still holds. They are combined in C order, in float64, and a NaN wins.
+// Along each axis, target index i combines `factor` source indices from i * factor on, or as many
+// of them as the source's box holds. They are combined in C order and in float64. If any is NaN, so
+// is the result.
 typedef struct {
     Reducer reducer;
     int64_t factor[AXES];
@@ -79,7 +88,7 @@ typedef struct {
     double value;
 } Op;
 
-// All of a kernel that is the same for every block.
+// The part of a kernel that is the same for every block.
 typedef struct {
     Primitive primitive;
     int take_axis;
@@ -87,9 +96,11 @@ typedef struct {
     Resample resample;
     Reduce reduce;
 
-    // A copy, take or order 0 resample with no ops, from one type to the same: no conversion.
+    // Set for a copy, a take or an order 0 resampling that has no ops and keeps its type. Its
+    // voxels are never converted, so even 64-bit integers and the payloads of NaNs arrive
+    // unchanged.
     bool copies_bits;
-    DType working;      // DTYPE_F32 or DTYPE_F64.
+    DType working;      // The type of the arithmetic: DTYPE_F32 or DTYPE_F64.
     double fill;        // `cval`, or the value that pads.
     uint64_t fill_bits; // The same in the source's type, where bits are copied.
 
@@ -101,9 +112,9 @@ typedef struct {
     bool counts_losses; // Set on the output's stage. Copied bits count too, if not finite.
 } Recipe;
 
-// Every view may have any signed strides, in any order; data is aligned to its type, no more.
-// Each voxel of the target's box is written once, and no byte outside a view's voxels is written.
-// A voxel's bits must not depend on the boxes, strides or alignment.
+// A view may have any strides, of either sign and in any order, and its data need only be aligned
+// to its type. A back end writes each voxel of the target's box once, and no other byte. A voxel's
+// bits must not depend on the boxes, the strides or the alignment.
 typedef struct {
     Recipe recipe;
     View target;

@@ -1,7 +1,10 @@
-// The per-voxel maths of both back ends, in each working type: lerp_f32(), lerp_f64() and so on.
+// The arithmetic on single voxels that both back ends share: conversions, ops and interpolation.
+// Each function exists for both working types, as in lerp_f32() and lerp_f64(), and is written
+// once, in convert.inc or maths.inc. They are pure, for any thread of the host or the GPU.
 //
 // Compilers are told not to fuse products and sums, and the fused ones are written out. A fast path
-// that does these operations in this order therefore gives the bits of the plain path.
+// that does these operations in this order therefore gives the same bits as the reference in
+// voxel.h.
 #pragma once
 
 #include "core/dataset.h"
@@ -14,7 +17,8 @@ typedef struct {
     uint32_t saturated, non_finite;
 } LossCounts;
 
-// The cubic B-spline's inverse, sqrt(3) * (sqrt(3) - 2)^distance, cut short and scaled to sum to 1.
+// The prefilter's weight at a distance from its centre. The exact inverse of the cubic B-spline is
+// sqrt(3) * (sqrt(3) - 2)^distance. It is cut off at PREFILTER_REACH, and scaled to sum to 1 again.
 SHARED_INLINE double prefilter_tap(int distance) {
     const double taps[PREFILTER_REACH + 1] = {
         1.7320508541043094,     -0.46410162760688617,    0.12435565632323485,

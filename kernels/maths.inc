@@ -1,4 +1,5 @@
-// The body of kernels/maths.h, for one working type REAL.
+// The ops and the interpolation of kernels/maths.h, which includes this once for each working type
+// REAL. TYPED() gives a name its suffix, and LIBM() picks the C library's function for that type.
 
 SHARED_INLINE REAL TYPED(apply_op)(OpCode code, REAL value, REAL argument) {
     switch (code) {
@@ -14,15 +15,18 @@ SHARED_INLINE REAL TYPED(apply_op)(OpCode code, REAL value, REAL argument) {
     __builtin_unreachable();
 }
 
+// A position's fraction as a number from 0 up to 1.
 SHARED_INLINE REAL TYPED(weight)(int32_t fraction) {
     return (REAL)fraction * ((REAL)1 / POSITION_ONE);
 }
 
-// Two products, not one difference, which would overflow or turn an infinity into NaN.
+// Linear interpolation. The usual before + t * (after - before) could overflow in its difference,
+// and would turn an infinity into NaN.
 SHARED_INLINE REAL TYPED(lerp)(REAL before, REAL after, REAL t) {
     return LIBM(fma)(t, after, (1 - t) * before);
 }
 
+// The cubic B-spline's weights for the four samples around a position whose fraction is t.
 SHARED_INLINE void TYPED(cubic_weights)(REAL t, REAL weights[4]) {
     REAL u = 1 - t;
     weights[0] = u * u * (u * ((REAL)1 / 6));
@@ -36,7 +40,7 @@ SHARED_INLINE REAL TYPED(cubic)(const REAL weights[4], REAL a, REAL b, REAL c, R
     return LIBM(fma)(weights[3], d, LIBM(fma)(weights[2], c, sum));
 }
 
-// From the 2 * PREFILTER_REACH + 1 samples of a window, in the order of their indices.
+// One B-spline coefficient, from the 2 * PREFILTER_REACH + 1 samples around it in ascending order.
 SHARED_INLINE REAL TYPED(prefilter)(const REAL *window) {
     REAL sum = 0;
     for (int tap = 0; tap <= 2 * PREFILTER_REACH; tap++) {

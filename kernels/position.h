@@ -1,10 +1,12 @@
-// Where a resampled voxel comes from. The planner and every kernel share these functions, so no
-// voxel reads outside the box that was planned for it.
+// Computes where in the source a resampled voxel comes from. The planner and every kernel share
+// these functions, so no voxel reads outside the box that was planned for it. They are pure, for
+// any thread of the host or the GPU.
 //
-// A position is in fixed point: the offset plus one term an axis, each a float64 product of a
-// global index, rounded by itself. Integer sums are exact, so a kernel may tabulate the terms and
-// add them in any order, relative to any tile, with no float64 in its inner loop and the same bits.
-// Each term is monotonic, so a box's corners bound its positions. The error is at most 1.2e-7.
+// A position is a fixed-point number: the offset plus one term for each axis. A term is a matrix
+// entry times a global index, computed in float64 and rounded by itself. Since integer sums are
+// exact, a kernel may tabulate the terms and add them in any order, relative to any tile. It gets
+// the same bits, and needs no float64 in its inner loop. Each term is monotonic in its index, so
+// the corners of a box bound all its positions. A position is off by at most 1.2e-7 of a voxel.
 #pragma once
 
 #include "kernels/kernel.h"
@@ -12,9 +14,11 @@
 #include <math.h>
 
 enum {
-    POSITION_BITS = 24, // A fraction is exact in float32.
+    POSITION_BITS = 24, // After the point. With this many, a fraction is exact in float32.
     POSITION_ONE = 1 << POSITION_BITS,
-    POSITION_TOLERANCE = 19, // 1e-6 of a voxel, and the rounding of the terms.
+    // How far outside the source a position may be and still count as on its edge. It is 1e-6 of a
+    // voxel, which is 17 units, and 2 more for the rounding of the terms.
+    POSITION_TOLERANCE = 19,
 };
 
 // Steps refuse a transform whose offset or terms pass this many voxels, so sums cannot overflow.
@@ -24,6 +28,7 @@ SHARED_INLINE int64_t position_term(double coefficient, int64_t index) {
     return llrint(coefficient * POSITION_ONE * (double)index);
 }
 
+// The position along the resampled axis of one row of the matrix.
 SHARED_INLINE int64_t position_of(const Resample *resample, int row, const int64_t index[AXES]) {
     int64_t position = position_term(resample->offset[row], 1);
     for (int column = 0; column < resample->axis_count; column++)
@@ -31,8 +36,8 @@ SHARED_INLINE int64_t position_of(const Resample *resample, int row, const int64
     return position;
 }
 
-// A voxel is the fill value, exactly, if on any axis its position is further than this outside
-// [0, length - 1]. Only the two constant modes have an outside.
+// If a position is further than this outside [0, length - 1] on any axis, its voxel is exactly the
+// fill value. That happens only in the two constant modes.
 SHARED_INLINE int64_t position_slack(Mode mode, int order) {
     if (mode == MODE_CONSTANT)
         return POSITION_TOLERANCE;
@@ -45,7 +50,8 @@ SHARED_INLINE bool position_is_outside(int64_t position, int64_t length, int64_t
     return position < -slack || position > (length - 1) * POSITION_ONE + slack;
 }
 
-// The first of the order + 1 samples that a position reads, before the mode extends them.
+// A tap is one of the order + 1 neighbouring samples that a position reads along an axis. This is
+// the index of the first, which may lie outside the source until mode_extend() maps it back.
 SHARED_INLINE int64_t position_first_tap(int64_t position, int order) {
     if (order == 0)
         return (position + POSITION_ONE / 2) >> POSITION_BITS;
@@ -58,7 +64,8 @@ SHARED_INLINE int32_t position_fraction(int64_t position) {
 
 enum { INDEX_OF_FILL = -1 };
 
-// The sample that stands at any index of an extended axis. `constant` extends as `mirror` does.
+// Maps any index to the source index that a boundary mode puts there, or to INDEX_OF_FILL. As in
+// SciPy, the taps of a position that is inside are mirrored in the mode `constant`.
 SHARED_INLINE int64_t mode_extend(Mode mode, int64_t index, int64_t length) {
     if (index >= 0 && index < length)
         return index;

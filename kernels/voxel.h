@@ -1,11 +1,15 @@
-// The plain path: one voxel of any kernel. It defines the values that every fast path must give.
+// The per-voxel reference: it computes one voxel of any kernel in the simplest way, and so defines
+// the bits that every fast path must give. The tests compare both back ends with it, and CUDA's
+// `plain` path runs it for kernels that have no faster one. It can run on any thread of the host or
+// the GPU.
 #pragma once
 
 #include "kernels/maths.h"
 
 enum { MAX_TAPS = 4 };
 
-// The samples around one position. Rows before the resampled ones have a single tap.
+// The samples around one position. There are always three slots for axes. With fewer resampled
+// axes, the first slots are unused and have a single tap.
 typedef struct {
     const char *base;
     int count[MAX_RESAMPLED_AXES];
@@ -20,7 +24,8 @@ SHARED_INLINE void index_copy(int64_t to[AXES], const int64_t from[AXES]) {
         to[axis] = from[axis];
 }
 
-// False where the voxel is the fill value. Nothing need be in the source's box for such a voxel.
+// Finds a voxel's samples. Returns false if the voxel is the fill value, and then the source's box
+// need hold nothing for it.
 SHARED_INLINE bool taps_locate(const Kernel *kernel, const int64_t index[AXES], Taps *taps) {
     const Resample *resample = &kernel->recipe.resample;
     const View *source = &kernel->source;
@@ -55,7 +60,7 @@ SHARED_INLINE bool taps_locate(const Kernel *kernel, const int64_t index[AXES], 
     return true;
 }
 
-// The source voxel behind one tap an axis, or NULL for the fill value.
+// The source voxel at the given tap of each axis, or NULL for the fill value.
 SHARED_INLINE const char *taps_at(const Taps *taps, int slow, int middle, int fast) {
     int64_t a = taps->offset[0][slow], b = taps->offset[1][middle], c = taps->offset[2][fast];
     if (a == OFFSET_OF_FILL || b == OFFSET_OF_FILL || c == OFFSET_OF_FILL)

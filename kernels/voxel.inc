@@ -1,4 +1,4 @@
-// The part of kernels/voxel.h that depends on the working type REAL.
+// The part of kernels/voxel.h that depends on the working type REAL. It is included once for each.
 
 SHARED_INLINE REAL TYPED(sample)(const Kernel *kernel, const char *at) {
     return at ? TYPED(load)(kernel->source.type, at) : (REAL)kernel->recipe.fill;
@@ -15,7 +15,7 @@ SHARED_INLINE REAL TYPED(taps_blend)(const Taps *taps, int slot, const REAL valu
     return TYPED(cubic)(weights, values[0], values[1], values[2], values[3]);
 }
 
-// Blends along the last resampled axis first.
+// Interpolates along the last resampled axis first. The fast paths must keep to that order.
 SHARED_INLINE REAL TYPED(voxel_resample)(const Kernel *kernel, const int64_t index[AXES]) {
     Taps taps;
     if (!taps_locate(kernel, index, &taps))

@@ -1,4 +1,5 @@
-// The CPU back end's table, and its memory.
+// The CPU back end's table of functions, with those that need no queue. Its one device is the host,
+// so there is nothing to select or pin, and an upload or a download is just a kernel that copies.
 #include "kernels/cpu/loops.h"
 #include "kernels/cpu/queue.h"
 
@@ -37,7 +38,7 @@ static bool cpu_allocate(Buffer *buffer, Error *error) {
                           "out of host memory for a buffer of %s; lower run.host_memory, run "
                           "fewer ranks on a node, or ask for more memory",
                           size_text(bytes).text);
-    // Huge pages fault in many times faster. It is only advice, which a kernel may refuse.
+    // Huge pages fault in many times faster. This is only advice, which Linux may ignore.
     if (bytes >= HUGE_PAGE)
         (void)madvise(data, (size_t)(bytes - bytes % HUGE_PAGE), MADV_HUGEPAGE);
     buffer->data = data;

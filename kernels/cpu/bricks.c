@@ -1,4 +1,6 @@
-#include "kernels/cpu/worker.h"
+#include "kernels/cpu/bricks.h"
+
+#include "kernels/cpu/primitives.h"
 #include "kernels/maths.h"
 
 #include <pthread.h>
@@ -15,25 +17,26 @@ static const struct {
     [PRIMITIVE_REDUCE] = {reduce_plan, reduce_run},
 };
 
-static pthread_key_t scratch_key;
-static bool has_scratch_key;
+static pthread_key_t memory_key;
+static bool has_memory_key;
 
-static void scratch_key_create(void) {
-    has_scratch_key = pthread_key_create(&scratch_key, free) == 0;
+static void memory_key_create(void) {
+    has_memory_key = pthread_key_create(&memory_key, free) == 0;
 }
 
-// A thread keeps its scratch until it ends. That is too much for a stack of the smallest default.
-static Scratch *scratch_of_thread(void) {
+// A thread allocates its memory when it first needs it, and keeps it until it ends. It is too large
+// to put on the stack, whose default size is small on some systems.
+static WorkerMemory *memory_of_thread(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (pthread_once(&once, scratch_key_create) != 0 || !has_scratch_key)
+    if (pthread_once(&once, memory_key_create) != 0 || !has_memory_key)
         return NULL;
-    Scratch *scratch = pthread_getspecific(scratch_key);
-    if (scratch)
-        return scratch;
-    scratch = aligned_alloc(_Alignof(Scratch), sizeof(Scratch));
-    if (scratch && pthread_setspecific(scratch_key, scratch) == 0)
-        return scratch;
-    free(scratch);
+    WorkerMemory *memory = pthread_getspecific(memory_key);
+    if (memory)
+        return memory;
+    memory = aligned_alloc(_Alignof(WorkerMemory), sizeof(WorkerMemory));
+    if (memory && pthread_setspecific(memory_key, memory) == 0)
+        return memory;
+    free(memory);
     return NULL;
 }
 
@@ -53,13 +56,13 @@ Bricks bricks_plan(const Kernel *kernel) {
 
 bool bricks_run(const Loops *loops, const Kernel *kernel, const Bricks *bricks, int64_t first,
                 int64_t end, Losses *losses, Error *error) {
-    Worker worker = {loops, kernel, bricks, scratch_of_thread(), recipe_fill_bits(&kernel->recipe),
+    Worker worker = {loops, kernel, bricks, memory_of_thread(), recipe_fill_bits(&kernel->recipe),
                      {0, 0}};
-    if (!worker.scratch)
+    if (!worker.memory)
         return error_fail(error,
                           "out of host memory for a thread's %s of scratch; lower "
                           "run.threads, or ask for more memory",
-                          size_text(sizeof(Scratch)).text);
+                          size_text(sizeof(WorkerMemory)).text);
     for (int64_t number = first; number < end; number++) {
         Box brick = box_tile(&kernel->target.box, bricks->tile, number);
         primitives[kernel->recipe.primitive].run(&worker, &brick);

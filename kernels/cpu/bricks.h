@@ -1,17 +1,12 @@
-// A kernel's target, cut into bricks that each fit one core's cache.
+// Cuts a kernel's target into bricks, which are boxes small enough to be computed within one core's
+// cache, and computes them. The CPU's queue plans them on the thread that launches the kernel, and
+// then runs ranges of them on pool threads.
 #pragma once
 
 #include "core/error.h"
-#include "kernels/cpu/loops.h"
+#include "kernels/cpu/worker.h"
 
-typedef struct {
-    int64_t tile[AXES]; // Bricks are box_tile() of the target's box.
-    int64_t count;
-    int64_t group[AXES]; // Resampling: the part of a brick whose samples are held at once.
-    int lane_axis;       // The axis that vectors run along, where that is a choice, or NO_AXIS.
-} Bricks;
-
-// For a target that is not empty.
+// The target must not be empty.
 Bricks bricks_plan(const Kernel *kernel);
 
 // Computes the bricks from `first` up to `end`, and adds to the losses if the kernel counts them.

@@ -1,11 +1,12 @@
-// The inner loops of the CPU back end. kernels/cpu/loops is compiled once for each instruction
-// set, and all that calls it just once.
+// The inner loops of the CPU back end, as a table of functions. The code in kernels/cpu/loops is
+// compiled once for each instruction set, and each build fills one table. Their callers, the
+// primitives and the tail, are compiled only once. The loops run on pool threads.
 #pragma once
 
 #include "core/dataset.h"
 #include "kernels/kernel.h"
 
-// Rows of voxels. Where two patches meet, both have the same size.
+// A two-dimensional strided array of voxels. A function that takes two needs them equal in size.
 typedef struct {
     char *data;
     DType type;
@@ -15,7 +16,7 @@ typedef struct {
 
 enum { CACHE_LINE = 64, OFFSET_OUTSIDE = -1 };
 
-// Where target voxels lie in a dense footprint of samples.
+// The positions at which a brick resamples, each given as a place in a dense array of samples.
 typedef struct {
     int axis_count, order;
     int64_t count;
@@ -24,23 +25,28 @@ typedef struct {
     int32_t *fraction[MAX_RESAMPLED_AXES]; // Of each voxel's position.
 } Points;
 
-// A line of positions, base + term[i], measured so that their whole parts are first taps.
+// The positions of one line of target voxels. For each row of the matrix, position i is base +
+// term[i]. They are shifted so that a position's whole part is the index of its first tap among the
+// samples.
 typedef struct {
     int64_t count;
     int64_t base[MAX_RESAMPLED_AXES];
     const int64_t *term[MAX_RESAMPLED_AXES];
-    int64_t least[MAX_RESAMPLED_AXES], most[MAX_RESAMPLED_AXES]; // The rest is outside.
-} Line;
+    int64_t least[MAX_RESAMPLED_AXES], most[MAX_RESAMPLED_AXES]; // Any other is outside.
+} PositionLine;
 
-// On dense arrays of one working type. Rows of their patches are contiguous.
+// The loops that exist once for each working type. Values, samples and arguments are dense arrays
+// of that type, and patches must have contiguous rows.
 typedef struct {
+    // These two convert from a stored type to the working type, and back.
     void (*decode)(const Patch *to, const Patch *from);
     void (*encode)(const Patch *to, const void *values, uint64_t nan_bits, Losses *losses);
-    // With the op's value where `arguments` is NULL.
+    // Applies an op in place. If `arguments` is NULL, the argument is the op's constant value.
     void (*apply)(const Op *op, void *values, const void *arguments, int64_t count);
     // Value i comes from the samples at i, i + stride, and so on.
     void (*prefilter)(void *values, const void *samples, int64_t stride, int64_t count);
-    // Orders 1 and 3. Each point gives `lanes` values, from as many adjacent samples.
+    // Interpolates at order 1 or 3. Each point gives `lanes` values, from that many adjacent
+    // samples.
     void (*blend)(void *values, const void *samples, const Points *points, int64_t lanes,
                   double fill);
 } RealLoops;
@@ -48,18 +54,19 @@ typedef struct {
 typedef struct {
     // Copies bits between patches of any layout.
     void (*move)(const Patch *to, const Patch *from);
-    // Of a float type, in contiguous rows.
+    // The patch must be of a float type, and have contiguous rows.
     int64_t (*count_non_finite)(const Patch *patch);
     // Appends the line's positions to the points.
-    void (*locate)(Points *points, const Line *line);
-    // What `blend` is, for order 0 and voxels of any size.
+    void (*locate)(Points *points, const PositionLine *line);
+    // Does for order 0 what `blend` does for the others. It copies bits, of voxels of any size.
     void (*pick)(void *values, const void *samples, const Points *points, int64_t lanes, int size,
                  uint64_t fill_bits);
-    // Combines each column of dense float64 rows into its total, from the top.
+    // Combines each column of a dense float64 patch into its total, from the first row down.
     void (*fold)(Reducer reducer, double *totals, const Patch *samples);
     RealLoops f32, f64;
 } Loops;
 
+// One build of the loops, with the name of its instruction set.
 typedef struct {
     const char *name;
     const Loops *loops;
@@ -67,7 +74,7 @@ typedef struct {
 
 enum { MAX_VARIANTS = 3 };
 
-// Lists those that this processor runs, the best last, and returns their number.
+// Lists the variants that this processor can run, the fastest last, and returns their number.
 int variants_supported(Variant variants[MAX_VARIANTS]);
 
 static inline Variant variant_best(void) {

@@ -1,11 +1,19 @@
-#include "kernels/cpu/worker.h"
+// The B-spline prefilter on the CPU. It loads a brick's samples with a halo of PREFILTER_REACH at
+// both ends of the filtered axis, and filters them in one flat loop. Pool threads run it.
+#include "kernels/cpu/primitives.h"
+#include "kernels/cpu/samples.h"
+#include "kernels/cpu/tail.h"
 
-enum { HALO = 2 * PREFILTER_REACH, LINE = 256 };
+enum {
+    HALO = 2 * PREFILTER_REACH, // Both ends together.
+    LINE = 256, // A brick starts this long on the filtered axis, so that the halo is a small share.
+};
 
-// One flat loop filters a brick's samples. It wastes nothing if the filtered axis is their slowest,
-// and a halo a row if it is their fastest, which still costs less than transposing twice.
-static Order prefilter_order(const Kernel *kernel) {
-    Order order = order_of(&kernel->target);
+// The flat loop wastes no work if the filtered axis is the samples' slowest. If it is their
+// fastest, the loop also filters each row's halo for nothing. That still costs less than
+// transposing twice, unless the rows are shorter than the halo.
+static AxisOrder prefilter_order(const Kernel *kernel) {
+    AxisOrder order = order_of(&kernel->target);
     int axis = kernel->recipe.prefilter.axis;
     bool runs_along_rows = order.axis[0] == axis && kernel->target.box.count[axis] >= HALO;
     return runs_along_rows ? order : order_with_last(order, axis);
@@ -27,12 +35,12 @@ void prefilter_run(Worker *worker, const Box *brick) {
     Box extended = *brick;
     extended.start[axis] -= recipe->prefilter.margin + PREFILTER_REACH;
     extended.count[axis] += HALO;
-    View samples = order_lay_out(prefilter_order(worker->kernel), worker->scratch->samples,
+    View samples = order_lay_out(prefilter_order(worker->kernel), worker->memory->samples,
                                  recipe->working, &extended);
     samples_load(worker, &samples);
 
     View values = samples;
-    values.data = worker->scratch->values;
+    values.data = worker->memory->values;
     values.box = *brick;
     int64_t stride = samples.stride[axis] / dtype_size(recipe->working);
     worker_loops(worker, recipe->working)

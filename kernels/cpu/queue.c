@@ -10,60 +10,61 @@
 
 enum { FILL_TASK_BYTES = 4 << 20, TASKS_PER_THREAD = 8 };
 
-typedef enum { WORK_FILL, WORK_COPY, WORK_KERNEL } WorkKind;
+typedef enum { ENTRY_FILL, ENTRY_COPY, ENTRY_KERNEL } QueueEntryKind;
 
-typedef struct Work {
-    struct Work *next;
+// One fill, copy or kernel, from when it is queued until its last task has finished.
+typedef struct QueueEntry {
+    struct QueueEntry *next;
     Queue *queue;
-    WorkKind kind;
+    QueueEntryKind kind;
     int64_t tasks, unfinished;
 
-    char *to; // A fill or a copy.
+    char *to; // These are for a fill or a copy.
     const char *from;
     int byte;
     int64_t bytes, task_bytes;
 
     Kernel kernel;
     Bricks bricks;
-} Work;
+} QueueEntry;
 
-// The last task of one piece of work submits the next, so the queue runs on while nobody polls.
+// The last task of each entry submits the next entry, so the queue goes on without being polled.
 struct Queue {
     Pool *pool;
     const Loops *loops;
     TaskGroup group;
-    pthread_mutex_t lock; // Of all below. A default mutex has no failures to check.
-    Work *first, *last;   // The first is running.
+    pthread_mutex_t lock;     // Guards all below. Locking a default mutex cannot fail.
+    QueueEntry *first, *last; // The first is running.
     QueueTotals totals;
 };
 
-static bool work_run_part(const Work *work, int64_t index, Losses *losses, Error *error) {
-    if (work->kind == WORK_KERNEL)
-        return bricks_run(work->queue->loops, &work->kernel, &work->bricks,
-                          work->bricks.count * index / work->tasks,
-                          work->bricks.count * (index + 1) / work->tasks, losses, error);
-    int64_t start = index * work->task_bytes;
-    size_t bytes = (size_t)min_i64(work->task_bytes, work->bytes - start);
-    if (work->kind == WORK_COPY)
-        memcpy(work->to + start, work->from + start, bytes);
+static bool entry_run_part(const QueueEntry *entry, int64_t index, Losses *losses, Error *error) {
+    if (entry->kind == ENTRY_KERNEL)
+        return bricks_run(entry->queue->loops, &entry->kernel, &entry->bricks,
+                          entry->bricks.count * index / entry->tasks,
+                          entry->bricks.count * (index + 1) / entry->tasks, losses, error);
+    int64_t start = index * entry->task_bytes;
+    size_t bytes = (size_t)min_i64(entry->task_bytes, entry->bytes - start);
+    if (entry->kind == ENTRY_COPY)
+        memcpy(entry->to + start, entry->from + start, bytes);
     else
-        memset(work->to + start, work->byte, bytes);
+        memset(entry->to + start, entry->byte, bytes);
     return true;
 }
 
 static void queue_drop_first(Queue *queue) {
-    Work *work = queue->first;
-    queue->first = work->next;
-    free(work);
+    QueueEntry *entry = queue->first;
+    queue->first = entry->next;
+    free(entry);
 }
 
-static bool work_task(const void *context, int64_t index, Error *error);
+static bool entry_task(const void *context, int64_t index, Error *error);
 
-// Called with the lock held. What cannot start is dropped, with all that follows it.
+// The caller holds the lock. An entry that cannot start is dropped, with all that follow it.
 static bool queue_start_first(Queue *queue, Error *error) {
-    Work *work = queue->first;
-    if (!work || pool_submit(queue->pool, &queue->group, work_task, (const void *)&work,
-                             sizeof(Work *), work->tasks, error))
+    QueueEntry *entry = queue->first;
+    if (!entry || pool_submit(queue->pool, &queue->group, entry_task, (const void *)&entry,
+                              sizeof(QueueEntry *), entry->tasks, error))
         return true;
     while (queue->first)
         queue_drop_first(queue);
@@ -77,18 +78,18 @@ static void totals_add(QueueTotals *totals, const QueueTotals *more) {
     totals->losses.non_finite += more->losses.non_finite;
 }
 
-static bool work_task(const void *context, int64_t index, Error *error) {
-    Work *work = *(Work *const *)context;
-    Queue *queue = work->queue;
+static bool entry_task(const void *context, int64_t index, Error *error) {
+    QueueEntry *entry = *(QueueEntry *const *)context;
+    Queue *queue = entry->queue;
     QueueTotals part = {0};
     double began = clock_seconds();
-    bool ok = work_run_part(work, index, &part.losses, error);
-    part.seconds[work->kind == WORK_FILL ? PHASE_ZERO : PHASE_KERNEL] =
+    bool ok = entry_run_part(entry, index, &part.losses, error);
+    part.seconds[entry->kind == ENTRY_FILL ? PHASE_ZERO : PHASE_KERNEL] =
         (clock_seconds() - began) / pool_threads(queue->pool);
 
     pthread_mutex_lock(&queue->lock);
     totals_add(&queue->totals, &part);
-    if (--work->unfinished == 0) {
+    if (--entry->unfinished == 0) {
         queue_drop_first(queue);
         ok = queue_start_first(queue, error) && ok;
     }
@@ -96,20 +97,20 @@ static bool work_task(const void *context, int64_t index, Error *error) {
     return ok;
 }
 
-static bool queue_append(Queue *queue, const Work *description, Error *error) {
+static bool queue_append(Queue *queue, const QueueEntry *description, Error *error) {
     if (description->tasks == 0)
         return true;
-    Work *work = memory_new(1, sizeof *work, error);
-    if (!work)
+    QueueEntry *entry = memory_new(1, sizeof *entry, error);
+    if (!entry)
         return false;
-    *work = *description;
-    work->queue = queue;
-    work->unfinished = work->tasks;
+    *entry = *description;
+    entry->queue = queue;
+    entry->unfinished = entry->tasks;
 
     pthread_mutex_lock(&queue->lock);
     bool was_idle = !queue->first;
-    *(was_idle ? &queue->first : &queue->last->next) = work;
-    queue->last = work;
+    *(was_idle ? &queue->first : &queue->last->next) = entry;
+    queue->last = entry;
     bool ok = !was_idle || queue_start_first(queue, error);
     pthread_mutex_unlock(&queue->lock);
     return ok;
@@ -132,28 +133,29 @@ bool cpu_queue_close(Queue *queue, Error *error) {
 }
 
 bool cpu_queue_fill(Queue *queue, const Buffer *buffer, int byte, Error *error) {
-    Work work = {.kind = WORK_FILL, .to = buffer->data, .byte = byte};
-    work.bytes = cpu_buffer_bytes(buffer);
-    work.task_bytes = FILL_TASK_BYTES;
-    work.tasks = divide_up(work.bytes, work.task_bytes);
-    return queue_append(queue, &work, error);
+    QueueEntry entry = {.kind = ENTRY_FILL, .to = buffer->data, .byte = byte};
+    entry.bytes = cpu_buffer_bytes(buffer);
+    entry.task_bytes = FILL_TASK_BYTES;
+    entry.tasks = divide_up(entry.bytes, entry.task_bytes);
+    return queue_append(queue, &entry, error);
 }
 
-// One memcpy a thread, since the C library is at its best on long runs.
+// Each thread makes a single memcpy(), since the C library is fastest on long runs.
 bool cpu_queue_copy(Queue *queue, const Buffer *to, const Buffer *from, Error *error) {
-    Work work = {.kind = WORK_COPY, .to = to->data, .from = from->data};
-    work.bytes = cpu_buffer_bytes(from);
-    work.task_bytes = round_up(work.bytes / pool_threads(queue->pool) + 1, PITCH_UNIT);
-    work.tasks = divide_up(work.bytes, work.task_bytes);
-    return queue_append(queue, &work, error);
+    QueueEntry entry = {.kind = ENTRY_COPY, .to = to->data, .from = from->data};
+    entry.bytes = cpu_buffer_bytes(from);
+    entry.task_bytes = round_up(entry.bytes / pool_threads(queue->pool) + 1, PITCH_UNIT);
+    entry.tasks = divide_up(entry.bytes, entry.task_bytes);
+    return queue_append(queue, &entry, error);
 }
 
 bool cpu_queue_launch(Queue *queue, const Kernel *kernel, Error *error) {
     if (box_voxels(&kernel->target.box) == 0)
         return true;
-    Work work = {.kind = WORK_KERNEL, .kernel = *kernel, .bricks = bricks_plan(kernel)};
-    work.tasks = min_i64(work.bricks.count, (int64_t)TASKS_PER_THREAD * pool_threads(queue->pool));
-    return queue_append(queue, &work, error);
+    QueueEntry entry = {.kind = ENTRY_KERNEL, .kernel = *kernel, .bricks = bricks_plan(kernel)};
+    entry.tasks =
+        min_i64(entry.bricks.count, (int64_t)TASKS_PER_THREAD * pool_threads(queue->pool));
+    return queue_append(queue, &entry, error);
 }
 
 bool cpu_queue_poll(Queue *queue, bool wait, bool *idle, QueueTotals *totals, Error *error) {

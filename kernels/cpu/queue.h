@@ -1,4 +1,6 @@
-// The CPU back end's queue: kernels and fills in order, each cut into tasks for the pool.
+// The CPU back end's queue. It runs kernels, fills and copies in order, and cuts each into tasks
+// for the thread pool. These functions are the entries of Backend with the same names, and the main
+// thread calls them.
 #pragma once
 
 #include "kernels/backend.h"

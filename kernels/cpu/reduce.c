@@ -1,13 +1,23 @@
-// A total must take its samples in C order, so vectors run across totals, never within one.
-#include "kernels/cpu/worker.h"
+// Reductions on the CPU, which pool threads run. A total must take in its samples in C order, or
+// its rounding would change. So each lane of a SIMD vector works on a different total, and no total
+// is split among lanes. The box of samples that belongs to one total is called its bin.
+#include "kernels/cpu/primitives.h"
+#include "kernels/cpu/tail.h"
 #include "kernels/voxel.h"
 
-enum { MAX_LANES = 512, ENOUGH_LANES = 16, CROSSING_LANES = 32, BRICK_SAMPLES = 1 << 20 };
+enum {
+    ENOUGH_LANES = 16,   // An axis with this many totals keeps the vectors full.
+    MAX_LANES = 512,     // The most totals that are computed side by side,
+    CROSSING_LANES = 32, // or this many if each reads a cache line of its own.
+    BRICK_SAMPLES =
+        1 << 20, // Bricks of large bins have few totals, so that threads can share them.
+};
 
-// The source's fastest axis that has enough totals, or else the one with the most.
+// Vectors run along the source's fastest axis that has enough totals, or else the one with the
+// most.
 static int choose_lane_axis(const Kernel *kernel) {
     const int64_t *count = kernel->target.box.count;
-    Order order = order_of(&kernel->source);
+    AxisOrder order = order_of(&kernel->source);
     int best = order.axis[0];
     for (int place = 1; place < AXES && count[best] < ENOUGH_LANES; place++)
         if (count[order.axis[place]] > count[best])
@@ -18,7 +28,7 @@ static int choose_lane_axis(const Kernel *kernel) {
 void reduce_plan(const Kernel *kernel, Bricks *bricks) {
     const int64_t *factor = kernel->recipe.reduce.factor;
     int axis = bricks->lane_axis = choose_lane_axis(kernel);
-    Order order = order_of(&kernel->source);
+    AxisOrder order = order_of(&kernel->source);
     bool crosses_rows = axis != order.axis[0] || factor[axis] >= ENOUGH_LANES;
     bricks->tile[axis] =
         min_i64(kernel->target.box.count[axis], crosses_rows ? CROSSING_LANES : MAX_LANES);
@@ -28,15 +38,15 @@ void reduce_plan(const Kernel *kernel, Bricks *bricks) {
     order_grow_tile(order, &box, totals, bricks->tile);
 }
 
-// The samples of the total at an index.
-static Box reduce_cell(const Kernel *kernel, const int64_t index[AXES]) {
+// The box of samples that the total at an index combines.
+static Box reduce_bin(const Kernel *kernel, const int64_t index[AXES]) {
     const int64_t *factor = kernel->recipe.reduce.factor;
-    Box cell;
+    Box bin;
     for (int axis = 0; axis < AXES; axis++) {
-        cell.start[axis] = index[axis] * factor[axis];
-        cell.count[axis] = factor[axis];
+        bin.start[axis] = index[axis] * factor[axis];
+        bin.count[axis] = factor[axis];
     }
-    return box_intersect(&cell, &kernel->source.box);
+    return box_intersect(&bin, &kernel->source.box);
 }
 
 // Steps through a box in C order, passing over one axis. False after the last index.
@@ -49,41 +59,42 @@ static bool index_advance_beside(int64_t index[AXES], const Box *box, int skippe
     return false;
 }
 
-// Combines `lanes` equal cells, from `cell` on. A patch has a column a cell, and its rows run along
-// the cells' last axis.
-static void reduce_cells(const Worker *worker, double *totals, const Box *cell, int64_t lanes) {
+// Combines `lanes` neighbouring bins of the same shape, of which `bin` is the first. Their samples
+// are loaded as patches that have a column for each bin, and a row for each step along the last
+// axis on which a bin is longer than one voxel.
+static void reduce_bins(const Worker *worker, double *totals, const Box *bin, int64_t lanes) {
     const View *source = &worker->kernel->source;
     const Reduce *reduce = &worker->kernel->recipe.reduce;
     int lane_axis = worker->bricks->lane_axis, axis = LAST_AXIS;
-    while (axis > 0 && cell->count[axis] == 1)
+    while (axis > 0 && bin->count[axis] == 1)
         axis--;
     Patch from = {.type = source->type, .columns = lanes, .pitch = source->stride[axis]};
     from.step = reduce->factor[lane_axis] * source->stride[lane_axis];
     int64_t index[AXES];
-    index_copy(index, cell->start);
+    index_copy(index, bin->start);
     do {
-        for (int64_t done = 0; done < cell->count[axis]; done += from.rows) {
+        for (int64_t done = 0; done < bin->count[axis]; done += from.rows) {
             from.data = view_at(source, index) + done * from.pitch;
-            from.rows = min_i64(cell->count[axis] - done, PATCH_VOXELS / 2 / lanes);
-            Patch samples = patch_dense(worker->scratch->patch, DTYPE_F64, lanes, from.rows);
+            from.rows = min_i64(bin->count[axis] - done, PATCH_VOXELS / 2 / lanes);
+            Patch samples = patch_dense(worker->memory->patch, DTYPE_F64, lanes, from.rows);
             patch_load(worker, &samples, &from);
             worker->loops->fold(reduce->reducer, totals, &samples);
         }
-    } while (index_advance_beside(index, cell, axis));
+    } while (index_advance_beside(index, bin, axis));
 }
 
-// The source's box may cut the last cell short.
+// Computes a line of totals. If the source's box cuts the last bin short, that one is done apart.
 static void reduce_line(const Worker *worker, double *totals, const int64_t first[AXES],
                         int64_t lanes) {
     int axis = worker->bricks->lane_axis;
     int64_t last[AXES];
     index_copy(last, first);
     last[axis] += lanes - 1;
-    Box first_cell = reduce_cell(worker->kernel, first);
-    Box last_cell = reduce_cell(worker->kernel, last);
-    if (last_cell.count[axis] != first_cell.count[axis])
-        reduce_cells(worker, totals + --lanes, &last_cell, 1);
-    reduce_cells(worker, totals, &first_cell, lanes);
+    Box first_bin = reduce_bin(worker->kernel, first);
+    Box last_bin = reduce_bin(worker->kernel, last);
+    if (last_bin.count[axis] != first_bin.count[axis])
+        reduce_bins(worker, totals + --lanes, &last_bin, 1);
+    reduce_bins(worker, totals, &first_bin, lanes);
 }
 
 static void totals_start(const Worker *worker, const View *totals) {
@@ -101,8 +112,8 @@ static void totals_start(const Worker *worker, const View *totals) {
 void reduce_run(Worker *worker, const Box *brick) {
     const Reduce *reduce = &worker->kernel->recipe.reduce;
     int axis = worker->bricks->lane_axis;
-    double *totals = (double *)worker->scratch->values;
-    Order order = order_with_first(order_of(&worker->kernel->target), axis);
+    double *totals = (double *)worker->memory->values;
+    AxisOrder order = order_with_first(order_of(&worker->kernel->target), axis);
     View values = order_lay_out(order, totals, DTYPE_F64, brick);
     int64_t count = box_voxels(brick), index[AXES];
     totals_start(worker, &values);

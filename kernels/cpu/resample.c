@@ -1,9 +1,23 @@
-// A brick's points are located once, and serve every member of its batch. Members are taken a group
-// at a time: the samples under the points, their footprint, are loaded and then blended.
-#include "kernels/cpu/worker.h"
+// Resampling on the CPU, which pool threads run.
+//
+// The points of a brick are its positions along the resampled axes. The members of its batch are
+// its indices along the other axes, such as the slices of a stack. All members have the same
+// points, so those are located once. The members are then taken a group at a time: the group's
+// footprint, which is the box of samples under the points, is loaded and then interpolated.
+//
+// Where memory suits it, each lane of a SIMD vector works on a different member. Otherwise the
+// vectors run along the points.
+#include "kernels/cpu/primitives.h"
+#include "kernels/cpu/samples.h"
+#include "kernels/cpu/tail.h"
 #include "kernels/position.h"
 
-enum { LEAST_LANES = 8, ROW_BIAS = 2, ROW_BYTES = 512, BRICK_VOXELS = 256 << 10 };
+enum {
+    LEAST_LANES = 8, // A shorter batch axis would leave vectors part empty.
+    ROW_BIAS = 2,    // Tiles are about this many times longer along the target's rows than across.
+    ROW_BYTES = 512, // The most that a group takes from each row, where its lanes run along rows.
+    BRICK_VOXELS = 256 << 10,
+};
 
 static bool is_resampled(const Resample *resample, int axis) {
     for (int row = 0; row < resample->axis_count; row++)
@@ -12,7 +26,8 @@ static bool is_resampled(const Resample *resample, int axis) {
     return false;
 }
 
-// At least the samples under any tile of this size. In float64, since a matrix may be huge.
+// An upper bound on the samples under any tile of this size. It is a double, since the entries of a
+// matrix may be huge. The 1e-3 covers the rounding of positions.
 static double footprint_bound(const Resample *resample, const int64_t tile[AXES]) {
     double samples = 1;
     for (int row = 0; row < resample->axis_count; row++) {
@@ -25,10 +40,12 @@ static double footprint_bound(const Resample *resample, const int64_t tile[AXES]
     return samples;
 }
 
-// Lanes need no gathering, but cost two transposes unless memory runs along them.
+// Chooses a batch axis for vectors to run along, or none. Along such an axis the taps of all lanes
+// are adjacent, and need no gathering. Unless it is the source's fastest axis, that costs a
+// transpose on the way in and out, which only the many taps of order 3 repay.
 static int choose_lane_axis(const Kernel *kernel) {
     const Resample *resample = &kernel->recipe.resample;
-    Order order = order_of(&kernel->source);
+    AxisOrder order = order_of(&kernel->source);
     int places = resample->order == 3 ? AXES : 1;
     for (int place = 0; place < places; place++) {
         int axis = order.axis[place];
@@ -39,8 +56,8 @@ static int choose_lane_axis(const Kernel *kernel) {
     return NO_AXIS;
 }
 
-// Doubles the shortest side while all fits, since a compact tile has the smallest footprint. Sides
-// along the target's rows count as shorter than they are.
+// Chooses a brick's lengths along the resampled axes. It doubles the shortest side for as long as
+// points and samples fit the thread's memory, since a compact tile has the smallest footprint.
 static void plan_points(const Kernel *kernel, int64_t lanes, int64_t tile[AXES]) {
     const Resample *resample = &kernel->recipe.resample;
     int64_t lane_bytes = lanes * dtype_size(sample_type(kernel));
@@ -70,7 +87,7 @@ static void plan_points(const Kernel *kernel, int64_t lanes, int64_t tile[AXES])
 void resample_plan(const Kernel *kernel, Bricks *bricks) {
     const Resample *resample = &kernel->recipe.resample;
     int size = dtype_size(sample_type(kernel));
-    Order order = order_of(&kernel->source);
+    AxisOrder order = order_of(&kernel->source);
     int lane_axis = bricks->lane_axis = choose_lane_axis(kernel);
     int64_t lanes = lane_axis == NO_AXIS
                         ? 1
@@ -78,7 +95,7 @@ void resample_plan(const Kernel *kernel, Bricks *bricks) {
                                   (lane_axis == order.axis[0] ? ROW_BYTES : 64) / size);
     plan_points(kernel, lanes, bricks->group);
 
-    // Few points leave room for more members, which spares calls.
+    // With few points there is room for more members in a group, which means fewer calls.
     int64_t points = extent_voxels(bricks->group);
     int64_t members =
         min_i64(MAX_POINTS / points,
@@ -96,21 +113,23 @@ void resample_plan(const Kernel *kernel, Bricks *bricks) {
     order_grow_tile(order, &batch, BRICK_VOXELS, bricks->tile);
 }
 
-// Of one brick.
+// Where one brick's points and samples lie. It is the same for all groups of the brick.
 typedef struct {
-    Box footprint; // Along the resampled axes.
-    Line line;     // With its base at the offset, before any term.
-    Order sample_order, value_order;
+    Box footprint;     // Along the resampled axes.
+    PositionLine line; // With its base at the offset, before any term.
+    AxisOrder sample_order, value_order;
     int column[MAX_RESAMPLED_AXES]; // Of the matrix, in the order of the points: the fastest first.
     Points points;
-} Site;
+} BrickGeometry;
 
-// Tabulates the row's terms, and bounds its samples. False if all of the brick is outside.
-static bool site_bound_row(Site *site, const Worker *worker, const Box *brick, int row) {
+// For one row of the matrix, tabulates the terms of the brick's positions and finds the range of
+// samples that they read. Returns false if the whole brick is outside the source.
+static bool geometry_bound_row(BrickGeometry *geometry, const Worker *worker, const Box *brick,
+                               int row) {
     const Resample *resample = &worker->kernel->recipe.resample;
     int64_t offset = position_term(resample->offset[row], 1), least = offset, most = offset;
     for (int column = 0; column < resample->axis_count; column++) {
-        int64_t *terms = worker->scratch->term[row][column];
+        int64_t *terms = worker->memory->term[row][column];
         int64_t start = brick->start[resample->axis[column]];
         int64_t count = brick->count[resample->axis[column]];
         for (int64_t i = 0; i < count; i++)
@@ -126,21 +145,21 @@ static bool site_bound_row(Site *site, const Worker *worker, const Box *brick, i
 
     int64_t first = position_first_tap(least, resample->order);
     int64_t last = position_first_tap(most, resample->order) + resample->order;
-    site->footprint.start[resample->axis[row]] = first;
-    site->footprint.count[resample->axis[row]] = last - first + 1;
+    geometry->footprint.start[resample->axis[row]] = first;
+    geometry->footprint.count[resample->axis[row]] = last - first + 1;
     int64_t origin = resample->order == 0 ? first * POSITION_ONE - POSITION_ONE / 2
                                           : (first + resample->order / 2) * POSITION_ONE;
-    site->line.base[row] = offset - origin;
-    site->line.least[row] = least - origin;
-    site->line.most[row] = most - origin;
+    geometry->line.base[row] = offset - origin;
+    geometry->line.least[row] = least - origin;
+    geometry->line.most[row] = most - origin;
     return true;
 }
 
-// The members of a group lie in the same order among samples and values: as the fastest axes if
-// they are lanes, and otherwise as the slowest.
-static void site_choose_orders(Site *site, const Worker *worker) {
+// Lays out the samples and the values. The batch axes have the same order in both. They are the
+// fastest axes if vectors run along them, and otherwise the slowest.
+static void geometry_choose_orders(BrickGeometry *geometry, const Worker *worker) {
     const Resample *resample = &worker->kernel->recipe.resample;
-    Order target = order_of(&worker->kernel->target);
+    AxisOrder target = order_of(&worker->kernel->target);
     int lane_axis = worker->bricks->lane_axis;
     if (lane_axis != NO_AXIS)
         target = order_with_first(target, lane_axis);
@@ -149,44 +168,46 @@ static void site_choose_orders(Site *site, const Worker *worker) {
     for (int place = 0; place < AXES; place++) {
         int axis = target.axis[place];
         if (!is_resampled(resample, axis)) {
-            site->sample_order.axis[batch_place] = axis;
-            site->value_order.axis[batch_place++] = axis;
+            geometry->sample_order.axis[batch_place] = axis;
+            geometry->value_order.axis[batch_place++] = axis;
             continue;
         }
-        while (resample->axis[site->column[depth]] != axis)
-            site->column[depth]++;
-        site->value_order.axis[first_point_place + depth] = axis;
-        site->sample_order.axis[first_point_place + depth] =
+        while (resample->axis[geometry->column[depth]] != axis)
+            geometry->column[depth]++;
+        geometry->value_order.axis[first_point_place + depth] = axis;
+        geometry->sample_order.axis[first_point_place + depth] =
             resample->axis[resample->axis_count - 1 - depth];
         depth++;
     }
 }
 
-// The stride of the last resampled axis is the number of lanes.
-static void site_locate(Site *site, const Worker *worker, const Box *brick, int64_t lanes) {
+// Turns the brick's positions into points. Their offsets depend on the number of lanes, which is
+// kept as the stride of the last resampled axis, so they are located again if a group has fewer.
+static void geometry_locate(BrickGeometry *geometry, const Worker *worker, const Box *brick,
+                            int64_t lanes) {
     const Resample *resample = &worker->kernel->recipe.resample;
-    Scratch *scratch = worker->scratch;
+    WorkerMemory *memory = worker->memory;
     int axis_count = resample->axis_count;
-    Points *points = &site->points;
+    Points *points = &geometry->points;
     *points =
-        (Points){.axis_count = axis_count, .order = resample->order, .offset = scratch->offset};
+        (Points){.axis_count = axis_count, .order = resample->order, .offset = memory->offset};
     int64_t count[MAX_RESAMPLED_AXES] = {1, 1, 1}, stride = lanes;
-    Line line = site->line;
+    PositionLine line = geometry->line;
     for (int row = axis_count - 1; row >= 0; row--) {
-        points->fraction[row] = scratch->fraction[row];
+        points->fraction[row] = memory->fraction[row];
         points->stride[row] = (int32_t)stride;
-        stride *= site->footprint.count[resample->axis[row]];
-        line.term[row] = scratch->term[row][site->column[0]];
-        count[row] = brick->count[resample->axis[site->column[row]]];
+        stride *= geometry->footprint.count[resample->axis[row]];
+        line.term[row] = memory->term[row][geometry->column[0]];
+        count[row] = brick->count[resample->axis[geometry->column[row]]];
     }
     line.count = count[0];
     for (int64_t slow = 0; slow < count[2]; slow++)
         for (int64_t middle = 0; middle < count[1]; middle++) {
             for (int row = 0; row < axis_count; row++)
                 line.base[row] =
-                    site->line.base[row] +
-                    (axis_count > 1 ? scratch->term[row][site->column[1]][middle] : 0) +
-                    (axis_count > 2 ? scratch->term[row][site->column[2]][slow] : 0);
+                    geometry->line.base[row] +
+                    (axis_count > 1 ? memory->term[row][geometry->column[1]][middle] : 0) +
+                    (axis_count > 2 ? memory->term[row][geometry->column[2]][slow] : 0);
             worker->loops->locate(points, &line);
         }
 }
@@ -201,44 +222,44 @@ static void points_resample(const Worker *worker, const Points *points, char *va
             ->blend(values, samples, points, lanes, worker->kernel->recipe.fill);
 }
 
-static void site_run_group(Site *site, Worker *worker, const Box *group) {
+static void geometry_run_group(BrickGeometry *geometry, Worker *worker, const Box *group) {
     const Resample *resample = &worker->kernel->recipe.resample;
     DType type = sample_type(worker->kernel);
     Box footprint = *group;
     int64_t members = box_voxels(group);
     for (int row = 0; row < resample->axis_count; row++) {
         int axis = resample->axis[row];
-        footprint.start[axis] = site->footprint.start[axis];
-        footprint.count[axis] = site->footprint.count[axis];
+        footprint.start[axis] = geometry->footprint.start[axis];
+        footprint.count[axis] = geometry->footprint.count[axis];
         members /= group->count[axis];
     }
     int64_t lanes = worker->bricks->lane_axis == NO_AXIS ? 1 : members;
-    if (site->points.stride[resample->axis_count - 1] != lanes)
-        site_locate(site, worker, group, lanes);
+    if (geometry->points.stride[resample->axis_count - 1] != lanes)
+        geometry_locate(geometry, worker, group, lanes);
 
-    View samples = order_lay_out(site->sample_order, worker->scratch->samples, type, &footprint);
-    View values = order_lay_out(site->value_order, worker->scratch->values, type, group);
+    View samples = order_lay_out(geometry->sample_order, worker->memory->samples, type, &footprint);
+    View values = order_lay_out(geometry->value_order, worker->memory->values, type, group);
     samples_load(worker, &samples);
-    int64_t value_bytes = site->points.count * dtype_size(type);
+    int64_t value_bytes = geometry->points.count * dtype_size(type);
     int64_t sample_bytes = box_voxels(&footprint) / members * dtype_size(type);
     for (int64_t member = 0; member < members; member += lanes)
-        points_resample(worker, &site->points, values.data + member * value_bytes,
+        points_resample(worker, &geometry->points, values.data + member * value_bytes,
                         samples.data + member * sample_bytes, lanes);
     tail_run(worker, &values);
 }
 
 void resample_run(Worker *worker, const Box *brick) {
-    Site site = {0};
+    BrickGeometry geometry = {0};
     for (int row = 0; row < worker->kernel->recipe.resample.axis_count; row++)
-        if (!site_bound_row(&site, worker, brick, row)) {
+        if (!geometry_bound_row(&geometry, worker, brick, row)) {
             View fill = samples_of_fill(worker, brick);
             tail_run(worker, &fill);
             return;
         }
-    site_choose_orders(&site, worker);
+    geometry_choose_orders(&geometry, worker);
     int64_t groups = box_tile_count(brick, worker->bricks->group);
     for (int64_t number = 0; number < groups; number++) {
         Box group = box_tile(brick, worker->bricks->group, number);
-        site_run_group(&site, worker, &group);
+        geometry_run_group(&geometry, worker, &group);
     }
 }

@@ -1,17 +1,18 @@
-// Loads, ops and stores between views of any layout, a patch at a time.
-#include "kernels/cpu/walk.h"
-#include "kernels/cpu/worker.h"
+#include "kernels/cpu/tail.h"
 
-// The places of views in a walk.
+#include "kernels/cpu/patch_iterator.h"
+
+// The order of the views in a PatchIterator.
 enum { TO, FROM, FIRST_OPERAND };
 
-// Other patches pass through dense scratch, where they are one long row.
+// Whether the rows are contiguous, and long enough for a vector loop. Any other patch is converted
+// by way of a dense copy, which can be treated as one long row.
 static bool patch_suits_vectors(const Patch *patch) {
     return patch->step == dtype_size(patch->type) && patch->columns >= 16;
 }
 
-static Patch patch_in_scratch(void *scratch, DType type, const Patch *like) {
-    return patch_dense(scratch, type, like->columns, like->rows);
+static Patch dense_patch_like(void *memory, DType type, const Patch *like) {
+    return patch_dense(memory, type, like->columns, like->rows);
 }
 
 static Patch patch_as_row(const Patch *dense) {
@@ -28,10 +29,10 @@ void patch_load(const Worker *worker, const Patch *to, const Patch *from) {
         real->decode(to, from);
         return;
     }
-    Patch raw = patch_in_scratch(worker->scratch->raw, from->type, from);
+    Patch raw = dense_patch_like(worker->memory->raw, from->type, from);
     worker->loops->move(&raw, from);
     bool is_dense = to->step == dtype_size(to->type) && to->pitch == to->columns * to->step;
-    Patch decoded = is_dense ? *to : patch_in_scratch(worker->scratch->patch, to->type, to);
+    Patch decoded = is_dense ? *to : dense_patch_like(worker->memory->patch, to->type, to);
     Patch raw_row = patch_as_row(&raw), decoded_row = patch_as_row(&decoded);
     real->decode(&decoded_row, &raw_row);
     if (!is_dense)
@@ -39,20 +40,21 @@ void patch_load(const Worker *worker, const Patch *to, const Patch *from) {
 }
 
 void view_load(const Worker *worker, const View *to, const View *from) {
-    Walk walk;
-    walk_begin(&walk, (View[]){[TO] = *to, [FROM] = *from}, 2, PATCH_VOXELS);
+    PatchIterator iterator;
+    iterator_begin(&iterator, (View[]){[TO] = *to, [FROM] = *from}, 2, PATCH_VOXELS);
     do
-        patch_load(worker, &walk.patch[TO], &walk.patch[FROM]);
-    while (walk_advance(&walk));
+        patch_load(worker, &iterator.patch[TO], &iterator.patch[FROM]);
+    while (iterator_advance(&iterator));
 }
 
-static void tail_copy_bits(Worker *worker, const Walk *walk) {
-    const Patch *to = &walk->patch[TO];
+static void tail_copy_bits(Worker *worker, const PatchIterator *iterator) {
+    const Patch *to = &iterator->patch[TO];
     bool counts = worker->kernel->recipe.counts_losses && dtype_is_float(to->type);
-    // Transposing straight to the target would write many of its cache lines a piece at a time.
-    bool is_direct = !walk->transposes && (!counts || patch_suits_vectors(to));
-    Patch raw = patch_in_scratch(worker->scratch->raw, to->type, to), row = patch_as_row(&raw);
-    worker->loops->move(is_direct ? to : &raw, &walk->patch[FROM]);
+    // A transpose goes by way of a dense copy. Done straight to the target, it would keep many
+    // cache lines partly written at once.
+    bool is_direct = !iterator->transposes && (!counts || patch_suits_vectors(to));
+    Patch raw = dense_patch_like(worker->memory->raw, to->type, to), row = patch_as_row(&raw);
+    worker->loops->move(is_direct ? to : &raw, &iterator->patch[FROM]);
     if (counts)
         worker->losses.non_finite += worker->loops->count_non_finite(is_direct ? to : &row);
     if (!is_direct)
@@ -62,22 +64,22 @@ static void tail_copy_bits(Worker *worker, const Walk *walk) {
 static void tail_store(Worker *worker, const Patch *to, const void *values) {
     const Recipe *recipe = &worker->kernel->recipe;
     bool is_direct = patch_suits_vectors(to);
-    Patch raw = patch_in_scratch(worker->scratch->raw, to->type, to), row = patch_as_row(&raw);
+    Patch raw = dense_patch_like(worker->memory->raw, to->type, to), row = patch_as_row(&raw);
     worker_loops(worker, recipe->working)
         ->encode(is_direct ? to : &row, values, recipe->nan_bits, &worker->losses);
     if (!is_direct)
         worker->loops->move(to, &raw);
 }
 
-static void tail_compute(Worker *worker, const Walk *walk) {
+static void tail_compute(Worker *worker, const PatchIterator *iterator) {
     const Recipe *recipe = &worker->kernel->recipe;
-    const Patch *to = &walk->patch[TO];
-    Patch values = patch_in_scratch(worker->scratch->patch, recipe->working, to);
-    Patch argument = patch_in_scratch(worker->scratch->argument, recipe->working, to);
-    patch_load(worker, &values, &walk->patch[FROM]);
+    const Patch *to = &iterator->patch[TO];
+    Patch values = dense_patch_like(worker->memory->patch, recipe->working, to);
+    Patch argument = dense_patch_like(worker->memory->argument, recipe->working, to);
+    patch_load(worker, &values, &iterator->patch[FROM]);
     for (const Op *op = recipe->op; op < recipe->op + recipe->op_count; op++) {
         if (op->operand != NO_OPERAND)
-            patch_load(worker, &argument, &walk->patch[FIRST_OPERAND + op->operand]);
+            patch_load(worker, &argument, &iterator->patch[FIRST_OPERAND + op->operand]);
         worker_loops(worker, recipe->working)
             ->apply(op, values.data, op->operand == NO_OPERAND ? NULL : argument.data,
                     to->columns * to->rows);
@@ -87,16 +89,16 @@ static void tail_compute(Worker *worker, const Walk *walk) {
 
 void tail_run(Worker *worker, const View *values) {
     const Kernel *kernel = worker->kernel;
-    View views[MAX_WALKED];
+    View views[MAX_ITERATED_VIEWS];
     views[TO] = view_part(&kernel->target, &values->box);
     views[FROM] = *values;
     for (int i = 0; i < kernel->recipe.operand_count; i++)
         views[FIRST_OPERAND + i] = view_part(&kernel->operand[i], &values->box);
     bool copies_bits = kernel->recipe.copies_bits;
-    Walk walk;
-    walk_begin(&walk, views, FIRST_OPERAND + kernel->recipe.operand_count,
-               copies_bits ? PATCH_BYTES / 2 / dtype_size(values->type) : PATCH_VOXELS);
+    PatchIterator iterator;
+    iterator_begin(&iterator, views, FIRST_OPERAND + kernel->recipe.operand_count,
+                   copies_bits ? PATCH_BYTES / 2 / dtype_size(values->type) : PATCH_VOXELS);
     do
-        (copies_bits ? tail_copy_bits : tail_compute)(worker, &walk);
-    while (walk_advance(&walk));
+        (copies_bits ? tail_copy_bits : tail_compute)(worker, &iterator);
+    while (iterator_advance(&iterator));
 }

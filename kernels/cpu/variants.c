@@ -1,4 +1,5 @@
-// Chooses among the builds of the inner loops, so that one binary serves every node.
+// Finds which builds of the inner loops this processor can run, so that one binary serves every
+// node of a cluster. The CPU back end asks when it describes itself or opens a queue.
 #include "kernels/cpu/loops.h"
 
 extern const Loops loops_baseline, loops_avx2, loops_avx512;

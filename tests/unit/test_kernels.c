@@ -1,4 +1,4 @@
-// Random kernels on every back end, against the plain path of kernels/voxel.h, and the tests of
+// Random kernels on every back end, against the reference in kernels/voxel.h, and the tests of
 // kernel_paths.h.
 //
 // Usage: test_kernels [PATTERN [CASES [FIRST_SEED]]], as in `test_kernels 'cuda_plane' 1 417`.

@@ -1,4 +1,5 @@
-// The prefilter, and resampling at orders 1 and 3, in one working type REAL.
+// The loops of the prefilter, and of interpolation at orders 1 and 3. loops.c includes this once
+// for each working type REAL.
 
 static void TYPED(prefilter_array)(void *values, const void *samples, int64_t stride,
                                    int64_t count) {
@@ -60,7 +61,7 @@ SHARED_INLINE REAL TYPED(blend_taps)(int axis_count, int taps, const TYPED(Stenc
 #undef BLEND
 #undef SAMPLE
 
-// Vectors run along the batch, where all lanes share a position.
+// Vectors run along the batch, so all their lanes share one position and one set of weights.
 SHARED_INLINE void TYPED(blend_lanes)(int axis_count, int taps, REAL *values, const REAL *samples,
                                       Points points, int64_t lanes, REAL fill) {
     TYPED(Stencil) stencil = {0};
@@ -80,17 +81,19 @@ SHARED_INLINE void TYPED(blend_lanes)(int axis_count, int taps, REAL *values, co
     }
 }
 
-// Vectors run along the points. Plain loads first collect each point's adjacent taps, several at a
-// time, which beats gather instructions and needs none.
+// Vectors run along the points, so each lane needs samples from a different place. For a batch of
+// points at a time, a first loop copies each line of adjacent taps with one ordinary load. A second
+// loop then interpolates from those copies. This is faster than gather instructions, and also works
+// on processors that have none.
 SHARED_INLINE void TYPED(blend_points)(int axis_count, int taps, REAL *values, const REAL *samples,
                                        Points points, REAL fill) {
-    enum { CHUNK = 64 };
-    _Alignas(64) REAL collected[MAX_TAPS * MAX_TAPS * CHUNK * MAX_TAPS];
+    enum { POINT_BATCH = 64 };
+    _Alignas(64) REAL collected[MAX_TAPS * MAX_TAPS * POINT_BATCH * MAX_TAPS];
     int lines = axis_count == 1 ? 1 : axis_count == 2 ? taps : taps * taps;
-    int64_t line_length = (int64_t)CHUNK * taps;
+    int64_t line_length = (int64_t)POINT_BATCH * taps;
     int64_t middle = axis_count > 1 ? points.stride[axis_count - 2] : 0, slow = points.stride[0];
-    for (int64_t first = 0; first < points.count; first += CHUNK) {
-        int64_t count = min_i64(CHUNK, points.count - first);
+    for (int64_t first = 0; first < points.count; first += POINT_BATCH) {
+        int64_t count = min_i64(POINT_BATCH, points.count - first);
         for (int64_t i = 0; i < count; i++) {
             const REAL *corner = samples + max_i64(points.offset[first + i], 0);
 #pragma GCC unroll 16

@@ -1,7 +1,9 @@
-// One build of the inner loops, under the name LOOPS.
+// The inner loops of the CPU back end. This file is compiled once for each instruction set, and the
+// macro LOOPS names the table that each build defines.
 //
-// They are plain C for the compiler to vectorise. Each is written once, as an inline function, and
-// called with constants for a type, size or order, which makes a separate loop of each call.
+// The loops are plain C, for the compiler to vectorise. Each is written once, as an inline
+// function. The SWITCH_ macros call it with each possible type, size or number of axes as a
+// constant, so the compiler makes a specialised loop for each.
 #include "kernels/cpu/loops.h"
 
 #include "kernels/voxel.h"

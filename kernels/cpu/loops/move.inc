@@ -1,9 +1,10 @@
-// Copies of bits between patches: straight, flipped, broadcast, strided and transposed.
+// The loops that copy bits between patches, as a part of loops.c. There is one each for rows that
+// are straight, flipped, broadcast or of every second voxel, one for transposes, and a general one.
 
 // A row of fewer voxels is not worth a vector loop.
 enum { SHORT_ROW = 8 };
 
-// How far a transpose prefetches.
+// A transpose prefetches this many columns ahead of the one that it is reading.
 enum { COLUMNS_AHEAD = 16 };
 
 SHARED_INLINE void move_row(int size, char *restrict to, int64_t to_step, const char *restrict from,
@@ -40,14 +41,16 @@ SHARED_INLINE void transpose_block(int size, char *to, int64_t pitch, const char
 }
 #endif
 
-// For short runs far apart, which the hardware does not foresee.
+// A transpose reads short runs that are far apart, which the hardware's prefetcher does not
+// foresee.
 SHARED_INLINE void bytes_prefetch(const char *first, int64_t bytes) {
     for (int64_t at = 0; at < bytes; at += CACHE_LINE)
         __builtin_prefetch(first + at);
     __builtin_prefetch(first + bytes - 1);
 }
 
-// From contiguous columns to contiguous rows. The last block each way overlaps the one before it.
+// Copies a patch with contiguous columns to one with contiguous rows, in small blocks. The last
+// block in each direction is moved back to overlap the one before it, so that none is partial.
 SHARED_INLINE void transpose(int size, Patch to, Patch from) {
     int64_t width = BLOCK_WIDTH / size, height = BLOCK_HEIGHT / size;
     for (int64_t x = 0; x < to.columns; x += width) {

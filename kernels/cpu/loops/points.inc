@@ -1,6 +1,6 @@
-// Turns positions into points, and resamples at order 0.
+// The loops that turn positions into Points, and that resample at order 0, as a part of loops.c.
 
-SHARED_INLINE void locate_line(int axis_count, Points *points, Line line) {
+SHARED_INLINE void locate_line(int axis_count, Points *points, PositionLine line) {
     int32_t *offsets = points->offset + points->count;
     int32_t *fractions[MAX_RESAMPLED_AXES];
     uint32_t stride[MAX_RESAMPLED_AXES];
@@ -11,7 +11,7 @@ SHARED_INLINE void locate_line(int axis_count, Points *points, Line line) {
     INDEPENDENT_ITERATIONS
     for (int64_t i = 0; i < line.count; i++) {
         uint32_t offset = 0;
-        int64_t margin = 0; // Negative if any distance to an edge is.
+        int64_t margin = 0; // Its sign bit is set if the position is past any edge.
         for (int row = 0; row < axis_count; row++) {
             int64_t position = line.base[row] + line.term[row][i];
             margin |= (position - line.least[row]) | (line.most[row] - position);
@@ -23,7 +23,7 @@ SHARED_INLINE void locate_line(int axis_count, Points *points, Line line) {
     points->count += line.count;
 }
 
-static void locate(Points *points, const Line *line){
+static void locate(Points *points, const PositionLine *line){
     SWITCH_AXIS_COUNT(points->axis_count, locate_line, points, *line)}
 
 SHARED_INLINE void pick_points(int size, char *restrict values, const char *restrict samples,

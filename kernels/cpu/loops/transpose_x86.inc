@@ -1,7 +1,8 @@
-// Transposes one block in registers. Compilers do not find this by themselves.
+// Transposes one small block in SSE2 or AVX2 registers, for move.inc. It is written with
+// intrinsics, since compilers do not find these shuffles by themselves.
 #include <immintrin.h>
 
-// Each 128-bit half of a vector is a block of its own, since interleaving stays within halves.
+// AVX2 interleaves within each 128-bit half of a vector, so the two halves hold separate squares.
 #ifdef __AVX2__
 typedef __m256i Vector;
 #define VECTOR(name) _mm256_##name
@@ -10,7 +11,7 @@ typedef __m128i Vector;
 #define VECTOR(name) _mm_##name
 #endif
 
-// In bytes: of a row of the target, and of a column of the source.
+// The bytes that a block has in each row of the target, and in each column of the source.
 enum { BLOCK_WIDTH = 16, BLOCK_HEIGHT = sizeof(Vector) };
 
 SHARED_INLINE void interleave(int size, Vector a, Vector b, Vector *low, Vector *high) {
@@ -32,7 +33,8 @@ SHARED_INLINE void store_halves(char *to, int64_t distance, Vector vector) {
 #endif
 }
 
-// One perfect shuffle of the vectors. Those of a square block are transposed after log2(side).
+// Interleaves the first half of the vectors with the second, like a perfect shuffle of cards. Doing
+// that log2(side) times transposes a square.
 SHARED_INLINE void riffle(int size, Vector lines[BLOCK_WIDTH]) {
     int64_t side = BLOCK_WIDTH / size;
     Vector mixed[BLOCK_WIDTH];

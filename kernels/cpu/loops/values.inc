@@ -1,4 +1,5 @@
-// Loads, ops and stores in one working type REAL.
+// The loops that convert voxels to values, apply ops to them, and convert them back. loops.c
+// includes this once for each working type REAL.
 
 SHARED_INLINE void TYPED(decode_rows)(DType type, Patch to, Patch from) {
     for (int64_t row = 0; row < to.rows; row++) {

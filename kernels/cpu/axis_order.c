@@ -1,4 +1,4 @@
-#include "kernels/cpu/order.h"
+#include "kernels/cpu/axis_order.h"
 
 #include <stdlib.h>
 
@@ -7,8 +7,8 @@ static int64_t distance_along(const View *view, int axis) {
     return moves ? llabs(view->stride[axis]) : INT64_MAX;
 }
 
-Order order_of(const View *view) {
-    Order order = {{0}};
+AxisOrder order_of(const View *view) {
+    AxisOrder order = {{0}};
     for (int placed = 0; placed < AXES; placed++) {
         int axis = LAST_AXIS - placed, place = placed;
         int64_t distance = distance_along(view, axis);
@@ -19,24 +19,24 @@ Order order_of(const View *view) {
     return order;
 }
 
-// The other axes keep their order, from place `first` on.
-static Order order_around(Order order, int axis, int first) {
-    Order moved = {{axis, axis, axis, axis, axis, axis}};
+// Lists the other axes in order from place `first` on, and puts `axis` in the place that is left.
+static AxisOrder order_around(AxisOrder order, int axis, int first) {
+    AxisOrder moved = {{axis, axis, axis, axis, axis, axis}};
     for (int place = 0; place < AXES; place++)
         if (order.axis[place] != axis)
             moved.axis[first++] = order.axis[place];
     return moved;
 }
 
-Order order_with_first(Order order, int axis) {
+AxisOrder order_with_first(AxisOrder order, int axis) {
     return order_around(order, axis, 1);
 }
 
-Order order_with_last(Order order, int axis) {
+AxisOrder order_with_last(AxisOrder order, int axis) {
     return order_around(order, axis, 0);
 }
 
-View order_lay_out(Order order, void *data, DType type, const Box *box) {
+View order_lay_out(AxisOrder order, void *data, DType type, const Box *box) {
     View view = {.data = data, .type = type, .box = *box};
     int64_t stride = dtype_size(type);
     for (int place = 0; place < AXES; place++) {
@@ -46,7 +46,7 @@ View order_lay_out(Order order, void *data, DType type, const Box *box) {
     return view;
 }
 
-void order_grow_tile(Order order, const Box *box, int64_t voxels, int64_t tile[AXES]) {
+void order_grow_tile(AxisOrder order, const Box *box, int64_t voxels, int64_t tile[AXES]) {
     for (int place = 0; place < AXES; place++) {
         int axis = order.axis[place];
         int64_t room = voxels / (extent_voxels(tile) / tile[axis]);
