@@ -1,4 +1,5 @@
-// What a file holds, for people to read and to choose from.
+// What a file holds, for people to read and to choose from. `volproc info` asks for a listing, and
+// the file's format fills it in. It is for the main thread, and is not collective.
 #pragma once
 
 #include "core/memory.h"
@@ -21,8 +22,8 @@ typedef struct {
     int64_t stored_bytes; // Negative where they lie in other files.
 } ListedDataset;
 
-// In natural order. Starts zeroed.
-typedef struct {
+// Starts zeroed. The entries are in natural order, and their strings live in the arena.
+typedef struct Listing {
     ListedDataset *entry;
     size_t count, capacity;
     const char *chosen; // What a job that names no dataset reads; NULL if it would be refused.

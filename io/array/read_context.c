@@ -1,13 +1,13 @@
-#include "io/array/read/context.h"
+#include "io/array/read_context.h"
 
-#include "io/file/open_files.h"
+#include "core/memory.h"
 
 #include <stdlib.h>
 
 ReadContext *read_context_new(FormatFinder find_format, bool heeds_locks, Error *error) {
     ReadContext *context = memory_new(1, sizeof *context, error);
     if (context)
-        *context = (ReadContext){find_format, heeds_locks};
+        *context = (ReadContext){find_format, heeds_locks, OPEN_FILES_INITIALIZER};
     return context;
 }
 
@@ -16,6 +16,5 @@ void read_context_free(ReadContext *context) {
 }
 
 bool read_context_check_files(ReadContext *context, Error *error) {
-    (void)context;
-    return handles_check(error);
+    return open_files_check(&context->open_files, error);
 }

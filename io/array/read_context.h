@@ -3,16 +3,20 @@
 // passes it to every call that reads. It is for the main thread, and no call is collective.
 #pragma once
 
-#include "core/error.h"
 #include "io/array/format.h"
-
-typedef struct ReadContext ReadContext;
+#include "io/file/open_files.h"
 
 // Says which format the file or folder at `path` has. The registry in io/formats provides one.
 typedef const Format *(*FormatFinder)(const char *path);
 
-// With `heeds_locks`, an input that another program has open for writing is refused. Without it,
-// such an input is read as it is.
+typedef struct ReadContext {
+    FormatFinder find_format;
+    // If this is set, an input that another program has open for writing is refused. Otherwise it
+    // is read as it is.
+    bool heeds_locks;
+    OpenFiles open_files;
+} ReadContext;
+
 ReadContext *read_context_new(FormatFinder find_format, bool heeds_locks, Error *error);
 
 // Close its readers first. Accepts NULL.

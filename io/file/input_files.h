@@ -1,46 +1,36 @@
-// The files behind an input: finding them, and knowing whether they have changed.
+// One of the files behind an input, as it was when the input was opened. Readers keep these to
+// notice a file that changes under them, and to tell whether an output would replace an input.
+// Any thread may call these functions.
 #pragma once
 
-#include "core/memory.h"
-#include "core/warnings.h"
+#include "core/error.h"
 
 #include <stdint.h>
 #include <sys/types.h>
 #include <time.h>
 
-// As it was when the input was opened.
+// The size of a file that is allowed to change while it is open, as a scratch file is.
+enum { SIZE_UNWATCHED = -1 };
+
 typedef struct InputFile {
-    const struct InputFile *older;
+    const struct InputFile *older; // The file that the same reader found before this one.
     const char *path;
-    int64_t size; // Negative for a scratch file, which may change.
+    int64_t size;
     struct timespec modified;
     dev_t device;
     ino_t inode;
+    bool is_regular; // It is not a folder, a pipe or a device.
 } InputFile;
 
-// All that one reader has found. Starts zeroed.
-typedef struct {
-    Arena arena;
-    Warnings *warnings;
-    const InputFile *newest_file;
-    struct Source *newest_source;
-    uint64_t fingerprint;
-    bool heeds_locks;
-    bool has_open_file; // It has warned of a file that is marked as open for writing.
-} Catalog;
-
-// Adds a file to the catalog and its fingerprint. Refuses one that another program is writing,
-// and warns of one whose writer may not have finished.
-const InputFile *catalog_add_file(Catalog *catalog, const char *path, Error *error);
-
-// Where the file is that `holder` refers to as `name`. `variable` is the environment variable with
-// HDF5's search folders for this kind of reference. Gives "" if it is nowhere, and NULL on failure.
-const char *catalog_locate(Catalog *catalog, const char *holder, const char *name,
-                           const char *variable, Error *error);
-
+// Whether `path` names this file. A failure to find out sets the error.
 bool file_has_path(const InputFile *file, const char *path, Error *error);
 
-// Any thread may call it. It looks at the descriptor, or at the path if that is negative.
+// Returns a descriptor for reading, or -1.
+int file_open_to_read(const InputFile *file, Error *error);
+
+// Fails if the file's size or time of modification has changed. It looks at the descriptor, or at
+// the path if the descriptor is negative.
 bool file_check_unchanged(const InputFile *file, int descriptor, Error *error);
 
+// Evicts the file from this node's page cache.
 bool file_drop_cache(const InputFile *file, Error *error);

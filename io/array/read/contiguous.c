@@ -1,16 +1,13 @@
-// Reads voxels that lie in C order in a file, on the workers.
-#include "io/file/open_files.h"
-#include "io/file/transfer.h"
+#include "io/array/read/contiguous.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <string.h>
-#include <unistd.h>
+#include "io/array/read/fetch.h"
+#include "io/array/read/rows.h"
 
 enum {
     TASK_BYTES = 2 << 20,
     // Short runs are read many at once, gaps and all, into a buffer that stays in the core's cache.
-    // A gap under a page long touches no page that the runs do not, and costs less than a call.
+    // Such a stretch of the file is a span. A gap under a page long touches no page that the runs
+    // do not, and costs less than a system call.
     SHORT_RUN_BYTES = 16 << 10,
     LONGEST_GAP_BYTES = 4 << 10,
     SPAN_BYTES = 128 << 10
@@ -18,48 +15,20 @@ enum {
 
 typedef struct {
     Source *source;
-    Reading reading;
+    ReadCall call;
     Box stored;
-    int64_t offset;
+    Segment segments;
     View into;
-    int64_t tile[AXES];
-} Transfer;
+    int64_t tile[AXES]; // What one task reads.
+} ContiguousTask;
 
-// The file of external storage that a task has open.
-typedef struct {
-    const Segment *segment;
-    int descriptor;
-} OpenSegment;
-
-static bool segment_close(OpenSegment *current, Error *error) {
-    if (current->descriptor < 0)
-        return true;
-    bool ok = file_check_unchanged(current->segment->file, current->descriptor, error);
-    (void)close(current->descriptor);
-    current->descriptor = -1;
-    return ok;
-}
-
-static bool segment_open(OpenSegment *current, const Segment *segment, Error *error) {
-    if (current->segment == segment)
-        return true;
-    if (!segment_close(current, error))
-        return false;
-    *current = (OpenSegment){segment, open(segment->file->path, O_RDONLY | O_CLOEXEC)};
-    return current->descriptor >= 0 ||
-           error_fail(error, "cannot open '%s': %s", segment->file->path, strerror(errno));
-}
-
-static bool read_bytes(const Source *source, OpenSegment *current, char *data, int64_t bytes,
+// `offset` counts from the start of the first segment, as if all of them lay end to end.
+static bool read_bytes(const Segment *segment, Fetcher *fetcher, char *data, int64_t bytes,
                        int64_t offset, Error *error) {
-    if (!source->segments)
-        return posix_read(source->descriptor, data, bytes, offset, source->file->path, error);
-    for (const Segment *segment = source->segments; bytes > 0; segment++) {
+    for (; bytes > 0; segment = segment->next) {
         int64_t here = min_i64(bytes, segment->size - offset);
         if (here > 0) {
-            if (!segment_open(current, segment, error) ||
-                !posix_read(current->descriptor, data, here, segment->offset + offset,
-                            segment->file->path, error))
+            if (!fetcher_read(fetcher, segment->file, data, here, segment->offset + offset, error))
                 return false;
             data += here;
             bytes -= here;
@@ -93,10 +62,10 @@ static void choose_span(const View *into, const int64_t *file_stride, int64_t ti
     }
 }
 
-static bool read_part(const Transfer *transfer, const View *into, OpenSegment *current,
+static bool read_part(const ContiguousTask *task, const View *into, Fetcher *fetcher,
                       Error *error) {
     char buffer[SPAN_BYTES];
-    View span = view_dense(buffer, into->type, &transfer->stored);
+    View span = view_dense(buffer, into->type, &task->stored);
     int64_t run_tile[AXES], span_tile[AXES];
     int64_t run_bytes = choose_run(into, span.stride, run_tile);
     choose_span(into, span.stride, span_tile);
@@ -106,13 +75,13 @@ static bool read_part(const Transfer *transfer, const View *into, OpenSegment *c
 
     for (int64_t i = 0, count = box_tile_count(&into->box, tile); i < count; i++) {
         span.box = box_tile(&into->box, tile, i);
-        int64_t offset = transfer->offset, bytes = dtype_size(into->type);
+        int64_t offset = 0, bytes = dtype_size(into->type);
         for (int axis = 0; axis < AXES; axis++) {
-            offset += (span.box.start[axis] - transfer->stored.start[axis]) * span.stride[axis];
+            offset += (span.box.start[axis] - task->stored.start[axis]) * span.stride[axis];
             bytes += (span.box.count[axis] - 1) * span.stride[axis];
         }
         char *data = buffered ? buffer : view_at(into, span.box.start);
-        if (!read_bytes(transfer->source, current, data, bytes, offset, error))
+        if (!read_bytes(&task->segments, fetcher, data, bytes, offset, error))
             return false;
         if (buffered)
             view_copy(into, &span, &span.box);
@@ -121,25 +90,25 @@ static bool read_part(const Transfer *transfer, const View *into, OpenSegment *c
 }
 
 static bool read_tile(const void *context, int64_t index, Error *error) {
-    const Transfer *transfer = context;
-    Box box = box_tile(&transfer->into.box, transfer->tile, index);
-    View part = view_part(&transfer->into, &box);
-    OpenSegment current = {NULL, -1};
-    bool ok = read_part(transfer, &part, &current, error);
-    ok = segment_close(&current, error) && ok;
-    if (ok && transfer->source->swapped)
+    const ContiguousTask *task = context;
+    Box box = box_tile(&task->into.box, task->tile, index);
+    View part = view_part(&task->into, &box);
+    Fetcher fetcher = {.source = task->source};
+    bool ok = read_part(task, &part, &fetcher, error);
+    ok = fetcher_close(&fetcher, error) && ok;
+    if (ok && task->source->swapped)
         view_swap_bytes(&part);
-    pool_account(transfer->reading.workers.pool, transfer->reading.group,
+    pool_account(task->call.workers.pool, task->call.group,
                  box_voxels(&box) * dtype_size(part.type), 0);
-    handles_leave(transfer->source);
+    open_file_end_task(&task->source->open);
     return ok;
 }
 
-bool contiguous_start(Source *source, const Box *stored, int64_t offset, const View *into,
-                      const Reading *reading, Error *error) {
-    Transfer transfer = {source, *reading, *stored, offset, *into, {0}};
-    box_slab_tile(&into->box, TASK_BYTES / dtype_size(into->type), transfer.tile);
-    return handles_open(source, false, error) &&
-           handles_submit(source, reading, read_tile, &transfer, sizeof transfer,
-                          box_tile_count(&into->box, transfer.tile), error);
+bool contiguous_start(Source *source, const Box *stored, const Segment *segments, const View *into,
+                      const ReadCall *call, Error *error) {
+    ContiguousTask task = {source, *call, *stored, *segments, *into, {0}};
+    box_slab_tile(&into->box, TASK_BYTES / dtype_size(into->type), task.tile);
+    return source_open_file(source, error) &&
+           open_file_submit(&source->open, call->workers.pool, call->group, read_tile, &task,
+                            sizeof task, box_tile_count(&into->box, task.tile), error);
 }

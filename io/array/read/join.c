@@ -1,7 +1,9 @@
-// Makes one mosaic of the datasets that a join's patterns match.
+#include "io/array/read/join.h"
+
 #include "core/path.h"
+#include "core/pattern.h"
+#include "io/array/format_reading.h"
 #include "io/array/read/mosaic.h"
-#include "io/formats/hdf5/read/links.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,14 +13,14 @@ typedef struct {
     Join join;
     Source *whole;
     const Source *first;
-    int axis;
+    int axis; // The one along which the members follow each other.
     Member *last;
 } Joiner;
 
 static bool begin(Joiner *joiner, const Source *first, Error *error) {
     Source *whole = joiner->whole;
     joiner->first = first;
-    whole->holder = first->holder;
+    whole->path = first->path;
     whole->dataset = first->dataset;
     whole->type = first->type;
     whole->label = first->label;
@@ -26,10 +28,10 @@ static bool begin(Joiner *joiner, const Source *first, Error *error) {
     whole->shape.rank += joiner->join == JOIN_STACK;
     if (whole->shape.rank > AXES)
         return error_refuse(error, "a stack of '%s' in '%s' would have more than %d axes",
-                            first->dataset, first->holder, AXES);
+                            first->dataset, first->path, AXES);
     if (whole->shape.rank == 0)
         return error_refuse(error, "'%s' in '%s' has no axis to concatenate; use join = \"stack\"",
-                            first->dataset, first->holder);
+                            first->dataset, first->path);
     joiner->axis = AXES - whole->shape.rank;
     whole->shape.length[joiner->axis] = 0;
     return mosaic_begin(whole, error);
@@ -52,15 +54,17 @@ static bool list_member(Joiner *joiner, const Source *source, Error *error) {
     Member *member = arena_new(&joiner->catalog->arena, 1, sizeof *member, error);
     if (!member)
         return false;
-    *member = (Member){source->holder, source->dataset, source->shape.length[joiner->axis], NULL};
+    *member = (Member){source->path, source->dataset, source->shape.length[joiner->axis], NULL};
     *(joiner->last ? &joiner->last->next : &joiner->whole->members) = member;
     joiner->last = member;
     return true;
 }
 
-static bool add_member(Joiner *joiner, const char *file, const char *dataset, Error *error) {
-    Source *member = source_open(joiner->catalog, file, dataset, NULL, 0, error);
-    if (!member || (!joiner->first && !begin(joiner, member, error)))
+static bool add_member(Joiner *joiner, const Format *format, const char *file, const char *dataset,
+                       Error *error) {
+    Source *member = catalog_add_dataset(joiner->catalog, format, file, dataset, error);
+    if (!member || !format->reading->probe(joiner->catalog, member, error) ||
+        (!joiner->first && !begin(joiner, member, error)))
         return false;
     const Source *first = joiner->first;
     const char *difference = find_disagreement(joiner, member);
@@ -69,11 +73,11 @@ static bool add_member(Joiner *joiner, const char *file, const char *dataset, Er
                             "cannot join '%s' in '%s' (%s, %s) to '%s' in '%s' (%s, %s): they "
                             "differ in %s; narrow the pattern",
                             dataset, file, shape_text(&member->shape).text,
-                            dtype_name(member->type), first->dataset, first->holder,
+                            dtype_name(member->type), first->dataset, first->path,
                             shape_text(&first->shape).text, dtype_name(first->type), difference);
-    Piece piece = {.source = member};
+    MosaicPiece piece = {.source = member};
     for (int axis = 0; axis < AXES; axis++) {
-        piece.outer[axis] = piece.inner[axis] = span_dense(0, member->shape.length[axis]);
+        piece.outer[axis] = piece.inner[axis] = range_dense(0, member->shape.length[axis]);
         piece.inner_axis[axis] = axis;
     }
     int64_t *length = &joiner->whole->shape.length[joiner->axis];
@@ -84,10 +88,16 @@ static bool add_member(Joiner *joiner, const char *file, const char *dataset, Er
 }
 
 static bool add_file(Joiner *joiner, const char *file, const char *pattern, Error *error) {
+    const Format *format = joiner->catalog->context->find_format(file);
+    Arena *arena = &joiner->catalog->arena;
+    if (!pattern || !pattern_has_wildcards(pattern)) {
+        const char *dataset = format->reading->resolve(file, pattern, arena, error);
+        return dataset && add_member(joiner, format, file, dataset, error);
+    }
     Names datasets = {0};
-    bool ok = datasets_match(file, pattern, &datasets, &joiner->catalog->arena, error);
+    bool ok = format->reading->match(file, pattern, &datasets, arena, error);
     for (size_t i = 0; ok && i < datasets.count; i++)
-        ok = add_member(joiner, file, datasets.name[i], error);
+        ok = add_member(joiner, format, file, datasets.name[i], error);
     free(datasets.name);
     return ok;
 }
@@ -120,8 +130,8 @@ static bool check_all_finished(const Names *files, Error *error) {
     return true;
 }
 
-Source *join_open(Catalog *catalog, const DatasetName *name, const Source **first, Error *error) {
-    Joiner joiner = {catalog, name->join, source_new(catalog, error), NULL, 0, NULL};
+Source *join_open(Catalog *catalog, const DatasetName *name, Error *error) {
+    Joiner joiner = {catalog, name->join, catalog_add_source(catalog, error), NULL, 0, NULL};
     Names files = {0};
     bool ok = joiner.whole && pattern_match_files(name->file, &files, &catalog->arena, error) &&
               check_all_finished(&files, error);
@@ -129,6 +139,5 @@ Source *join_open(Catalog *catalog, const DatasetName *name, const Source **firs
         ok = is_receipt_of_member(files.name[i], &files) ||
              add_file(&joiner, files.name[i], name->dataset, error);
     free(files.name);
-    *first = joiner.first;
     return ok && mosaic_finish(joiner.whole, error) ? joiner.whole : NULL;
 }

@@ -1,12 +1,11 @@
 #include "io/array/reader.h"
 
 #include "core/hash.h"
-#include "io/array/read/context.h"
-#include "io/array/read/mosaic.h"
-#include "io/file/open_files.h"
+#include "io/array/format_reading.h"
+#include "io/array/read/dispatch.h"
+#include "io/array/read/join.h"
 #include "io/file/transfer.h"
-#include "io/formats/hdf5/input_driver.h"
-#include "io/formats/hdf5/read/links.h"
+#include "kernels/maths.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -17,11 +16,11 @@ struct Reader {
     DatasetInfo info;
 };
 
-static void describe(Reader *reader, const Source *first, Join join) {
+static void describe(Reader *reader, Join join) {
     const Source *source = reader->source;
     reader->info =
-        (DatasetInfo){.file = first->holder,
-                      .dataset = first->dataset,
+        (DatasetInfo){.file = source->path,
+                      .dataset = source->dataset,
                       .join = join,
                       .members = source->members,
                       .shape = source->shape,
@@ -37,59 +36,33 @@ static void describe(Reader *reader, const Source *first, Join join) {
             max_i64(1, min_i64(source->chunk[axis], source->shape.length[axis]));
 }
 
-static Reader *open_named(ReadContext *context, const DatasetName *name, Warnings *warnings,
-                          Error *error) {
-    Reader *reader = memory_new(1, sizeof *reader, error);
-    if (!reader)
+static Source *open_single(Catalog *catalog, const ReadRequest *request, Error *error) {
+    const char *path = request->name.file;
+    const Format *format = request->format ? request->format : catalog->context->find_format(path);
+    const char *dataset =
+        format->reading->resolve(path, request->name.dataset, &catalog->arena, error);
+    Source *source = dataset ? catalog_add_dataset(catalog, format, path, dataset, error) : NULL;
+    if (!source)
         return NULL;
-    Catalog *catalog = &reader->catalog;
-    *catalog = (Catalog){
-        .warnings = warnings, .fingerprint = HASH_START, .heeds_locks = context->heeds_locks};
-    const Source *first = NULL;
-    if (name->join == JOIN_NONE) {
-        const char *dataset = dataset_resolve(name->file, name->dataset, &catalog->arena, error);
-        reader->source = dataset ? source_open(catalog, name->file, dataset, NULL, 0, error) : NULL;
-        first = reader->source;
-    } else {
-        reader->source = join_open(catalog, name, &first, error);
-    }
-    if (!input_driver_check(reader->source != NULL, error)) {
-        reader_close(reader);
-        return NULL;
-    }
-    describe(reader, first, name->join);
-    return reader;
-}
-
-static bool open_raw(Reader *reader, const char *path, const Shape *shape, DType type,
-                     Error *error) {
-    Arena *arena = &reader->catalog.arena;
-    Source *source = reader->source = source_new(&reader->catalog, error);
-    InputFile *file = arena_new(arena, 1, sizeof *file, error);
-    const char *copy = arena_printf(arena, error, "%s", path);
-    if (!source || !file || !copy)
-        return false;
-    *file = (InputFile){.path = copy, .size = -1};
-    source->file = file;
-    source->holder = copy;
-    source->dataset = "";
-    source->kind = SOURCE_CONTIGUOUS;
-    source->shape = *shape;
-    source->type = type;
-    source->stored_bytes = extent_voxels(shape->length) * dtype_size(type);
-    describe(reader, source, JOIN_NONE);
-    return handles_open(source, false, error);
+    source->shape = request->shape;
+    source->type = request->type;
+    return format->reading->probe(catalog, source, error) ? source : NULL;
 }
 
 Reader *reader_open(ReadContext *context, const ReadRequest *request, Warnings *warnings,
                     Error *error) {
-    if (!request->format)
-        return open_named(context, &request->name, warnings, error);
     Reader *reader = memory_new(1, sizeof *reader, error);
-    if (reader && !open_raw(reader, request->name.file, &request->shape, request->type, error)) {
+    if (!reader)
+        return NULL;
+    Catalog *catalog = &reader->catalog;
+    *catalog = (Catalog){.context = context, .warnings = warnings, .fingerprint = HASH_START};
+    reader->source = request->name.join == JOIN_NONE ? open_single(catalog, request, error)
+                                                     : join_open(catalog, &request->name, error);
+    if (!reader->source) {
         reader_close(reader);
         return NULL;
     }
+    describe(reader, request->name.join);
     return reader;
 }
 
@@ -105,8 +78,8 @@ const DatasetInfo *reader_info(const Reader *reader) {
 
 bool reader_start(Reader *reader, const View *into, const Workers *workers, TaskGroup *group,
                   Error *error) {
-    Reading reading = {*workers, group};
-    return input_driver_check(source_start(reader->source, into, &reading, error), error);
+    ReadCall call = {*workers, group};
+    return dispatch_read(reader->source, into, &call, error);
 }
 
 bool reader_load(Reader *reader, double *values, Error *error) {
@@ -120,10 +93,9 @@ bool reader_load(Reader *reader, double *values, Error *error) {
     bool ok = reader_start(reader, &packed, &workers, &group, error);
     ok = pool_wait(workers.pool, &group, error) && ok;
     pool_stop(workers.pool);
-    if (ok && H5Tconvert(hdf5_type_of(packed.type), H5T_NATIVE_DOUBLE, (size_t)box_voxels(&whole),
-                         values, NULL, H5P_DEFAULT) < 0)
-        return error_fail(error, "cannot convert '%s' in '%s' to float64: %s", reader->info.dataset,
-                          reader->info.file, hdf5_cause().text);
+    // The voxels are widened in place from the last one back, so that none is overwritten unread.
+    for (int64_t i = box_voxels(&whole) - 1; ok && i >= 0; i--)
+        values[i] = load_f64(packed.type, packed.data + i * dtype_size(packed.type));
     return ok;
 }
 
@@ -149,4 +121,10 @@ bool reader_drop_cache(const Reader *reader, Error *error) {
         if (!file_drop_cache(file, error))
             return false;
     return true;
+}
+
+const char *provenance_read_job(ReadContext *context, const char *file, const char *dataset,
+                                Arena *arena, Error *error) {
+    const FormatReading *reading = context->find_format(file)->reading;
+    return reading->read_job ? reading->read_job(file, dataset, arena, error) : NULL;
 }

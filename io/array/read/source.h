@@ -1,94 +1,72 @@
 // A source is one array that can be read: a stored dataset, or a mosaic of other sources, which is
-// what a virtual dataset and a join both are. Its voxels arrive in the type that its user wants.
+// what a join and a virtual dataset both are. A format describes it once, on the main thread, and
+// the rest of this folder reads by that description, which the workers may also look at.
 #pragma once
 
+#include "core/dataset.h"
 #include "core/view.h"
+#include "io/array/format.h"
 #include "io/codec/chain.h"
-#include "io/file/input_files.h"
-#include "io/formats/hdf5/util.h"
+#include "io/file/open_files.h"
 #include "io/workers.h"
 
 typedef enum {
-    SOURCE_UNWRITTEN,
-    SOURCE_CONTIGUOUS,
-    SOURCE_CHUNKED,
-    SOURCE_MOSAIC,
-    SOURCE_LIBRARY // Left to H5Dread(), on the main thread.
+    SOURCE_UNWRITTEN,  // Every voxel has the fill value.
+    SOURCE_CONTIGUOUS, // The voxels lie in C order, in `segments`.
+    SOURCE_CHUNKED,    // The format locates chunks, and our own codecs decode them.
+    SOURCE_MOSAIC,     // It is made of pieces of other sources.
+    SOURCE_LIBRARY     // Only the format's own library can read it, on the main thread.
 } SourceKind;
 
-// A stretch of external storage.
-typedef struct {
+// A run of bytes in a file. Contiguous voxels may go on in further segments, in any files.
+typedef struct Segment {
     const InputFile *file;
     int64_t offset, size;
+    const struct Segment *next;
 } Segment;
 
 typedef struct Source {
-    struct Source *older;
-    const char *holder, *dataset; // What it is opened by.
-    const InputFile *file;        // Where it is, behind any links.
+    struct Source *older;       // The source that the catalog made before this one.
+    const Format *format;       // NULL for a join.
+    const char *path, *dataset; // The names that it is opened by.
+    OpenFile open;              // Its own file, in the cache of open files.
+    const Member *members;      // Of a join.
+
+    // The format fills in the rest.
     SourceKind kind;
+    const InputFile *file; // The file that describes it, behind any links.
     Shape shape;
-    DType type;
+    DType type; // The type in which its voxels arrive.
     LabelKind label;
-    uint64_t label_hash; // Of an enum's names and values.
-    bool swapped;        // Stored in the other byte order.
-    char fill[8];
-    int64_t chunk[AXES];
-    bool filtered;
-    int64_t stored_bytes, staging_bytes;
-
-    int64_t offset;             // Contiguous, in `file`.
-    const Segment *segments;    // Contiguous, in other files.
-    const char *segment_folder; // Where those with relative names were found.
-
-    CodecChain chain;
-    bool has_raw_edges; // Filters skip the chunks that overhang the dataset.
-
+    uint64_t label_hash; // A hash of an enum's names and values.
+    bool swapped;        // It is stored in the other byte order.
+    char fill[8];        // The value of unwritten voxels, in this machine's byte order.
+    int64_t chunk[AXES]; // All 1 unless it has chunks.
+    bool filtered;       // Its chunks went through codecs.
+    int64_t stored_bytes;
+    int64_t staging_bytes; // Held while one chunk is decoded. See chunked_staging_bytes().
+    Segment segments;      // Of a contiguous source.
+    CodecChain chain;      // Of a chunked source. If its chunks differ, this is the costliest.
     struct Mosaic *mosaic;
-    const Member *members; // Of a join.
-
-    // See handles.h.
-    int descriptor;
-    hid_t handle;
-    int64_t users, last_use;
-    bool is_unchecked;
+    void *format_state; // Whatever else the format needs to keep.
 } Source;
 
-// One call of reader_start().
+// One call of reader_start(): who does the work, and the group that its tasks belong to.
 typedef struct {
     Workers workers;
     TaskGroup *group;
-} Reading;
-
-// An empty source that the catalog owns.
-Source *source_new(Catalog *catalog, Error *error);
-
-// Probes a dataset. `parent` is the virtual dataset that it is a source of, if any.
-Source *source_open(Catalog *catalog, const char *holder, const char *dataset, const Source *parent,
-                    int depth, Error *error);
+} ReadCall;
 
 // Refuses a shape whose size in bytes would overflow.
 bool source_check_size(const Source *source, Error *error);
 
-// Closes every source, and frees the catalog's memory.
-void catalog_close(Catalog *catalog);
+// Opens the source's own file if it is closed. It stays open until another source's is opened.
+bool source_open_file(Source *source, Error *error);
 
-// Each starts to fill a view, which may have any positive strides.
-bool source_start(Source *source, const View *into, const Reading *reading, Error *error);
-bool fill_start(const Source *source, const View *into, const Reading *reading, Error *error);
-bool chunked_start(Source *source, const View *into, const Reading *reading, Error *error);
-// The voxels of `stored` lie in C order from `offset`.
-bool contiguous_start(Source *source, const Box *stored, int64_t offset, const View *into,
-                      const Reading *reading, Error *error);
+// Fails if the source's own file has changed. Any thread that keeps it open may call this.
+bool source_check_unchanged(const Source *source, Error *error);
 
-// Both have finished when they return. The second reads the voxels that `inner` selects in the
-// source to where `outer` selects, as far as that is within the view.
-bool library_read(Source *source, const View *into, const Reading *reading, Error *error);
-bool library_read_selection(Source *source, hid_t inner, hid_t outer, const View *into,
-                            const Reading *reading, Error *error);
-
-// What one chunk holds while it is decoded.
-int64_t chunked_staging_bytes(const Source *source);
-
-bool view_is_dense(const View *view);
-void view_swap_bytes(const View *view);
+// Always false. Says that the chunk at `box`, which lies in `file`, has the `problem` (such as "is
+// corrupt"), unless the source has changed, which is then the likelier cause.
+bool source_fail_chunk(const Source *source, const InputFile *file, const Box *box,
+                       const char *problem, const char *cause, Error *error);

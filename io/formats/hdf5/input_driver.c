@@ -1,8 +1,8 @@
 #include "io/formats/hdf5/input_driver.h"
 
+#include "core/box.h"
 #include "io/file/transfer.h"
 #include "io/formats/hdf5/superblock.h"
-#include "io/formats/hdf5/util.h"
 
 #if H5_VERSION_GE(1, 13, 0)
 #include <H5FDdevelop.h>
@@ -22,21 +22,23 @@ typedef struct {
     haddr_t end;
     bool is_swmr; // Its superblock says that a SWMR writer has not closed it.
     char path[];
-} OpenFile;
+} InputDriverFile;
 
 // HDF5 keeps all sources of a virtual dataset open, so they take turns at a few descriptors.
 enum { MOST_DESCRIPTORS = 8 };
-static OpenFile *holders[MOST_DESCRIPTORS];
-static int next_holder;
 
-static Error failure;
-static bool hides_failures;
-
-// The one read that is noted and not made.
+// HDF5 shares a file among all who open it, and tells a driver nothing of the call that it serves.
+// So this has to belong to the process, as HDF5's own state does. None of it is a setting: it is
+// all empty again once the files are closed and the work has ended with input_driver_check().
 static struct {
-    const void *buffer;
-    int64_t bytes, address;
-} awaited;
+    InputDriverFile *holders[MOST_DESCRIPTORS]; // The files that have a descriptor, oldest first.
+    int holder_count;
+    Error failure;
+    bool hides_failures;
+    // The read into this buffer is noted instead of being made.
+    const void *intercepted;
+    int64_t intercepted_bytes, intercepted_address;
+} driver;
 
 static herr_t push_cause(const char *cause) {
     (void)H5Epush2(H5E_DEFAULT, __FILE__, __func__, __LINE__, H5E_ERR_CLS, H5E_IO, H5E_READERROR,
@@ -44,35 +46,38 @@ static herr_t push_cause(const char *cause) {
     return -1;
 }
 
-static void drop_descriptor(OpenFile *file) {
-    if (!file || file->descriptor < 0)
+static void drop_descriptor(InputDriverFile *file) {
+    if (file->descriptor < 0)
         return;
     (void)close(file->descriptor);
     file->descriptor = -1;
-    for (int i = 0; i < MOST_DESCRIPTORS; i++)
-        holders[i] = holders[i] == file ? NULL : holders[i];
+    int kept = 0;
+    for (int i = 0; i < driver.holder_count; i++)
+        if (driver.holders[i] != file)
+            driver.holders[kept++] = driver.holders[i];
+    driver.holder_count = kept;
 }
 
 // Returns 0 or an error number. Without O_NONBLOCK, a link to a pipe would wait for a writer.
-static int take_descriptor(OpenFile *file, struct stat *status) {
-    drop_descriptor(holders[next_holder]);
+static int take_descriptor(InputDriverFile *file, struct stat *status) {
+    if (driver.holder_count == MOST_DESCRIPTORS)
+        drop_descriptor(driver.holders[0]);
     file->descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file->descriptor < 0 || fstat(file->descriptor, status) != 0) {
         int code = errno;
         drop_descriptor(file);
         return code;
     }
-    holders[next_holder] = file;
-    next_holder = (next_holder + 1) % MOST_DESCRIPTORS;
+    driver.holders[driver.holder_count++] = file;
     return 0;
 }
 
 static bool fail_open(const char *path, int code) {
-    return error_fail(&failure, "cannot open '%s': %s%s", path, strerror(code),
+    return error_fail(&driver.failure, "cannot open '%s': %s%s", path, strerror(code),
                       code == EMFILE ? "; raise ulimit -n" : "");
 }
 
-static bool regain_descriptor(OpenFile *file) {
+static bool regain_descriptor(InputDriverFile *file) {
     if (file->descriptor >= 0)
         return true;
     struct stat now = {0};
@@ -82,14 +87,14 @@ static bool regain_descriptor(OpenFile *file) {
     if (now.st_dev == file->status.st_dev && now.st_ino == file->status.st_ino)
         return true;
     drop_descriptor(file);
-    return error_fail(&failure,
+    return error_fail(&driver.failure,
                       "'%s' was replaced while it was being read; run again with --overwrite",
                       file->path);
 }
 
 static H5FD_t *input_open(const char *name, unsigned flags, hid_t access, haddr_t largest) {
     (void)flags, (void)access, (void)largest;
-    OpenFile *file = calloc(1, sizeof *file + strlen(name) + 1);
+    InputDriverFile *file = calloc(1, sizeof *file + strlen(name) + 1);
     if (file)
         memcpy(file->path, name, strlen(name) + 1);
     int code = file ? take_descriptor(file, &file->status) : ENOMEM;
@@ -103,13 +108,14 @@ static H5FD_t *input_open(const char *name, unsigned flags, hid_t access, haddr_
 }
 
 static herr_t input_close(H5FD_t *file) {
-    drop_descriptor((OpenFile *)file);
+    drop_descriptor((InputDriverFile *)file);
     free(file);
     return 0;
 }
 
 static int input_compare(const H5FD_t *a, const H5FD_t *b) {
-    const struct stat *x = &((const OpenFile *)a)->status, *y = &((const OpenFile *)b)->status;
+    const struct stat *x = &((const InputDriverFile *)a)->status,
+                      *y = &((const InputDriverFile *)b)->status;
     if (x->st_dev != y->st_dev)
         return x->st_dev < y->st_dev ? -1 : 1;
     return (x->st_ino > y->st_ino) - (x->st_ino < y->st_ino);
@@ -124,53 +130,54 @@ static herr_t input_features(const H5FD_t *file, unsigned long *features) {
 
 static herr_t input_handle(H5FD_t *file, hid_t access, void **handle) {
     (void)access;
-    *handle = &((OpenFile *)file)->descriptor;
-    return regain_descriptor((OpenFile *)file) ? 0 : push_cause(failure.message);
+    *handle = &((InputDriverFile *)file)->descriptor;
+    return regain_descriptor((InputDriverFile *)file) ? 0 : push_cause(driver.failure.message);
 }
 
 // A SWMR writer adds frames without moving the end that the superblock records. It orders its
 // writes so that all it refers to is there, so a file that it left is good to its last byte.
 static haddr_t input_end(const H5FD_t *common, H5FD_mem_t kind) {
     (void)kind;
-    const OpenFile *file = (const OpenFile *)common;
+    const InputDriverFile *file = (const InputDriverFile *)common;
     haddr_t size = (haddr_t)file->status.st_size;
     return file->is_swmr && size > file->end ? size : file->end;
 }
 
 static herr_t input_set_end(H5FD_t *file, H5FD_mem_t kind, haddr_t end) {
     (void)kind;
-    ((OpenFile *)file)->end = end;
+    ((InputDriverFile *)file)->end = end;
     return 0;
 }
 
 static haddr_t input_size(const H5FD_t *file, H5FD_mem_t kind) {
     (void)kind;
-    return (haddr_t)((const OpenFile *)file)->status.st_size;
+    return (haddr_t)((const InputDriverFile *)file)->status.st_size;
 }
 
-// HDF5 reads metadata ahead, and expects zeros past the end. Voxels there have been lost.
+// HDF5 reads metadata ahead, and expects zeros past the end of the file. Voxels past the end have
+// been lost, so reading those fails.
 static herr_t input_read(H5FD_t *common, H5FD_mem_t kind, hid_t transfer, haddr_t address,
                          size_t bytes, void *buffer) {
     (void)transfer;
-    OpenFile *file = (OpenFile *)common;
+    InputDriverFile *file = (InputDriverFile *)common;
     if (address > INT64_MAX / 2)
         return push_cause("an address in it is invalid");
     int64_t offset = (int64_t)address, wanted = (int64_t)bytes;
-    if (buffer == awaited.buffer && wanted == awaited.bytes) {
-        awaited.address = offset;
+    if (buffer == driver.intercepted && wanted == driver.intercepted_bytes) {
+        driver.intercepted_address = offset;
         return 0;
     }
     if (kind != H5FD_MEM_DRAW)
         wanted = max_i64(0, min_i64(wanted, file->status.st_size - offset));
     memset((char *)buffer + wanted, 0, bytes - (size_t)wanted);
     if (regain_descriptor(file) &&
-        posix_read(file->descriptor, buffer, wanted, offset, file->path, &failure)) {
+        posix_read(file->descriptor, buffer, wanted, offset, file->path, &driver.failure)) {
         if (kind == H5FD_MEM_SUPER && bytes >= sizeof(Superblock))
             file->is_swmr |= superblock_has_flag(buffer, OPEN_FOR_SWMR_WRITING);
         return 0;
     }
     memset(buffer, 0, bytes);
-    return hides_failures && kind == H5FD_MEM_DRAW ? 0 : push_cause(failure.message);
+    return driver.hides_failures && kind == H5FD_MEM_DRAW ? 0 : push_cause(driver.failure.message);
 }
 
 static herr_t input_write(H5FD_t *file, H5FD_mem_t kind, hid_t transfer, haddr_t address,
@@ -203,33 +210,33 @@ hid_t input_driver_access(void) {
     static hid_t kept = H5I_INVALID_HID;
     if (kept >= 0)
         return kept;
-    hid_t driver = H5FDregister(&methods), access = H5Pcreate(H5P_FILE_ACCESS);
-    if (driver >= 0 && access >= 0 && H5Pset_driver(access, driver, NULL) >= 0)
+    hid_t id = H5FDregister(&methods), access = H5Pcreate(H5P_FILE_ACCESS);
+    if (id >= 0 && access >= 0 && H5Pset_driver(access, id, NULL) >= 0)
         kept = access;
-    else
-        hdf5_release(access);
+    else if (access >= 0)
+        (void)H5Pclose(access);
     return kept;
 }
 
 bool input_driver_check(bool ok, Error *error) {
-    if (failure.status == STATUS_DONE)
+    if (driver.failure.status == STATUS_DONE)
         return ok;
-    *error = failure;
-    failure = (Error){0};
+    *error = driver.failure;
+    driver.failure = (Error){0};
     return false;
 }
 
 void input_driver_hide_failures(bool on) {
-    hides_failures = on;
+    driver.hides_failures = on;
 }
 
-bool input_driver_find_chunk(hid_t dataset, const hsize_t *corner, void *buffer, int64_t bytes,
-                             uint32_t *skipped, int64_t *address) {
-    awaited.buffer = buffer;
-    awaited.bytes = bytes;
-    awaited.address = NO_ADDRESS;
-    bool ok = hdf5_read_chunk(dataset, corner, buffer, bytes, skipped);
-    awaited.buffer = NULL;
-    *address = awaited.address;
-    return ok;
+void input_driver_intercept(void *buffer, int64_t bytes) {
+    driver.intercepted = buffer;
+    driver.intercepted_bytes = bytes;
+    driver.intercepted_address = NO_ADDRESS;
+}
+
+int64_t input_driver_end_intercept(void) {
+    driver.intercepted = NULL;
+    return driver.intercepted_address;
 }

@@ -1,4 +1,5 @@
-// The HDF5 file driver that inputs are opened with. It only reads, and takes no locks.
+// The HDF5 file driver that inputs are opened with. It only reads, and takes no locks. Like all of
+// HDF5, it is for the main thread.
 //
 // It exists to learn where chunks lie, so that workers can fetch them. HDF5's own calls for that
 // walk the whole index for each chunk, and some versions answer wrongly behind a user block or
@@ -26,7 +27,7 @@ bool input_driver_check(bool ok, Error *error);
 // While this is on, a failed read of raw data gives HDF5 zeros, and only the check tells of it.
 void input_driver_hide_failures(bool on);
 
-// As H5Dread_chunk(), but `buffer` is left untouched and `*address` says where in the file its
-// `bytes` are. If that is NO_ADDRESS, HDF5 came by them some other way and has filled the buffer.
-bool input_driver_find_chunk(hid_t dataset, const hsize_t *corner, void *buffer, int64_t bytes,
-                             uint32_t *skipped, int64_t *address);
+// Between these two calls, a read of `bytes` into `buffer` is not made. The second returns where in
+// the file it would have begun. If that is NO_ADDRESS, HDF5 asked for no such read.
+void input_driver_intercept(void *buffer, int64_t bytes);
+int64_t input_driver_end_intercept(void);

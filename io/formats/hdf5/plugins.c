@@ -1,15 +1,16 @@
 #include "io/formats/hdf5/plugins.h"
 
-#include "io/codec/chain.h"
+#include "io/formats/hdf5/filters.h"
 #include "io/formats/hdf5/util.h"
 
 #include <glob.h>
 #include <limits.h>
+#include <string.h>
 #include <unistd.h>
 #include <zstd.h>
 
 // As HDF5 expects of a filter: the result replaces the buffer, and a size of zero means failure.
-static size_t hand_over(Room result, bool ok, size_t *capacity, void **buffer) {
+static size_t hand_over(OutBytes result, bool ok, size_t *capacity, void **buffer) {
     (void)H5free_memory(ok ? *buffer : result.data);
     if (!ok)
         return 0;
@@ -20,7 +21,7 @@ static size_t hand_over(Room result, bool ok, size_t *capacity, void **buffer) {
 
 static size_t encode_zstd(int level, size_t size, size_t *capacity, void **buffer) {
     size_t bound = ZSTD_compressBound(size);
-    Room room = {H5allocate_memory(bound, false), bound};
+    OutBytes room = {H5allocate_memory(bound, false), bound};
     if (!room.data)
         return 0;
     room.size = ZSTD_compress(room.data, bound, *buffer, size, level);
@@ -29,18 +30,19 @@ static size_t encode_zstd(int level, size_t size, size_t *capacity, void **buffe
 
 static size_t run_filter(int id, unsigned flags, size_t count, const unsigned *parameters,
                          size_t size, size_t *capacity, void **buffer) {
-    Filter filter = {.id = id};
+    Hdf5Filter filter = {.id = id};
     for (size_t i = 0; i < count && i < FILTER_PARAMETERS; i++)
         filter.parameter[i] = parameters[i];
     if (!(flags & H5Z_FLAG_REVERSE))
         return id == FILTER_ZSTD ? encode_zstd((int)filter.parameter[0], size, capacity, buffer)
                                  : 0;
     Bytes in = {*buffer, size};
-    Room room = {.size = filter_claimed_size(&filter, in)};
+    OutBytes room = {.size = filter_decoded_size(&filter, in)};
     if (room.size == 0 || room.size > UINT32_MAX)
         return 0;
     room.data = H5allocate_memory(room.size, false);
-    return room.data ? hand_over(room, !filter_decode(&filter, in, &room), capacity, buffer) : 0;
+    Codec codec = filter_codec(&filter);
+    return room.data ? hand_over(room, !codec_decode(&codec, in, &room), capacity, buffer) : 0;
 }
 
 // HDF5 does not tell a callback which filter it is called for.
@@ -82,6 +84,21 @@ static bool forget_absent_folders(void) {
     return true;
 }
 
+// Adds a folder unless HDF5 has it already, as it does when it is started a second time.
+static bool add_folder(const char *folder) {
+    unsigned count;
+    if (H5PLsize(&count) < 0)
+        return false;
+    while (count-- > 0) {
+        char known[PATH_MAX];
+        if (H5PLget(count, known, sizeof known) < 0)
+            return false;
+        if (strcmp(known, folder) == 0)
+            return true;
+    }
+    return H5PLappend(folder) >= 0;
+}
+
 // Distributions install plugins for their serial HDF5 only, but a decoder needs nothing of either.
 static bool add_system_folders(Error *error) {
     glob_t found = {0};
@@ -89,7 +106,7 @@ static bool add_system_folders(Error *error) {
                     GLOB_BRACE | GLOB_ONLYDIR, NULL, &found);
     bool ok = code != GLOB_NOSPACE || error_fail(error, "out of host memory while starting HDF5");
     for (size_t i = 0; ok && i < found.gl_pathc; i++)
-        ok = H5PLappend(found.gl_pathv[i]) >= 0;
+        ok = add_folder(found.gl_pathv[i]);
     globfree(&found);
     return ok;
 }

@@ -1,4 +1,5 @@
-// Makes filters known to HDF5 itself, for what is read with H5Dread().
+// Makes filters known to HDF5 itself, for what is read or written through HDF5's own pipeline. It
+// is called on the main thread when the library is started.
 #pragma once
 
 #include "core/error.h"

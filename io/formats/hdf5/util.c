@@ -163,6 +163,12 @@ void hdf5_dims(const int64_t values[AXES], int rank, hsize_t *dims) {
         dims[axis] = (hsize_t)values[AXES - rank + axis];
 }
 
+hid_t hdf5_space_of_box(const Box *box, int rank) {
+    hsize_t dims[AXES];
+    hdf5_dims(box->count, rank, dims);
+    return H5Screate_simple(rank, dims, NULL);
+}
+
 bool hdf5_select_box(hid_t space, int rank, const Box *box) {
     if (rank == 0)
         return H5Sselect_all(space) >= 0;

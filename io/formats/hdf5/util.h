@@ -1,4 +1,5 @@
-// What every user of HDF5 needs: causes for messages, files to read, types and shapes.
+// What every user of HDF5 needs: causes for messages, files to read, types and shapes. HDF5 is not
+// built to be called from several threads, so all of this is for the main thread.
 #pragma once
 
 #include "core/dataset.h"
@@ -28,6 +29,9 @@ Text hdf5_type_name(hid_t stored);
 
 // The last `rank` of six numbers, as HDF5 takes them.
 void hdf5_dims(const int64_t values[AXES], int rank, hsize_t *dims);
+
+// A dataspace of `rank` axes that is as large as `box`.
+hid_t hdf5_space_of_box(const Box *box, int rank);
 
 // Selects `box` in a dataspace of `rank` axes.
 bool hdf5_select_box(hid_t space, int rank, const Box *box);

@@ -1,4 +1,5 @@
-// Whole attributes and small datasets in memory, whatever their type.
+// Holds a whole attribute or a small dataset in memory, whatever its type. The code that carries
+// metadata to an output uses this, as does the search for a default dataset, on the main thread.
 #pragma once
 
 #include "core/memory.h"

@@ -62,28 +62,28 @@ static Activity ask_kernel(int descriptor) {
 }
 
 // A file server's clock may run a little ahead of ours, so a time just ahead counts as recent too.
-static Activity judge_marked_file(int descriptor, const struct stat *status) {
+static Activity judge_marked_file(int descriptor, const InputFile *file) {
     Activity activity = ask_kernel(descriptor);
-    double age = difftime(time(NULL), status->st_mtime);
+    double age = difftime(time(NULL), file->modified.tv_sec);
     bool is_recent = age < ACTIVITY_QUIET_SECONDS && age > -ACTIVITY_QUIET_SECONDS;
     return activity == ACTIVITY_UNKNOWN && is_recent ? ACTIVITY_LIKELY : activity;
 }
 
-bool activity_find(const char *path, const struct stat *status, bool heeds_locks,
-                   Activity *activity, Error *error) {
+bool activity_find(const InputFile *file, bool heeds_locks, Activity *activity, Error *error) {
+    const char *path = file->path;
     *activity = ACTIVITY_NONE;
-    if (!S_ISREG(status->st_mode))
+    if (!file->is_regular)
         return true;
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
         return error_refuse(error, "cannot open '%s': %s%s", path, strerror(errno),
                             errno == EMFILE ? "; raise ulimit -n" : "");
     bool is_marked;
-    bool ok = read_mark(descriptor, path, status->st_size, &is_marked, error);
+    bool ok = read_mark(descriptor, path, file->size, &is_marked, error);
     if (heeds_locks && is_locked(descriptor))
         *activity = ACTIVITY_CERTAIN;
     else if (is_marked)
-        *activity = judge_marked_file(descriptor, status);
+        *activity = judge_marked_file(descriptor, file);
     (void)close(descriptor);
     return ok;
 }

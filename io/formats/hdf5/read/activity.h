@@ -1,10 +1,8 @@
 // Finds out whether another program is still writing an input, which would then be read short or
-// with zeros. The catalog asks once for each file behind an input, on the main thread.
+// with zeros. Probing asks once for each file behind an input, on the main thread.
 #pragma once
 
-#include "core/error.h"
-
-#include <sys/stat.h>
+#include "io/file/input_files.h"
 
 typedef enum {
     ACTIVITY_NONE,
@@ -18,6 +16,5 @@ typedef enum {
 // For this many seconds after its last change, a marked file's writer counts as likely to be alive.
 enum { ACTIVITY_QUIET_SECONDS = 60 };
 
-// `status` is the result of stat() on the path.
-bool activity_find(const char *path, const struct stat *status, bool heeds_locks,
-                   Activity *activity, Error *error);
+// Without `heeds_locks`, the file's lock is not tried.
+bool activity_find(const InputFile *file, bool heeds_locks, Activity *activity, Error *error);

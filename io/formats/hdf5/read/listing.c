@@ -1,9 +1,8 @@
-#include "io/array/listing.h"
+#include "io/formats/hdf5/read/listing.h"
 
 #include "core/hash.h"
-#include "io/formats/hdf5/input_driver.h"
-#include "io/formats/hdf5/read/links.h"
-#include "io/formats/hdf5/read/probe.h"
+#include "core/names.h"
+#include "io/formats/hdf5/read/description.h"
 #include "io/formats/hdf5/value.h"
 
 #include <limits.h>
@@ -14,7 +13,21 @@
 typedef struct {
     Listing *listing;
     Error *error;
-} Visit;
+} ListingVisit;
+
+bool link_target(hid_t location, const char *name, char *text, size_t size) {
+    H5L_info_t link;
+    char value[2 * PATH_MAX] = "";
+    const char *file = "", *object = value;
+    if (H5Lget_info(location, name, &link, H5P_DEFAULT) < 0 || link.type == H5L_TYPE_HARD ||
+        link.u.val_size >= sizeof value ||
+        H5Lget_val(location, name, value, link.u.val_size, H5P_DEFAULT) < 0)
+        return false;
+    if (link.type == H5L_TYPE_EXTERNAL &&
+        H5Lunpack_elink_val(value, link.u.val_size, NULL, &file, &object) < 0)
+        return false;
+    return snprintf(text, size, "%s%s%s", file, *file ? ":" : "", object) >= 0;
+}
 
 // Such as "1 x 512 x 512", also for more axes than a Shape has.
 static Text dims_text(const hsize_t *dims, int rank) {
@@ -25,24 +38,24 @@ static Text dims_text(const hsize_t *dims, int rank) {
     return text;
 }
 
-static const char *describe_storage(const Probe *probe, Arena *arena, Error *error) {
+static const char *describe_storage(const Description *about, Arena *arena, Error *error) {
     hsize_t chunk[H5S_MAX_RANK];
-    switch (H5Pget_layout(probe->properties)) {
+    switch (H5Pget_layout(about->properties)) {
     case H5D_COMPACT: return "compact";
     case H5D_VIRTUAL: return "virtual";
     case H5D_CHUNKED: {
-        int rank = H5Pget_chunk(probe->properties, H5S_MAX_RANK, chunk);
+        int rank = H5Pget_chunk(about->properties, H5S_MAX_RANK, chunk);
         return arena_printf(arena, error, "chunks %s", dims_text(chunk, rank).text);
     }
-    default: return H5Pget_external_count(probe->properties) > 0 ? "external" : "contiguous";
+    default: return H5Pget_external_count(about->properties) > 0 ? "external" : "contiguous";
     }
 }
 
-static const char *describe_filters(const Probe *probe, Arena *arena, Error *error) {
+static const char *describe_filters(const Description *about, Arena *arena, Error *error) {
     const char *text = "";
-    for (int i = 0, count = H5Pget_nfilters(probe->properties); text && i < count; i++) {
-        Filter filter;
-        Text name = probe_filter(probe, i, &filter);
+    for (int i = 0, count = H5Pget_nfilters(about->properties); text && i < count; i++) {
+        Hdf5Filter filter;
+        Text name = description_filter(about, i, &filter);
         text = arena_printf(arena, error, "%s%s%s", text, i ? ", " : "", name.text);
     }
     return text;
@@ -56,26 +69,26 @@ static bool identify(hid_t dataset, uint64_t *hash) {
     return true;
 }
 
-static bool describe(const Probe *probe, ListedDataset *entry, Arena *arena, Error *error) {
+static bool describe(const Description *about, ListedDataset *entry, Arena *arena, Error *error) {
     DType type;
     LabelKind label;
     double bytes =
-        (double)H5Sget_simple_extent_npoints(probe->space) * (double)H5Tget_size(probe->type);
-    entry->rank = probe->rank;
+        (double)H5Sget_simple_extent_npoints(about->space) * (double)H5Tget_size(about->type);
+    entry->rank = about->rank;
     entry->bytes = bytes >= 0 && bytes < 0x1p63 ? (int64_t)bytes : INT64_MAX;
     entry->holds_voxels =
-        hdf5_classify_type(probe->type, &type, &label) && probe->rank <= AXES && bytes > 0;
+        hdf5_classify_type(about->type, &type, &label) && about->rank <= AXES && bytes > 0;
     entry->is_auxiliary = strncmp(entry->name, "/#", 2) == 0 ||
-                          (probe->rank == 1 && H5Aexists(probe->dataset, "CLASS") > 0);
-    bool is_null = H5Sget_simple_extent_type(probe->space) == H5S_NULL;
+                          (about->rank == 1 && H5Aexists(about->dataset, "CLASS") > 0);
+    bool is_null = H5Sget_simple_extent_type(about->space) == H5S_NULL;
     entry->shape = arena_printf(arena, error, "%s",
-                                is_null ? "null" : dims_text(probe->dims, probe->rank).text);
-    entry->type = arena_printf(arena, error, "%s", hdf5_type_name(probe->type).text);
-    entry->storage = describe_storage(probe, arena, error);
-    entry->filters = describe_filters(probe, arena, error);
-    bool elsewhere = H5Pget_layout(probe->properties) == H5D_VIRTUAL ||
-                     H5Pget_external_count(probe->properties) > 0;
-    entry->stored_bytes = elsewhere ? -1 : (int64_t)H5Dget_storage_size(probe->dataset);
+                                is_null ? "null" : dims_text(about->dims, about->rank).text);
+    entry->type = arena_printf(arena, error, "%s", hdf5_type_name(about->type).text);
+    entry->storage = describe_storage(about, arena, error);
+    entry->filters = describe_filters(about, arena, error);
+    bool elsewhere = H5Pget_layout(about->properties) == H5D_VIRTUAL ||
+                     H5Pget_external_count(about->properties) > 0;
+    entry->stored_bytes = elsewhere ? -1 : (int64_t)H5Dget_storage_size(about->dataset);
     return entry->shape && entry->type && entry->storage && entry->filters;
 }
 
@@ -90,8 +103,8 @@ static bool add_entry(Listing *listing, const ListedDataset *entry, Error *error
 }
 
 static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, void *context) {
-    Listing *listing = ((Visit *)context)->listing;
-    Error *error = ((Visit *)context)->error;
+    Listing *listing = ((ListingVisit *)context)->listing;
+    Error *error = ((ListingVisit *)context)->error;
     ListedDataset entry = {.name = arena_printf(&listing->arena, error, "/%s", name),
                            .is_external = link->type == H5L_TYPE_EXTERNAL};
     char target[PATH_MAX];
@@ -99,12 +112,13 @@ static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, v
         entry.link = arena_printf(&listing->arena, error, "%s", target);
     if (error->status != STATUS_DONE)
         return -1;
-    Probe probe = {.dataset = H5Oopen(root, name, H5P_DEFAULT)};
-    bool is_dataset = probe.dataset >= 0 && H5Iget_type(probe.dataset) == H5I_DATASET;
-    entry.is_dataset = is_dataset && probe_fill(&probe) && identify(probe.dataset, &entry.identity);
-    entry.is_broken = probe.dataset < 0 || is_dataset != entry.is_dataset;
-    bool ok = !entry.is_dataset || describe(&probe, &entry, &listing->arena, error);
-    probe_release(&probe);
+    Description about = {.dataset = H5Oopen(root, name, H5P_DEFAULT)};
+    bool is_dataset = about.dataset >= 0 && H5Iget_type(about.dataset) == H5I_DATASET;
+    entry.is_dataset =
+        is_dataset && description_fill(&about) && identify(about.dataset, &entry.identity);
+    entry.is_broken = about.dataset < 0 || is_dataset != entry.is_dataset;
+    bool ok = !entry.is_dataset || describe(&about, &entry, &listing->arena, error);
+    description_release(&about);
     if (ok && (entry.is_dataset || entry.is_broken || entry.link))
         ok = add_entry(listing, &entry, error);
     return ok ? 0 : -1;
@@ -119,7 +133,8 @@ static int64_t prominence(const ListedDataset *entry) {
     return 2 * min_i64(entry->rank, 2) + entry->holds_voxels;
 }
 
-// The volume might be behind a broken link, or in a group of another file.
+// The one most prominent dataset, or NULL if there is a tie. It is also NULL if a link is broken or
+// leads to a group of another file, since the volume might be behind that link.
 static const char *find_only_candidate(const Listing *listing) {
     const ListedDataset *best = NULL;
     bool tied = false;
@@ -177,7 +192,7 @@ static bool read_file(const char *path, bool stop_at_default, Listing *listing, 
     bool has_default = find_nexus_default(file, nexus, error);
     if (has_default)
         listing->chosen = arena_printf(&listing->arena, error, "%s", nexus);
-    Visit visit = {listing, error};
+    ListingVisit visit = {listing, error};
     bool ok = error->status == STATUS_DONE;
     if (ok && !(has_default && stop_at_default) &&
         H5Lvisit(file, H5_INDEX_NAME, H5_ITER_NATIVE, visit_link, &visit) < 0)
@@ -190,18 +205,11 @@ static bool read_file(const char *path, bool stop_at_default, Listing *listing, 
     return ok;
 }
 
-bool listing_read(ReadContext *context, const char *path, Listing *listing, Error *error) {
-    (void)context;
-    return input_driver_check(read_file(path, false, listing, error), error);
+bool datasets_list(const char *path, Listing *listing, Error *error) {
+    return read_file(path, false, listing, error);
 }
 
-void listing_free(Listing *listing) {
-    free(listing->entry);
-    arena_free(&listing->arena);
-    *listing = (Listing){0};
-}
-
-// Those with the most axes first, since a NeXus file has hundreds of single numbers.
+// Datasets with the most axes are shown first, since a NeXus file has hundreds of single numbers.
 static void append_entries(const Listing *listing, Error *error) {
     enum { MOST_SHOWN = 12 };
     size_t shown = 0, used = strlen(error->message), size = sizeof error->message;

@@ -1,9 +1,6 @@
 #include "io/formats/hdf5/read/masks.h"
 
-#include "io/formats/hdf5/input_driver.h"
-
-#include <stdlib.h>
-#include <string.h>
+#include "io/formats/hdf5/read/locate.h"
 
 static bool refuse_index(const Source *source, Error *error) {
     return error_refuse(error, "cannot list the chunks of '%s' in '%s', which may be corrupt: %s",
@@ -13,20 +10,13 @@ static bool refuse_index(const Source *source, Error *error) {
 // A chunk that was never written counts as having skipped every filter.
 static bool mask_at(const Source *source, hid_t dataset, const Box *chunk, uint32_t *mask,
                     Error *error) {
-    hsize_t corner[AXES], size = 0;
+    hsize_t corner[AXES];
     hdf5_dims(chunk->start, source->shape.rank, corner);
-    *mask = UINT32_MAX;
-    if (H5Dget_chunk_storage_size(dataset, corner, &size) < 0)
-        return strstr(hdf5_cause().text, "storage is not allocated") || refuse_index(source, error);
-    if (size == 0)
-        return true;
-    int64_t address;
-    void *unread = memory_new(size, 1, error);
-    bool ok = unread &&
-              (input_driver_find_chunk(dataset, corner, unread, (int64_t)size, mask, &address) ||
-               refuse_index(source, error));
-    free(unread);
-    return ok;
+    LocatedChunk located = {.skipped = UINT32_MAX};
+    bool ok = locate_size(dataset, corner, &located.size) &&
+              (located.size == 0 || locate_bytes(dataset, corner, &located, error));
+    *mask = located.skipped;
+    return ok || refuse_index(source, error);
 }
 
 static bool mask_of_stored(const Source *source, hid_t dataset, hid_t space, int64_t number,

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "io/array/read/source.h"
+#include "io/formats/hdf5/util.h"
 
 // Sets `is_skipped` if no stored chunk of the source went through the filter at `place` in its
 // pipeline. `dataset` is the source, open.

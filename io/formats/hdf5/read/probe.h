@@ -1,18 +1,9 @@
-// What HDF5 says of one open dataset.
+// Decides how an HDF5 dataset will be read, and refuses one that could not be read in full. It runs
+// on the main thread, once for each source.
 #pragma once
 
-#include "io/codec/chain.h"
-#include "io/formats/hdf5/util.h"
+#include "io/array/read/catalog.h"
 
-typedef struct {
-    hid_t dataset, type, space, properties;
-    int rank;
-    hsize_t dims[H5S_MAX_RANK], most_dims[H5S_MAX_RANK];
-} Probe;
-
-// Fills in a probe that has only its dataset. Release it whether this succeeds or not.
-bool probe_fill(Probe *probe);
-void probe_release(Probe *probe);
-
-// Returns the filter's name. Its id is negative on failure.
-Text probe_filter(const Probe *probe, int index, Filter *filter);
+// As `probe` in io/array/format_reading.h. `parent` is the virtual dataset that this is a source
+// of, or NULL, and `depth` counts the virtual datasets above it.
+bool probe_source(Catalog *catalog, Source *source, const Source *parent, int depth, Error *error);

@@ -1,7 +1,9 @@
-// Turns a virtual dataset's mappings into a mosaic. HDF5 itself would read them on one thread, and
-// would give fill values, with success, for any source that it could not open.
+#include "io/formats/hdf5/read/virtual.h"
+
+#include "io/formats/hdf5/read/files.h"
 #include "io/formats/hdf5/read/links.h"
 #include "io/formats/hdf5/read/selection.h"
+#include "io/formats/hdf5/read/state.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -12,7 +14,8 @@
 
 enum {
     DEEPEST_NESTING = 16,
-    // A numbered series ends at its first absent source. One this close behind shows a gap.
+    // A numbered series of sources ends at the first that is absent. If one of this many after it
+    // is present, the series has a gap instead, which is refused.
     SERIES_LOOKAHEAD = 16
 };
 
@@ -23,26 +26,27 @@ typedef struct {
 typedef struct {
     SourceName name; // %b stands for the number of a block, and %% for %.
     hid_t outer, inner;
-} Mapping;
+} VirtualMapping;
 
 typedef struct {
     Catalog *catalog;
     Source *source;
     int depth;
+    SourceProber probe;
     void *opened; // A search tree of sources, since many mappings may share one.
     // The earliest place where a numbered series has ended.
     int64_t series_end;
     int series_axis;
     SourceName series_next;
     Error *error;
-} Builder;
+} MosaicBuilder;
 
-static bool refuse_mapping(const Builder *builder, const char *cause) {
+static bool refuse_mapping(const MosaicBuilder *builder, const char *cause) {
     return error_refuse(builder->error, "cannot read the virtual dataset '%s' in '%s': %s",
-                        builder->source->dataset, builder->source->holder, cause);
+                        builder->source->dataset, builder->source->path, cause);
 }
 
-static bool refuse_missing(const Builder *builder, const SourceName *name) {
+static bool refuse_missing(const MosaicBuilder *builder, const SourceName *name) {
     return error_refuse(builder->error,
                         "the virtual dataset '%s' in '%s' lacks its source '%s' in '%s'; put that "
                         "file beside it, or name its folder in HDF5_VDS_PREFIX",
@@ -50,50 +54,62 @@ static bool refuse_missing(const Builder *builder, const SourceName *name) {
                         name->file);
 }
 
-static bool add_piece(Builder *builder, const Mapping *mapping, const Selection *outer,
-                      const Selection *inner, Source *from) {
+static bool add_irregular_piece(MosaicBuilder *builder, const VirtualMapping *mapping,
+                                const SpaceSelection *outer, const SpaceSelection *inner,
+                                Source *from) {
+    Hdf5State *state = state_of(builder->source);
+    IrregularMapping *kept = arena_new(&builder->catalog->arena, 1, sizeof *kept, builder->error);
+    if (!kept)
+        return false;
+    *kept = (IrregularMapping){selection_copy(mapping->outer, outer, &builder->source->shape),
+                               selection_copy(mapping->inner, inner, &from->shape),
+                               state->newest_mapping};
+    state->newest_mapping = kept;
+    if (kept->outer < 0 || kept->inner < 0)
+        return refuse_mapping(builder, "HDF5 cannot copy one of its selections");
+    MosaicPiece piece = {.source = from, .inner_axis = {0, 1, 2, 3, 4, 5}, .irregular = kept};
+    memcpy(piece.outer, outer->range, sizeof piece.outer);
+    return mosaic_add(builder->source, &piece, builder->error);
+}
+
+static bool add_piece(MosaicBuilder *builder, const VirtualMapping *mapping,
+                      const SpaceSelection *outer, const SpaceSelection *inner, Source *from) {
     Source *source = builder->source;
-    // HDF5's own length leaves out the endless sources that it could not find.
+    // The shape that HDF5 gave leaves out any endless sources that it could not find.
     for (int axis = 0; axis < AXES; axis++)
         source->shape.length[axis] =
-            max_i64(source->shape.length[axis], span_end(&outer->span[axis]));
+            max_i64(source->shape.length[axis], range_end(&outer->range[axis]));
     if (selections_are_plain(outer, inner, from))
         return selections_add_pieces(source, outer, inner, from, builder->error);
-    Piece piece = {.source = from,
-                   .inner_axis = {0, 1, 2, 3, 4, 5},
-                   .tangled = true,
-                   .outer_selection = selection_copy(mapping->outer, outer, &source->shape),
-                   .inner_selection = selection_copy(mapping->inner, inner, &from->shape)};
-    memcpy(piece.outer, outer->span, sizeof piece.outer);
-    return mosaic_add(source, &piece, builder->error) &&
-           ((piece.outer_selection >= 0 && piece.inner_selection >= 0) ||
-            refuse_mapping(builder, "HDF5 cannot copy one of its selections"));
+    return add_irregular_piece(builder, mapping, outer, inner, from);
 }
 
 // An endless mapping is as long as its source is.
-static bool map_source(Builder *builder, const Mapping *mapping, Selection outer, Source *from) {
-    Selection inner;
+static bool map_source(MosaicBuilder *builder, const VirtualMapping *mapping, SpaceSelection outer,
+                       Source *from) {
+    SpaceSelection inner;
     bool fits = selection_read(mapping->inner, &from->shape, &inner);
     if (fits && outer.endless_axis >= 0 && inner.endless_axis >= 0) {
-        Span *span = &inner.span[inner.endless_axis];
-        span->length = span_count_below(span, from->shape.length[inner.endless_axis]);
-        outer.span[outer.endless_axis].length = span->length;
-        if (span->length == 0)
+        IndexRange *range = &inner.range[inner.endless_axis];
+        range->length = range_count_below(range, from->shape.length[inner.endless_axis]);
+        outer.range[outer.endless_axis].length = range->length;
+        if (range->length == 0)
             return true;
     }
     int64_t voxels = fits ? selection_voxels(&inner, mapping->inner) : -1;
     fits = voxels >= 0 && voxels == selection_voxels(&outer, mapping->outer);
     for (int axis = 0; fits && axis < AXES; axis++)
-        fits = span_end(&inner.span[axis]) <= from->shape.length[axis];
+        fits = range_end(&inner.range[axis]) <= from->shape.length[axis];
     if (!fits)
         return error_refuse(builder->error,
                             "the virtual dataset '%s' in '%s' does not fit its source '%s' in "
                             "'%s', which is %s; make the virtual dataset again",
-                            builder->source->dataset, builder->source->holder, from->dataset,
-                            from->holder, shape_text(&from->shape).text);
+                            builder->source->dataset, builder->source->path, from->dataset,
+                            from->path, shape_text(&from->shape).text);
     return voxels == 0 || add_piece(builder, mapping, &outer, &inner, from);
 }
 
+// Puts the number of a block into a name from a mapping. `text` has room for PATH_MAX bytes.
 static void expand(const char *pattern, int64_t block, char *text) {
     size_t used = 0;
     for (; *pattern && used < PATH_MAX - 32; pattern++) {
@@ -107,34 +123,37 @@ static void expand(const char *pattern, int64_t block, char *text) {
     text[used] = '\0';
 }
 
-// As catalog_locate().
-static const char *locate(Builder *builder, const Mapping *mapping, int64_t block,
-                          SourceName *name) {
+// Gives the names of a mapping's source for one block, and returns its path as files_find() does.
+static const char *find_source(MosaicBuilder *builder, const VirtualMapping *mapping, int64_t block,
+                               SourceName *name) {
     expand(mapping->name.file, block, name->file);
     expand(mapping->name.dataset, block, name->dataset);
     const char *holder = builder->source->file->path;
     if (strcmp(name->file, ".") == 0)
         return holder;
-    return catalog_locate(builder->catalog, holder, name->file, "HDF5_VDS_PREFIX", builder->error);
+    return files_find(builder->catalog, holder, name->file, "HDF5_VDS_PREFIX", builder->error);
 }
 
 static int compare_sources(const void *a, const void *b) {
     const Source *x = a, *y = b;
-    int order = strcmp(x->holder, y->holder);
+    int order = strcmp(x->path, y->path);
     return order ? order : strcmp(x->dataset, y->dataset);
 }
 
-static Source *open_once(Builder *builder, const char *path, const char *dataset) {
-    Source key = {.holder = path, .dataset = dataset};
+static Source *open_once(MosaicBuilder *builder, const char *path, const char *dataset) {
+    Source key = {.path = path, .dataset = dataset};
     Source **known = tfind(&key, &builder->opened, compare_sources);
     if (known)
         return *known;
-    Source *from = source_open(builder->catalog, path, dataset, builder->source, builder->depth + 1,
-                               builder->error);
+    Catalog *catalog = builder->catalog;
+    Source *from =
+        catalog_add_dataset(catalog, builder->source->format, path, dataset, builder->error);
+    if (from && !builder->probe(catalog, from, builder->source, builder->depth + 1, builder->error))
+        from = NULL;
     if (!from && builder->depth == 0)
         error_prefix(builder->error,
                      "a source of the virtual dataset '%s' in '%s': ", builder->source->dataset,
-                     builder->source->holder);
+                     builder->source->path);
     if (from && !tsearch(from, &builder->opened, compare_sources)) {
         error_set(builder->error, STATUS_FAILED, "out of host memory for virtual sources");
         return NULL;
@@ -142,10 +161,10 @@ static Source *open_once(Builder *builder, const char *path, const char *dataset
     return from;
 }
 
-static bool add_block(Builder *builder, const Mapping *mapping, const Selection *outer,
-                      int64_t block) {
+static bool add_block(MosaicBuilder *builder, const VirtualMapping *mapping,
+                      const SpaceSelection *outer, int64_t block) {
     SourceName name;
-    const char *path = locate(builder, mapping, block, &name);
+    const char *path = find_source(builder, mapping, block, &name);
     if (!path || !*path)
         return path && refuse_missing(builder, &name);
     Source *from = open_once(builder, path, name.dataset);
@@ -153,23 +172,25 @@ static bool add_block(Builder *builder, const Mapping *mapping, const Selection 
 }
 
 // A series numbered by its files counts a damaged file as present, so that it is refused.
-static bool series_has(Builder *builder, const Mapping *mapping, int64_t block, bool *present) {
+static bool series_has(MosaicBuilder *builder, const VirtualMapping *mapping, int64_t block,
+                       bool *present) {
     SourceName name;
-    const char *path = locate(builder, mapping, block, &name);
+    const char *path = find_source(builder, mapping, block, &name);
     *present = path && *path &&
                (!strstr(mapping->name.dataset, "%b") || dataset_may_exist(path, name.dataset));
     return path != NULL;
 }
 
-static bool add_series(Builder *builder, const Mapping *mapping, Selection outer) {
+static bool add_series(MosaicBuilder *builder, const VirtualMapping *mapping,
+                       SpaceSelection outer) {
     hsize_t start[AXES], stride[AXES], count[AXES], size[AXES];
     if (H5Sget_regular_hyperslab(mapping->outer, start, stride, count, size) < 0)
         return refuse_mapping(builder, hdf5_cause().text);
     int axis = outer.endless_axis, i = axis - (AXES - builder->source->shape.rank);
     outer.endless_axis = -1;
     for (int64_t block = 0;; block++) {
-        outer.span[axis] =
-            span_dense((int64_t)start[i] + block * (int64_t)stride[i], (int64_t)size[i]);
+        outer.range[axis] =
+            range_dense((int64_t)start[i] + block * (int64_t)stride[i], (int64_t)size[i]);
         bool present = block == 0;
         for (int ahead = 0; !present && ahead <= SERIES_LOOKAHEAD; ahead++)
             if (!series_has(builder, mapping, block + ahead, &present))
@@ -178,11 +199,11 @@ static bool add_series(Builder *builder, const Mapping *mapping, Selection outer
             return false;
         if (present)
             continue;
-        if (outer.span[axis].start >= builder->series_end)
+        if (outer.range[axis].start >= builder->series_end)
             return true;
-        builder->series_end = outer.span[axis].start;
+        builder->series_end = outer.range[axis].start;
         builder->series_axis = axis;
-        return locate(builder, mapping, block, &builder->series_next) != NULL;
+        return find_source(builder, mapping, block, &builder->series_next) != NULL;
     }
 }
 
@@ -195,9 +216,9 @@ static bool is_series(const SourceName *name) {
     return strcmp(first.file, second.file) != 0 || strcmp(first.dataset, second.dataset) != 0;
 }
 
-static bool add_mapping(Builder *builder, hid_t properties, size_t index) {
-    Mapping mapping = {.outer = H5Pget_virtual_vspace(properties, index)};
-    Selection outer;
+static bool add_mapping(MosaicBuilder *builder, hid_t properties, size_t index) {
+    VirtualMapping mapping = {.outer = H5Pget_virtual_vspace(properties, index)};
+    SpaceSelection outer;
     bool ok = mapping.outer >= 0;
     if (ok && H5Sget_select_type(mapping.outer) != H5S_SEL_NONE) {
         mapping.inner = H5Pget_virtual_srcspace(properties, index);
@@ -218,16 +239,14 @@ static bool add_mapping(Builder *builder, hid_t properties, size_t index) {
 }
 
 // The shape may have grown since a selection was copied.
-static bool fit_selections(const Builder *builder) {
+static bool fit_selections(const MosaicBuilder *builder) {
     const Source *source = builder->source;
     hsize_t dims[AXES];
     hdf5_dims(source->shape.length, source->shape.rank, dims);
-    for (size_t i = 0; i < source->mosaic->count; i++) {
-        const Piece *piece = &source->mosaic->pieces[i];
-        if (piece->tangled &&
-            H5Sset_extent_simple(piece->outer_selection, source->shape.rank, dims, NULL) < 0)
+    const IrregularMapping *mapping = state_of(source)->newest_mapping;
+    for (; mapping; mapping = mapping->older)
+        if (H5Sset_extent_simple(mapping->outer, source->shape.rank, dims, NULL) < 0)
             return refuse_mapping(builder, hdf5_cause().text);
-    }
     return true;
 }
 
@@ -235,8 +254,9 @@ static void leave_source(void *source) {
     (void)source; // The catalog owns it.
 }
 
-bool virtual_open(Catalog *catalog, Source *source, hid_t properties, int depth, Error *error) {
-    Builder builder = {catalog, source, depth, .series_end = ENDLESS, .error = error};
+bool virtual_open(Catalog *catalog, Source *source, hid_t properties, int depth, SourceProber probe,
+                  Error *error) {
+    MosaicBuilder builder = {catalog, source, depth, probe, .series_end = ENDLESS, .error = error};
     size_t count;
     if (depth >= DEEPEST_NESTING)
         return refuse_mapping(&builder, "it is its own source, or nested more than 16 deep");

@@ -1,8 +1,8 @@
 #include "io/formats/hdf5/write/header.h"
 
-#include "io/codec/chain.h"
 #include "io/file/stripes.h"
 #include "io/file/transfer.h"
+#include "io/formats/hdf5/filters.h"
 #include "io/formats/hdf5/input_driver.h"
 #include "io/formats/hdf5/metadata/metadata.h"
 #include "io/formats/hdf5/util.h"

@@ -1,5 +1,5 @@
-// The stream format of each built-in filter.
-#include "io/codec/chain.h"
+#include "io/codec/codec.h"
+
 #include "io/codec/shuffle.h"
 
 #include <blosc.h>
@@ -16,17 +16,15 @@ const char FAULT_NO_MEMORY[] = "out of host memory";
 static const char TOO_LONG[] = "it decodes to more bytes than a chunk holds";
 static const char CUT_SHORT[] = "its stream is cut short";
 
-enum { BITSHUFFLE_PLAIN = 0, BITSHUFFLE_LZ4 = 2, BITSHUFFLE_ZSTD = 3 };
-
 // Making a decoder's state costs as much as decoding a small chunk, so each thread keeps its own.
-static _Thread_local struct libdeflate_decompressor *gzip_state;
+static _Thread_local struct libdeflate_decompressor *zlib_state;
 static _Thread_local ZSTD_DCtx *zstd_state;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
 static void free_states(void *unused) {
     (void)unused;
-    libdeflate_free_decompressor(gzip_state);
+    libdeflate_free_decompressor(zlib_state);
     (void)ZSTD_freeDCtx(zstd_state);
 }
 
@@ -62,9 +60,9 @@ static bool take_big_endian(Bytes *stream, size_t width, size_t *number) {
     return true;
 }
 
-// LZ4 and bitshuffle frame alike: the whole size, the size of a block, then blocks behind their
-// stored sizes.
-static Fault take_header(Bytes *stream, Room *out, size_t *block_bytes) {
+// The streams of LZ4 and of compressed bitshuffle have one layout: the whole size, the size of a
+// block, and then the blocks, each behind its stored size.
+static CodecFault take_header(Bytes *stream, OutBytes *out, size_t *block_bytes) {
     size_t total;
     if (!take_big_endian(stream, 8, &total) || !take_big_endian(stream, 4, block_bytes))
         return CUT_SHORT;
@@ -79,17 +77,17 @@ static bool take_block(Bytes *stream, Bytes *block) {
     return take_big_endian(stream, 4, &size) && take_bytes(stream, size, block);
 }
 
-static Fault decode_gzip(Bytes in, Room *out) {
-    if (!gzip_state && free_states_at_thread_exit())
-        gzip_state = libdeflate_alloc_decompressor();
-    if (!gzip_state)
+static CodecFault decode_zlib(Bytes in, OutBytes *out) {
+    if (!zlib_state && free_states_at_thread_exit())
+        zlib_state = libdeflate_alloc_decompressor();
+    if (!zlib_state)
         return FAULT_NO_MEMORY;
     enum libdeflate_result result =
-        libdeflate_zlib_decompress(gzip_state, in.data, in.size, out->data, out->size, &out->size);
+        libdeflate_zlib_decompress(zlib_state, in.data, in.size, out->data, out->size, &out->size);
     return result == LIBDEFLATE_SUCCESS ? NULL : "its gzip stream is invalid";
 }
 
-static Fault decode_zstd(Bytes in, Room *out) {
+static CodecFault decode_zstd(Bytes in, OutBytes *out) {
     if (!zstd_state && free_states_at_thread_exit())
         zstd_state = ZSTD_createDCtx();
     if (!zstd_state)
@@ -103,7 +101,7 @@ static Fault decode_zstd(Bytes in, Room *out) {
     return NULL;
 }
 
-static Fault decode_blosc(Bytes in, Room *out) {
+static CodecFault decode_blosc(Bytes in, OutBytes *out) {
     size_t size;
     if (blosc_cbuffer_validate(in.data, in.size, &size) != 0)
         return "its Blosc header is invalid";
@@ -116,16 +114,16 @@ static Fault decode_blosc(Bytes in, Room *out) {
                : "its Blosc stream is invalid, or needs a compressor that this c-blosc lacks";
 }
 
-static Fault decode_lz4_block(Bytes in, uint8_t *out, size_t size) {
+static CodecFault decode_lz4_block(Bytes in, uint8_t *out, size_t size) {
     bool ok = in.size <= INT_MAX && size <= INT_MAX &&
               LZ4_decompress_safe((const char *)in.data, (char *)out, (int)in.size, (int)size) ==
                   (int)size;
     return ok ? NULL : "its LZ4 stream is invalid";
 }
 
-static Fault decode_lz4(Bytes in, Room *out) {
+static CodecFault decode_lz4(Bytes in, OutBytes *out) {
     size_t block_bytes = 0;
-    Fault fault = take_header(&in, out, &block_bytes);
+    CodecFault fault = take_header(&in, out, &block_bytes);
     if (!fault && block_bytes == 0)
         return "its LZ4 header is invalid";
     for (size_t done = 0; !fault && done < out->size; done += block_bytes) {
@@ -141,9 +139,9 @@ static Fault decode_lz4(Bytes in, Room *out) {
     return fault;
 }
 
-// h5py's own compressor, whose plugin few systems have. A byte under 32 announces that many literal
-// bytes and one more. Any other starts the length and distance of a repeat.
-static Fault decode_lzf(Bytes in, Room *out) {
+// LZF is h5py's own compressor, and few systems have its plugin. A control byte under 32 announces
+// that many literal bytes and one more. Any other starts the length and distance of a repeat.
+static CodecFault decode_lzf(Bytes in, OutBytes *out) {
     size_t done = 0, control;
     while (take_big_endian(&in, 1, &control)) {
         size_t more = 0, near = 0;
@@ -170,7 +168,7 @@ static Fault decode_lzf(Bytes in, Room *out) {
     return NULL;
 }
 
-static Fault decode_shuffle(size_t width, Bytes in, Room *out) {
+static CodecFault decode_shuffle(size_t width, Bytes in, OutBytes *out) {
     if (width == 0)
         return "its shuffle filter names no element size";
     if (in.size > out->size)
@@ -183,32 +181,32 @@ static Fault decode_shuffle(size_t width, Bytes in, Room *out) {
 }
 
 // Gives the next `size` bytes of bit planes: in the stream itself, or decoded into `buffer`.
-static Fault take_bit_planes(unsigned codec, Bytes *stream, uint8_t *buffer, size_t size,
-                             Bytes *planes) {
-    if (codec == BITSHUFFLE_PLAIN)
+static CodecFault take_bit_planes(CodecKind compressor, Bytes *stream, uint8_t *buffer, size_t size,
+                                  Bytes *planes) {
+    if (compressor == CODEC_NONE)
         return take_bytes(stream, size, planes) ? NULL : CUT_SHORT;
     Bytes block;
     if (!take_block(stream, &block))
         return CUT_SHORT;
     *planes = (Bytes){buffer, size};
-    if (codec == BITSHUFFLE_LZ4)
+    if (compressor == CODEC_LZ4)
         return decode_lz4_block(block, buffer, size);
-    Room room = {buffer, size};
-    Fault fault = decode_zstd(block, &room);
+    OutBytes room = {buffer, size};
+    CodecFault fault = decode_zstd(block, &room);
     return !fault && room.size != size ? CUT_SHORT : fault;
 }
 
 // Elements past the last multiple of 8 are stored as they were.
-static Fault decode_bit_blocks(unsigned codec, size_t width, size_t block_bytes, Bytes in,
-                               const Room *out) {
+static CodecFault decode_bit_blocks(CodecKind compressor, size_t width, size_t block_bytes,
+                                    Bytes in, const OutBytes *out) {
     size_t shuffled = out->size - out->size % (8 * width);
     block_bytes = smaller(block_bytes, shuffled);
     uint8_t *buffer = malloc(2 * block_bytes + 1);
-    Fault fault = buffer ? NULL : FAULT_NO_MEMORY;
+    CodecFault fault = buffer ? NULL : FAULT_NO_MEMORY;
     for (size_t done = 0; !fault && done < shuffled; done += block_bytes) {
         size_t size = smaller(block_bytes, shuffled - done);
         Bytes planes;
-        fault = take_bit_planes(codec, &in, buffer, size, &planes);
+        fault = take_bit_planes(compressor, &in, buffer, size, &planes);
         if (!fault)
             unshuffle_bits(planes.data, out->data + done, buffer + size, size / width, width);
     }
@@ -220,18 +218,19 @@ static Fault decode_bit_blocks(unsigned codec, size_t width, size_t block_bytes,
     return fault;
 }
 
+// The bitshuffle library aims at blocks of 8 KiB, in multiples of 8 elements and of at least 128.
 static size_t default_bit_block(size_t width) {
     size_t elements = 8192 / width / 8 * 8;
     return width * (elements < 128 ? 128 : elements);
 }
 
-static Fault decode_bitshuffle(const Filter *filter, Bytes in, Room *out) {
-    size_t width = filter->parameter[2], block_bytes = width * filter->parameter[3];
-    unsigned codec = filter->parameter[4];
-    Fault fault = NULL;
-    if (codec == BITSHUFFLE_LZ4 || codec == BITSHUFFLE_ZSTD)
+static CodecFault decode_bitshuffle(const Codec *codec, Bytes in, OutBytes *out) {
+    size_t width = codec->element_bytes, block_bytes = codec->block_bytes;
+    CodecKind compressor = codec->block_compressor;
+    CodecFault fault = NULL;
+    if (compressor == CODEC_LZ4 || compressor == CODEC_ZSTD)
         fault = take_header(&in, out, &block_bytes);
-    else if (codec != BITSHUFFLE_PLAIN)
+    else if (compressor != CODEC_NONE)
         fault = "its bitshuffle filter names an unknown compressor";
     else if (in.size > out->size)
         fault = TOO_LONG;
@@ -241,19 +240,19 @@ static Fault decode_bitshuffle(const Filter *filter, Bytes in, Room *out) {
         return fault;
     if (width == 0 || block_bytes % (8 * width) != 0)
         return "its bitshuffle block size is invalid";
-    return decode_bit_blocks(codec, width, block_bytes ? block_bytes : default_bit_block(width), in,
-                             out);
+    return decode_bit_blocks(compressor, width,
+                             block_bytes ? block_bytes : default_bit_block(width), in, out);
 }
 
-Fault filter_decode(const Filter *filter, Bytes in, Room *out) {
-    switch (filter->id) {
-    case FILTER_GZIP: return decode_gzip(in, out);
-    case FILTER_SHUFFLE: return decode_shuffle(filter->parameter[0], in, out);
-    case FILTER_LZF: return decode_lzf(in, out);
-    case FILTER_BLOSC: return decode_blosc(in, out);
-    case FILTER_LZ4: return decode_lz4(in, out);
-    case FILTER_BITSHUFFLE: return decode_bitshuffle(filter, in, out);
-    case FILTER_ZSTD: return decode_zstd(in, out);
+CodecFault codec_decode(const Codec *codec, Bytes in, OutBytes *out) {
+    switch (codec->kind) {
+    case CODEC_ZLIB: return decode_zlib(in, out);
+    case CODEC_SHUFFLE: return decode_shuffle(codec->element_bytes, in, out);
+    case CODEC_LZF: return decode_lzf(in, out);
+    case CODEC_BLOSC: return decode_blosc(in, out);
+    case CODEC_LZ4: return decode_lz4(in, out);
+    case CODEC_BITSHUFFLE: return decode_bitshuffle(codec, in, out);
+    case CODEC_ZSTD: return decode_zstd(in, out);
     default: return "its filter is not built in";
     }
 }
@@ -261,27 +260,26 @@ Fault filter_decode(const Filter *filter, Bytes in, Room *out) {
 // Blosc takes three of its blocks, whose size is known only once a chunk is read. It chooses none
 // above 1 MiB, and HDF5's filter lets it choose. The gzip and zstd decoders take only the small
 // states that each thread keeps, and LZ4 and LZF take nothing.
-size_t filter_decoder_bytes(const Filter *filter, size_t chunk_bytes) {
+size_t codec_decoder_bytes(const Codec *codec, size_t chunk_bytes) {
     enum { BLOSC_LARGEST_BLOCK = 1 << 20 };
-    if (filter->id == FILTER_BLOSC)
+    if (codec->kind == CODEC_BLOSC)
         return 3 * smaller(chunk_bytes, BLOSC_LARGEST_BLOCK);
-    size_t width = filter->parameter[2], block_bytes = width * filter->parameter[3];
-    if (filter->id == FILTER_BITSHUFFLE && width > 0)
+    size_t width = codec->element_bytes, block_bytes = codec->block_bytes;
+    if (codec->kind == CODEC_BITSHUFFLE && width > 0)
         return 2 * smaller(chunk_bytes, block_bytes ? block_bytes : default_bit_block(width));
     return 0;
 }
 
-size_t filter_claimed_size(const Filter *filter, Bytes in) {
+size_t codec_claimed_size(const Codec *codec, Bytes in) {
     size_t size = 0;
-    if (filter->id == FILTER_ZSTD) {
+    if (codec->kind == CODEC_ZSTD) {
         unsigned long long claimed = ZSTD_getFrameContentSize(in.data, in.size);
         return claimed < ZSTD_CONTENTSIZE_ERROR ? (size_t)claimed : 0;
     }
-    if (filter->id == FILTER_LZF) // The chunk's size, which an earlier filter may have added to.
-        return (size_t)filter->parameter[2] + filter->parameter[2] / 8 + 4096;
-    if (filter->id == FILTER_BLOSC)
+    if (codec->kind == CODEC_BLOSC)
         return blosc_cbuffer_validate(in.data, in.size, &size) == 0 ? size : 0;
-    if (filter->id == FILTER_BITSHUFFLE && filter->parameter[4] == BITSHUFFLE_PLAIN)
+    if (codec->kind == CODEC_BITSHUFFLE && codec->block_compressor == CODEC_NONE)
         return in.size;
-    return take_big_endian(&in, 8, &size) ? size : 0;
+    bool has_header = codec->kind == CODEC_LZ4 || codec->kind == CODEC_BITSHUFFLE;
+    return has_header && take_big_endian(&in, 8, &size) ? size : 0;
 }

@@ -1,0 +1,59 @@
+// What a format provides so that its files can be read. A format only says what an array is and
+// where its bytes lie. The code in io/array/read does the rest for all formats: it joins datasets,
+// keeps files open, and fetches and decodes chunks on the workers within the memory budget.
+//
+// To add a format, fill in this table in a folder under io/formats, and name the format in
+// io/formats/registry.c. All of these are called on the main thread, and none is collective.
+#pragma once
+
+#include "core/names.h"
+#include "io/array/read/chunk_batch.h"
+#include "io/array/read/source.h"
+
+struct Catalog;     // See read/catalog.h.
+struct Listing;     // See listing.h.
+struct MosaicPiece; // See read/mosaic.h.
+
+typedef struct FormatReading {
+    // These five are about a whole file. A format that is not in the registry's list of inputs
+    // needs only `resolve`.
+
+    // Whether the file or folder has this format. It is NULL for the default format, which takes
+    // every input that no other has claimed, and says what is wrong with it.
+    bool (*recognises)(const char *path);
+
+    // Lists the file's datasets, for `volproc info`.
+    bool (*list)(const char *path, struct Listing *listing, Error *error);
+
+    // The full name of `dataset`, or of the file's default dataset where that is NULL.
+    const char *(*resolve)(const char *path, const char *dataset, Arena *arena, Error *error);
+
+    // Adds the datasets that a pattern with wildcards matches, in natural order, and refuses if
+    // there are none.
+    bool (*match)(const char *path, const char *pattern, Names *matches, Arena *arena,
+                  Error *error);
+
+    // As provenance_read_job() in reader.h. It is NULL if the format stores no job.
+    const char *(*read_job)(const char *path, const char *dataset, Arena *arena, Error *error);
+
+    // Fills in a source that has only its names, and adds the files behind it to the catalog. It
+    // refuses what could not be read in full. The kind of source that it chooses decides which of
+    // the functions below are needed; the others may be NULL.
+    bool (*probe)(struct Catalog *catalog, Source *source, Error *error);
+
+    // For SOURCE_CHUNKED. Says where each chunk of the batch lies, given its number. It reads no
+    // voxels. The source's own file is open.
+    bool (*locate)(Source *source, ChunkBatch *batch, Error *error);
+
+    // For SOURCE_LIBRARY and CHUNK_LIBRARY. Fills a dense view through the format's own library,
+    // and has finished when it returns. The source's own file is open.
+    bool (*read)(Source *source, const View *into, Error *error);
+
+    // For a SOURCE_MOSAIC with irregular pieces. Reads the part of such a piece that lies in the
+    // view, leaves the view's other voxels alone, and has finished when it returns.
+    bool (*read_piece)(const struct MosaicPiece *piece, const View *into, const ReadCall *call,
+                       Error *error);
+
+    // Releases what `probe` kept in the source's `format_state`, also after it has failed.
+    void (*release)(Source *source);
+} FormatReading;

@@ -1,0 +1,11 @@
+// Reads a chunked source. On the main thread, it has the format locate the chunks of a view in
+// batches, and sends each chunk on to the code that can read it.
+#pragma once
+
+#include "io/array/read/source.h"
+
+// The staging memory that one chunk holds while it is decoded, by the source's chain.
+int64_t chunked_staging_bytes(const Source *source);
+
+// Starts to fill the view.
+bool chunked_start(Source *source, const View *into, const ReadCall *call, Error *error);

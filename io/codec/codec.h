@@ -1,0 +1,52 @@
+// Decodes the stream of one codec. Codecs have our own names here, and each format translates its
+// names and parameters into them. The functions work on bytes alone and trust none of them. The
+// workers call them through chain.h, but any thread may.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum {
+    CODEC_NONE,
+    CODEC_UNKNOWN,    // One that the format has and we do not.
+    CODEC_ZLIB,       // Deflate in a zlib wrapper, which HDF5's users call gzip.
+    CODEC_ZSTD,       // A Zstandard frame.
+    CODEC_LZ4,        // LZ4 blocks, each behind its size, after a header with the total.
+    CODEC_LZF,        // A bare LZF stream.
+    CODEC_BLOSC,      // A Blosc 1 buffer, which names its own compressor and shuffle.
+    CODEC_SHUFFLE,    // The first bytes of all elements, then their second bytes, and so on.
+    CODEC_BITSHUFFLE, // The same for bits, a block at a time, with each block perhaps compressed.
+    CODEC_FLETCHER32  // A checksum after the bytes.
+} CodecKind;
+
+typedef struct {
+    CodecKind kind;
+    size_t element_bytes;       // For both shuffles.
+    size_t block_bytes;         // For bitshuffle. Zero stands for its default.
+    CodecKind block_compressor; // For bitshuffle: CODEC_NONE, CODEC_LZ4 or CODEC_ZSTD.
+} Codec;
+
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+} Bytes;
+
+// Room for a result. A decoder lowers `size` to what it wrote.
+typedef struct {
+    uint8_t *data;
+    size_t size;
+} OutBytes;
+
+// NULL when all is well; otherwise what is wrong with the bytes, or FAULT_NO_MEMORY.
+typedef const char *CodecFault;
+extern const char FAULT_NO_MEMORY[];
+
+// For any codec but the checksum, which a chain checks without copying.
+CodecFault codec_decode(const Codec *codec, Bytes in, OutBytes *out);
+
+// The most that the codec's decoder allocates for itself while it works on one chunk.
+size_t codec_decoder_bytes(const Codec *codec, size_t chunk_bytes);
+
+// The size that a stream says it decodes to, or 0 if it does not say.
+size_t codec_claimed_size(const Codec *codec, Bytes in);
