@@ -9,9 +9,9 @@
 #pragma once
 
 #include "core/warnings.h"
+#include "core/workers.h"
 #include "io/array/output_spec.h"
 #include "io/array/writer.h"
-#include "io/workers.h"
 #include "parallel/ranks.h"
 
 typedef struct OutputWriter OutputWriter;

@@ -6,8 +6,8 @@
 #include "core/memory.h"
 #include "core/view.h"
 #include "core/warnings.h"
+#include "core/workers.h"
 #include "io/array/read_context.h"
-#include "io/workers.h"
 
 typedef struct Reader Reader;
 

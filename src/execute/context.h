@@ -4,8 +4,8 @@
 // the process, so one can follow another. Call all of this on the thread that started MPI.
 #pragma once
 
+#include "core/workers.h"
 #include "io/array/read_context.h"
-#include "io/workers.h"
 #include "src/execute/device.h"
 #include "src/execute/workspace.h"
 #include "src/report/records.h"

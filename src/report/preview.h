@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/error.h"
+#include "core/workers.h"
 #include "io/array/read_context.h"
-#include "io/workers.h"
 
 // Refuses, before any work, a path that preview_write() could not write.
 bool preview_check_path(const char *png, Error *error);

@@ -5,10 +5,10 @@
 
 #include "core/dataset.h"
 #include "core/view.h"
+#include "core/workers.h"
 #include "io/array/format.h"
 #include "io/codec/chain.h"
 #include "io/file/open_files.h"
-#include "io/workers.h"
 
 typedef enum {
     SOURCE_UNWRITTEN,  // Every voxel has the fill value.

@@ -1,11 +1,11 @@
 // One array being written, the output or a scratch array: what the writer's parts all need of it.
 #pragma once
 
+#include "core/workers.h"
 #include "io/array/write/method.h"
 #include "io/file/huge_pages.h"
 #include "io/resume/journal.h"
 #include "io/resume/state.h"
-#include "io/workers.h"
 #include "parallel/ranks.h"
 
 #include <hdf5.h>
