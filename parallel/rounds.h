@@ -13,7 +13,7 @@ typedef struct {
     int64_t busy;       // Work is in flight, or will be started.
     int64_t unfinished; // Work is left that a stop would not start.
     int64_t writing;    // A block waits for a collective write.
-    int64_t save_due;   // It is time for the sink's save().
+    int64_t save_due;   // It is time for the consumer's save().
     int64_t remaining;  // Of a rank's own work, in any unit: the slowest rank sets the ETA.
 } RoundStatus;
 

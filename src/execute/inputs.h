@@ -1,7 +1,9 @@
-// Opens the datasets that a job names, and lowers the job over them.
+// Opens the datasets that a job names, and builds the graph of its steps over them. It also answers
+// questions about the files behind those datasets. A run and `volproc plan` call it on the main
+// thread. Each rank opens the inputs for itself, so nothing here is collective.
 #pragma once
 
-#include "core/pattern.h"
+#include "core/names.h"
 #include "io/array/reader.h"
 #include "src/steps/build.h"
 
@@ -13,19 +15,22 @@ typedef struct {
     Warnings *warnings;
 } Inputs;
 
-// For a job from job_for_input(). Close them after a failure too.
+// The job must come from job_for_input(). Close the inputs after a failure too.
 bool inputs_open(ReadContext *reading, const Job *job, Inputs *inputs, Warnings *warnings,
                  Error *error);
 void inputs_close(Inputs *inputs);
 
+// Changes when any input does. A partial output stores it, and is continued only if it still
+// matches.
 uint64_t inputs_fingerprint(const Inputs *inputs);
 
-// Refuses to write `path` if it is an input under any name. `role` is the key that named it.
+// Refuses to write `path` if it is an input under any name. The message calls the path by its
+// `role`, such as "output.file".
 bool inputs_check_distinct(const Inputs *inputs, const char *path, const char *role, Error *error);
 
-// Always false. Says that `path` cannot be read, since an earlier job of the run failed to make it.
+// Sets the error to say that an earlier job of the run failed to make `path`, and returns false.
 bool inputs_refuse_unmade(const char *path, Error *error);
 
-// Refuses inputs that read from a file which an earlier job should have replaced. This finds the
-// files that no job names: those behind hard links, external links and virtual datasets.
+// Refuses inputs that read from one of the `stale` files, which earlier jobs failed to replace. It
+// finds them even where no job names them: behind hard links, external links and virtual datasets.
 bool inputs_check_fresh(const Inputs *inputs, const Names *stale, Error *error);

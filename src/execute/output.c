@@ -28,15 +28,15 @@ const char *output_dataset(const Output *output) {
 }
 
 static bool check_same_inputs(const Output *output, Error *error) {
-    uint64_t mine = inputs_fingerprint(&output->inputs), first_ranks = mine;
-    ranks_broadcast(output->ranks, &first_ranks, sizeof first_ranks, "comparing inputs");
-    if (mine != first_ranks)
+    uint64_t mine = inputs_fingerprint(&output->inputs), of_first_rank = mine;
+    ranks_broadcast(output->ranks, &of_first_rank, sizeof of_first_rank, "comparing inputs");
+    if (mine != of_first_rank)
         (void)error_refuse(
             error,
             "ranks see different versions of '%s' or of its operands; wait until they "
             "are written, and keep them on a file system that all nodes share",
             output->inputs.graph.datasets[0]->file);
-    return ranks_agree(output->ranks, mine == first_ranks, error);
+    return ranks_agree(output->ranks, mine == of_first_rank, error);
 }
 
 bool output_open_inputs(Output *output, Error *error) {
@@ -93,7 +93,7 @@ static OutputSpec output_spec(const Output *output, const ArraySpec *array, bool
 }
 
 // Evicts the inputs from the page cache if the job asks for it, so that a benchmark reads from the
-// disk. One rank does it for each node.
+// disk. Where ranks share the output, one does it for each node.
 static bool drop_caches(const Output *output, Error *error) {
     bool is_first_on_node = output->ranks->size == 1 || output->context->ranks.node.rank == 0;
     if (!job_run_settings(output->job)->drops_cache || !is_first_on_node)
