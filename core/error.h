@@ -1,4 +1,5 @@
-// A function that can fail returns false or NULL and fills the caller's Error.
+// How every layer reports a failure. A function that can fail returns false or NULL, and fills the
+// caller's Error with a status and a message for the user. Any thread may use an Error of its own.
 #pragma once
 
 #include "core/portable.h"
@@ -7,7 +8,8 @@
 
 BEGIN_C_LINKAGE
 
-// The values are the program's exit statuses.
+// The values are the program's exit statuses. A refusal comes before any work, and a failure
+// during it. A stopped run can be continued.
 typedef enum { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_REFUSED = 2, STATUS_STOPPED = 75 } Status;
 
 enum { ERROR_MESSAGE_SIZE = 2048 };
@@ -21,7 +23,8 @@ typedef struct {
 // Keeps the first error only, so that a failing clean-up cannot hide the cause.
 void error_set(Error *error, Status status, const char *format, ...) PRINTF_LIKE(3);
 
-// Both are false, for `return error_fail(...)`. Macros, so that analysers see the value.
+// Both set the error and are false, for `return error_fail(...)`. They are macros so that static
+// analysers can see that value.
 #define error_fail(error, ...) (error_set(error, STATUS_FAILED, __VA_ARGS__), error_false())
 #define error_refuse(error, ...) (error_set(error, STATUS_REFUSED, __VA_ARGS__), error_false())
 

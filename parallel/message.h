@@ -1,11 +1,13 @@
-// Bytes that are collected on one rank and sent to others.
+// A growing run of bytes that is packed on one rank and unpacked on others. It carries what has no
+// fixed size, such as job files, lists of names and the report's entries. src/batch and the context
+// use it, on the main thread.
 #pragma once
 
 #include "parallel/ranks.h"
 
 #include <stddef.h>
 
-// Starts zeroed. Adding cannot fail: a failure is kept for the call that sends.
+// Starts zeroed. A failure to add is kept in `error`, and reported by the call that sends.
 typedef struct {
     char *data;
     size_t size, capacity;
@@ -13,11 +15,11 @@ typedef struct {
 } Message;
 
 void message_add(Message *message, const void *data, size_t size);
-// With its terminator.
+// Adds the text with its terminator.
 void message_add_text(Message *message, const char *text);
 void message_free(Message *message);
 
-// Collective. Fails if adding to any rank's message did.
+// Collective. Fails if adding to the message failed on any rank.
 bool message_agree(const Message *message, const Ranks *ranks, Error *error);
 
 // Collective. Every rank gets rank 0's bytes, or its error. The others' messages must be empty.

@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 
+// Often enough that a stop seems prompt, and rarely enough that rounds cost nothing.
 static const double ROUND_SECONDS = 0.02;
 
 void rounds_join(Rounds *rounds, const RoundStatus *mine, bool urgent) {

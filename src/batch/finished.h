@@ -8,16 +8,16 @@
 #include "io/array/read_context.h"
 #include "src/job/job.h"
 
-// What is to be made.
+// All that decides the values of an output.
 typedef struct {
     const Job *job;      // From job_for_input().
     const char *dataset; // The output's.
     uint64_t inputs;     // From inputs_fingerprint().
 } OutputIdentity;
 
-// What receipts know the work by. They store it, so it must not change.
-uint64_t identity_fingerprint(const OutputIdentity *work);
+// Receipts store this number to say what they are for, so it must not change between releases.
+uint64_t identity_fingerprint(const OutputIdentity *identity);
 
 // Sets `is_finished`. It fails only if it cannot find out.
-bool finished_find(ReadContext *reading, const OutputIdentity *work, bool *is_finished,
+bool finished_find(ReadContext *reading, const OutputIdentity *identity, bool *is_finished,
                    Error *error);

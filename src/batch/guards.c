@@ -4,24 +4,24 @@
 
 #include <string.h>
 
-// The key that names a product's output or preview, for the file and line of a message.
-static const Value *key_of(const FileUse *file_use, const Write *write) {
-    const Job *job = file_use->jobs[file_use->products[write->product].job];
+// The key that names an output or its preview, for the file and line of a message.
+static const Value *key_of(const FileUse *file_use, const FileWrite *write) {
+    const Job *job = file_use->jobs[file_use->outputs[write->output_number].job];
     return table_find(table_find(job_tree(job), "output"),
                       write->kind == WRITE_PREVIEW ? "preview" : "file");
 }
 
-// The report sorts first among the writes to one place, so `second` belongs to a product.
-static bool refuse_written_twice(const FileUse *file_use, const Write *first, const Write *second,
-                                 Error *error) {
-    const Product *products = file_use->products;
-    if (first->product != NO_PRODUCT && first->product != second->product &&
-        products[first->product].job == products[second->product].job)
+// The report sorts first among the writes to one place, so `second` belongs to an output.
+static bool refuse_written_twice(const FileUse *file_use, const FileWrite *first,
+                                 const FileWrite *second, Error *error) {
+    const PlannedOutput *outputs = file_use->outputs;
+    if (first->output_number != NO_OUTPUT && first->output_number != second->output_number &&
+        outputs[first->output_number].job == outputs[second->output_number].job)
         return value_refuse(key_of(file_use, second), error,
                             "the outputs for '%s' and '%s' collide, as both are '%s'; name them "
                             "with {stem} and {parent}, or set input.join to make one input of all",
-                            products[first->product].input, products[second->product].input,
-                            second->path);
+                            outputs[first->output_number].input,
+                            outputs[second->output_number].input, second->path);
     return value_refuse(key_of(file_use, second), error,
                         "this run would write '%s' twice; give each output, preview and report "
                         "its own name",
@@ -29,7 +29,7 @@ static bool refuse_written_twice(const FileUse *file_use, const Write *first, co
 }
 
 static bool check_written_once(const FileUse *file_use, Error *error) {
-    const Write *writes = file_use->writes;
+    const FileWrite *writes = file_use->writes;
     for (size_t i = 1; i < file_use->write_count; i++)
         if (strcmp(writes[i - 1].place, writes[i].place) == 0)
             return refuse_written_twice(file_use, &writes[i - 1], &writes[i], error);
@@ -37,9 +37,9 @@ static bool check_written_once(const FileUse *file_use, Error *error) {
 }
 
 // The outputs of one job are made in no fixed order, so none may read another.
-static bool check_within_job(const FileUse *file_use, const Product *reader, const Read *read,
-                             const Write *write, Error *error) {
-    const Product *writer = &file_use->products[write->product];
+static bool check_within_job(const FileUse *file_use, const PlannedOutput *reader,
+                             const FileRead *read, const FileWrite *write, Error *error) {
+    const PlannedOutput *writer = &file_use->outputs[write->output_number];
     bool is_input = read == reader->reads[0] && !path_is_pattern(read->name);
     if (is_input && writer == reader)
         return value_refuse(key_of(file_use, write), error,
@@ -60,11 +60,11 @@ static bool check_within_job(const FileUse *file_use, const Product *reader, con
                         write->path, writer->input, read->name, reader->input);
 }
 
-// Checks a file that the product `number` reads and that the run writes.
+// Checks a file that the output `number` reads and that the run writes.
 static bool check_read(const FileUse *file_use, const Request *request, int64_t number,
-                       const Read *read, const Write *write, Error *error) {
-    const Product *reader = &file_use->products[number],
-                  *writer = &file_use->products[write->product];
+                       const FileRead *read, const FileWrite *write, Error *error) {
+    const PlannedOutput *reader = &file_use->outputs[number],
+                        *writer = &file_use->outputs[write->output_number];
     if (writer->job == reader->job)
         return check_within_job(file_use, reader, read, write, error);
     if (write->is_kept)
@@ -75,18 +75,18 @@ static bool check_read(const FileUse *file_use, const Request *request, int64_t 
                             "'%s' is read by %s, and a later job would write it; write to another "
                             "file, or name the jobs in the other order",
                             write->path, request->job_files[reader->job]);
-    return product_shard(write->product, request) == product_shard(number, request) ||
+    return shard_of_output(write->output_number, request) == shard_of_output(number, request) ||
            error_refuse(error,
                         "%s reads '%s', which an earlier job writes, and shards do not wait for "
                         "each other; run the two jobs apart",
                         request->job_files[reader->job], write->path);
 }
 
-static bool check_product(const FileUse *file_use, const Request *request, int64_t number,
-                          Error *error) {
-    const Product *product = &file_use->products[number];
-    for (int i = 0; i < product->read_count; i++) {
-        const Read *read = product->reads[i];
+static bool check_output(const FileUse *file_use, const Request *request, int64_t number,
+                         Error *error) {
+    const PlannedOutput *planned = &file_use->outputs[number];
+    for (int i = 0; i < planned->read_count; i++) {
+        const FileRead *read = planned->reads[i];
         for (size_t k = 0; k < read->write_count; k++)
             if (!check_read(file_use, request, number, read, read->writes[k], error))
                 return false;
@@ -96,7 +96,7 @@ static bool check_product(const FileUse *file_use, const Request *request, int64
 
 bool guards_check(const FileUse *file_use, const Request *request, Error *error) {
     bool ok = check_written_once(file_use, error);
-    for (int64_t number = 0; ok && number < file_use->product_count; number++)
-        ok = check_product(file_use, request, number, error);
+    for (int64_t number = 0; ok && number < file_use->output_count; number++)
+        ok = check_output(file_use, request, number, error);
     return ok;
 }

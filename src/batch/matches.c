@@ -11,40 +11,22 @@
 #include <string.h>
 #include <sys/stat.h>
 
-// The first write whose place does not sort before `text`.
-static size_t first_write_from(const FileUse *file_use, const char *text) {
-    size_t low = 0, high = file_use->write_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (strcmp(file_use->writes[middle].place, text) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-const Write *matches_find_write(const FileUse *file_use, const char *place) {
-    size_t at = first_write_from(file_use, place);
-    bool is_found = at < file_use->write_count && strcmp(file_use->writes[at].place, place) == 0;
-    return is_found ? &file_use->writes[at] : NULL;
-}
-
 // The search for a pattern's matches among the outputs that do not exist yet.
 typedef struct {
     const FileUse *file_use;
     Names *files;
     Arena *arena;
-} Search;
+} MatchSearch;
 
 // Adds the absent outputs whose place is `start` followed by a match of `pattern`. They are named
 // with `spelling` in place of `start`, as glob() will name them once they exist.
-static bool add_absent(const Search *search, const char *start, const char *spelling,
+static bool add_absent(const MatchSearch *search, const char *start, const char *spelling,
                        const char *pattern, Error *error) {
     const FileUse *file_use = search->file_use;
     Path prefix = path_printf("%s%.*s", start, (int)strcspn(pattern, "*?[\\"), pattern);
-    for (size_t i = first_write_from(file_use, prefix.text); i < file_use->write_count; i++) {
-        const Write *write = &file_use->writes[i];
+    for (size_t i = file_use_first_write_from(file_use, prefix.text); i < file_use->write_count;
+         i++) {
+        const FileWrite *write = &file_use->writes[i];
         if (strncmp(write->place, prefix.text, strlen(prefix.text)) != 0)
             break;
         const char *rest = write->place + strlen(start);
@@ -59,7 +41,7 @@ static bool add_absent(const Search *search, const char *start, const char *spel
 }
 
 // `folder` is empty or ends in a slash.
-static bool add_absent_in(const Search *search, const char *folder, const char *pattern,
+static bool add_absent_in(const MatchSearch *search, const char *folder, const char *pattern,
                           Error *error) {
     const char *place = path_canonical(path_printf("%s.", folder).text, search->arena, error);
     return place && add_absent(search, path_printf("%s/", place[1] ? place : "").text, folder,
@@ -67,7 +49,7 @@ static bool add_absent_in(const Search *search, const char *folder, const char *
 }
 
 // A run makes no folders, so those that the pattern leads to can be listed at the start.
-static bool add_future_matches(const Search *search, const char *pattern, Error *error) {
+static bool add_future_matches(const MatchSearch *search, const char *pattern, Error *error) {
     const char *name = basename(pattern);
     Path folder_pattern = path_printf("%.*s", (int)(name - pattern), pattern);
     Names folders = {0};
@@ -92,11 +74,11 @@ static void sort_without_repeats(Names *names) {
 }
 
 // A name such as scan[1].h5 is no pattern if the file exists, or if the run will make it.
-static bool list_matches(const Search *search, const char *pattern, Error *error) {
+static bool list_matches(const MatchSearch *search, const char *pattern, Error *error) {
     const char *place = path_canonical(pattern, search->arena, error);
     if (!place)
         return false;
-    if (!path_is_pattern(pattern) || matches_find_write(search->file_use, place))
+    if (!path_is_pattern(pattern) || file_use_find_write(search->file_use, place))
         return names_add(search->files, pattern, search->arena, error);
     if (!pattern_list(pattern, false, search->files, search->arena, error) ||
         !add_future_matches(search, pattern, error))
@@ -109,7 +91,7 @@ static bool list_matches(const Search *search, const char *pattern, Error *error
 bool matches_for_join(const FileUse *file_use, const char *pattern, Names *files, Arena *arena,
                       Error *error) {
     Error cause = {0};
-    return list_matches(&(Search){file_use, files, arena}, pattern, &cause) ||
+    return list_matches(&(MatchSearch){file_use, files, arena}, pattern, &cause) ||
            cause.status == STATUS_REFUSED || error_fail(error, "%s", cause.message);
 }
 
@@ -118,7 +100,7 @@ typedef struct {
     Names matched;  // All the matches.
     Names operands; // What the job names as an operand or a source.
     Names begun;    // The outputs and previews that an interrupted run of this job began.
-} Sieve;
+} InputFilter;
 
 static bool add_place(Names *places, const char *path, Arena *arena, Error *error) {
     const char *place = path ? path_canonical(path, arena, error) : NULL;
@@ -132,75 +114,78 @@ static const char *fill_name(const Value *name, const char *input, Arena *arena,
     return path;
 }
 
-static bool add_begun(Sieve *sieve, const Job *job, const char *input, Arena *arena, Error *error) {
+static bool add_begun(InputFilter *filter, const Job *job, const char *input, Arena *arena,
+                      Error *error) {
     const Value *output = table_find(job_tree(job), "output");
     const Value *preview = table_find(output, "preview");
     const char *file = fill_name(table_find(output, "file"), input, arena, error);
     if (!file || !receipt_read(file).exists)
         return file != NULL;
-    return add_place(&sieve->begun, file, arena, error) &&
+    return add_place(&filter->begun, file, arena, error) &&
            (!preview ||
-            add_place(&sieve->begun, fill_name(preview, input, arena, error), arena, error));
+            add_place(&filter->begun, fill_name(preview, input, arena, error), arena, error));
 }
 
-static bool sieve_fill(Sieve *sieve, const Job *job, const Names *matches, Arena *arena,
-                       Error *error) {
+static bool filter_fill(InputFilter *filter, const Job *job, const Names *matches, Arena *arena,
+                        Error *error) {
     NamedFiles files = {0};
     bool ok = sources_list_files(job, &files, error);
     for (size_t i = 1; ok && i < files.count; i++)
-        ok = add_place(&sieve->operands, files.name[i].file, arena, error);
+        ok = add_place(&filter->operands, files.name[i].file, arena, error);
     free(files.name);
     for (size_t i = 0; ok && i < matches->count; i++)
-        ok = add_place(&sieve->matched, matches->name[i], arena, error) &&
-             add_begun(sieve, job, matches->name[i], arena, error);
-    names_sort(&sieve->matched);
-    names_sort(&sieve->operands);
-    names_sort(&sieve->begun);
+        ok = add_place(&filter->matched, matches->name[i], arena, error) &&
+             add_begun(filter, job, matches->name[i], arena, error);
+    names_sort(&filter->matched);
+    names_sort(&filter->operands);
+    names_sort(&filter->begun);
     return ok;
 }
 
 // Whether an earlier job's output merely lands among this job's inputs. So it is with `*.h5` to
 // `{stem}_a.h5` followed by `*.h5` to `{stem}_b.h5`, and with a mean dark field that is put beside
 // the scans. A file that was there before the run began is a match like any other.
-static bool is_bystander(const FileUse *file_use, const Sieve *sieve, const Write *write) {
-    const Product *maker = &file_use->products[write->product];
+static bool lands_among_inputs(const FileUse *file_use, const InputFilter *filter,
+                               const FileWrite *write) {
+    const PlannedOutput *maker = &file_use->outputs[write->output_number];
     struct stat status;
-    if (lstat(write->place, &status) == 0 && !receipt_read(maker->output).name_was_free)
+    if (lstat(write->place, &status) == 0 && !receipt_read(maker->file).name_was_free)
         return false;
-    const Read *origin = maker->reads[0];
-    return write->kind == WRITE_PREVIEW || names_hold(&sieve->operands, write->place) ||
-           (origin->place_count > 0 && names_hold(&sieve->matched, origin->places[0]));
+    const FileRead *origin = maker->reads[0];
+    return write->kind == WRITE_PREVIEW || names_hold(&filter->operands, write->place) ||
+           (origin->place_count > 0 && names_hold(&filter->matched, origin->places[0]));
 }
 
 // With `*.h5` to `{stem}_out.h5`, a stopped batch finds its own outputs among the matches, and
-// with `*` their pieces too, whose names are NAME.partial*.
-static bool is_input(const FileUse *file_use, const Sieve *sieve, const char *place) {
+// with `*` their partial files too, whose names are NAME.partial*. Neither kind is an input.
+static bool is_input(const FileUse *file_use, const InputFilter *filter, const char *place) {
     const char *suffix = strstr(basename(place), ".partial");
     Path owner = path_printf("%.*s", suffix ? (int)(suffix - place) : PATH_MAX, place);
-    if (names_hold(&sieve->begun, place) || names_hold(&sieve->begun, owner.text) ||
-        (suffix && matches_find_write(file_use, owner.text)))
+    if (names_hold(&filter->begun, place) || names_hold(&filter->begun, owner.text) ||
+        (suffix && file_use_find_write(file_use, owner.text)))
         return false;
-    const Write *write = matches_find_write(file_use, place);
-    return !write || write->kind == WRITE_REPORT || !is_bystander(file_use, sieve, write);
+    const FileWrite *write = file_use_find_write(file_use, place);
+    return !write || write->kind == WRITE_REPORT || !lands_among_inputs(file_use, filter, write);
 }
 
-// If nothing would be left, all the matches stay, and the guards say what is wrong with them.
+// Drops the matches that are not inputs. If nothing would be left, all the matches stay, and the
+// guards say what is wrong with them.
 static bool keep_inputs(const FileUse *file_use, const Job *job, Names *matches, Error *error) {
     Arena arena = {0};
-    Sieve sieve = {0};
-    bool ok = sieve_fill(&sieve, job, matches, &arena, error);
+    InputFilter filter = {0};
+    bool ok = filter_fill(&filter, job, matches, &arena, error);
     size_t kept = 0;
     for (size_t i = 0; ok && i < matches->count; i++) {
         const char *place = path_canonical(matches->name[i], &arena, error);
         ok = place != NULL;
-        if (ok && is_input(file_use, &sieve, place))
+        if (ok && is_input(file_use, &filter, place))
             matches->name[kept++] = matches->name[i];
     }
     if (kept > 0)
         matches->count = kept;
-    free(sieve.matched.name);
-    free(sieve.operands.name);
-    free(sieve.begun.name);
+    free(filter.matched.name);
+    free(filter.operands.name);
+    free(filter.begun.name);
     arena_free(&arena);
     return ok;
 }
@@ -210,7 +195,7 @@ bool matches_for_job(const FileUse *file_use, const Job *job, Names *inputs, Are
     const Value *file = table_find(table_find(job_tree(job), "input"), "file");
     if (!job_is_batch(job))
         return names_add(inputs, file->text, arena, error);
-    if (!list_matches(&(Search){file_use, inputs, arena}, file->text, error) ||
+    if (!list_matches(&(MatchSearch){file_use, inputs, arena}, file->text, error) ||
         (inputs->count == 0 && !pattern_refuse_unmatched(file->text, error)))
         return value_locate(file, error);
     return keep_inputs(file_use, job, inputs, error);

@@ -1,12 +1,9 @@
 // Matches a job's patterns against the folders as they will be when the job runs: the files that
-// are there, and those that the run is yet to write. file_use.c calls it while it lists the jobs
-// in order, so the file_use holds the writes of the jobs so far.
+// are there, and those that the run is yet to write. survey.c calls it on the main thread while it
+// goes through the jobs in order, so `file_use` holds the writes of the jobs so far.
 #pragma once
 
 #include "src/batch/file_use.h"
-
-// The write to a place, or NULL if there is none.
-const Write *matches_find_write(const FileUse *file_use, const char *place);
 
 // Adds the files that a join will read. There may be none, which the reader refuses in its turn.
 bool matches_for_join(const FileUse *file_use, const char *pattern, Names *files, Arena *arena,

@@ -58,19 +58,19 @@ Receipt receipt_read(const char *output) {
     if (fgets(line.text, sizeof line.text, file) && strchr(line.text, '\n') &&
         strncmp(line.text, RECEIPT_START, strlen(RECEIPT_START)) == 0) {
         char *rest = NULL;
-        receipt.work = strtoull(line.text + strlen(RECEIPT_START), &rest, 16);
+        receipt.fingerprint = strtoull(line.text + strlen(RECEIPT_START), &rest, 16);
         receipt.name_was_free = strcmp(rest, NO_FILE) == 0;
     }
     (void)fclose(file); // Only read.
     return receipt;
 }
 
-bool receipt_begin(const char *output, uint64_t work, Error *error) {
+bool receipt_begin(const char *output, uint64_t fingerprint, Error *error) {
     Receipt earlier = receipt_read(output);
-    if (earlier.exists && earlier.work == work)
+    if (earlier.exists && earlier.fingerprint == fingerprint)
         return true;
     Text label;
-    snprintf(label.text, sizeof label.text, RECEIPT_START "%016" PRIx64, work);
+    snprintf(label.text, sizeof label.text, RECEIPT_START "%016" PRIx64, fingerprint);
     Text line = describe_file(label.text, output);
     return write_line(output, "we", &line, error);
 }

@@ -1,16 +1,19 @@
-// What the command line asks of a run.
+// What a caller asks of a run. The command line fills it in from its arguments, and every rank must
+// give the same. The run borrows its texts.
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
-    const char *const *job_files;
+    const char *const *job_files; // They are run in this order.
     int job_count;
-    const char *const *sets;
+    const char *const *sets; // Each is KEY=VALUE, and overrides a key in every job.
     int set_count;
-    const char *report; // May be NULL.
-    bool overwrite, skips_existing;
-    int64_t shard, shard_count;
-    double began; // On clock_seconds().
+    // Where the caller will write the report, or NULL. The run checks that path before any work.
+    const char *report;
+    bool overwrite;             // Replace finished outputs, and partial ones of other jobs.
+    bool skips_existing;        // Pass over every output whose file exists.
+    int64_t shard, shard_count; // Make every `shard_count`th output, from number `shard` on.
+    double began; // When the caller began, on clock_seconds(). The report's times count from then.
 } Request;

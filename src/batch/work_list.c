@@ -2,8 +2,11 @@
 
 #include "src/steps/step.h"
 
+#include "src/batch/survey.h"
+
 #include <stdlib.h>
 
+// Collective. Rank 0 reads the next job file, and every rank parses the same bytes.
 static bool parse_job(WorkList *work_list, const Request *request, const Ranks *ranks,
                       Error *error) {
     const char *name = request->job_files[work_list->job_count];
@@ -40,19 +43,19 @@ static bool choose_backend(WorkList *work_list, const Request *request, Error *e
     return true;
 }
 
-// On rank 0. Packs this shard's products for all ranks.
+// On rank 0. Finds this shard's outputs, and packs them to be sent to all ranks.
 static void pack_items(WorkList *work_list, const Request *request) {
     FileUse *file_use = &work_list->file_use;
-    if (!file_use_make(work_list->jobs, request, file_use, &work_list->packed.error))
+    if (!survey_files(work_list->jobs, request, file_use, &work_list->packed.error))
         return;
-    for (int64_t number = 0; number < file_use->product_count; number++) {
-        const Product *product = &file_use->products[number];
-        if (product_shard(number, request) != request->shard)
+    for (int64_t number = 0; number < file_use->output_count; number++) {
+        const PlannedOutput *planned = &file_use->outputs[number];
+        if (shard_of_output(number, request) != request->shard)
             continue;
         message_add(&work_list->packed, &number, sizeof number);
-        message_add(&work_list->packed, &product->job, sizeof product->job);
-        message_add_text(&work_list->packed, product->input);
-        message_add_text(&work_list->packed, product->output);
+        message_add(&work_list->packed, &planned->job, sizeof planned->job);
+        message_add_text(&work_list->packed, planned->input);
+        message_add_text(&work_list->packed, planned->file);
     }
 }
 
@@ -67,7 +70,7 @@ static bool unpack_items(WorkList *work_list, Error *error) {
         work_list->items = items;
         WorkItem *item = &items[work_list->item_count++];
         int job = 0;
-        message_take(&at, &item->product, sizeof item->product);
+        message_take(&at, &item->output_number, sizeof item->output_number);
         message_take(&at, &job, sizeof job);
         item->job = work_list->jobs[job];
         item->input = message_take_text(&at);

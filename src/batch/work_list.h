@@ -1,16 +1,17 @@
-// The outputs that a run is to make. Rank 0 reads the job files and matches their patterns, so all
-// ranks have the same list whatever happens to the folders meanwhile.
+// The list of the outputs that a run is to make. Rank 0 reads the job files and matches their
+// patterns, and sends the result to the others, so all ranks have the same list whatever happens to
+// the folders meanwhile. run.c makes it, on the main thread.
 #pragma once
 
 #include "parallel/message.h"
 #include "src/batch/file_use.h"
 #include "src/batch/request.h"
 
-// One output of this shard.
+// One output that this shard is to make.
 typedef struct {
     const Job *job;
     const char *input, *output;
-    int64_t product; // Its number in the file_use.
+    int64_t output_number; // Its index among the planned outputs of all shards.
 } WorkItem;
 
 // Starts zeroed.
@@ -23,9 +24,9 @@ typedef struct {
     BackendChoice backend;
     FileUse file_use; // Only rank 0 has it.
     Arena arena;
-    Message packed; // The items as they were sent, which their names point into.
+    Message packed; // The items as rank 0 sent them. Their names point into it.
 } WorkList;
 
-// Collective. Free the work_list after a failure too.
+// Collective. Free the work list after a failure too.
 bool work_list_make(const Request *request, const Ranks *ranks, WorkList *work_list, Error *error);
 void work_list_free(WorkList *work_list);

@@ -1,4 +1,5 @@
-// Each command takes its own arguments, with its name as argv[0], and returns the exit status.
+// The commands of the program, one to a file. main() calls one of them, with the command's own
+// arguments and its name as argv[0]. It returns the exit status.
 #pragma once
 
 int command_run(int argc, char **argv);

@@ -1,4 +1,5 @@
-// What `volproc plan` found, as text and as JSON.
+// Shows what `volproc plan` found, as text for people (forecast.c) or as JSON (forecast_json.c).
+// plan.c calls it, on the main thread.
 #pragma once
 
 #include "src/plan/plan.h"

@@ -1,3 +1,4 @@
+// The forecast as JSON, for `volproc plan --json`.
 #include "src/cli/forecast.h"
 #include "src/plan/slab.h"
 #include "src/report/json_parts.h"

@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+// getopt_long() returns FIRST_CODE plus an option's index, which no short option's letter can
+// equal.
 enum { MAX_OPTIONS = 32, FIRST_CODE = 256 };
 
 static bool store(const Option *option, const char *value, Error *error) {

@@ -1,4 +1,5 @@
-// Command-line options, from a table that also gives the help text.
+// Parses a command's options from a table that also gives its help text. Every command uses it,
+// once, on the main thread.
 #pragma once
 
 #include "core/box.h"
@@ -13,7 +14,7 @@ typedef struct {
     int count;
 } Repeats;
 
-// Exactly one of the three targets is set.
+// Exactly one of `flag`, `text` and `repeats` is set, and says where the value goes.
 typedef struct {
     const char *name;        // Without its dashes.
     const char *placeholder; // For the help, such as "FILE"; NULL for a flag.

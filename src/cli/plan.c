@@ -1,6 +1,6 @@
 // `volproc plan`: checks a job and shows how it would run, without MPI, a GPU or any voxel.
 #include "kernels/backend.h"
-#include "src/batch/file_use.h"
+#include "src/batch/survey.h"
 #include "src/cli/commands.h"
 #include "src/cli/console.h"
 #include "src/cli/environment.h"
@@ -15,38 +15,40 @@
 
 enum { MAX_RANKS = 1 << 20, USUAL_NODE_RANKS = 8 };
 
-// Asking a card would start CUDA, and the job may be meant for another machine.
+// A card's memory is assumed, since asking would start CUDA, and the job may be meant for another
+// machine anyway.
 #define ASSUMED_CARD_BYTES (INT64_C(16) << 30)
 
 typedef struct {
     const char *ranks, *node_ranks;
     bool wants_json;
     Repeats sets;
-} Settings;
+} PlanOptions;
 
 // One input of the job, planned.
 typedef struct {
     Job *job;
     Inputs inputs;
     Plan plan;
-} Trial;
+} PlannedInput;
 
-static bool trial_open(Trial *trial, ReadContext *reading, const Job *batch, const char *file,
-                       const Resources *resources, Warnings *warnings, Error *error) {
-    *trial = (Trial){.job = job_for_input(batch, file, error)};
-    return trial->job && inputs_open(reading, trial->job, &trial->inputs, warnings, error) &&
-           preflight_output(trial->job, &trial->inputs, error) &&
-           plan_make(&trial->inputs.graph, resources, &trial->plan, error);
+static bool input_open(PlannedInput *input, ReadContext *reading, const Job *batch,
+                       const char *file, const Resources *resources, Warnings *warnings,
+                       Error *error) {
+    *input = (PlannedInput){.job = job_for_input(batch, file, error)};
+    return input->job && inputs_open(reading, input->job, &input->inputs, warnings, error) &&
+           preflight_output(input->job, &input->inputs, error) &&
+           plan_make(&input->inputs.graph, resources, &input->plan, error);
 }
 
-static void trial_close(Trial *trial) {
-    plan_free(&trial->plan);
-    inputs_close(&trial->inputs);
-    job_free(trial->job);
+static void input_close(PlannedInput *input) {
+    plan_free(&input->plan);
+    inputs_close(&input->inputs);
+    job_free(input->job);
 }
 
-static void trial_count(const Trial *trial, Forecast *forecast) {
-    forecast_add(forecast, &trial->inputs.graph, &trial->plan, job_output_settings(trial->job)->io);
+static void input_count(const PlannedInput *input, Forecast *forecast) {
+    forecast_add(forecast, &input->inputs.graph, &input->plan, job_output_settings(input->job)->io);
 }
 
 static Resources assume_resources(const RunSettings *run, int ranks, int node_ranks) {
@@ -62,22 +64,23 @@ static Resources assume_resources(const RunSettings *run, int ranks, int node_ra
         .device_bytes = on_device ? device_bytes : 0};
 }
 
-// Tells of each bad input, so that all can be mended at once.
-static bool check_batch(ReadContext *reading, const Job *job, const Product *products,
+// Plans every input of a batch, and prints why each bad one fails, so that all can be mended at
+// once.
+static bool check_batch(ReadContext *reading, const Job *job, const PlannedOutput *outputs,
                         Forecast *forecast, Warnings *warnings, Error *error) {
     int64_t bad = 0;
     for (int64_t i = 0; i < forecast->input_count; i++) {
-        Trial trial;
+        PlannedInput input;
         Error fault = {0};
-        if (trial_open(&trial, reading, job, products[i].input, &forecast->resources, warnings,
+        if (input_open(&input, reading, job, outputs[i].input, &forecast->resources, warnings,
                        &fault)) {
-            trial_count(&trial, forecast);
+            input_count(&input, forecast);
         } else {
-            error_prefix(&fault, "%s: ", products[i].input);
+            error_prefix(&fault, "%s: ", outputs[i].input);
             (void)error_print(&fault);
             bad++;
         }
-        trial_close(&trial);
+        input_close(&input);
     }
     return bad == 0 || error_refuse(error,
                                     "%" PRId64 " of the batch's %" PRId64 " inputs would fail; a "
@@ -85,12 +88,13 @@ static bool check_batch(ReadContext *reading, const Job *job, const Product *pro
                                     bad, forecast->input_count);
 }
 
-static bool show_trial(const Trial *trial, Forecast forecast, bool wants_json, Error *error) {
-    forecast.graph = &trial->inputs.graph;
-    forecast.plan = &trial->plan;
-    forecast.output = job_output_settings(trial->job)->file;
+static bool show_input(const PlannedInput *input, Forecast forecast, bool wants_json,
+                       Error *error) {
+    forecast.graph = &input->inputs.graph;
+    forecast.plan = &input->plan;
+    forecast.output = job_output_settings(input->job)->file;
     if (forecast.input_count == 1)
-        trial_count(trial, &forecast);
+        input_count(input, &forecast);
     if (wants_json)
         return forecast_print_json(&forecast, stdout, error);
     forecast_print(&forecast, stdout);
@@ -102,23 +106,23 @@ static bool show_job(ReadContext *reading, Job *job, Forecast *forecast, bool wa
     const Request request = {.job_files = &forecast->job, .job_count = 1, .shard_count = 1};
     FileUse file_use = {0};
     Warnings warnings = {.callbacks = &CONSOLE_LOG};
-    Trial first = {0};
-    bool ok = file_use_make(&job, &request, &file_use, error);
-    const Product *products = file_use.products;
-    forecast->input_count = file_use.product_count;
+    PlannedInput first = {0};
+    bool ok = survey_files(&job, &request, &file_use, error);
+    const PlannedOutput *outputs = file_use.outputs;
+    forecast->input_count = file_use.output_count;
     ok = ok &&
          (forecast->input_count == 1 ||
-          check_batch(reading, job, products, forecast, &warnings, error)) &&
-         trial_open(&first, reading, job, products[0].input, &forecast->resources, &warnings,
+          check_batch(reading, job, outputs, forecast, &warnings, error)) &&
+         input_open(&first, reading, job, outputs[0].input, &forecast->resources, &warnings,
                     error) &&
-         show_trial(&first, *forecast, wants_json, error);
-    trial_close(&first);
+         show_input(&first, *forecast, wants_json, error);
+    input_close(&first);
     file_use_free(&file_use);
     warnings_flush(&warnings);
     return ok;
 }
 
-static bool parse_ranks(const Settings *settings, int64_t *ranks, int64_t *node_ranks,
+static bool parse_ranks(const PlanOptions *settings, int64_t *ranks, int64_t *node_ranks,
                         Error *error) {
     if (!option_integer("ranks", settings->ranks, 1, MAX_RANKS, ranks, error))
         return false;
@@ -127,7 +131,7 @@ static bool parse_ranks(const Settings *settings, int64_t *ranks, int64_t *node_
            option_integer("ranks-per-node", settings->node_ranks, 1, *ranks, node_ranks, error);
 }
 
-static bool plan_file(const char *path, const Settings *settings, Error *error) {
+static bool plan_file(const char *path, const PlanOptions *settings, Error *error) {
     int64_t ranks = 0, node_ranks = 0;
     if (!parse_ranks(settings, &ranks, &node_ranks, error))
         return false;
@@ -155,7 +159,7 @@ static bool plan_file(const char *path, const Settings *settings, Error *error) 
 }
 
 int command_plan(int argc, char **argv) {
-    Settings settings = {.ranks = "1"};
+    PlanOptions settings = {.ranks = "1"};
     const Option options[] = {
         {"ranks", "N", "plan for this many ranks (1)", .text = &settings.ranks},
         {"ranks-per-node", "N", "that share a node like this one (up to 8)",

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+// FIGURES_COLUMNS is the width of all but the label: the bar, the percentage and the time left.
 enum { BAR_CELLS = 20, FIGURES_COLUMNS = 50 };
 
 static Text duration_text(double seconds) {
@@ -32,7 +33,8 @@ static Text progress_eta(const Progress *progress, double share_done, double ela
     return gained > 0 ? duration_text(elapsed * (1 - share_done) / gained) : (Text){"unknown"};
 }
 
-// A rank's standard error is a pipe to mpirun, so there the terminal is mpirun's own.
+// Opens the terminal that standard error leads to, or gives -1. Under mpirun a rank's standard
+// error is a pipe, so the terminal to look for is that of mpirun, the rank's parent.
 static int terminal_open(void) {
     if (isatty(STDERR_FILENO))
         return fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
@@ -49,7 +51,8 @@ static int terminal_open(void) {
     return -1;
 }
 
-// Lines in a log grow rarer, so that a day's run leaves fewer than two hundred.
+// The seconds between updates. Lines in a log grow rarer, so that a day's run leaves fewer than two
+// hundred.
 static double progress_interval(const Progress *progress, double elapsed) {
     return progress->terminal >= 0 ? 0.2 : fmin(fmax(10, elapsed / 5), 600);
 }

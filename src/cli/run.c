@@ -1,3 +1,5 @@
+// `volproc JOB.toml...`: turns the options into a request, runs it on all ranks, and shows the
+// report.
 #include "src/batch/run.h"
 
 #include "core/clock.h"

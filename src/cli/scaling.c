@@ -1,3 +1,4 @@
+// `volproc scaling`: prints a table of speed-up and efficiency from the reports of several runs.
 #include "src/cli/commands.h"
 #include "src/cli/console.h"
 #include "src/cli/options.h"

@@ -1,3 +1,4 @@
+// `volproc synth`: turns the options into the description of a test volume, which all ranks write.
 #include "src/synth/synth.h"
 
 #include "io/formats/registry.h"

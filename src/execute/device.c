@@ -43,7 +43,7 @@ static void *start_cuda(void *argument) {
     bool found = find_gpu(device);
     (void)sem_post(&device->searched); // Fails only on overflow.
     if (found)
-        (void)backend_cuda()->select(device->number, &device->context_error);
+        (void)backend_cuda()->select(device->number, &device->prepare_error);
     return NULL;
 }
 
@@ -102,6 +102,7 @@ static bool use_cpu(Device *device, const Ranks *all, Error *error) {
     return true;
 }
 
+// Collective. Learns which ranks of the node share which cards.
 static bool use_cuda(Device *device, const RankGroups *ranks, Warnings *warnings, Error *error) {
     const Ranks *node = &ranks->node;
     DeviceInfo *cards = memory_new((size_t)node->size, sizeof *cards, error);
@@ -182,8 +183,8 @@ bool device_await(Device *device, Error *error) {
         return true;
     if (device->backend == backend_cuda()) {
         join_thread(device);
-        if (device->context_error.status != STATUS_DONE)
-            return error_fail(error, "%s", device->context_error.message);
+        if (device->prepare_error.status != STATUS_DONE)
+            return error_fail(error, "%s", device->prepare_error.message);
     }
     device->is_current = device->backend->select(device->number, error);
     return device->is_current;

@@ -108,12 +108,13 @@ uint64_t machine_gpu_view(void) {
 
 int64_t machine_host_budget(int node_ranks) {
     int64_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    int64_t memory = cgroup_limit("memory", memory_limit_in, max_i64(installed, 1 << 28));
+    const int64_t least = 256 << 20; // Assumed if sysconf() fails.
+    int64_t memory = cgroup_limit("memory", memory_limit_in, max_i64(installed, least));
     // The other half is for the page cache, which a cgroup also pays for, and the libraries.
     return memory / 2 / node_ranks;
 }
 
 int64_t machine_device_budget(int64_t device_bytes, int sharers) {
-    // The other half is for each rank's context, and for other programs on the card.
+    // The other half is for each rank's CUDA context, and for other programs on the card.
     return device_bytes / 2 / sharers;
 }

@@ -1,4 +1,6 @@
-// A rank's share of its node. No MPI here, so `volproc plan` can ask too.
+// Asks Linux how many cores, how much memory and which GPUs a process may use, within the limits
+// that Slurm or a container sets through a cgroup. It needs neither MPI nor CUDA, so `volproc plan`
+// can ask as well as a context. Any thread may call it, and nothing is collective.
 #pragma once
 
 #include <stdint.h>

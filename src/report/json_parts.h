@@ -1,4 +1,6 @@
-// Builders of JSON. Each returns NULL when memory runs out, and json_pack() passes that on.
+// Small helpers over Jansson for all that volproc writes as JSON: reports, plans and benchmarks.
+// Each builder returns NULL when memory runs out, and accepts a NULL from another builder, as
+// json_pack() does, so only the finished document needs checking. They are for the main thread.
 #pragma once
 
 #include "core/box.h"

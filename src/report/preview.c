@@ -1,4 +1,4 @@
-// The slices side by side, at one scale and one contrast.
+// The picture shows the slices side by side, all at one scale and one contrast.
 #include "src/report/preview.h"
 
 #include "core/memory.h"
@@ -12,7 +12,11 @@
 
 static const SideFileKind PREVIEW_FILE = {"preview", "\x89PNG"};
 
-enum { LEAST_LONG_SIDE = 256, LEAST_SIDE = 8, GAP = 8, MOST_LABELS = 64 };
+// In pixels: the least for the volume's longest side and for any side, and the gap between slices.
+enum { LEAST_LONG_SIDE = 256, LEAST_SIDE = 8, GAP = 8 };
+
+// A picture with no more distinct values than this is taken to show labels.
+enum { MOST_LABELS = 64 };
 
 // Greys come first in the palette, and show the values.
 enum { GREYS = 254, COLOUR_NAN = GREYS, COLOUR_BACKGROUND, COLOURS };
@@ -26,7 +30,8 @@ typedef struct {
     double black, white;
 } Picture;
 
-// The last three axes longer than 1, in order, or else two axes for a single slice.
+// Chooses the last three axes that are longer than 1, or else two axes for a single slice. Returns
+// how many it chose.
 static int shape_shown_axes(const Shape *shape, int axes[3]) {
     int spare = 3, count = 0;
     bool shown[AXES] = {false};
@@ -88,8 +93,9 @@ static int double_compare(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-// The extreme values are often fill, such as a rotation's corners, or a detector's mask, so they
-// do not count towards the percentiles. Among a few labels each must get its own grey.
+// Black and white are the values half a percent in from each end. The very lowest and highest are
+// often fill, such as a rotation's corners or a detector's mask, so they do not count towards that.
+// Labels keep their whole range, since each must get its own grey.
 static void picture_set_contrast(Picture *picture, const double *sorted, size_t count) {
     size_t distinct = 1, first = 0, last = count - 1;
     for (size_t i = 1; i < count; i++)
@@ -122,7 +128,8 @@ static bool picture_find_contrast(Picture *picture, Error *error) {
     return true;
 }
 
-// Halves keep the differences of the largest doubles finite. A uniform picture is mid-grey.
+// The values are halved so that even the largest doubles have a finite difference.
+// A uniform picture is mid-grey.
 static uint8_t picture_colour(const Picture *picture, double value) {
     if (isnan(value))
         return COLOUR_NAN;
@@ -170,7 +177,7 @@ bool preview_check_path(const char *png, Error *error) {
 
 static bool preview_make(ReadContext *reading, const ReadRequest *request, const char *png,
                          const Workers *workers, Error *error) {
-    Warnings unshown = {0}; // They would be advice on an input.
+    Warnings unshown = {0}; // They would be advice about an input, which this file is not.
     Reader *reader = reader_open(reading, request, &unshown, error);
     if (!reader)
         return false;

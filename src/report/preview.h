@@ -1,3 +1,5 @@
+// Draws a picture of a finished output, so that a user can see at a glance whether the job did what
+// was meant. The rank that leads the output calls it on its main thread, and the workers read.
 #pragma once
 
 #include "core/error.h"

@@ -13,6 +13,7 @@ static Path temporary_name(const char *path) {
     return path_printf("%s.%ld.tmp", path, (long)getpid());
 }
 
+// Renaming a file over a link, a pipe or a device would replace it, so those are written in place.
 static bool path_is_written_through(const char *path) {
     struct stat status;
     return lstat(path, &status) == 0 && !S_ISREG(status.st_mode);

@@ -1,4 +1,5 @@
-// Small files that a run leaves beside its output: the report and the preview.
+// Writes the small files that a run leaves beside its output: the report and the preview. It never
+// replaces a file of another kind. One rank calls it, on its main thread.
 #pragma once
 
 #include "core/error.h"

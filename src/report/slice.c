@@ -8,7 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PAGE_BYTES = 4096, MOST_TOUCHED_BYTES = 256 << 20, BUFFER_BYTES = 4 << 20 };
+enum {
+    PAGE_BYTES = 4096,
+    MOST_TOUCHED_BYTES = 256 << 20, // Of all the cells that one slice makes the reader fetch.
+    BUFFER_BYTES = 4 << 20          // Of the patches that are read at once.
+};
 
 // The voxel that each pixel shows along one axis. A run is the pixels that lie in one cell.
 typedef struct {
@@ -16,30 +20,34 @@ typedef struct {
     int pixels, runs;
     int64_t index[SLICE_MOST_PIXELS];
     int run_start[SLICE_MOST_PIXELS + 1];
-} Comb;
+} AxisSamples;
 
 static int64_t part_centre(int64_t part, int64_t parts, int64_t length) {
     return (int64_t)(((double)part + 0.5) * (double)length / (double)parts);
 }
 
-static void comb_place(Comb *comb, int most_cells) {
-    bool thins = most_cells < min_i64(comb->pixels, divide_up(comb->length, comb->cell));
-    comb->runs = 0;
-    for (int i = 0; i < comb->pixels; i++) {
-        int64_t index = part_centre(i, comb->pixels, comb->length);
+// Spreads the pixels evenly along the axis. If they would then touch more than `most_cells` cells,
+// each moves to the nearest voxel of one of that many evenly spread cells.
+static void place_along_axis(AxisSamples *samples, int most_cells) {
+    bool thins = most_cells < min_i64(samples->pixels, divide_up(samples->length, samples->cell));
+    samples->runs = 0;
+    for (int i = 0; i < samples->pixels; i++) {
+        int64_t index = part_centre(i, samples->pixels, samples->length);
         if (thins) {
-            int64_t centre = part_centre(i * most_cells / comb->pixels, most_cells, comb->length);
-            int64_t first = centre / comb->cell * comb->cell;
-            index = min_i64(max_i64(index, first), first + comb->cell - 1);
+            int64_t centre =
+                part_centre(i * most_cells / samples->pixels, most_cells, samples->length);
+            int64_t first = centre / samples->cell * samples->cell;
+            index = min_i64(max_i64(index, first), first + samples->cell - 1);
         }
-        comb->index[i] = index;
-        if (i == 0 || index / comb->cell != comb->index[i - 1] / comb->cell)
-            comb->run_start[comb->runs++] = i;
+        samples->index[i] = index;
+        if (i == 0 || index / samples->cell != samples->index[i - 1] / samples->cell)
+            samples->run_start[samples->runs++] = i;
     }
-    comb->run_start[comb->runs] = comb->pixels;
+    samples->run_start[samples->runs] = samples->pixels;
 }
 
-static void combs_place(Comb comb[2], const Slice *slice, const DatasetInfo *info) {
+// Thins the axis that touches more cells by a tenth, until the slice touches few enough.
+static void place_samples(AxisSamples samples[2], const Slice *slice, const DatasetInfo *info) {
     int64_t cell[AXES];
     Box whole = shape_box(&info->shape);
     memcpy(cell, info->chunk, sizeof cell);
@@ -48,13 +56,14 @@ static void combs_place(Comb comb[2], const Slice *slice, const DatasetInfo *inf
     int64_t cell_bytes = max_i64(extent_voxels(cell) * dtype_size(info->type), PAGE_BYTES);
     for (int i = 0; i < 2; i++) {
         int axis = slice->axis[i];
-        comb[i] =
-            (Comb){.length = whole.count[axis], .cell = cell[axis], .pixels = slice->pixels[i]};
-        comb_place(&comb[i], comb[i].pixels);
+        samples[i] = (AxisSamples){
+            .length = whole.count[axis], .cell = cell[axis], .pixels = slice->pixels[i]};
+        place_along_axis(&samples[i], samples[i].pixels);
     }
-    while ((int64_t)comb[0].runs * comb[1].runs > max_i64(1, MOST_TOUCHED_BYTES / cell_bytes)) {
-        Comb *denser = &comb[comb[1].runs > comb[0].runs];
-        comb_place(denser, denser->runs * 9 / 10);
+    while ((int64_t)samples[0].runs * samples[1].runs >
+           max_i64(1, MOST_TOUCHED_BYTES / cell_bytes)) {
+        AxisSamples *denser = &samples[samples[1].runs > samples[0].runs];
+        place_along_axis(denser, denser->runs * 9 / 10);
     }
 }
 
@@ -62,14 +71,14 @@ static void combs_place(Comb comb[2], const Slice *slice, const DatasetInfo *inf
 typedef struct {
     const Slice *slice;
     const DatasetInfo *info;
-    Comb comb[2];
+    AxisSamples samples[2];
     char *buffer;
     int64_t buffer_bytes;
 } Sampling;
 
 static const int *patch_run(const Sampling *sampling, int patch, int side) {
-    int across = sampling->comb[1].runs;
-    return &sampling->comb[side].run_start[side == 0 ? patch / across : patch % across];
+    int across = sampling->samples[1].runs;
+    return &sampling->samples[side].run_start[side == 0 ? patch / across : patch % across];
 }
 
 static View patch_view(const Sampling *sampling, int patch, int64_t offset) {
@@ -80,7 +89,7 @@ static View patch_view(const Sampling *sampling, int patch, int64_t offset) {
     }
     for (int side = 0; side < 2; side++) {
         const int *run = patch_run(sampling, patch, side);
-        const int64_t *index = sampling->comb[side].index;
+        const int64_t *index = sampling->samples[side].index;
         box.start[sampling->slice->axis[side]] = index[run[0]];
         box.count[sampling->slice->axis[side]] = index[run[1] - 1] - index[run[0]] + 1;
     }
@@ -100,8 +109,8 @@ static void patch_paint(const Sampling *sampling, int patch, int64_t offset) {
     const int *rows = patch_run(sampling, patch, 0), *columns = patch_run(sampling, patch, 1);
     for (int row = rows[0]; row < rows[1]; row++)
         for (int column = columns[0]; column < columns[1]; column++) {
-            at.start[slice->axis[0]] = sampling->comb[0].index[row];
-            at.start[slice->axis[1]] = sampling->comb[1].index[column];
+            at.start[slice->axis[0]] = sampling->samples[0].index[row];
+            at.start[slice->axis[1]] = sampling->samples[1].index[column];
             slice->values[row * slice->pixels[1] + column] =
                 load_f64(view.type, view_at(&view, at.start));
         }
@@ -111,7 +120,7 @@ static void patch_paint(const Sampling *sampling, int patch, int64_t offset) {
 static bool patches_read(const Sampling *sampling, int *next, Reader *reader,
                          const Workers *workers, Error *error) {
     TaskGroup group = {0};
-    int first = *next, count = sampling->comb[0].runs * sampling->comb[1].runs;
+    int first = *next, count = sampling->samples[0].runs * sampling->samples[1].runs;
     bool started = true;
     for (int64_t used = 0;
          started && *next < count && used + patch_bytes(sampling, *next) <= sampling->buffer_bytes;
@@ -128,8 +137,8 @@ static bool patches_read(const Sampling *sampling, int *next, Reader *reader,
 
 bool slice_read(const Slice *slice, Reader *reader, const Workers *workers, Error *error) {
     Sampling sampling = {.slice = slice, .info = reader_info(reader), .buffer_bytes = BUFFER_BYTES};
-    combs_place(sampling.comb, slice, sampling.info);
-    int count = sampling.comb[0].runs * sampling.comb[1].runs;
+    place_samples(sampling.samples, slice, sampling.info);
+    int count = sampling.samples[0].runs * sampling.samples[1].runs;
     for (int patch = 0; patch < count; patch++)
         sampling.buffer_bytes = max_i64(sampling.buffer_bytes, patch_bytes(&sampling, patch));
     sampling.buffer = memory_new((size_t)sampling.buffer_bytes, 1, error);

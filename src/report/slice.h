@@ -1,4 +1,5 @@
-// Samples a plane of a dataset, at a cost that does not grow with the dataset.
+// Samples a plane of a dataset for a preview, at a cost that does not grow with the dataset.
+// preview.c calls it on the main thread, and the workers read.
 #pragma once
 
 #include "io/array/reader.h"

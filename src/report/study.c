@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Each trait is a flag, raised where it differs.
+// The first flags are the traits, each raised where a run differs in it from the base run.
 enum { FLAG_SHARED_GPU = TRAIT_COUNT, FLAG_RESUMED, FLAG_COUNT };
 
 static const struct {
@@ -20,6 +20,9 @@ static const struct {
                        [TRAIT_IO] = {"io", "I/O mode"},
                        [FLAG_SHARED_GPU] = {"shared-gpu", NULL},
                        [FLAG_RESUMED] = {"resumed", NULL}};
+
+// In a weak study, how far the voxels of a rank may differ between runs, since shapes are whole.
+static const double LOAD_TOLERANCE = 0.02;
 
 static int order_of(double a, double b) {
     return (a > b) - (a < b);
@@ -37,13 +40,13 @@ static int trial_compare(const void *left, const void *right) {
     return order ? order : strcmp(a->path, b->path);
 }
 
-static void row_take_medians(StudyRow *row, double *room) {
+static void row_take_medians(StudyRow *row, double *values) {
     int count = row->trial_count;
     for (int figure = 0; figure < FIGURE_COUNT; figure++) {
         for (int i = 0; i < count; i++)
-            room[i] = row->trials[i].figure[figure];
-        qsort(room, (size_t)count, sizeof *room, number_compare);
-        row->median[figure] = (room[(count - 1) / 2] + room[count / 2]) / 2;
+            values[i] = row->trials[i].figure[figure];
+        qsort(values, (size_t)count, sizeof *values, number_compare);
+        row->median[figure] = (values[(count - 1) / 2] + values[count / 2]) / 2;
     }
     const double *phases = &row->median[FIGURE_PHASE_MAX];
     for (int phase = 0; phase < PHASE_COUNT; phase++)
@@ -58,7 +61,7 @@ static void row_compare(StudyRow *row, const StudyRow *base, bool is_weak) {
     row->efficiency = row->speed_up / ideal;
 }
 
-// True the first time, so that repeats give one warning.
+// Raises a flag. It is true only the first time, so that repeated runs give one warning.
 static bool row_flag(StudyRow *row, int flag) {
     if (row->raised & 1U << flag)
         return false;
@@ -91,7 +94,7 @@ static void row_check(StudyRow *row, const Trial *trial, const Trial *base, bool
                       Warnings *warnings) {
     row_check_traits(row, trial, base, is_weak, warnings);
     double load = (trial->voxels / trial->ranks) / (base->voxels / base->ranks);
-    if (is_weak && fabs(load - 1) > 0.02 && row_flag(row, TRAIT_SIZE))
+    if (is_weak && fabs(load - 1) > LOAD_TOLERANCE && row_flag(row, TRAIT_SIZE))
         warnings_add(warnings,
                      "%s has %.2f times the voxels a rank of %s; a weak study keeps them equal",
                      trial->path, load, base->path);
@@ -104,7 +107,7 @@ static void row_check(StudyRow *row, const Trial *trial, const Trial *base, bool
                      trial->path);
 }
 
-// Gives how many finished, or -1.
+// Reads the reports and keeps those of finished runs. Returns how many, or -1 after a failure.
 static int trials_read(Trial *trials, char *const *paths, int path_count, Arena *arena,
                        Warnings *warnings, Error *error) {
     int count = 0;
@@ -132,9 +135,9 @@ static void study_group(Study *study, Trial *trials, int count) {
 bool study_make(Study *study, char *const *paths, int path_count, Arena *arena, Warnings *warnings,
                 Error *error) {
     Trial *trials = arena_new(arena, (size_t)path_count, sizeof *trials, error);
-    double *room = arena_new(arena, (size_t)path_count, sizeof *room, error);
+    double *values = arena_new(arena, (size_t)path_count, sizeof *values, error);
     study->rows = arena_new(arena, (size_t)path_count, sizeof *study->rows, error);
-    int count = trials && room && study->rows
+    int count = trials && values && study->rows
                     ? trials_read(trials, paths, path_count, arena, warnings, error)
                     : -1;
     if (count <= 0)
@@ -142,7 +145,7 @@ bool study_make(Study *study, char *const *paths, int path_count, Arena *arena, 
     study_group(study, trials, count);
     const StudyRow *base = study->rows;
     for (StudyRow *row = study->rows; row < study->rows + study->row_count; row++) {
-        row_take_medians(row, room);
+        row_take_medians(row, values);
         row_compare(row, base, study->is_weak);
         for (int i = 0; i < row->trial_count; i++)
             row_check(row, &row->trials[i], &base->trials[base->trial_count / 2], study->is_weak,

@@ -1,4 +1,6 @@
-// A scaling study: runs grouped by their number of ranks, and compared with those on the fewest.
+// A scaling study, for `volproc scaling`. It groups the reports of several runs by their number of
+// ranks, and compares each group with the one on the fewest. It needs no MPI, and is for the main
+// thread.
 #pragma once
 
 #include "core/text.h"
@@ -10,13 +12,13 @@ typedef struct {
     int trial_count;
     double median[FIGURE_COUNT];
     double speed_up, efficiency;
-    Phase limit;
-    unsigned raised; // What would mislead: a bit for each flag,
-    Text flags;      // and the same as words between spaces.
+    Phase limit;     // The phase that was busy for longest.
+    unsigned raised; // A bit for each flag. A flag marks a way in which the row could mislead.
+    Text flags;      // The names of the raised flags, with spaces between them.
 } StudyRow;
 
 typedef struct {
-    bool is_weak;
+    bool is_weak;   // The input grows with the ranks, so the ideal time is constant.
     StudyRow *rows; // By rising number of ranks.
     int row_count;
 } Study;

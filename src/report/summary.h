@@ -1,4 +1,5 @@
-// What the table and the JSON both derive from a report.
+// Derives the figures and words that the report's JSON and its table have in common, so that the
+// two always agree. These are pure functions, which rank 0 calls.
 #pragma once
 
 #include "src/report/records.h"

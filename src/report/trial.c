@@ -28,7 +28,8 @@ static bool line_sets(const char *line, const char *key) {
     return strncmp(line, key, length) == 0 && line[length + strspn(line + length, " ")] == '=';
 }
 
-// Runs of one study name their own files and threads, and other traits cover those.
+// Hashes a job's text without the lines that name files or choose resources. Runs of one study may
+// differ in those, and other traits report it where it matters.
 static uint64_t job_hash_add(uint64_t hash, const char *job) {
     for (size_t length; *(job += strspn(job, " \n")); job += length) {
         length = strcspn(job, "\n");
@@ -65,7 +66,7 @@ static void trial_read_outputs(Trial *trial, const json_t *outputs, Arena *arena
         trial->unfinished = "absent";
 }
 
-// A batch is known by its first output and its size.
+// A batch is compared by its first output, and by how many files and voxels it has in all.
 static void trial_describe_work(Trial *trial, const json_t *outputs, Arena *arena, Error *error) {
     const json_t *first = json_array_get(outputs, 0);
     const char *dtype = member_text(first, "dtype");
@@ -81,7 +82,7 @@ static void trial_describe_work(Trial *trial, const json_t *outputs, Arena *aren
     trial->trait[TRAIT_IO] = member_copy(first, "io", arena, error);
 }
 
-// Such as "4", or "3 to 4".
+// The range of a number over the ranks, as a text such as "4" or "3 to 4".
 static const char *ranks_range(const json_t *ranks, const char *key, Arena *arena, Error *error) {
     double least = INFINITY, most = 0;
     for (size_t i = 0; i < json_array_size(ranks); i++) {

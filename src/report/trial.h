@@ -1,4 +1,5 @@
-// One run of a scaling study, as read back from its report.
+// Reads one run of a scaling study back from its JSON report, and keeps what is needed to compare
+// it with others. study.c calls it, on the main thread.
 #pragma once
 
 #include "core/memory.h"
@@ -17,7 +18,8 @@ typedef enum {
     TRAIT_COUNT
 } Trait;
 
-// The figures of which a study takes medians. Those of a phase are one for each Phase.
+// The figures of which a study takes medians. From FIGURE_PHASE_MAX on there is one for each
+// Phase: the busy seconds of its slowest rank.
 typedef enum {
     FIGURE_SECONDS,
     FIGURE_RATE, // Stored GB read and written, a second.

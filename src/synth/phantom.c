@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-enum { Z = LAST_AXIS - 2, Y, X, PIECE = 1024 };
+enum { Z = LAST_AXIS - 2, Y, X, SEGMENT_VOXELS = 1024 };
 
 // Levels are shares of full scale, and with the noise they stay between 0 and 1.
 static const float BACKGROUND = 0.07F, NOISE = 0.05F;
@@ -40,45 +40,46 @@ static const Solid SOLIDS[] = {
     {{0.03, 0.23, 0.41}, {0.100, 0.100, 0.100}, 0.66F, 0, 0, false},
     {{0.04, 0.46, 0.25}, {0.125, 0.125, 0.125}, 0.60F, 0, 0, false}};
 
-// Part of one row.
+// The part of a row that is painted at once. `first` is its index in the row of `length` voxels.
 typedef struct {
     double z, y;
     int64_t length, first;
     int count;
-    float level[PIECE];
-} Piece;
+    float level[SEGMENT_VOXELS];
+} RowSegment;
 
 static double place_of(int64_t index, int64_t length) {
     return (2 * (double)index + 1) / (double)length - 1;
 }
 
 // How far a solid reaches along the row from its middle. Negative where the row misses it.
-static double half_width(const Solid *solid, const Piece *piece) {
-    double z = (piece->z - solid->centre[0]) / solid->radius[0];
-    double y = (piece->y - solid->centre[1]) / solid->radius[1];
+static double half_width(const Solid *solid, const RowSegment *segment) {
+    double z = (segment->z - solid->centre[0]) / solid->radius[0];
+    double y = (segment->y - solid->centre[1]) / solid->radius[1];
     if (solid->is_box)
         return fabs(z) < 1 && fabs(y) < 1 ? solid->radius[2] : -1;
     double left = 1 - z * z - y * y;
     return left > 0 ? solid->radius[2] * sqrt(left) : -1;
 }
 
-// Of the first voxel at or past `x`, within the piece.
-static int piece_index(const Piece *piece, double x) {
-    int64_t index = (int64_t)ceil(((x + 1) * (double)piece->length - 1) / 2) - piece->first;
-    return (int)max_i64(0, min_i64(index, piece->count));
+// The index of the first voxel at or past `x`, within the segment.
+static int segment_index(const RowSegment *segment, double x) {
+    int64_t index = (int64_t)ceil(((x + 1) * (double)segment->length - 1) / 2) - segment->first;
+    return (int)max_i64(0, min_i64(index, segment->count));
 }
 
-static void paint_solid(const Solid *solid, Piece *piece) {
-    double reach = half_width(solid, piece);
+static void paint_solid(const Solid *solid, RowSegment *segment) {
+    double reach = half_width(solid, segment);
     if (reach < 0)
         return;
-    double middle = solid->centre[2] + solid->shear * (piece->y - solid->centre[1]);
+    double middle = solid->centre[2] + solid->shear * (segment->y - solid->centre[1]);
     float base =
-        solid->level + solid->slope * (float)(place_of(piece->first, piece->length) - middle);
-    float step = solid->slope * 2 / (float)piece->length;
-    for (int i = piece_index(piece, middle - reach), end = piece_index(piece, middle + reach);
+        solid->level + solid->slope * (float)(place_of(segment->first, segment->length) - middle);
+    float step = solid->slope * 2 / (float)segment->length;
+    for (int i = segment_index(segment, middle - reach),
+             end = segment_index(segment, middle + reach);
          i < end; i++)
-        piece->level[i] = base + step * (float)i;
+        segment->level[i] = base + step * (float)i;
 }
 
 static uint64_t scramble(uint64_t bits) {
@@ -88,14 +89,14 @@ static uint64_t scramble(uint64_t bits) {
 }
 
 // The two halves of a hash add up to triangular noise. 32 bits keep the loop in vector registers.
-static void add_noise(Piece *piece, uint64_t number) {
+static void add_noise(RowSegment *segment, uint64_t number) {
     uint64_t seed = scramble(number + 1);
-    for (int i = 0; i < piece->count; i++) {
+    for (int i = 0; i < segment->count; i++) {
         uint32_t bits = (uint32_t)seed + (uint32_t)i * 0x9e3779b9U;
         bits = (bits ^ (bits >> 16) ^ (uint32_t)(seed >> 32)) * 0x7feb352dU;
         bits = (bits ^ (bits >> 15)) * 0x846ca68bU;
         bits ^= bits >> 16;
-        piece->level[i] += (float)((int)(bits >> 16) - (int)(bits & 0xffff)) * (NOISE / 0x10000);
+        segment->level[i] += (float)((int)(bits >> 16) - (int)(bits & 0xffff)) * (NOISE / 0x10000);
     }
 }
 
@@ -125,23 +126,25 @@ static void store(char *restrict to, DType type, const float *level, int count) 
         store_whole(to, level, count, scale, dtype_size(type));
 }
 
-// Pieces start at multiples of PIECE whatever the view, so that no value depends on it.
+// Segments start at multiples of SEGMENT_VOXELS whatever the view, so that no value depends on it.
 static void paint_row(const Shape *shape, const View *view, int64_t z, int64_t y) {
-    Piece piece;
-    piece.z = place_of(z, shape->length[Z]);
-    piece.y = place_of(y, shape->length[Y]);
-    piece.length = shape->length[X];
+    RowSegment segment;
+    segment.z = place_of(z, shape->length[Z]);
+    segment.y = place_of(y, shape->length[Y]);
+    segment.length = shape->length[X];
     int64_t at[AXES] = {[Z] = z, [Y] = y, [X] = view->box.start[X]};
-    for (int64_t end = at[X] + view->box.count[X]; at[X] < end; at[X] = piece.first + piece.count) {
-        int skipped = (int)(at[X] % PIECE);
-        piece.first = at[X] - skipped;
-        piece.count = (int)min_i64(PIECE, end - piece.first);
-        for (int i = 0; i < piece.count; i++)
-            piece.level[i] = BACKGROUND;
+    for (int64_t end = at[X] + view->box.count[X]; at[X] < end;
+         at[X] = segment.first + segment.count) {
+        int skipped = (int)(at[X] % SEGMENT_VOXELS);
+        segment.first = at[X] - skipped;
+        segment.count = (int)min_i64(SEGMENT_VOXELS, end - segment.first);
+        for (int i = 0; i < segment.count; i++)
+            segment.level[i] = BACKGROUND;
         for (int i = 0; i < COUNT_OF(SOLIDS); i++)
-            paint_solid(&SOLIDS[i], &piece);
-        add_noise(&piece, (uint64_t)((z * shape->length[Y] + y) * piece.length + piece.first));
-        store(view_at(view, at), view->type, piece.level + skipped, piece.count - skipped);
+            paint_solid(&SOLIDS[i], &segment);
+        add_noise(&segment,
+                  (uint64_t)((z * shape->length[Y] + y) * segment.length + segment.first));
+        store(view_at(view, at), view->type, segment.level + skipped, segment.count - skipped);
     }
 }
 

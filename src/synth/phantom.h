@@ -1,5 +1,6 @@
 // A test volume that no flip or turn maps onto itself: a tilted shell around a letter F and a coil
-// of beads, under noise. Each voxel follows from its index and the shape alone.
+// of beads, under noise. Each voxel follows from its index and the shape alone, so workers
+// on any rank may paint any part of it at once.
 #pragma once
 
 #include "core/view.h"

@@ -6,11 +6,11 @@
 #include <stdlib.h>
 
 enum {
-    SLOTS = 3, // One is painted while two are written.
-    LEAST_BLOCKS = 16,
+    SLOTS = 3,         // One block is painted while two are written.
+    LEAST_BLOCKS = 16, // So that even a small volume is shared among several ranks.
     BLOCK_BYTES = 32 << 20,
-    TASK_VOXELS = 1 << 17,
-    STAGING_BYTES = 256 << 20
+    TASK_VOXELS = 1 << 17,    // That one worker paints at a time.
+    STAGING_BYTES = 256 << 20 // For the chunks that wait to be compressed or written.
 };
 
 typedef struct {
@@ -31,7 +31,8 @@ typedef struct {
     PaintSlot slots[SLOTS];
 } Synth;
 
-// Whole chunks. It follows from the volume alone, so an earlier run stored a block wholly or not.
+// A block is made of whole chunks. Its shape follows from the volume alone, and not from the ranks,
+// so an earlier run has stored either all of a block or none of it.
 static void choose_block(Synth *synth) {
     const int64_t *chunk = synth->array->storage.chunk;
     Box grid = {0};
@@ -106,7 +107,7 @@ static bool agree_to_go_on(const Ranks *ranks, Error *stop) {
 }
 
 // Collective. Ranks go in step, as a collective write needs: each paints a block of its slab, and
-// stores the one before.
+// stores the one before. The loop takes SLOTS more turns than there are blocks, to empty the slots.
 static bool fill(Synth *synth, Error *error) {
     const Ranks *ranks = synth->ranks;
     int64_t blocks = box_tile_count(&synth->whole, synth->block);

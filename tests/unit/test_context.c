@@ -74,12 +74,13 @@ static void leave_call(void *user, const Error *error) {
 }
 
 static bool start(Context *context, Host *host) {
-    const ContextSettings settings = {.callbacks = {.user = host,
-                                                    .log = note_message,
-                                                    .progress = note_progress,
-                                                    .cancel = host->cancels ? cancel_once_begun : NULL,
-                                                    .fatal = leave_call},
-                                      .heeds_locks = !host->ignores_locks};
+    const ContextSettings settings = {
+        .callbacks = {.user = host,
+                      .log = note_message,
+                      .progress = note_progress,
+                      .cancel = host->cancels ? cancel_once_begun : NULL,
+                      .fatal = leave_call},
+        .heeds_locks = !host->ignores_locks};
     return context_start(context, MPI_COMM_WORLD, &settings, &host->error);
 }
 
@@ -171,8 +172,9 @@ static void expect_flipped_phantom(void) {
     Host host = {0};
     Context context;
     assert_true(start(&context, &host));
-    Reader *reader = reader_open(context.reading, &(ReadRequest){.name = {"out.h5", "/data", JOIN_NONE}},
-                                 &context.warnings, &host.error);
+    Reader *reader =
+        reader_open(context.reading, &(ReadRequest){.name = {"out.h5", "/data", JOIN_NONE}},
+                    &context.warnings, &host.error);
     assert_true(reader && reader_load(reader, output, &host.error));
     reader_close(reader);
     assert_true(context_end(&context, &host.error));
@@ -306,7 +308,8 @@ int main(void) {
     // Open MPI is tuned as for the command, so that it starts quickly and without a daemon.
     Error error = {0};
     int provided = 0;
-    if (unsetenv("HDF5_USE_FILE_LOCKING") != 0 || !environment_prepare(&error) || !formats_start(&error) ||
+    if (unsetenv("HDF5_USE_FILE_LOCKING") != 0 || !environment_prepare(&error) ||
+        !formats_start(&error) ||
         MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided) != MPI_SUCCESS)
         return 1;
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
