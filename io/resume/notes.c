@@ -40,8 +40,7 @@ bool note_size(const Claim *claim, const Ranks *ranks, int number, size_t *size,
     int64_t bytes = 0;
     if (ranks->rank == 0)
         bytes = disk_size(partial_note(claim->spec.output, number).text, error) - WORD;
-    mpi_check(MPI_Bcast(&bytes, 1, MPI_INT64_T, 0, ranks->comm),
-              "looking for an earlier run's results");
+    ranks_broadcast(ranks, &bytes, sizeof bytes, "looking for an earlier run's results");
     *size = bytes > 0 && bytes <= INT_MAX ? (size_t)bytes : 0;
     return ranks_agree(ranks, error->status == STATUS_DONE, error);
 }
@@ -70,8 +69,8 @@ bool note_load(const Claim *claim, const Ranks *ranks, int number, void *note, s
                      error))
         return false;
     const char *what = "sharing an earlier run's results";
-    mpi_check(MPI_Bcast(found, sizeof *found, MPI_BYTE, 0, ranks->comm), what);
+    ranks_broadcast(ranks, found, sizeof *found, what);
     if (*found)
-        mpi_check(MPI_Bcast(note, (int)size, MPI_BYTE, 0, ranks->comm), what);
+        ranks_broadcast(ranks, note, size, what);
     return true;
 }

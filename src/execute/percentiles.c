@@ -235,10 +235,11 @@ static bool save_counts(void *context, Error *error) {
     const Ranks *ranks = search->ranks;
     if (!message_gather(&search->counted_boxes, ranks, error))
         return false;
-    mpi_check(MPI_Reduce(ranks->rank == 0 ? MPI_IN_PLACE : search->histogram,
-                         ranks->rank == 0 ? search->histogram : NULL, HISTOGRAM_BINS, MPI_INT64_T,
-                         MPI_SUM, 0, ranks->comm),
-              "summing histograms");
+    ranks_check(ranks,
+                MPI_Reduce(ranks->rank == 0 ? MPI_IN_PLACE : search->histogram,
+                           ranks->rank == 0 ? search->histogram : NULL, HISTOGRAM_BINS, MPI_INT64_T,
+                           MPI_SUM, 0, ranks->comm),
+                "summing histograms");
     Message note = {0};
     if (ranks->rank == 0)
         pack_note(search, &note);
@@ -260,9 +261,7 @@ BlockConsumer percentile_search_consumer(PercentileSearch *search) {
 }
 
 bool percentile_search_end_sweep(PercentileSearch *search, Error *error) {
-    mpi_check(MPI_Allreduce(MPI_IN_PLACE, search->histogram, HISTOGRAM_BINS, MPI_INT64_T, MPI_SUM,
-                            search->ranks->comm),
-              "summing histograms");
+    ranks_combine(search->ranks, search->histogram, HISTOGRAM_BINS, MPI_SUM, "summing histograms");
     percentile_search_narrow(search);
     search->resumed = (Resumed){0};
     return output_writer_save_note(search->output, search->note_number, &search->progress,
