@@ -8,7 +8,10 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+
+enum { MAX_EQUALS = 256 };
 
 typedef struct {
     int axis;
@@ -66,13 +69,25 @@ static bool where_open(Flow *flow, const Value *where, int *dataset, Error *erro
     return name.dataset && lowering_open(lowering, &name, where, dataset, error);
 }
 
-static bool value_is_listed(double value, const Value *list, DType type) {
-    for (int i = 0; i < list_count(list); i++) {
-        double wanted = (double)number_rounded(list_at(list, i)->number, type);
-        if (value == wanted || (isnan(value) && isnan(wanted)))
-            return true;
-    }
-    return false;
+// Orders numbers as usual, and puts NaN after all of them and equal to itself.
+static int compare_values(const void *one, const void *other) {
+    double a = *(const double *)one, b = *(const double *)other;
+    if (isnan(a) || isnan(b))
+        return !isnan(b) - !isnan(a);
+    return (a > b) - (a < b);
+}
+
+// Takes each index whose value is in the list, as a dataset of this type would store it. There may
+// be millions of values, so the list is sorted first.
+static void select_equal(TakenIndices *taken, const double *values, const Value *list, DType type) {
+    double wanted[MAX_EQUALS];
+    size_t count = (size_t)list_count(list);
+    for (int i = 0; i < list_count(list); i++)
+        wanted[i] = (double)number_rounded(list_at(list, i)->number, type);
+    qsort(wanted, count, sizeof *wanted, compare_values);
+    for (int64_t index = 0; index < taken->length; index++)
+        if (bsearch(&values[index], wanted, count, sizeof *wanted, compare_values))
+            taken->indices[taken->count++] = index;
 }
 
 static void warn_if_reordered(const Flow *flow, int axis, const Value *where) {
@@ -111,9 +126,7 @@ static bool select_where(TakenIndices *taken, Flow *flow, const Value *step, Err
         return false;
     if (!lowering->prober->load(lowering->prober->context, dataset, values, error))
         return value_locate(where, error);
-    for (int64_t index = 0; index < longest; index++)
-        if (value_is_listed(values[index], equals, info->type))
-            taken->indices[taken->count++] = index;
+    select_equal(taken, values, equals, info->type);
     if (taken->count == 0)
         return value_refuse(equals, error,
                             "no value of '%.200s' is among those of 'equals', so the result is "
@@ -181,7 +194,7 @@ static const Key take_keys[] = {
     {"indices", KEY_INDEX, LIST_OF(1, 0), .example = "[0, 5, 7]"},
     {"drop", KEY_INDEX, .form = FORM_ONE_OR_LIST, .example = "[0, -1]"},
     {"where", KEY_TEXT, .example = "\"/entry/data/image_key\""},
-    {"equals", KEY_VOXEL, ONE_OR_UP_TO(256), .example = "0"},
+    {"equals", KEY_VOXEL, ONE_OR_UP_TO(MAX_EQUALS), .example = "0"},
     {0},
 };
 

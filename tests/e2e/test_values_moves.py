@@ -96,6 +96,17 @@ def test_every_transpose_across_tile_edges(volproc):
     check_cases(volproc, cases, [WHOLE])
 
 
+def test_take_where_matches_floats_as_they_are_stored(volproc):
+    data = random_data((9, 4), "uint16")
+    keys = np.array([7, np.nan, 0.1, -0.0, 5, np.inf, -3, 0, 0.2], np.float32)
+    write_dataset("in.h5", data)
+    write_dataset("in.h5", keys, "/keys")
+    equals = [7, float("nan"), 0, 0.1, 7, -3, 100, float("inf")]
+    volproc.run(job([step("take", where="keys", equals=equals)]))
+    is_wanted = np.isin(keys, np.float32(equals)) | np.isnan(keys)
+    assert_same_bits(read_dataset("out.h5"), data[is_wanted])
+
+
 def test_crop_pad_and_take(volproc):
     data = random_data((9, 14, 21), "uint16")
     keys = {"keys": np.array([2, 1, 0, 0, 0, 3, 0, 1, 2], np.int32)}
