@@ -54,7 +54,8 @@ static void sample_add_block(BlockSample *sample, const Planner *planner, const 
         if (box_voxels(&boxes[term]) == 0 || term_feeds_chain(pass, term))
             continue;
         sample_add_term(sample, planner, pass, term, boxes);
-        work_keep_totals(&sample->blocks, planner, pass, term, boxes, parts);
+        if (pass_is_in_parts(pass))
+            work_keep_totals(&sample->blocks, planner, pass, term, boxes, parts);
     }
     sample->blocks.parts += (double)parts;
     sample->blocks.blocks++;

@@ -77,13 +77,9 @@ static Interval planes_trim(const PlanePair *planes, const Interval taps[ROWS], 
     return first <= last ? (Interval){(int64_t)first, (int64_t)last} : (Interval){0, -1};
 }
 
-static bool is_read_whole(const Term *leaf) {
-    return leaf->strip[0] == 0;
-}
-
 bool leaf_is_kept(const Pass *pass, int term, const Box *held, const Box *wanted) {
     const Term *leaf = &pass->terms[term];
-    return leaf->is_leaf && is_read_whole(leaf) && memcmp(held, wanted, sizeof *held) == 0;
+    return leaf->is_leaf && leaf_is_read_whole(leaf) && memcmp(held, wanted, sizeof *held) == 0;
 }
 
 static bool is_cut(const Strips *strips, int axis) {
@@ -95,7 +91,7 @@ static bool is_cut(const Strips *strips, int axis) {
 
 Strips strips_of(const Graph *graph, const Pass *pass, const Box *boxes, int term) {
     Strips strips = {.count = 1, .box = boxes[term], .strip = pass->terms[term].strip};
-    if (is_read_whole(&pass->terms[term]))
+    if (leaf_is_read_whole(&pass->terms[term]))
         return strips;
     int input, user = term_user(pass, term, &input);
     strips.stage = &graph->nodes[pass->terms[user].node].stage;

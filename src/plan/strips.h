@@ -29,6 +29,10 @@ typedef struct {
     PlanePair planes[MAX_RESAMPLED_AXES];
 } Strips;
 
+static inline bool leaf_is_read_whole(const Term *leaf) {
+    return leaf->strip[0] == 0;
+}
+
 // What to read of a leaf, given the boxes of part_walk(). The leaf's must not be empty.
 Strips strips_of(const Graph *graph, const Pass *pass, const Box *boxes, int term);
 

@@ -66,6 +66,14 @@ static void work_read_chunks(Workload *work, const LeafStorage *leaf, const Box 
     work->stored_bytes_read += share * (double)dataset->stored_bytes;
 }
 
+static void work_read_box(Workload *work, const LeafStorage *leaf, const Box *box, double times) {
+    work->rank_seconds += times * leaf_read_calls(leaf, box) * STRIP_SECONDS;
+    if (leaf->dataset && extent_voxels(leaf->dataset->chunk) > 1)
+        work_read_chunks(work, leaf, box, times);
+    else
+        work_read_runs(work, leaf, box, times);
+}
+
 // The strides are irrational, so that any number of samples lies evenly along each axis, and over
 // all axes together.
 int64_t sample_place(int64_t sample, int axis, int64_t places) {
@@ -80,19 +88,18 @@ void work_read(Workload *work, const Planner *planner, const Pass *pass, int ter
     LeafStorage leaf = {.node = &planner->graph->nodes[pass->terms[term].node],
                         .dataset = term_dataset(planner, pass, term)};
     term_chunk(planner, pass, term, leaf.chunk);
+    if (leaf_is_read_whole(&pass->terms[term])) {
+        work_read_box(work, &leaf, &boxes[term], 1);
+        return;
+    }
     Strips strips = strips_of(planner->graph, pass, boxes, term);
     int64_t sampled = min_i64(strips.count, most_strips), earlier = (int64_t)work->blocks * sampled;
     double times = (double)strips.count / (double)sampled;
     for (int64_t i = 0; i < sampled; i++) {
         Box box = strips_box(
             &strips, sampled == strips.count ? i : sample_place(earlier + i, 0, strips.count));
-        if (box_voxels(&box) == 0)
-            continue;
-        work->rank_seconds += times * leaf_read_calls(&leaf, &box) * STRIP_SECONDS;
-        if (leaf.dataset && extent_voxels(leaf.dataset->chunk) > 1)
-            work_read_chunks(work, &leaf, &box, times);
-        else
-            work_read_runs(work, &leaf, &box, times);
+        if (box_voxels(&box) > 0)
+            work_read_box(work, &leaf, &box, times);
     }
 }
 

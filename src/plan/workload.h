@@ -18,7 +18,8 @@ typedef struct {
     double bytes_read, stored_bytes_read; // After decoding, and before.
 } Workload;
 
-// Adds reading a leaf, given the boxes of all terms. It looks at no more than `most_strips` strips.
+// Adds reading a leaf, given the boxes of all terms. Its own must not be empty. This looks at no
+// more than `most_strips` strips.
 void work_read(Workload *work, const Planner *planner, const Pass *pass, int term, const Box *boxes,
                int64_t most_strips);
 
