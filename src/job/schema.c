@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-// A choice's place in its list is the value of its enum. Only the joins count from 1.
+// A choice's place in its list is the value of its enum, except that the joins count from 1.
 static const char *const join_names[] = {"stack", "concatenate", NULL};
 static const char *const dtype_names[] = {DTYPE_NAMES, "same", NULL};
 static const char *const compression_names[] = {COMPRESSION_NAMES, NULL};
@@ -69,7 +69,7 @@ static const Key run_keys[] = {
     {0},
 };
 
-// The name is what --set finds a step by.
+// --set finds a step by its name or its number, so names must be distinct and must not be numbers.
 static bool step_check_name(const Value *steps, int place, Error *error) {
     const Value *name = table_find(&steps->items[place], "name");
     if (name && (name->text[strspn(name->text, "0123456789")] == '\0'))
@@ -167,7 +167,7 @@ static bool key_is_path(const char *key) {
     return key && (!strcmp(key, "file") || !strcmp(key, "preview") || !strcmp(key, "scratch"));
 }
 
-// A shell leaves the ~ in --set input.file=~/a.h5 alone too.
+// Refuses paths that rely on a shell. Even in --set input.file=~/a.h5, a shell leaves the ~ alone.
 static bool paths_check(const Value *value, Error *error) {
     if (value->kind == VALUE_TEXT && key_is_path(value->key) &&
         (strncmp(value->text, "~/", 2) == 0 || (value->text[0] == '$' && strchr(value->text, '/'))))

@@ -22,7 +22,7 @@ struct KnownChoice {
 
 struct PriceCache {
     KnownChoice *known;        // One for each tree of terms that the candidate's pass has had.
-    const BlockChoice *latest; // For the tree that was cache last.
+    const BlockChoice *latest; // For the tree that was priced last.
     bool is_current;           // No node of that tree has changed since.
     int first_node;            // The tree's nodes lie between this one and the candidate's root.
 };

@@ -24,7 +24,8 @@ Cost pass_final_cost(const Planner *planner, const Pass *pass, const PassMemory 
 // own work: finding and pricing the box of one term, or of one strip, for one block.
 int64_t pass_cost_visits(const Pass *pass, int samples);
 
-// How many samples, from LEAST_SAMPLES to `most`, price the pass in about this many visits.
+// The number of samples, from LEAST_SAMPLES to `most`, with which pricing takes about this many
+// visits.
 int pass_affordable_samples(const Pass *pass, int64_t visits, int most);
 
 // The least that storing a node can add to a plan.

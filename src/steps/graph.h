@@ -40,7 +40,8 @@ typedef struct {
 } Percentiles;
 
 // A stage's inputs are first those that its primitive reads, and then the operands of its ops. The
-// first is always the source. A take's second is its table of int64 indices.
+// first is always the data that the stage transforms, which kernels call its source. A take's
+// second is its table of int64 indices. A Kernel has views for no more than those two.
 enum { INPUT_SOURCE, INPUT_INDICES };
 enum { MAX_PRIMITIVE_INPUTS = 2, MAX_INPUTS = MAX_PRIMITIVE_INPUTS + MAX_OPERANDS };
 

@@ -18,9 +18,8 @@ typedef enum { REACH_EXACT, REACH_ESTIMATE } Precision;
 typedef enum {
     // Kernel index i reads index i and no other, so any selection passes through unchanged.
     AXIS_BATCHED,
-    // Kernel index i reads the one index that entry i of input INPUT_INDICES names. The selection
-    // is
-    // made in that table.
+    // Kernel index i reads the one index that entry i of the table INPUT_INDICES names, so the
+    // selection is made in that table.
     AXIS_LOOKED_UP,
     // Only a range passes through, but the work is the same wherever that range starts.
     AXIS_GROUPED,
@@ -45,10 +44,11 @@ typedef struct {
     // each time. It returns the `measurements`, in the arena, or NULL after a failure.
     const void *(*measure)(const Graph *graph, const Stage *stage, Arena *arena, Error *error);
 
+    // How the input is read along one axis of the kernel.
     AxisUse (*axis_use)(const Stage *stage, int input, int axis);
 
-    // Optional. Turns an input's grain (see grain.h) into the kernel's. Without this function,
-    // the two are the same.
+    // Optional. Turns an input's grain (see src/steps/grain.h) into the kernel's. Without this
+    // function, the two are the same.
     void (*grain)(const Stage *stage, int input, int64_t grain[AXES]);
 
     // Optional. The cost of one result, as the number of input voxels (taps) that are combined for
