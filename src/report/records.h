@@ -13,7 +13,7 @@ typedef struct {
     char device[48];
     int threads;
     int cores;            // How many the rank may run on.
-    uint64_t numa_nodes;  // Bit N is set if its threads may run on NUMA node N. Zero if unknown.
+    uint64_t numa_nodes;  // Bit N is set if its workers may run on NUMA node N. Zero if unknown.
     int device_numa_node; // Negative if unknown, and on the CPU back end.
     int64_t blocks;
     int64_t peak_host_bytes, peak_device_bytes;

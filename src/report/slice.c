@@ -20,7 +20,7 @@ typedef struct {
     int pixels, runs;
     int64_t index[SLICE_MOST_PIXELS];
     int run_start[SLICE_MOST_PIXELS + 1];
-} AxisSamples;
+} SliceAxis;
 
 static int64_t part_centre(int64_t part, int64_t parts, int64_t length) {
     return (int64_t)(((double)part + 0.5) * (double)length / (double)parts);
@@ -28,7 +28,7 @@ static int64_t part_centre(int64_t part, int64_t parts, int64_t length) {
 
 // Spreads the pixels evenly along the axis. If they would then touch more than `most_cells` cells,
 // each moves to the nearest voxel of one of that many evenly spread cells.
-static void place_along_axis(AxisSamples *samples, int most_cells) {
+static void place_along_axis(SliceAxis *samples, int most_cells) {
     bool thins = most_cells < min_i64(samples->pixels, divide_up(samples->length, samples->cell));
     samples->runs = 0;
     for (int i = 0; i < samples->pixels; i++) {
@@ -47,7 +47,7 @@ static void place_along_axis(AxisSamples *samples, int most_cells) {
 }
 
 // Thins the axis that touches more cells by a tenth, until the slice touches few enough.
-static void place_samples(AxisSamples samples[2], const Slice *slice, const DatasetInfo *info) {
+static void place_samples(SliceAxis samples[2], const Slice *slice, const DatasetInfo *info) {
     int64_t cell[AXES];
     Box whole = shape_box(&info->shape);
     memcpy(cell, info->chunk, sizeof cell);
@@ -56,13 +56,13 @@ static void place_samples(AxisSamples samples[2], const Slice *slice, const Data
     int64_t cell_bytes = max_i64(extent_voxels(cell) * dtype_size(info->type), PAGE_BYTES);
     for (int i = 0; i < 2; i++) {
         int axis = slice->axis[i];
-        samples[i] = (AxisSamples){
+        samples[i] = (SliceAxis){
             .length = whole.count[axis], .cell = cell[axis], .pixels = slice->pixels[i]};
         place_along_axis(&samples[i], samples[i].pixels);
     }
     while ((int64_t)samples[0].runs * samples[1].runs >
            max_i64(1, MOST_TOUCHED_BYTES / cell_bytes)) {
-        AxisSamples *denser = &samples[samples[1].runs > samples[0].runs];
+        SliceAxis *denser = &samples[samples[1].runs > samples[0].runs];
         place_along_axis(denser, denser->runs * 9 / 10);
     }
 }
@@ -71,7 +71,7 @@ static void place_samples(AxisSamples samples[2], const Slice *slice, const Data
 typedef struct {
     const Slice *slice;
     const DatasetInfo *info;
-    AxisSamples samples[2];
+    SliceAxis samples[2];
     char *buffer;
     int64_t buffer_bytes;
 } Sampling;
