@@ -1,4 +1,5 @@
-// Built in place of kernels/cuda where there is no CUDA toolkit.
+// Stands in for kernels/cuda in a build without the CUDA toolkit, and says that there is no such
+// back end.
 #include "kernels/backend.h"
 #include "kernels/cuda/launch.h"
 

@@ -1,4 +1,5 @@
-// The CUDA back end's table, and its entries that need no queue.
+// The CUDA back end's table of functions, with those that need no queue: finding and selecting a
+// GPU, and allocating and pinning memory. kernels/backend.h says which thread may call each.
 #include "kernels/compute_mode.h"
 #include "kernels/cuda/check.h"
 #include "kernels/cuda/pitched.h"
@@ -12,7 +13,7 @@ static int cuda_count_devices(Error *why_none) {
     cudaError_t status = cudaGetDeviceCount(&count);
     if (status == cudaSuccess && count > 0)
         return count;
-    // CUDA calls a missing driver an old one.
+    // CUDA reports a missing driver as one that is too old, which would mislead.
     if (cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0)
         error_set(why_none, STATUS_REFUSED, "no NVIDIA driver is installed");
     else

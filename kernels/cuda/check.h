@@ -1,10 +1,12 @@
+// Turns the status of a CUDA call into an Error that names a remedy. The CUDA back end's host code
+// passes its calls through this, on whichever thread makes them.
 #pragma once
 
 #include "core/error.h"
 
 #include <cuda_runtime_api.h>
 
-// True on success. `action` completes "CUDA could not ...".
+// Returns true on success. `action` completes the sentence "CUDA could not ...".
 static inline bool cuda_check(cudaError_t status, const char *action, Error *error) {
     if (status == cudaSuccess)
         return true;

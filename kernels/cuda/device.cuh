@@ -1,4 +1,5 @@
-// What every path uses: cells, loss counting and filling in a Launch.
+// What the .cu files of all paths share: finding a cell and its addresses, reporting losses, and
+// access to memory. It all runs on the GPU, except for launch_set().
 #pragma once
 
 #include "kernels/cuda/frame.h"
@@ -7,6 +8,7 @@
 
 #define DEVICE_INLINE static __device__ __forceinline__
 
+// Fills in a launch. It always returns true, so that it can end a chain of conditions.
 template <typename Argument>
 static bool launch_set(Launch *launch, void (*function)(Argument, Counters *),
                        const Argument &argument, int64_t blocks, int shared_bytes = 0) {
@@ -22,12 +24,13 @@ DEVICE_INLINE uint32_t divide(uint32_t number, const Divisor &divisor) {
     return (__umulhi(number, divisor.multiplier) + number) >> divisor.shift;
 }
 
+// One cell of a CellGrid.
 struct Cell {
     uint32_t index[AXES];
-    int extent[CELL_AXES]; // Short at the far edges.
+    int extent[CELL_AXES]; // In voxels. The last cell along an axis may be shorter than the rest.
 };
 
-DEVICE_INLINE Cell grid_cell(const Grid &grid, uint32_t number) {
+DEVICE_INLINE Cell grid_cell(const CellGrid &grid, uint32_t number) {
     Cell cell;
 #pragma unroll
     for (int axis = 0; axis < AXES; axis++) {
@@ -42,17 +45,18 @@ DEVICE_INLINE Cell grid_cell(const Grid &grid, uint32_t number) {
     return cell;
 }
 
-DEVICE_INLINE char *walk_cell(const Walk &walk, const Cell &cell) {
-    char *at = walk.data;
+DEVICE_INLINE char *cell_address(const CellView &view, const Cell &cell) {
+    char *at = view.data;
 #pragma unroll
     for (int axis = 0; axis < AXES; axis++)
-        at += cell.index[axis] * walk.cell_stride[axis];
+        at += cell.index[axis] * view.cell_stride[axis];
     return at;
 }
 
-DEVICE_INLINE char *walk_voxel(const Walk &walk, const Cell &cell, int lane, int line, int layer) {
-    return walk_cell(walk, cell) + lane * walk.stride[LANE] + line * walk.stride[LINE] +
-           layer * walk.stride[LAYER];
+DEVICE_INLINE char *voxel_address(const CellView &view, const Cell &cell, int lane, int line,
+                                  int layer) {
+    return cell_address(view, cell) + lane * view.stride[LANE] + line * view.stride[LINE] +
+           layer * view.stride[LAYER];
 }
 
 // The block's shared memory beyond its static variables: Launch.shared_bytes of it.
@@ -61,11 +65,7 @@ template <typename T> DEVICE_INLINE T *shared_array() {
     return (T *)shared_vectors;
 }
 
-// One thread's losses.
-struct Tally {
-    uint32_t saturated = 0, non_finite = 0;
-};
-
+// Sums the counts of a warp, so that only one of its threads needs an atomic addition.
 DEVICE_INLINE void counter_add(int64_t *counter, uint32_t count) {
     if (!__any_sync(~0U, count))
         return;
@@ -76,15 +76,16 @@ DEVICE_INLINE void counter_add(int64_t *counter, uint32_t count) {
         atomicAdd((unsigned long long *)counter, (unsigned long long)count);
 }
 
-// Every thread of the block must come here.
-DEVICE_INLINE void tally_report(const Tally &tally, Counters *counters) {
+// Adds a thread's losses to the queue's counters. Every thread of the block must call this.
+DEVICE_INLINE void losses_report(const LossCounts &losses, Counters *counters) {
     if (!counters)
         return;
-    Losses *losses = &counters->line[blockIdx.x % COUNTER_LINES].losses;
-    counter_add(&losses->saturated, tally.saturated);
-    counter_add(&losses->non_finite, tally.non_finite);
+    Losses *totals = &counters->line[blockIdx.x % COUNTER_LINES].losses;
+    counter_add(&totals->saturated, losses.saturated);
+    counter_add(&totals->non_finite, losses.non_finite);
 }
 
+// Reads through the read-only cache, so the memory must not change while the kernel runs.
 template <typename T> DEVICE_INLINE T global_load(const char *at) {
     return __ldg((const T *)at);
 }

@@ -4,14 +4,15 @@
 
 enum {
     SHARED_BUDGET = 75 << 10, // Three blocks fit a multiprocessor of an H100.
-    PLANE_DEPTH = 32,         // The voxels of its batch that a block locates its points for.
+    PLANE_DEPTH = 32,         // The slices of a plane's cell, which share one set of tables.
     LEAST_CELL_VOXELS = 64,   // With fewer, most threads would idle.
-    LEAST_PARTNER = 8,
-    BANKS = 32,
-    PAD_TRIALS = 8,
+    LEAST_PARTNER = 8,        // A shorter axis is a poor second side for a plane.
+    BANKS = 32,               // Of shared memory. Reads of different words in one bank take turns.
+    PAD_TRIALS = 8,           // The number of places in a cell at which each padding is tried.
 };
 
-// One resampled axis makes a plane with the first batch axis that is long enough to fill a cell.
+// A resampling of one axis is run as a plane, with a batch axis as its partner. This is the fastest
+// batch axis that has LEAST_PARTNER voxels or, if none has, the longest.
 static int choose_partner(const Frame *frame, const Resample *resample) {
     int partner = -1;
     for (int axis = LAST_AXIS; axis >= 0; axis--)
@@ -22,6 +23,7 @@ static int choose_partner(const Frame *frame, const Resample *resample) {
     return partner;
 }
 
+// A frame that has the resampled axes, and any partner, first.
 static Frame frame_of_cells(const Kernel *kernel) {
     const Resample *resample = &kernel->recipe.resample;
     Frame frame = frame_make(kernel);
@@ -34,6 +36,7 @@ static Frame frame_of_cells(const Kernel *kernel) {
     return frame;
 }
 
+// Makes the coordinates, and gives each its place: X, Y or Z.
 static void footprint_place(Footprint *footprint, const Kernel *kernel, const Frame *frame,
                             int dimensions) {
     const Resample *resample = &kernel->recipe.resample;
@@ -52,7 +55,7 @@ static void footprint_place(Footprint *footprint, const Kernel *kernel, const Fr
     }
 }
 
-// False if a side is too long.
+// Sizes the footprint of a cell of this extent. Returns false if a side would be too long.
 static bool footprint_measure(Footprint *footprint, const int extent[CELL_AXES], int dimensions) {
     int *side = footprint->side, *pitch = footprint->pitch;
     for (int i = 0; i < CELL_AXES; i++) {
@@ -65,7 +68,7 @@ static bool footprint_measure(Footprint *footprint, const int extent[CELL_AXES],
             return false;
         side[footprint->place[i]] = (int)samples;
     }
-    side[X] = (int)round_up(side[X] + QUAD - 1, QUAD); // It starts on a quad of the source.
+    side[X] = (int)round_up(side[X] + QUAD - 1, QUAD); // Leaves room to start on an aligned quad.
     pitch[X] = 1;
     pitch[Y] = side[X];
     pitch[Z] = side[X] * side[Y];
@@ -76,7 +79,8 @@ static bool footprint_measure(Footprint *footprint, const int extent[CELL_AXES],
     return true;
 }
 
-// The last place that shared memory has: a plane holds one layer at a time.
+// The slowest place in shared memory. A plane has no Z there, as it holds one layer of samples at a
+// time.
 static int outer_place(int dimensions) {
     return dimensions == PLANE ? Y : Z;
 }
@@ -85,10 +89,12 @@ static int footprint_samples(const Footprint *footprint, int dimensions) {
     return footprint->pitch[outer_place(dimensions)] * footprint->side[outer_place(dimensions)];
 }
 
-// The turns that shared memory takes to serve one tap to neighbouring threads, which start at this
-// voxel of a cell's diagonal. A plane's wide samples make 8 banks, for 8 threads at a time.
-static int bank_turns(const Footprint *footprint, int dimensions, int start) {
-    int banks = dimensions == PLANE ? BANKS / QUAD : BANKS, turns[BANKS] = {0}, most = 0;
+// Simulates neighbouring threads that each read one tap, starting at voxel `start` of the cell's
+// diagonal. Returns the most reads that fall on one bank, which is how many cycles they need. A
+// plane's samples are four words wide, so it acts as if there were 8 banks, for 8 threads at a
+// time.
+static int bank_conflicts(const Footprint *footprint, int dimensions, int start) {
+    int banks = dimensions == PLANE ? BANKS / QUAD : BANKS, reads[BANKS] = {0}, most = 0;
     for (int thread = 0, previous = INT32_MIN; thread < banks; thread++) {
         int lane = start + thread % VOLUME_SIDE, line = start + thread / VOLUME_SIDE, sample = 0;
         for (int i = 0; i < dimensions; i++) {
@@ -97,29 +103,31 @@ static int bank_turns(const Footprint *footprint, int dimensions, int start) {
             sample += (int)floor(position) * footprint->pitch[footprint->place[i]];
         }
         if (sample != previous)
-            most = (int)max_i64(most, ++turns[sample & (banks - 1)]);
+            most = (int)max_i64(most, ++reads[sample & (banks - 1)]);
         previous = sample;
     }
     return most;
 }
 
-// Threads read along a slanted line, so the pitch that spreads them over the banks depends on the
-// matrix. A bad one doubles the time of the blending.
+// Lengthens the slowest pitch to whatever gives the fewest bank conflicts. Threads read along a
+// slanted line, so the best pitch depends on the matrix. A bad one doubles the time of
+// interpolation.
 static void footprint_pad(Footprint *footprint, int dimensions, int most_samples) {
     int *pitch = &footprint->pitch[outer_place(dimensions)], best = *pitch, fewest = INT32_MAX;
     int step = dimensions == PLANE ? 1 : QUAD;
     for (int i = 0; i < BANKS / QUAD && footprint_samples(footprint, dimensions) <= most_samples;
          i++, *pitch += step) {
-        int turns = 0;
+        int reads = 0;
         for (int start = 0; start < PAD_TRIALS; start++)
-            turns += bank_turns(footprint, dimensions, start);
-        if (turns < fewest)
-            best = *pitch, fewest = turns;
+            reads += bank_conflicts(footprint, dimensions, start);
+        if (reads < fewest)
+            best = *pitch, fewest = reads;
     }
     *pitch = best;
 }
 
-// Shortens the longest side. A volume's layers count double, as fewer of them idle no thread.
+// Shortens the longest side, and returns false if nothing is left of it. A volume loses layers
+// sooner than lanes or lines, since each thread loops over the layers and so none is left idle.
 static bool cell_shrink(int extent[CELL_AXES], int dimensions) {
     int longest = extent[LANE] > extent[LINE] ? LANE : LINE;
     if (dimensions == VOLUME && extent[LAYER] > 1 && 2 * extent[LAYER] > extent[longest])
@@ -128,11 +136,12 @@ static bool cell_shrink(int extent[CELL_AXES], int dimensions) {
     return extent[longest] > 0;
 }
 
-// Any normal gives a band that holds all that is needed, so a singular matrix is no special case.
-static Band band_make(const Footprint *footprint, const int extent[CELL_AXES], int axis) {
+// The pair of faces at the two ends of one axis of the cell. The limit is worked out for whatever
+// normal is found, so it is safe even where a singular matrix makes that normal meaningless.
+static FacePair face_pair_make(const Footprint *footprint, const int extent[CELL_AXES], int axis) {
     const Coordinate *rows = footprint->coordinate;
     int a = (axis + 1) % CELL_AXES, b = (axis + 2) % CELL_AXES;
-    Band band = {0};
+    FacePair faces = {0};
     double limit = 0, along[CELL_AXES] = {0};
     for (int i = 0; i < CELL_AXES; i++) {
         const double *next = rows[(i + 1) % CELL_AXES].slope,
@@ -140,15 +149,15 @@ static Band band_make(const Footprint *footprint, const int extent[CELL_AXES], i
         double cross = next[a] * last[b] - next[b] * last[a];
         float normal = fabs(cross) < 1e-9 ? 0 : (float)cross;
         int place = footprint->place[i], square = place == Y ? 1 : QUAD;
-        band.normal[place] = normal;
+        faces.normal[place] = normal;
         limit += fabsf(normal) * ((square + rows[i].order) / 2.0 + 0.01);
         for (int column = 0; column < CELL_AXES; column++)
             along[column] += normal * rows[i].slope[column];
     }
     for (int column = 0; column < CELL_AXES; column++)
         limit += fabs(along[column]) * (extent[column] - 1) / 2;
-    band.limit = (float)limit;
-    return band;
+    faces.limit = (float)limit;
+    return faces;
 }
 
 // Finds the largest cell whose footprint fits.
@@ -173,7 +182,7 @@ bool footprint_plan(const Kernel *kernel, int dimensions, int shared_limit, Foot
     Frame frame = frame_of_cells(kernel);
     footprint_place(footprint, kernel, &frame, dimensions);
     int sample_bytes = (kernel_is_wide(kernel) ? 8 : 4) * (dimensions == PLANE ? QUAD : 1);
-    int most_samples = ((int)min_i64(SHARED_BUDGET, shared_limit) - SITE_BYTES) / sample_bytes;
+    int most_samples = ((int)min_i64(SHARED_BUDGET, shared_limit) - TABLE_BYTES) / sample_bytes;
     int extent[CELL_AXES];
     if (!footprint_fit(footprint, &frame, dimensions, most_samples, extent))
         return false;
@@ -182,7 +191,7 @@ bool footprint_plan(const Kernel *kernel, int dimensions, int shared_limit, Foot
     for (int i = 0; i < dimensions; i++)
         footprint->tap_bytes[i] = footprint->pitch[footprint->place[i]] * sample_bytes;
     for (int axis = 0; axis < dimensions; axis++)
-        footprint->band[axis] = band_make(footprint, extent, axis);
+        footprint->faces[axis] = face_pair_make(footprint, extent, axis);
     return grid_make(&frame, extent, &footprint->grid) &&
            tail_make(kernel, &frame, &footprint->grid, &footprint->tail);
 }

@@ -47,7 +47,8 @@ static bool axis_continues(const FrameAxis *inner, const FrameAxis *outer) {
     return outer->count > 1;
 }
 
-// A lane that is long enough stays as it is, since threads need lines to walk along.
+// Merges axes that are contiguous with each other in every view. A LANE axis that is already long
+// is left alone, since threads need a LINE axis too.
 static void frame_merge(Frame *frame) {
     for (int i = 0; i < LAST_AXIS;) {
         FrameAxis *inner = &frame->axes[i], *outer = inner + 1;
@@ -133,7 +134,7 @@ int extent_fit(int64_t count, int most, int unit) {
     return (int)round_up(divide_up(count, divide_up(count, most)), count > unit ? unit : QUAD);
 }
 
-bool grid_make(const Frame *frame, const int extent[CELL_AXES], Grid *grid) {
+bool grid_make(const Frame *frame, const int extent[CELL_AXES], CellGrid *grid) {
     int64_t total = 1;
     for (int axis = 0; axis < AXES; axis++) {
         int64_t count = frame->axes[axis].count;
@@ -151,19 +152,19 @@ bool grid_make(const Frame *frame, const int extent[CELL_AXES], Grid *grid) {
     return true;
 }
 
-Walk walk_make(const Frame *frame, const Grid *grid, int view) {
+CellView cell_view_make(const Frame *frame, const CellGrid *grid, int view) {
     DType type = frame->type[view];
-    Walk walk = {.data = frame->data[view], .type = type, .size = dtype_size(type)};
+    CellView made = {.data = frame->data[view], .type = type, .size = dtype_size(type)};
     for (int axis = 0; axis < AXES; axis++) {
         int64_t stride = frame->axes[axis].stride[view];
-        walk.cell_stride[axis] = axis < CELL_AXES ? stride * grid->extent[axis] : stride;
+        made.cell_stride[axis] = axis < CELL_AXES ? stride * grid->extent[axis] : stride;
         if (axis < CELL_AXES)
-            walk.stride[axis] = stride;
+            made.stride[axis] = stride;
     }
-    int quad_bytes = QUAD * walk.size;
-    int64_t lowest = (intptr_t)walk.data + min_i64(0, (QUAD - 1) * walk.stride[LANE]);
-    walk.has_quads = llabs(walk.stride[LANE]) == walk.size && lowest % quad_bytes == 0 &&
+    int quad_bytes = QUAD * made.size;
+    int64_t lowest = (intptr_t)made.data + min_i64(0, (QUAD - 1) * made.stride[LANE]);
+    made.has_quads = llabs(made.stride[LANE]) == made.size && lowest % quad_bytes == 0 &&
                      frame_rows_align(frame, view, LANE, quad_bytes) &&
-                     (view != VIEW_TARGET || walk.stride[LANE] > 0);
-    return walk;
+                     (view != VIEW_TARGET || made.stride[LANE] > 0);
+    return made;
 }

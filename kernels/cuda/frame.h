@@ -1,4 +1,9 @@
-// A kernel's views on one set of axes, reordered for the GPU, and cut into numbered cells.
+// Decides how a kernel's target is shared among GPU threads. It is host code, which every fast path
+// calls on the main thread to prepare a launch.
+//
+// A frame is the kernel's views with their axes sorted so that the target's fastest comes first.
+// Neighbouring threads then store to neighbouring addresses, however the target is transposed. The
+// frame is cut into numbered cells, each of which is the work of one thread or of one block.
 #pragma once
 
 #include "kernels/kernel.h"
@@ -7,9 +12,11 @@ BEGIN_C_LINKAGE
 
 enum { VIEW_TARGET, VIEW_SOURCE, VIEW_OPERAND, MAX_VIEWS = VIEW_OPERAND + MAX_OPERANDS };
 
-// Neighbouring threads lie along the LANE axis, and each thread walks along the LINE axis.
+// The first three axes of a frame, which are the only ones on which a cell is thicker than a voxel.
+// Neighbouring threads lie along LANE, and a thread usually has several voxels along LINE.
 enum { LANE, LINE, LAYER, CELL_AXES };
 
+// A quad is four voxels that are adjacent in memory. A vector is the widest access of one thread.
 enum { QUAD = 4, VECTOR_BYTES = 16 };
 
 typedef struct {
@@ -26,16 +33,19 @@ typedef struct {
     DType type[MAX_VIEWS];
 } Frame;
 
-// The target and the operands, with the target's fastest axis first and axes of one voxel last.
+// A frame of the target and the operands, with axes of one voxel last. The source has only its type
+// filled in, since most primitives read it at other indices.
 Frame frame_make(const Kernel *kernel);
 
-// For a copy whose source holds the whole target: all views, with the target's strides positive
-// and axes merged where every view allows. False for any other kernel.
+// A frame that has the source too, for a copy whose source holds all of the target's box. Its
+// target has positive strides, and axes are merged where every view allows. Returns false for other
+// kernels.
 bool frame_make_copy(const Kernel *kernel, Frame *frame);
 
+// Reverses the direction in which all views go along one axis.
 void frame_flip(Frame *frame, int axis);
 
-// Makes axis `from` the earlier axis `to`, and keeps the others in order.
+// Moves axis `from` to the earlier place `to`, and keeps the others in order.
 void frame_promote(Frame *frame, int from, int to);
 
 // Where one of the kernel's axes is in the frame.
@@ -47,27 +57,30 @@ int frame_source_axis(const Frame *frame, const View *source, int among);
 // Whether the view's strides on all axes but one are multiples of `bytes`.
 bool frame_rows_align(const Frame *frame, int view, int row_axis, int bytes);
 
-// Divides a number below 2^31 with one product and one shift.
+// Lets divide() divide a number below 2^31 by `value` with a multiplication and a shift. A GPU has
+// no instruction for integer division.
 typedef struct {
     uint32_t value, multiplier, shift;
 } Divisor;
 
 Divisor divisor_make(uint32_t value);
 
-// Cells are `extent` voxels long on the first axes and one on the rest, and numbered LANE first.
+// The cells of a frame. Each is `extent` voxels long on the first three axes, or `last_extent` if
+// it is the last along that axis. They are numbered with LANE varying fastest.
 typedef struct {
     Divisor cells[AXES];
     uint32_t total;
     int extent[CELL_AXES];
     int last_extent[CELL_AXES];
-} Grid;
+} CellGrid;
 
-// An extent of whole `units`, up to `most`, that cuts an axis evenly, so that the last cell is not
-// nearly empty. A shorter axis than one unit gets whole quads.
+// Chooses the extent of cells along an axis of `count` voxels. It is a multiple of `unit`, up to
+// `most`, that cuts the axis evenly, so that the last cell is not nearly empty. For an axis that is
+// no longer than one unit, it is a multiple of QUAD instead.
 int extent_fit(int64_t count, int most, int unit);
 
 // False if there are 2^31 cells or more.
-bool grid_make(const Frame *frame, const int extent[CELL_AXES], Grid *grid);
+bool grid_make(const Frame *frame, const int extent[CELL_AXES], CellGrid *grid);
 
 // One view, addressed by cell and then by voxel within the cell.
 typedef struct {
@@ -76,10 +89,11 @@ typedef struct {
     int64_t stride[CELL_AXES];
     DType type;
     int size;
-    // Each four voxels along the lane are one aligned piece. Only a target must run forwards.
+    // Whether each quad along LANE can be moved with aligned accesses. The quads of a source or an
+    // operand may run backwards, but not those of a target.
     bool has_quads;
-} Walk;
+} CellView;
 
-Walk walk_make(const Frame *frame, const Grid *grid, int view);
+CellView cell_view_make(const Frame *frame, const CellGrid *grid, int view);
 
 END_C_LINKAGE

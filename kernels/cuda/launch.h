@@ -1,4 +1,6 @@
-// The seam between the C runtime and the CUDA kernels: which function runs a Kernel, and how.
+// Joins the C code of the CUDA back end to its GPU functions. A path is one way to run a Kernel on
+// the GPU, and has a .cu file of its own. Each offers a function here that fills in a Launch, which
+// the queue then starts. They are called on the main thread.
 #pragma once
 
 #include "core/dataset.h"
@@ -6,9 +8,11 @@
 
 BEGIN_C_LINKAGE
 
+// CUDA allows the arguments of a function 4 KiB in all.
 enum { THREADS = 256, WARP = 32, MAX_ARGUMENT_BYTES = 4000 };
 
-// Atomic sums to one cache line take turns, so blocks spread theirs over many.
+// Atomic additions to one cache line wait for each other, so the blocks spread their counts of
+// losses over many lines. The host adds those up.
 enum { COUNTER_LINES = 64, CACHE_LINE_BYTES = 128 };
 
 typedef struct {
@@ -18,7 +22,8 @@ typedef struct {
     } line[COUNTER_LINES];
 } Counters;
 
-// Every function runs in blocks of THREADS, and takes a struct of its own and the Counters or NULL.
+// Each GPU function runs in blocks of THREADS threads. It takes a struct of its own, which is
+// copied into `argument`, and a pointer to the Counters, which is NULL if losses are not counted.
 typedef struct {
     int shared_limit; // Given by the caller: the most shared memory that a block may have.
     const void *function;
@@ -27,8 +32,8 @@ typedef struct {
     uint64_t argument[MAX_ARGUMENT_BYTES / sizeof(uint64_t)];
 } Launch;
 
-// The paths, for a kernel whose target is not empty. Each is false if the kernel is not of its
-// kind. None makes a CUDA call.
+// Each of these returns false if its path cannot run the kernel. The kernel's target must not be
+// empty. None of them makes a CUDA call.
 bool launch_move(const Kernel *kernel, Launch *launch);
 bool launch_transpose(const Kernel *kernel, Launch *launch);
 bool launch_packed(const Kernel *kernel, Launch *launch);

@@ -1,5 +1,6 @@
-// Pitched device memory. CUDA's 2D and 3D calls take no pitch of 2 GiB or more, so the functions
-// here send such rows through the 1D calls.
+// Allocates, fills and copies pitched device memory, for the CUDA back end on the main thread.
+// CUDA's 2D and 3D calls accept no pitch of 2 GiB or more, so such rows go through its 1D calls
+// instead.
 #pragma once
 
 #include "kernels/buffer.h"

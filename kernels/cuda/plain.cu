@@ -1,4 +1,5 @@
-// The plain path: voxel_run() for each voxel of any kernel.
+// The `plain` path runs the per-voxel reference, voxel_run(), on the GPU. It is slow, but accepts
+// any kernel.
 #include "kernels/cuda/device.cuh"
 #include "kernels/voxel.h"
 
@@ -14,7 +15,7 @@ static __global__ void plain_run(const __grid_constant__ Kernel kernel, Counters
             index[axis] = box->start[axis] + rest % box->count[axis];
         voxel_run(&kernel, index, &losses);
     }
-    tally_report({losses.saturated, losses.non_finite}, counters);
+    losses_report(losses, counters);
 }
 
 bool launch_plain(const Kernel *kernel, Launch *launch) {

@@ -1,14 +1,16 @@
-// The B-spline prefilter. A block puts its cell and the halo in shared memory; a thread then sums a
-// square of voxels, so that each sample it reads serves four sums.
+// The `prefilter` path runs the B-spline prefilter. A block loads its cell and the halo around it
+// into shared memory. Each thread then filters a square of 4 x 4 voxels, so that a sample which it
+// reads serves up to four sums.
 #include "kernels/cuda/samples.cuh"
 
-// Along the lane the halo is whole quads, so that the quads of source and target line up.
+// Along LANE, the halo is PREFILTER_REACH rounded up to whole quads, so that the quads of source
+// and target line up. MAX_SIDE has room for the longest side of a cell with its halo.
 enum { LANE_HALO = 16, TAPS = 2 * PREFILTER_REACH + 1, MAX_SIDE = 320 };
 
-struct Filtering {
-    Grid grid;
+struct PrefilterArguments {
+    CellGrid grid;
     Tail tail;
-    Source source;
+    IndexedSource source;
     Prefilter filter;
     int axis; // LANE or LINE.
     int halo[2];
@@ -16,7 +18,8 @@ struct Filtering {
     int sample_lines;
 };
 
-// A voxel's samples must arrive in the order of their indices, as in kernels/maths.h.
+// Each voxel's taps must be added in ascending order, to give the bits of kernels/maths.inc. A tap
+// that is out of range is skipped, which costs nothing once the loops are unrolled.
 template <typename Word> DEVICE_INLINE void sum_add_tap(Word &sum, int tap, Word sample) {
     if (tap >= 0 && tap < TAPS) {
         auto weight = (RealOf<Word>)prefilter_tap(abs(tap - PREFILTER_REACH));
@@ -53,8 +56,8 @@ DEVICE_INLINE void square_filter_lines(Square<Word> &square, const Words<Word, Q
 }
 
 template <int AXIS>
-DEVICE_INLINE void offsets_tabulate(const Filtering &filtering, const Cell &cell, int count,
-                                    int64_t rest, int64_t *offset) {
+DEVICE_INLINE void offsets_tabulate(const PrefilterArguments &filtering, const Cell &cell,
+                                    int count, int64_t rest, int64_t *offset) {
     const Prefilter &filter = filtering.filter;
     for (int i = threadIdx.x; i < count; i += THREADS) {
         int64_t index =
@@ -68,7 +71,7 @@ DEVICE_INLINE void offsets_tabulate(const Filtering &filtering, const Cell &cell
 }
 
 template <typename Word>
-DEVICE_INLINE void samples_stage(Words<Word, QUAD> *samples, const Filtering &filtering,
+DEVICE_INLINE void samples_stage(Words<Word, QUAD> *samples, const PrefilterArguments &filtering,
                                  const Cell &cell) {
     __shared__ int64_t offset[2][MAX_SIDE];
     int pitch = filtering.sample_quads.value;
@@ -95,12 +98,12 @@ DEVICE_INLINE void samples_stage(Words<Word, QUAD> *samples, const Filtering &fi
 
 template <typename Word>
 static __global__ void __launch_bounds__(THREADS, resident_blocks<Word>(4))
-    prefilter_run(const __grid_constant__ Filtering filtering, Counters *counters) {
+    prefilter_run(const __grid_constant__ PrefilterArguments filtering, Counters *counters) {
     auto *samples = shared_array<Words<Word, QUAD>>();
     Cell cell = grid_cell(filtering.grid, blockIdx.x);
     samples_stage(samples, filtering, cell);
     int pitch = filtering.sample_quads.value, quads = filtering.cell_quads.value;
-    Tally tally;
+    LossCounts losses = {};
 #pragma unroll 1
     for (int number = threadIdx.x; number < quads * filtering.grid.extent[LINE] / QUAD;
          number += THREADS) {
@@ -113,20 +116,21 @@ static __global__ void __launch_bounds__(THREADS, resident_blocks<Word>(4))
             square_filter_lanes(square, &samples[line * pitch + quad], pitch);
         else
             square_filter_lines(square, &samples[line * pitch + quad], pitch);
-        patch_finish(square, filtering.tail, cell, quad * QUAD, line, 0, tally);
+        fragment_finish(square, filtering.tail, cell, quad * QUAD, line, 0, losses);
     }
-    tally_report(tally, counters);
+    losses_report(losses, counters);
 }
 
-// The most lanes and lines of a cell, by the axis that is filtered. Long runs of memory count for
-// more than a small share of halo. Wide words get half the lanes.
+// The most lanes and lines of a cell, when LANE is filtered and when LINE is. Both are long along
+// LANE, since reading long runs of memory gains more than a smaller share of halo would. Wide words
+// get half as many lanes.
 static const int CELL_SIDES[2][2] = {{256, 32}, {128, 64}};
 
 bool launch_prefilter(const Kernel *kernel, Launch *launch) {
     if (kernel->recipe.primitive != PRIMITIVE_PREFILTER)
         return false;
     Frame frame = frame_make(kernel);
-    Filtering filtering;
+    PrefilterArguments filtering;
     filtering.filter = kernel->recipe.prefilter;
     int axis = frame_find(&frame, filtering.filter.axis);
     bool along_lane = axis == LANE, is_wide = kernel_is_wide(kernel);

@@ -11,44 +11,45 @@
 typedef struct {
     cudaEvent_t begin, end;
     Phase phase;
-} Span;
+} EventPair;
 
 struct Queue {
     cudaStream_t stream;
-    Span *spans; // The first `used` are in flight; the rest of `made` wait for reuse.
+    EventPair *timers; // The first `used` are in flight; the rest of `made` wait for reuse.
     size_t used, made, capacity;
     Counters *counters; // On the device. They only grow, so no launch waits for a reset.
     Counters *copied;   // In pinned memory: the counters after the last kernel that counts.
-    Losses reported;
-    int shared_limit; // The most shared memory that the device gives a block.
+    Losses reported;    // The part of the counters that polls have already passed on.
+    int shared_limit;   // The most shared memory that the device gives a block.
 };
 
-static bool queue_add_span(Queue *queue, Error *error) {
-    Span *spans = memory_grow(queue->spans, queue->made, &queue->capacity, sizeof *spans, error);
-    if (!spans)
+static bool queue_add_timer(Queue *queue, Error *error) {
+    EventPair *timers =
+        memory_grow(queue->timers, queue->made, &queue->capacity, sizeof *timers, error);
+    if (!timers)
         return false;
-    queue->spans = spans;
-    Span *span = &spans[queue->made];
-    if (!cuda_check(cudaEventCreate(&span->begin), "create an event", error))
+    queue->timers = timers;
+    EventPair *timer = &timers[queue->made];
+    if (!cuda_check(cudaEventCreate(&timer->begin), "create an event", error))
         return false;
-    if (!cuda_check(cudaEventCreate(&span->end), "create an event", error)) {
-        cuda_check(cudaEventDestroy(span->begin), "destroy an event", error);
+    if (!cuda_check(cudaEventCreate(&timer->end), "create an event", error)) {
+        cuda_check(cudaEventDestroy(timer->begin), "destroy an event", error);
         return false;
     }
     queue->made++;
     return true;
 }
 
-static bool span_begin(Queue *queue, Phase phase, Error *error) {
-    if (queue->used == queue->made && !queue_add_span(queue, error))
+static bool timer_begin(Queue *queue, Phase phase, Error *error) {
+    if (queue->used == queue->made && !queue_add_timer(queue, error))
         return false;
-    Span *span = &queue->spans[queue->used];
-    span->phase = phase;
-    return cuda_check(cudaEventRecord(span->begin, queue->stream), "record an event", error);
+    EventPair *timer = &queue->timers[queue->used];
+    timer->phase = phase;
+    return cuda_check(cudaEventRecord(timer->begin, queue->stream), "record an event", error);
 }
 
-static bool span_end(Queue *queue, Error *error) {
-    cudaError_t status = cudaEventRecord(queue->spans[queue->used].end, queue->stream);
+static bool timer_end(Queue *queue, Error *error) {
+    cudaError_t status = cudaEventRecord(queue->timers[queue->used].end, queue->stream);
     if (status == cudaSuccess)
         queue->used++;
     return cuda_check(status, "record an event", error);
@@ -90,20 +91,20 @@ bool cuda_queue_close(Queue *queue, Error *error) {
         ok &= cuda_check(cudaStreamDestroy(queue->stream), action, error);
     }
     for (size_t i = 0; i < queue->made; i++) {
-        ok &= cuda_check(cudaEventDestroy(queue->spans[i].begin), action, error);
-        ok &= cuda_check(cudaEventDestroy(queue->spans[i].end), action, error);
+        ok &= cuda_check(cudaEventDestroy(queue->timers[i].begin), action, error);
+        ok &= cuda_check(cudaEventDestroy(queue->timers[i].end), action, error);
     }
     ok &= cuda_check(cudaFree(queue->counters), action, error);
     ok &= cuda_check(cudaFreeHost(queue->copied), action, error);
-    free(queue->spans);
+    free(queue->timers);
     free(queue);
     return ok;
 }
 
 bool cuda_fill(Queue *queue, const Buffer *buffer, int byte, Error *error) {
-    return span_begin(queue, PHASE_ZERO, error) &&
+    return timer_begin(queue, PHASE_ZERO, error) &&
            cuda_check(pitched_fill(buffer, byte, queue->stream), "zero a buffer", error) &&
-           span_end(queue, error);
+           timer_end(queue, error);
 }
 
 bool cuda_upload(Queue *queue, const Buffer *to, const View *from, Error *error) {
@@ -115,30 +116,32 @@ bool cuda_upload(Queue *queue, const Buffer *to, const View *from, Error *error)
                     rows.row_bytes,
                     rows.rows,
                     cudaMemcpyHostToDevice};
-    return span_begin(queue, PHASE_UPLOAD, error) &&
+    return timer_begin(queue, PHASE_UPLOAD, error) &&
            cuda_check(pitched_copy(&copy, queue->stream), "upload a block", error) &&
-           span_end(queue, error);
+           timer_end(queue, error);
 }
 
 bool cuda_download(Queue *queue, const View *to, const Buffer *from, Error *error) {
     BufferLayout rows = buffer_rows(from, to->type, &to->box);
     RowCopy copy = {to->data,       from->data, rows.row_bytes,        from->pitch,
                     rows.row_bytes, rows.rows,  cudaMemcpyDeviceToHost};
-    return span_begin(queue, PHASE_DOWNLOAD, error) &&
+    return timer_begin(queue, PHASE_DOWNLOAD, error) &&
            cuda_check(pitched_copy(&copy, queue->stream), "download a block", error) &&
-           span_end(queue, error);
+           timer_end(queue, error);
 }
 
 bool cuda_copy(Queue *queue, const Buffer *to, const Buffer *from, Error *error) {
     size_t bytes = (size_t)(from->pitch * from->layout.rows * from->layout.slices);
-    return span_begin(queue, PHASE_KERNEL, error) &&
+    return timer_begin(queue, PHASE_KERNEL, error) &&
            cuda_check(cudaMemcpyAsync(to->data, from->data, bytes, cudaMemcpyDeviceToDevice,
                                       queue->stream),
                       "copy a buffer", error) &&
-           span_end(queue, error);
+           timer_end(queue, error);
 }
 
-// CUDA loads a function when it is first used. Asking about it keeps that out of the kernel's time.
+// CUDA loads a function's code when it is first used. Asking for its attributes does that now, so
+// that it is not timed as a part of the kernel. A function must also ask for any shared memory
+// beyond the default limit.
 static cudaError_t launch_load(const Launch *launch) {
     struct cudaFuncAttributes attributes;
     cudaError_t status = cudaFuncGetAttributes(&attributes, launch->function);
@@ -168,9 +171,9 @@ bool cuda_launch(Queue *queue, const Kernel *kernel, Error *error) {
     launch_choose(kernel, &launch);
     Counters *counters = kernel->recipe.counts_losses ? queue->counters : NULL;
     return cuda_check(launch_load(&launch), "load a kernel", error) &&
-           span_begin(queue, PHASE_KERNEL, error) &&
+           timer_begin(queue, PHASE_KERNEL, error) &&
            cuda_check(launch_start(&launch, counters, queue->stream), "start a kernel", error) &&
-           span_end(queue, error) && (!counters || queue_fetch_losses(queue, error));
+           timer_end(queue, error) && (!counters || queue_fetch_losses(queue, error));
 }
 
 static Losses counters_sum(const Counters *counters) {
@@ -184,12 +187,12 @@ static Losses counters_sum(const Counters *counters) {
 
 static bool queue_add_totals(Queue *queue, QueueTotals *totals, Error *error) {
     for (size_t i = 0; i < queue->used; i++) {
-        const Span *span = &queue->spans[i];
+        const EventPair *timer = &queue->timers[i];
         float milliseconds = 0;
-        if (!cuda_check(cudaEventElapsedTime(&milliseconds, span->begin, span->end), "read a timer",
-                        error))
+        if (!cuda_check(cudaEventElapsedTime(&milliseconds, timer->begin, timer->end),
+                        "read a timer", error))
             return false;
-        totals->seconds[span->phase] += 1e-3 * milliseconds;
+        totals->seconds[timer->phase] += 1e-3 * milliseconds;
     }
     Losses losses = counters_sum(queue->copied);
     totals->losses.saturated += losses.saturated - queue->reported.saturated;

@@ -1,4 +1,6 @@
-// A Queue is one CUDA stream. These are the entries of Backend under the same names.
+// The CUDA back end's queue, which is one CUDA stream, with events that time its work and counters
+// for its losses. These functions are the entries of Backend with the same names, and the main
+// thread calls them.
 #pragma once
 
 #include "kernels/backend.h"

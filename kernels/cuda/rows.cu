@@ -1,19 +1,25 @@
-// Resampling that leaves the rows of source and target whole, as a rotation in the two slow axes
-// does. A block locates a compact tile of rows once, and then blends along them straight from
-// global memory: the taps that neighbouring rows share come from the cache.
+// The `rows` path runs a resampling that leaves the rows of source and target whole, as a rotation
+// in the two slow axes does. All voxels of a row then have the same taps and weights. A block
+// tabulates those for a tile of 8 x 8 rows, and interpolates along the rows straight from global
+// memory. The taps that neighbouring rows share come from the cache.
 #include "kernels/cuda/samples.cuh"
 
+// Each four rows of a tile are shared by ROW_THREADS threads, which advance by STEP_LANES at a
+// time.
 enum { ROW_THREADS = 16, TILE_LINES = 8, TILE_ROWS = QUAD * THREADS / ROW_THREADS };
 enum { STEP_LANES = QUAD * ROW_THREADS, LEAST_LANES = 16, MOST_LANES = 1536, MAX_TAPS = 4 };
+// The two coordinates. FAST is interpolated first. If only one axis is resampled, SLOW is a batch
+// axis.
 enum { SLOW, FAST, COORDINATES };
 
-struct Rows {
-    Grid grid;
+struct RowsArguments {
+    CellGrid grid;
     Tail tail;
-    Source source;
+    IndexedSource source;
     Coordinate coordinate[COORDINATES];
 };
 
+// The taps of each row of a tile, in shared memory.
 template <typename Word> struct alignas(VECTOR_BYTES) RowTaps {
     int64_t offset[COORDINATES][MAX_TAPS][TILE_ROWS];
     RealOf<Word> weight[COORDINATES][MAX_TAPS][TILE_ROWS];
@@ -21,8 +27,8 @@ template <typename Word> struct alignas(VECTOR_BYTES) RowTaps {
 };
 
 template <typename Word>
-DEVICE_INLINE void taps_tabulate(RowTaps<Word> &taps, const Rows &rows, const Cell &cell, int which,
-                                 int row) {
+DEVICE_INLINE void taps_tabulate(RowTaps<Word> &taps, const RowsArguments &rows, const Cell &cell,
+                                 int which, int row) {
     const Coordinate &coordinate = rows.coordinate[which];
     int line = min(row % TILE_LINES, cell.extent[LINE] - 1),
         layer = min(row / TILE_LINES, cell.extent[LAYER] - 1);
@@ -55,7 +61,7 @@ DEVICE_INLINE int64_t taps_offset(const RowTaps<Word> &taps, int slow, int fast,
     return taps.offset[SLOW][slow][row] + taps.offset[FAST][fast][row];
 }
 
-// Minus zero is the one start that leaves the first product as it is, sign included.
+// A sum starts from minus zero, since adding plus zero would change a first product of minus zero.
 template <typename Word> DEVICE_INLINE void square_start_sum(Square<Word> &sum) {
     words_change(sum.word, [](Word) { return word_of((RealOf<Word>)-0.0); });
 }
@@ -68,10 +74,11 @@ DEVICE_INLINE void square_add(Square<Word> &sum, const Square<Word> &term,
         sum.word[i] = word_of(fma(weight[i / QUAD], real_of(term.word[i]), real_of(sum.word[i])));
 }
 
-// `column(i)` is the offset along the lane, and `row` the first of the square's four rows.
+// Interpolates a square whose four rows start at `row` of the tile. column(i) gives the offset of
+// its lane i.
 template <typename Word, typename Column>
-DEVICE_INLINE void square_blend(Square<Word> &square, const Rows &rows, const RowTaps<Word> &taps,
-                                int row, Column column) {
+DEVICE_INLINE void square_blend(Square<Word> &square, const RowsArguments &rows,
+                                const RowTaps<Word> &taps, int row, Column column) {
     square_start_sum(square);
 #pragma unroll 1
     for (int slow = 0; slow <= rows.coordinate[SLOW].order; slow++) {
@@ -94,10 +101,11 @@ DEVICE_INLINE void square_blend(Square<Word> &square, const Rows &rows, const Ro
     }
 }
 
-// The same for two taps by two, of whole quads and with no fill. Short unsigned voxels, the common
-// ones, keep memory busy only if all their taps are asked for at once.
+// The same for order 1 in both coordinates, where all taps are whole quads and none is fill. It is
+// for uint8 and uint16, which are common. Their quads are so small that memory is kept busy only if
+// all sixteen are requested before any is used.
 template <typename Voxel, typename Word>
-DEVICE_INLINE void square_blend_linear(Square<Word> &square, const Rows &rows,
+DEVICE_INLINE void square_blend_linear(Square<Word> &square, const RowsArguments &rows,
                                        const RowTaps<Word> &taps, int row, const char *lowest) {
     Quad<Voxel> quads[2][2][QUAD];
 #pragma unroll
@@ -121,7 +129,7 @@ DEVICE_INLINE void square_blend_linear(Square<Word> &square, const Rows &rows,
 }
 
 template <typename Word>
-DEVICE_INLINE bool square_is_linear(const Rows &rows, const RowTaps<Word> &taps, int row) {
+DEVICE_INLINE bool square_is_linear(const RowsArguments &rows, const RowTaps<Word> &taps, int row) {
     DType type = rows.source.type;
     if (IS_WIDE<Word> || (type != DTYPE_U8 && type != DTYPE_U16) ||
         rows.coordinate[SLOW].order != 1)
@@ -133,9 +141,10 @@ DEVICE_INLINE bool square_is_linear(const Rows &rows, const RowTaps<Word> &taps,
     return !has_fill;
 }
 
-// Brings a later step's samples to the L2 cache. Neighbouring threads share the taps among them.
+// Brings the next step's samples to the L2 cache. Neighbouring threads each prefetch a different
+// tap.
 template <typename Word>
-DEVICE_INLINE void square_prefetch(const Rows &rows, const RowTaps<Word> &taps, int row,
+DEVICE_INLINE void square_prefetch(const RowsArguments &rows, const RowTaps<Word> &taps, int row,
                                    int64_t column) {
     int slow = rows.coordinate[SLOW].order > 0 ? threadIdx.x % 2 : 0;
     int fast = rows.coordinate[FAST].order > 0 ? threadIdx.x / 2 % 2 : 0;
@@ -147,7 +156,7 @@ DEVICE_INLINE void square_prefetch(const Rows &rows, const RowTaps<Word> &taps, 
     }
 }
 
-// A mask of the square's voxels.
+// A mask of the square's voxels whose positions are outside the source.
 template <typename Word> DEVICE_INLINE uint32_t square_outside(const RowTaps<Word> &taps, int row) {
     uint32_t outside = 0;
 #pragma unroll
@@ -159,8 +168,8 @@ template <typename Word> DEVICE_INLINE uint32_t square_outside(const RowTaps<Wor
 
 // One thread's share of four rows, which start at this line and layer.
 template <typename Word>
-DEVICE_INLINE void rows_blend(const Rows &rows, const RowTaps<Word> &taps, const Cell &cell,
-                              int line, int layer, Tally &tally) {
+DEVICE_INLINE void rows_blend(const RowsArguments &rows, const RowTaps<Word> &taps,
+                              const Cell &cell, int line, int layer, LossCounts &losses) {
     int row = layer * TILE_LINES + line, lanes = cell.extent[LANE];
     uint32_t outside = square_outside(taps, row);
     bool is_linear = square_is_linear(rows, taps, row);
@@ -185,23 +194,23 @@ DEVICE_INLINE void rows_blend(const Rows &rows, const RowTaps<Word> &taps, const
         if (outside)
             words_replace(square.word, outside, (Word)rows.tail.fill);
         square.set_extent(lanes - lane, cell.extent[LINE] - line);
-        patch_finish(square, rows.tail, cell, lane, line, layer, tally);
+        fragment_finish(square, rows.tail, cell, lane, line, layer, losses);
     }
 }
 
 template <typename Word>
 static __global__ void __launch_bounds__(THREADS, IS_WIDE<Word> ? 1 : 2)
-    rows_run(const __grid_constant__ Rows rows, Counters *counters) {
+    rows_run(const __grid_constant__ RowsArguments rows, Counters *counters) {
     __shared__ RowTaps<Word> taps;
     Cell cell = grid_cell(rows.grid, blockIdx.x);
     if (threadIdx.x < COORDINATES * TILE_ROWS)
         taps_tabulate(taps, rows, cell, threadIdx.x / TILE_ROWS, threadIdx.x % TILE_ROWS);
     __syncthreads();
     int row = threadIdx.x / ROW_THREADS * QUAD, line = row % TILE_LINES, layer = row / TILE_LINES;
-    Tally tally;
+    LossCounts losses = {};
     if (line < cell.extent[LINE] && layer < cell.extent[LAYER])
-        rows_blend(rows, taps, cell, line, layer, tally);
-    tally_report(tally, counters);
+        rows_blend(rows, taps, cell, line, layer, losses);
+    losses_report(losses, counters);
 }
 
 bool launch_rows(const Kernel *kernel, Launch *launch) {
@@ -216,7 +225,7 @@ bool launch_rows(const Kernel *kernel, Launch *launch) {
     for (int axis = LINE, placed = LINE; axis < AXES; axis++)
         if (resample_row(resample, frame.axes[axis].axis) >= 0)
             frame_promote(&frame, axis, placed++);
-    Rows rows;
+    RowsArguments rows;
     coordinates_make(resample, &frame, LINE, COORDINATES, rows.coordinate);
     rows.source = source_make(kernel, &frame, LANE);
     int lanes = extent_fit(frame.axes[LANE].count, MOST_LANES, STEP_LANES);

@@ -1,33 +1,38 @@
-// Reads a Source. A sample's address is a sum of one offset an axis, so modes, padding and takes
-// are settled once for each index, and not once for each voxel.
+// Reads an IndexedSource on the GPU, in squares of 4 x 4 samples, for the paths that pad, take,
+// filter or resample. A sample's address is the sum of one offset for each axis. Boundary modes,
+// padding and takes are therefore worked out once for each index of an axis, and not once for each
+// voxel.
 #pragma once
 
-#include "kernels/cuda/patch.cuh"
+#include "kernels/cuda/fragment.cuh"
 #include "kernels/cuda/source.h"
 
-// The offset of a sample that is the fill value. Any sum that includes it stays far below the rest.
+// The offset of an index whose samples are the fill value. It is so far below any real offset that
+// a sum which includes it is still recognised, and six of them do not overflow.
 constexpr int64_t FILL_OFFSET = -(INT64_C(1) << 59);
 
+// Looks at the upper half only, which spares a 64-bit comparison.
 DEVICE_INLINE bool offset_is_fill(int64_t offset) {
     return (int32_t)(offset >> 32) < (int32_t)(FILL_OFFSET >> 33);
 }
 
 // The kernel's index of a voxel of the cell.
-DEVICE_INLINE int64_t cell_index(const Source &source, const Grid &grid, const Cell &cell, int axis,
-                                 int voxel) {
+DEVICE_INLINE int64_t cell_index(const IndexedSource &source, const CellGrid &grid,
+                                 const Cell &cell, int axis, int voxel) {
     int64_t from_origin =
         (int64_t)cell.index[axis] * (axis < CELL_AXES ? grid.extent[axis] : 1) + voxel;
     return source.axis[axis].origin + source.axis[axis].direction * from_origin;
 }
 
-// What the source's box lacks is padding, or is needed by no voxel.
+// An index that the source's box lacks is padding, or is needed by no voxel, so it gets the fill.
 DEVICE_INLINE int64_t sample_offset(const SourceAxis &axis, int64_t index) {
     uint64_t place = index - axis.start;
     return place < (uint64_t)axis.count ? (int64_t)place * axis.stride : FILL_OFFSET;
 }
 
-// What the axes from FIRST on add to every sample of a cell that is one voxel thick along them.
-template <int FIRST> DEVICE_INLINE int64_t cell_offset(const Source &source, const Cell &cell) {
+// The sum of the offsets of the axes from FIRST on, along which the cell must be one voxel thick.
+template <int FIRST>
+DEVICE_INLINE int64_t cell_offset(const IndexedSource &source, const Cell &cell) {
     int64_t offset = 0;
 #pragma unroll
     for (int axis = FIRST; axis < AXES; axis++)
@@ -35,7 +40,7 @@ template <int FIRST> DEVICE_INLINE int64_t cell_offset(const Source &source, con
     return offset;
 }
 
-template <typename Word> using Square = Patch<Word, QUAD, QUAD>;
+template <typename Word> using Square = Fragment<Word, QUAD, QUAD>;
 
 // These two return a mask of the samples that are the fill value.
 template <typename Voxel, typename Word>
@@ -69,17 +74,18 @@ DEVICE_INLINE uint32_t square_load_singly(Square<Word> &square, const char *data
     return fills;
 }
 
-// The lowest address of the samples at these two offsets and between, if they are an aligned quad.
-DEVICE_INLINE const char *quad_find(const Source &source, int64_t first, int64_t last) {
+// If the samples from offset `first` to offset `last` are one aligned quad, this is its lowest
+// address. Otherwise it is null.
+DEVICE_INLINE const char *quad_find(const IndexedSource &source, int64_t first, int64_t last) {
     const char *lowest = source.data + (source.quad_span < 0 ? last : first);
     bool is_aligned = ((uintptr_t)lowest & (QUAD * source.size - 1)) == 0;
     return last - first == source.quad_span && is_aligned ? lowest : nullptr;
 }
 
-// Four rows of four samples, as values unless bits are copied. `column(i)` gives an offset along
-// the axis of the source's quads, and the rows give the rest.
+// Loads four rows of four samples, and converts them to values unless bits are copied. The offset
+// of sample i in row r is column(i) + row[r], and the columns lie along the source's quads.
 template <typename Word, typename Column>
-DEVICE_INLINE void square_load(Square<Word> &square, const Source &source, const Tail &tail,
+DEVICE_INLINE void square_load(Square<Word> &square, const IndexedSource &source, const Tail &tail,
                                const int64_t (&row)[QUAD], Column column) {
     const char *quad = quad_find(source, column(0), column(QUAD - 1));
     uint32_t fills = 0;
@@ -111,7 +117,8 @@ DEVICE_INLINE Words<Word, QUAD> square_column(const Square<Word> &square, int co
     return {{word[0], word[QUAD], word[2 * QUAD], word[3 * QUAD]}};
 }
 
-// lerp() and cubic() of kernels/maths.h are both a product and then fused sums, with these weights.
+// The weights of a position's taps, at order 1 or 3. Multiplying the first tap by its weight, and
+// adding each of the others with fma(), gives the bits of lerp() or cubic() in kernels/maths.inc.
 template <typename Real>
 DEVICE_INLINE void weights_make(int order, uint32_t position, Real *weights) {
     Real t = (Real)(position & (POSITION_ONE - 1)) * ((Real)1 / POSITION_ONE);

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-static bool source_has_quads(const Source *source, int quad_axis) {
+static bool source_has_quads(const IndexedSource *source, int quad_axis) {
     for (int axis = 0; axis < AXES; axis++) {
         const SourceAxis *other = &source->axis[axis];
         if (axis != quad_axis && other->count > 1 && other->stride % (QUAD * source->size) != 0)
@@ -13,7 +13,7 @@ static bool source_has_quads(const Source *source, int quad_axis) {
     return llabs(source->axis[quad_axis].stride) == source->size && !source->axis[quad_axis].table;
 }
 
-static void source_find_quads(Source *source, int quad_axis) {
+static void source_find_quads(IndexedSource *source, int quad_axis) {
     const SourceAxis *along = &source->axis[quad_axis];
     int64_t place = (intptr_t)source->data / source->size;
     int64_t first = along->start + (along->stride > 0 ? -place : place - (QUAD - 1));
@@ -22,9 +22,9 @@ static void source_find_quads(Source *source, int quad_axis) {
         source_has_quads(source, quad_axis) ? (QUAD - 1) * along->stride : INT64_MAX;
 }
 
-Source source_make(const Kernel *kernel, const Frame *frame, int quad_axis) {
+IndexedSource source_make(const Kernel *kernel, const Frame *frame, int quad_axis) {
     const View *view = &kernel->source;
-    Source source = {.data = view->data, .type = view->type, .size = dtype_size(view->type)};
+    IndexedSource source = {.data = view->data, .type = view->type, .size = dtype_size(view->type)};
     for (int i = 0; i < AXES; i++) {
         int axis = frame->axes[i].axis;
         source.axis[i] = (SourceAxis){.origin = frame->axes[i].origin,

@@ -12,7 +12,9 @@ static uint64_t tail_word(const Tail *tail, double value) {
     return tail->is_wide ? bits_of_double(value) : bits_of_float((float)value);
 }
 
-// A half rounds away from zero, so the last value in range is one step nearer to zero.
+// Halves round away from zero, so an integer type's maximum plus 0.5 is just out of range, and so
+// is its minimum less 0.5. Subtracting 1 from a float's bits gives its neighbour towards zero. For
+// a float type, clearing the lowest set bit of the quiet NaN gives infinity.
 static void tail_set_range(Tail *tail, DType type) {
     if (dtype_is_float(type)) {
         uint64_t quiet_nan = dtype_nan_bits(type);
@@ -23,7 +25,7 @@ static void tail_set_range(Tail *tail, DType type) {
     tail->highest = tail_word(tail, (double)dtype_max(type) + 0.5) - 1;
 }
 
-bool tail_make(const Kernel *kernel, const Frame *frame, const Grid *grid, Tail *tail) {
+bool tail_make(const Kernel *kernel, const Frame *frame, const CellGrid *grid, Tail *tail) {
     const Recipe *recipe = &kernel->recipe;
     *tail = (Tail){.view_count = frame->view_count,
                    .is_wide = kernel_is_wide(kernel),
@@ -39,9 +41,9 @@ bool tail_make(const Kernel *kernel, const Frame *frame, const Grid *grid, Tail 
     }
     int word_size = tail->is_wide ? 8 : 4;
     for (int view = 0; view < frame->view_count; view++) {
-        tail->walk[view] = walk_make(frame, grid, view);
+        tail->views[view] = cell_view_make(frame, grid, view);
         bool is_reduced = view == VIEW_SOURCE && recipe->primitive == PRIMITIVE_REDUCE;
-        if (tail->walk[view].size > word_size && !is_reduced)
+        if (tail->views[view].size > word_size && !is_reduced)
             return false;
     }
     DType type = kernel->target.type;

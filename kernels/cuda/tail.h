@@ -1,14 +1,17 @@
-// What follows the primitive on every path that computes: the ops, the conversion and the store.
+// Describes a kernel's tail for the GPU: the ops, the conversion and the store that follow its
+// primitive. It is host code, which the paths call on the main thread to prepare a launch.
+// fragment_finish() runs the tail.
 #pragma once
 
 #include "kernels/cuda/frame.h"
 
 BEGIN_C_LINKAGE
 
-// A thread holds each voxel in a word of 32 bits or, if the kernel is wide, 64: as a value of the
-// working type or, where bits are copied, as those bits. The constants here are such words.
+// A thread holds each voxel in a word, which has 64 bits if the kernel is wide and otherwise 32. A
+// word is a value of the working type or, where bits are copied, the voxel's own bits. The
+// constants here are such words.
 typedef struct {
-    Walk walk[MAX_VIEWS];
+    CellView views[MAX_VIEWS];
     int view_count;
     bool is_wide, copies_bits;
     uint64_t fill;
@@ -21,14 +24,14 @@ typedef struct {
     } op[MAX_OPS];
 
     uint64_t nan_bits;
-    uint64_t infinity;        // Its bits in a float target's type.
-    uint64_t lowest, highest; // The values that round into an integer target's range.
+    uint64_t infinity;        // For a float target: the bits of infinity in its type.
+    uint64_t lowest, highest; // For an integer target: the values that round into its range.
 } Tail;
 
 bool kernel_is_wide(const Kernel *kernel);
 
-// False if a voxel of some view does not fit a word, or the working type cannot hold the limits of
-// an integer target.
-bool tail_make(const Kernel *kernel, const Frame *frame, const Grid *grid, Tail *tail);
+// Returns false if the voxels of some view do not fit a word, or if the working type cannot hold
+// the limits of an integer target exactly.
+bool tail_make(const Kernel *kernel, const Frame *frame, const CellGrid *grid, Tail *tail);
 
 END_C_LINKAGE

@@ -1,11 +1,14 @@
-// Sixteen bytes of voxels whose bits are copied, on their way to an aligned place in the target.
+// Stores vectors of 16 bytes to aligned places in the target, and counts the floats among them that
+// are not finite. The `move`, `transpose` and `packed` paths use it, since they never unpack their
+// voxels.
 #pragma once
 
 #include "kernels/cuda/device.cuh"
 
 enum { VECTOR_WORDS = VECTOR_BYTES / 4 };
 
-// The exponent fields in the even and odd words of a vector. Zero where nothing is counted.
+// Masks of the floats' exponent bits, and of the lowest of those, in the even and the odd words of
+// a vector. They are zero if nothing is to be counted.
 struct Exponents {
     uint32_t field[2], lowest_bit[2];
 };
@@ -25,9 +28,10 @@ static inline bool target_takes_vectors(const Frame *frame) {
            frame_rows_align(frame, VIEW_TARGET, LANE, VECTOR_BYTES);
 }
 
-// Adding one to a full exponent carries into the sign's place.
+// A float is not finite if all its exponent bits are set. Adding one to such an exponent carries
+// into the sign bit, which tests all floats of a word at once.
 DEVICE_INLINE void vector_count(const uint32_t (&word)[VECTOR_WORDS], int bytes,
-                                const Exponents &exponents, Tally &tally) {
+                                const Exponents &exponents, LossCounts &losses) {
     uint32_t signs[VECTOR_WORDS];
 #pragma unroll
     for (int i = 0; i < VECTOR_WORDS; i++) {
@@ -39,10 +43,10 @@ DEVICE_INLINE void vector_count(const uint32_t (&word)[VECTOR_WORDS], int bytes,
 #pragma unroll
     for (int i = 0; i < VECTOR_WORDS; i++)
         if (4 * i < bytes)
-            tally.non_finite += __popc(4 * i + 2 == bytes ? signs[i] & 0xffff : signs[i]);
+            losses.non_finite += __popc(4 * i + 2 == bytes ? signs[i] & 0xffff : signs[i]);
 }
 
-// The end of a row: fewer than 16 bytes, in pieces of 8, 4, 2 and 1.
+// Stores the end of a row, which has fewer than 16 bytes, in pieces of 8, 4, 2 and 1.
 DEVICE_INLINE void vector_store_part(char *at, const uint32_t (&word)[VECTOR_WORDS], int bytes) {
     if (bytes & 8)
         global_store(at, uint2{word[0], word[1]});
@@ -60,11 +64,11 @@ DEVICE_INLINE void vector_store_part(char *at, const uint32_t (&word)[VECTOR_WOR
 }
 
 DEVICE_INLINE void vector_store(char *at, const uint32_t (&word)[VECTOR_WORDS], int bytes,
-                                const Exponents &exponents, Tally &tally) {
+                                const Exponents &exponents, LossCounts &losses) {
     if (bytes >= VECTOR_BYTES)
         global_store(at, uint4{word[0], word[1], word[2], word[3]});
     else
         vector_store_part(at, word, bytes);
     if (exponents.field[1])
-        vector_count(word, bytes, exponents, tally);
+        vector_count(word, bytes, exponents, losses);
 }

@@ -1,5 +1,6 @@
-// Voxels in registers, and their conversions. Each function here branches on the type once for a
-// whole array, so types cost little at run time and need no kernels of their own.
+// Converts arrays of words, which are voxels in a GPU thread's registers, between their stored type
+// and the working type. Each function branches on the type once for a whole array. That costs
+// little, and means that the stored types need no GPU functions of their own.
 #pragma once
 
 #include "kernels/cuda/device.cuh"
@@ -29,12 +30,13 @@ OVERLOAD(double, uint64_t, f64, __longlong_as_double, __double_as_longlong)
 template <typename Word> constexpr bool IS_WIDE = sizeof(Word) == 8;
 template <typename Word> using RealOf = std::conditional_t<IS_WIDE<Word>, double, float>;
 
-// Words of 64 bits need twice the registers, which half as many blocks leave them.
+// How many blocks should fit a multiprocessor at once, which limits the registers of each thread.
+// Wide words need twice as many registers, so fewer blocks are asked for.
 template <typename Word> constexpr int resident_blocks(int narrow) {
     return IS_WIDE<Word> ? 2 : narrow;
 }
 
-// Calls `body` with an unsigned integer of `size` bytes, for the sake of its type.
+// Calls `body` with an unsigned integer of `size` bytes, from which it can take the type.
 template <typename Word, typename Body> DEVICE_INLINE void with_voxel_type(int size, Body body) {
     if (size == 4)
         body(uint32_t{});
@@ -75,7 +77,7 @@ template <typename Stored, typename Word, int N> DEVICE_INLINE void words_cast(W
     words_change(word, [](Word bits) { return word_of((RealOf<Word>)(Stored)bits); });
 }
 
-// From a type's bits, with zeros above them, to values.
+// Converts the bits of a stored type, which must have zeros above them, to values.
 template <typename Word, int N> DEVICE_INLINE void words_decode(Word (&word)[N], DType type) {
     using Real = RealOf<Word>;
     if (type == (IS_WIDE<Word> ? DTYPE_F64 : DTYPE_F32))
@@ -95,7 +97,8 @@ template <typename Word, int N> DEVICE_INLINE void words_decode(Word (&word)[N],
         });
 }
 
-// Cheaper than testing each: only a value that is not finite gives other than zero times zero.
+// A finite value times zero is zero, and any other gives NaN. Summing those products is cheaper
+// than testing each value.
 template <typename Word, int N> DEVICE_INLINE bool words_are_finite(const Word (&word)[N]) {
     RealOf<Word> probe = 0;
 #pragma unroll
@@ -104,7 +107,8 @@ template <typename Word, int N> DEVICE_INLINE bool words_are_finite(const Word (
     return probe == 0;
 }
 
-// Halves go away from zero. The sum rounds towards zero, so it never reaches the next integer.
+// Rounds halves away from zero. The addition itself rounds towards zero, so a value just below a
+// half cannot be carried up to the next integer.
 DEVICE_INLINE uint32_t real_round(float value) {
     return (uint32_t)(int32_t)__fadd_rz(value, copysignf(0.5F, value));
 }
@@ -113,7 +117,8 @@ DEVICE_INLINE uint64_t real_round(double value) {
     return (uint64_t)(int64_t)__dadd_rz(value, copysign(0.5, value));
 }
 
-// Returns a mask of the words that were out of range.
+// Clamps the values to an integer target's range and rounds them. Returns a mask of those it
+// clamped.
 template <typename Word, int N>
 DEVICE_INLINE uint32_t words_round(Word (&word)[N], const Tail &tail) {
     auto lowest = real_of((Word)tail.lowest), highest = real_of((Word)tail.highest);
@@ -139,14 +144,14 @@ DEVICE_INLINE __half half_of(double value) {
 // Counts what is not finite among the bits of a float type. Returns a mask of the NaNs.
 template <typename Word, int N>
 DEVICE_INLINE uint32_t words_count(const Word (&word)[N], uint32_t valid, Word infinity,
-                                   Tally &tally) {
+                                   LossCounts &losses) {
     Word magnitude = infinity | (infinity - 1), largest = 0;
 #pragma unroll
     for (int i = 0; i < N; i++)
         largest = max(largest, word[i] & magnitude);
     if (largest < infinity)
         return 0;
-    tally.non_finite += __popc(
+    losses.non_finite += __popc(
         valid & words_where(word, [=](Word bits) { return (bits & magnitude) >= infinity; }));
     return words_where(word, [=](Word bits) { return (bits & magnitude) > infinity; });
 }
@@ -154,14 +159,14 @@ DEVICE_INLINE uint32_t words_count(const Word (&word)[N], uint32_t valid, Word i
 // From values to an integer type's bits. Returns a mask of the NaNs.
 template <typename Word, int N>
 DEVICE_INLINE uint32_t words_encode_integers(Word (&word)[N], uint32_t valid, const Tail &tail,
-                                             Tally &tally) {
+                                             LossCounts &losses) {
     uint32_t nans = 0, non_finite = 0;
     if (!words_are_finite(word)) {
         nans = words_where(word, [](Word bits) { return isnan(real_of(bits)); });
         non_finite = words_where(word, [](Word bits) { return !isfinite(real_of(bits)); });
-        tally.non_finite += __popc(non_finite & valid);
+        losses.non_finite += __popc(non_finite & valid);
     }
-    tally.saturated += __popc(words_round(word, tail) & valid & ~non_finite);
+    losses.saturated += __popc(words_round(word, tail) & valid & ~non_finite);
     return nans;
 }
 
@@ -174,8 +179,9 @@ DEVICE_INLINE uint32_t words_encode_integers(Word (&word)[N], uint32_t valid, co
 // encode(), the float32 `pointwise` kernel grew from 3,064 instructions to 4,632, and both it and
 // `plane` spilled registers, which they otherwise do not (CUDA 13.0, sm_90, by cuobjdump).
 template <typename Word, int N>
-DEVICE_INLINE void words_encode(Word (&word)[N], uint32_t valid, const Tail &tail, Tally &tally) {
-    DType type = tail.walk[VIEW_TARGET].type;
+DEVICE_INLINE void words_encode(Word (&word)[N], uint32_t valid, const Tail &tail,
+                                LossCounts &losses) {
+    DType type = tail.views[VIEW_TARGET].type;
     uint32_t nans = 0;
     if (dtype_is_float(type)) {
         if (!tail.copies_bits && type == DTYPE_F16)
@@ -183,9 +189,9 @@ DEVICE_INLINE void words_encode(Word (&word)[N], uint32_t valid, const Tail &tai
                          [](Word bits) { return (Word)__half_as_ushort(half_of(real_of(bits))); });
         else if (IS_WIDE<Word> && !tail.copies_bits && type == DTYPE_F32)
             words_change(word, [](Word bits) { return (Word)word_of((float)real_of(bits)); });
-        nans = words_count(word, valid, (Word)tail.infinity, tally);
+        nans = words_count(word, valid, (Word)tail.infinity, losses);
     } else if (!tail.copies_bits) {
-        nans = words_encode_integers(word, valid, tail, tally);
+        nans = words_encode_integers(word, valid, tail, losses);
     }
     if (nans && !tail.copies_bits)
         words_replace(word, nans, (Word)tail.nan_bits);

@@ -1,53 +1,57 @@
-// A site is one block's footprint: where its samples are in the source, and its voxels among them.
-// All float64 and 64-bit work is done here, once a block.
+// The GPU code that the `plane` and `volume` paths share. Each block first builds tables in shared
+// memory that say where its footprint's samples are in the source, and where its voxels lie among
+// those samples. All arithmetic on positions that needs 64 bits is done then, once for the block.
+// With the tables, its threads load the footprint and interpolate from it.
 #pragma once
 
 #include "kernels/cuda/footprint.h"
 #include "kernels/cuda/samples.cuh"
 
-// One number for each coordinate. As a position, it is measured so that its whole part is the
-// first tap's place in the footprint.
+// One number for each coordinate. A position here is shifted so that its whole part is the index of
+// its first tap in the footprint, which lets it fit 32 bits.
 using Point = Words<uint32_t, QUAD>;
 
-struct Site {
+struct FootprintTables {
     Point term[CELL_AXES][WARP]; // A voxel's position is the sum of one from each axis.
     Point lowest, range;         // The positions that are not outside.
-    alignas(VECTOR_BYTES) int64_t offset[CELL_AXES][MAX_SIDE];
-    float centre[CELL_AXES]; // The place of the square that would sit in the middle of the cell.
+    alignas(VECTOR_BYTES) int64_t offset[CELL_AXES][MAX_SIDE]; // Into the source, by place.
+    float centre[CELL_AXES]; // Where a square in the middle of the cell would start.
     bool is_outside[CELL_AXES];
     int square_count;
-    uint16_t square[MAX_SQUARES]; // The numbers of those that are needed.
+    uint16_t square[MAX_SQUARES]; // The numbers of the squares that some voxel reads.
 };
-static_assert(sizeof(Site) <= SITE_BYTES);
+static_assert(sizeof(FootprintTables) <= TABLE_BYTES);
 
-// The least and the most of some positions.
-struct Span {
+struct PositionRange {
     int64_t least, most;
 };
 
-// Voxels past the cell's end repeat its last, so they stay in the footprint. Terms are monotonic,
-// so the warp's first and last threads hold their bounds.
-DEVICE_INLINE Span site_tabulate_terms(Site &site, const Footprint &footprint, const Cell &cell,
-                                       int which) {
+// Tabulates the terms of coordinate `which`, one voxel for each thread of a warp, and returns the
+// range of the cell's positions. Voxels past the cell's end repeat its last, so they stay within
+// the footprint. Terms are monotonic, so the warp's first and last threads hold their bounds.
+DEVICE_INLINE PositionRange tables_set_terms(FootprintTables &tables, const Footprint &footprint,
+                                             const Cell &cell, int which) {
     const Coordinate &coordinate = footprint.coordinate[which];
     int voxel = threadIdx.x % WARP;
-    Span span = {coordinate.offset, coordinate.offset};
+    PositionRange range = {coordinate.offset, coordinate.offset};
 #pragma unroll
     for (int axis = 0; axis < CELL_AXES; axis++) {
         int64_t index = cell_index(footprint.source, footprint.grid, cell, axis,
                                    min(voxel, cell.extent[axis] - 1));
         int64_t term = position_term(coordinate.slope[axis], index);
         int64_t near = __shfl_sync(~0U, term, 0), far = __shfl_sync(~0U, term, WARP - 1);
-        site.term[axis][voxel].word[which] = (uint32_t)(term - min_i64(near, far));
-        span.least += min_i64(near, far);
-        span.most += max_i64(near, far);
+        tables.term[axis][voxel].word[which] = (uint32_t)(term - min_i64(near, far));
+        range.least += min_i64(near, far);
+        range.most += max_i64(near, far);
     }
-    return span;
+    return range;
 }
 
-// For the samples from index `first`, of which those under the `inside` positions are read.
-DEVICE_INLINE void site_tabulate_offsets(Site &site, const Footprint &footprint, const Cell &cell,
-                                         int which, int64_t first, Span inside) {
+// Tabulates the source offsets of coordinate `which`, starting with source index `first`. Samples
+// that no position in `inside` reads are marked as fill, so that they are not loaded.
+DEVICE_INLINE void tables_set_offsets(FootprintTables &tables, const Footprint &footprint,
+                                      const Cell &cell, int which, int64_t first,
+                                      PositionRange inside) {
     const Coordinate &coordinate = footprint.coordinate[which];
     int place = footprint.place[which], quad_mask = place == X ? QUAD - 1 : 0;
     int first_needed = ((uint32_t)inside.least >> POSITION_BITS) & ~quad_mask;
@@ -61,36 +65,37 @@ DEVICE_INLINE void site_tabulate_offsets(Site &site, const Footprint &footprint,
             offset =
                 rest + sample_offset(footprint.source.axis[coordinate.axis],
                                      mode_extend(coordinate.mode, first + i, coordinate.length));
-        site.offset[place][i] = offset;
+        tables.offset[place][i] = offset;
     }
 }
 
-// One warp's work.
-DEVICE_INLINE void site_locate(Site &site, const Footprint &footprint, const Cell &cell,
-                               int which) {
+// Fills in all that the tables hold for one coordinate. The threads of one warp call it together.
+DEVICE_INLINE void tables_set_coordinate(FootprintTables &tables, const Footprint &footprint,
+                                         const Cell &cell, int which) {
     const Coordinate &coordinate = footprint.coordinate[which];
     int place = footprint.place[which], order = coordinate.order;
-    Span span = site_tabulate_terms(site, footprint, cell, which);
-    int64_t first = position_first_tap(span.least, order);
+    PositionRange range = tables_set_terms(tables, footprint, cell, which);
+    int64_t first = position_first_tap(range.least, order);
     if (place == X)
         first -= (first - footprint.source.quad_phase) & (QUAD - 1);
     int64_t origin =
         first * POSITION_ONE + (order == 0 ? -POSITION_ONE / 2 : order / 2 * POSITION_ONE);
-    site.term[LANE][threadIdx.x % WARP].word[which] += (uint32_t)(span.least - origin);
+    tables.term[LANE][threadIdx.x % WARP].word[which] += (uint32_t)(range.least - origin);
 
-    Span inside = {max_i64(span.least, coordinate.lowest) - origin,
-                   min_i64(span.most, coordinate.highest) - origin};
+    PositionRange inside = {max_i64(range.least, coordinate.lowest) - origin,
+                            min_i64(range.most, coordinate.highest) - origin};
     if (threadIdx.x % WARP == 0) {
-        site.is_outside[which] = inside.least > inside.most;
-        site.lowest.word[which] = (uint32_t)inside.least;
-        site.range.word[which] = (uint32_t)(inside.most - inside.least);
+        tables.is_outside[which] = inside.least > inside.most;
+        tables.lowest.word[which] = (uint32_t)inside.least;
+        tables.range.word[which] = (uint32_t)(inside.most - inside.least);
         float middle =
-            (float)(uint32_t)(span.least + span.most - 2 * origin) * (0.5F / POSITION_ONE);
-        site.centre[place] = middle - 0.5F * (float)((place == Y ? 1 : QUAD) - order);
+            (float)(uint32_t)(range.least + range.most - 2 * origin) * (0.5F / POSITION_ONE);
+        tables.centre[place] = middle - 0.5F * (float)((place == Y ? 1 : QUAD) - order);
     }
-    site_tabulate_offsets(site, footprint, cell, which, first, inside);
+    tables_set_offsets(tables, footprint, cell, which, first, inside);
 }
 
+// Where a square starts in the footprint.
 struct Corner {
     int x, y, z;
 };
@@ -104,8 +109,8 @@ DEVICE_INLINE Corner square_corner(const Footprint &footprint, uint32_t number) 
 }
 
 template <int DIMENSIONS>
-DEVICE_INLINE void site_list_squares(Site &site, const Footprint &footprint) {
-    float centre_x = site.centre[X], centre_y = site.centre[Y], centre_z = site.centre[Z];
+DEVICE_INLINE void tables_list_squares(FootprintTables &tables, const Footprint &footprint) {
+    float centre_x = tables.centre[X], centre_y = tables.centre[Y], centre_z = tables.centre[Z];
 #pragma unroll 1
     for (int number = threadIdx.x; number < footprint.square_count; number += THREADS) {
         Corner corner = square_corner<DIMENSIONS>(footprint, number);
@@ -114,50 +119,54 @@ DEVICE_INLINE void site_list_squares(Site &site, const Footprint &footprint) {
         bool is_needed = true;
 #pragma unroll
         for (int i = 0; i < DIMENSIONS; i++) {
-            const Band &band = footprint.band[i];
-            is_needed &= fabsf(fmaf(band.normal[X], x,
-                                    fmaf(band.normal[Y], y, band.normal[Z] * z))) <= band.limit;
+            const FacePair &faces = footprint.faces[i];
+            is_needed &= fabsf(fmaf(faces.normal[X], x,
+                                    fmaf(faces.normal[Y], y, faces.normal[Z] * z))) <= faces.limit;
         }
         if (is_needed)
-            site.square[atomicAdd(&site.square_count, 1)] = (uint16_t)number;
+            tables.square[atomicAdd(&tables.square_count, 1)] = (uint16_t)number;
     }
 }
 
-// False if every voxel of the cell is outside.
+// All threads of the block must call this. It returns false if the whole cell is outside the
+// source.
 template <int DIMENSIONS>
-DEVICE_INLINE bool site_build(Site &site, const Footprint &footprint, const Cell &cell) {
+DEVICE_INLINE bool tables_build(FootprintTables &tables, const Footprint &footprint,
+                                const Cell &cell) {
     if (threadIdx.x < CELL_AXES * WARP)
-        site_locate(site, footprint, cell, threadIdx.x / WARP);
+        tables_set_coordinate(tables, footprint, cell, threadIdx.x / WARP);
     if (threadIdx.x == 0)
-        site.square_count = 0;
+        tables.square_count = 0;
     __syncthreads();
-    if (site.is_outside[0] || site.is_outside[1] || site.is_outside[2])
+    if (tables.is_outside[0] || tables.is_outside[1] || tables.is_outside[2])
         return false;
-    site_list_squares<DIMENSIONS>(site, footprint);
+    tables_list_squares<DIMENSIONS>(tables, footprint);
     __syncthreads();
     return true;
 }
 
-DEVICE_INLINE void site_rows(const Site &site, Corner corner, int64_t (&row)[QUAD]) {
+DEVICE_INLINE void tables_row_offsets(const FootprintTables &tables, Corner corner,
+                                      int64_t (&row)[QUAD]) {
 #pragma unroll
     for (int i = 0; i < QUAD; i++)
-        row[i] = site.offset[Y][corner.y] + site.offset[Z][corner.z + i];
+        row[i] = tables.offset[Y][corner.y] + tables.offset[Z][corner.z + i];
 }
 
 template <typename Word>
-DEVICE_INLINE void site_load(Square<Word> &square, const Site &site, const Footprint &footprint,
-                             Corner corner) {
+DEVICE_INLINE void footprint_load_square(Square<Word> &square, const FootprintTables &tables,
+                                         const Footprint &footprint, Corner corner) {
     int64_t row[QUAD];
-    site_rows(site, corner, row);
+    tables_row_offsets(tables, corner, row);
     square_load(square, footprint.source, footprint.tail, row,
-                [&](int i) { return site.offset[X][corner.x + i]; });
+                [&](int i) { return tables.offset[X][corner.x + i]; });
 }
 
 DEVICE_INLINE Point point_add(const Point &a, const Point &b) {
     return {{a.word[0] + b.word[0], a.word[1] + b.word[1], a.word[2] + b.word[2], 0}};
 }
 
-// Blends along the coordinates from WHICH on, the last of them first.
+// Interpolates along the coordinates from WHICH on, starting with the last. A plane's first
+// coordinate has a single tap if it is a batch axis.
 template <int WHICH, int DIMENSIONS, int ORDER, typename Word, int N>
 DEVICE_INLINE Words<Word, N> taps_blend(const Footprint &footprint, const char *at,
                                         const RealOf<Word> (&weight)[DIMENSIONS][ORDER + 1]) {
@@ -182,17 +191,18 @@ DEVICE_INLINE Words<Word, N> taps_blend(const Footprint &footprint, const char *
     }
 }
 
-// A point that is outside blends whatever lies there, which is cheaper than a branch.
+// The value at a point. One that is outside the source is interpolated from whatever shared memory
+// holds there and then replaced by the fill, which is cheaper than a branch.
 template <int DIMENSIONS, int ORDER, typename Word, int N>
-DEVICE_INLINE Words<Word, N> site_sample(const Site &site, const Footprint &footprint,
-                                         const Words<Word, N> *samples, const Point &point) {
+DEVICE_INLINE Words<Word, N> point_sample(const FootprintTables &tables, const Footprint &footprint,
+                                          const Words<Word, N> *samples, const Point &point) {
     const char *at = (const char *)samples;
     RealOf<Word> weight[DIMENSIONS][ORDER + 1];
     bool is_inside = true;
 #pragma unroll
     for (int i = 0; i < DIMENSIONS; i++) {
         at += (int)(point.word[i] >> POSITION_BITS) * footprint.tap_bytes[i];
-        is_inside &= point.word[i] - site.lowest.word[i] <= site.range.word[i];
+        is_inside &= point.word[i] - tables.lowest.word[i] <= tables.range.word[i];
         if constexpr (ORDER > 0)
             weights_make(ORDER, point.word[i], weight[i]);
     }
@@ -205,7 +215,8 @@ DEVICE_INLINE Words<Word, N> site_sample(const Site &site, const Footprint &foot
 
 using FootprintFunction = void (*)(Footprint, Counters *);
 
-// `functions` are for narrow and wide words, and then for orders 0, 1 and 3.
+// Plans the footprint and prepares the launch, on the host. The first index of `functions` is 1 for
+// wide words, and the second chooses among the orders 0, 1 and 3.
 static inline bool footprint_launch(const Kernel *kernel, int dimensions,
                                     const FootprintFunction (&functions)[2][3], Launch *launch) {
     Footprint footprint;

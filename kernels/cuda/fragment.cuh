@@ -1,9 +1,13 @@
-// A patch is the voxels that one thread holds at a time: WIDTH along AXIS by LINES along the next.
+// Loads and stores fragments, and runs a kernel's tail on them, on the GPU. A fragment is the small
+// rectangle of voxels that one thread holds in its registers at a time. Every path that computes
+// ends by passing its fragments to fragment_finish().
 #pragma once
 
 #include "kernels/cuda/word.cuh"
 
-// Four voxels, as the widest pieces that one access moves.
+// A quad in its stored form, held as the widest pieces that one access can move. get() unpacks one
+// voxel into a word, and set() packs four words. Each hex digit of a __byte_perm() selector picks
+// one byte of the result from the eight bytes of its two inputs.
 template <typename Voxel> struct Quad {
     static constexpr int BYTES = QUAD * sizeof(Voxel), PIECES = BYTES > VECTOR_BYTES ? 2 : 1;
     using Piece =
@@ -46,12 +50,14 @@ template <typename Voxel> struct Quad {
     }
 };
 
-template <typename Word, int WIDTH, int LINES, int AXIS = LANE> struct Patch {
+// It has WIDTH voxels along the frame's axis AXIS, by LINES along the next.
+template <typename Word, int WIDTH, int LINES, int AXIS = LANE> struct Fragment {
     static constexpr int N = WIDTH * LINES;
     Word word[N];
     uint32_t valid; // Bit i is set if word i is a voxel of the target.
 
-    // From the voxels that the cell has left along each axis, which may be any number.
+    // Sets `valid` from the numbers of voxels that the cell has left along the two axes. Those may
+    // be negative, or larger than the fragment.
     __device__ __forceinline__ void set_extent(int width, int lines) {
         width = max(0, min(width, WIDTH));
         lines = max(0, min(lines, LINES));
@@ -73,74 +79,77 @@ DEVICE_INLINE void quads_unpack(const Quad<Voxel> (&quad)[LINES], bool reverses,
     }
 }
 
-// An aligned quad that holds one voxel of a buffer lies wholly in it, so edges need no care.
+// If one voxel of an aligned quad is in a buffer, the whole quad is, so it is safe to read past the
+// end of a row.
 template <typename Voxel, typename Word, int LINES>
-DEVICE_INLINE void patch_load_quads(Patch<Word, QUAD, LINES> &patch, const Walk &walk,
-                                    const char *at) {
-    bool reverses = walk.stride[LANE] < 0;
+DEVICE_INLINE void fragment_load_quads(Fragment<Word, QUAD, LINES> &fragment, const CellView &view,
+                                       const char *at) {
+    bool reverses = view.stride[LANE] < 0;
     at -= reverses ? (QUAD - 1) * sizeof(Voxel) : 0;
     Quad<Voxel> quad[LINES] = {};
 #pragma unroll
-    for (int line = 0; line < LINES; line++, at += walk.stride[LINE])
-        if (patch.valid >> line * QUAD & 1)
+    for (int line = 0; line < LINES; line++, at += view.stride[LINE])
+        if (fragment.valid >> line * QUAD & 1)
             quad[line].load(at);
-    quads_unpack(quad, reverses, patch.word);
+    quads_unpack(quad, reverses, fragment.word);
 }
 
 // Calls `visit` with the number and address of each valid voxel.
 template <typename Word, int WIDTH, int LINES, int AXIS, typename Visit>
-DEVICE_INLINE void patch_visit(const Patch<Word, WIDTH, LINES, AXIS> &patch, const Walk &walk,
-                               char *at, Visit visit) {
+DEVICE_INLINE void fragment_visit(const Fragment<Word, WIDTH, LINES, AXIS> &fragment,
+                                  const CellView &view, char *at, Visit visit) {
 #pragma unroll
-    for (int line = 0; line < LINES; line++, at += walk.stride[AXIS + 1])
+    for (int line = 0; line < LINES; line++, at += view.stride[AXIS + 1])
 #pragma unroll
         for (int i = 0; i < WIDTH; i++)
-            if (patch.valid >> (line * WIDTH + i) & 1)
-                visit(line * WIDTH + i, at + i * walk.stride[AXIS]);
+            if (fragment.valid >> (line * WIDTH + i) & 1)
+                visit(line * WIDTH + i, at + i * view.stride[AXIS]);
 }
 
-// Loads the bits of the valid voxels. The other words get anything.
+// Loads the bits of the valid voxels. The other words may get any value.
 template <typename Word, int WIDTH, int LINES, int AXIS>
-DEVICE_INLINE void patch_load(Patch<Word, WIDTH, LINES, AXIS> &patch, const Walk &walk, char *at) {
-    with_voxel_type<Word>(walk.size, [&](auto voxel) {
+DEVICE_INLINE void fragment_load(Fragment<Word, WIDTH, LINES, AXIS> &fragment, const CellView &view,
+                                 char *at) {
+    with_voxel_type<Word>(view.size, [&](auto voxel) {
         using Voxel = decltype(voxel);
         if constexpr (WIDTH == QUAD && AXIS == LANE)
-            if (walk.has_quads)
-                return patch_load_quads<Voxel>(patch, walk, at);
-        words_change(patch.word, [](Word) { return (Word)0; });
-        patch_visit(patch, walk, at,
-                    [&](int i, const char *from) { patch.word[i] = global_load<Voxel>(from); });
+            if (view.has_quads)
+                return fragment_load_quads<Voxel>(fragment, view, at);
+        words_change(fragment.word, [](Word) { return (Word)0; });
+        fragment_visit(fragment, view, at, [&](int i, const char *from) {
+            fragment.word[i] = global_load<Voxel>(from);
+        });
     });
 }
 
 template <typename Voxel, typename Word, int LINES>
-DEVICE_INLINE void patch_store_quads(const Patch<Word, QUAD, LINES> &patch, const Walk &walk,
-                                     char *at) {
+DEVICE_INLINE void fragment_store_quads(const Fragment<Word, QUAD, LINES> &fragment,
+                                        const CellView &view, char *at) {
 #pragma unroll
-    for (int line = 0; line < LINES; line++, at += walk.stride[LINE]) {
+    for (int line = 0; line < LINES; line++, at += view.stride[LINE]) {
         Quad<Voxel> quad;
-        quad.set(&patch.word[line * QUAD]);
+        quad.set(&fragment.word[line * QUAD]);
 #pragma unroll
         for (int i = 0; i < Quad<Voxel>::PIECES; i++)
-            if (patch.valid >> line * QUAD & 1)
+            if (fragment.valid >> line * QUAD & 1)
                 global_store(at + i * sizeof quad.piece[i], quad.piece[i]);
     }
 }
 
 template <typename Word, int WIDTH, int LINES, int AXIS>
-DEVICE_INLINE void patch_store(const Patch<Word, WIDTH, LINES, AXIS> &patch, const Walk &walk,
-                               char *at) {
-    with_voxel_type<Word>(walk.size, [&](auto voxel) {
+DEVICE_INLINE void fragment_store(const Fragment<Word, WIDTH, LINES, AXIS> &fragment,
+                                  const CellView &view, char *at) {
+    with_voxel_type<Word>(view.size, [&](auto voxel) {
         using Voxel = decltype(voxel);
         if constexpr (WIDTH == QUAD && AXIS == LANE)
-            if (walk.has_quads && patch.valid >> (QUAD - 1) & 1)
-                return patch_store_quads<Voxel>(patch, walk, at);
-        patch_visit(patch, walk, at,
-                    [&](int i, char *to) { global_store(to, (Voxel)patch.word[i]); });
+            if (view.has_quads && fragment.valid >> (QUAD - 1) & 1)
+                return fragment_store_quads<Voxel>(fragment, view, at);
+        fragment_visit(fragment, view, at,
+                       [&](int i, char *to) { global_store(to, (Voxel)fragment.word[i]); });
     });
 }
 
-// In float64 these are too long to repeat for every voxel of every kernel.
+// Division and logarithms take so many instructions in float64 that they are called, not inlined.
 template <OpCode CODE>
 static __device__ __noinline__ double long_op_apply(double value, double argument) {
     return real_apply(CODE, value, argument);
@@ -164,24 +173,27 @@ DEVICE_INLINE void words_apply(Word (&word)[N], OpCode code, const Word (&argume
 #undef OP_CASE
 }
 
-// Runs the tail on the primitive's results, for a patch that starts at this voxel of the cell.
+// Runs the tail on the primitive's results, for a fragment that starts at this voxel of the cell.
 template <typename Word, int WIDTH, int LINES, int AXIS>
-DEVICE_INLINE void patch_finish(Patch<Word, WIDTH, LINES, AXIS> &patch, const Tail &tail,
-                                const Cell &cell, int lane, int line, int layer, Tally &tally) {
-    auto locate = [&](int view) { return walk_voxel(tail.walk[view], cell, lane, line, layer); };
+DEVICE_INLINE void fragment_finish(Fragment<Word, WIDTH, LINES, AXIS> &fragment, const Tail &tail,
+                                   const Cell &cell, int lane, int line, int layer,
+                                   LossCounts &losses) {
+    auto locate = [&](int view) {
+        return voxel_address(tail.views[view], cell, lane, line, layer);
+    };
 #pragma unroll 1
     for (int i = 0; i < tail.op_count; i++) {
-        Patch<Word, WIDTH, LINES, AXIS> argument;
-        argument.valid = patch.valid;
+        Fragment<Word, WIDTH, LINES, AXIS> argument;
+        argument.valid = fragment.valid;
         if (tail.op[i].operand == NO_OPERAND) {
             words_change(argument.word, [&](Word) { return (Word)tail.op[i].value; });
         } else {
             int view = VIEW_OPERAND + tail.op[i].operand;
-            patch_load(argument, tail.walk[view], locate(view));
-            words_decode(argument.word, tail.walk[view].type);
+            fragment_load(argument, tail.views[view], locate(view));
+            words_decode(argument.word, tail.views[view].type);
         }
-        words_apply(patch.word, tail.op[i].code, argument.word);
+        words_apply(fragment.word, tail.op[i].code, argument.word);
     }
-    words_encode(patch.word, patch.valid, tail, tally);
-    patch_store(patch, tail.walk[VIEW_TARGET], locate(VIEW_TARGET));
+    words_encode(fragment.word, fragment.valid, tail, losses);
+    fragment_store(fragment, tail.views[VIEW_TARGET], locate(VIEW_TARGET));
 }
