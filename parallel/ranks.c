@@ -55,7 +55,7 @@ bool ranks_all_ok(const Ranks *ranks, bool ok, Error *error) {
 }
 
 void ranks_broadcast(const Ranks *ranks, void *data, size_t size, const char *what) {
-    for (size_t done = 0; done < size; done += LARGEST_BROADCAST) {
+    for (size_t done = 0; ranks->size > 1 && done < size; done += LARGEST_BROADCAST) {
         int count = size - done < LARGEST_BROADCAST ? (int)(size - done) : LARGEST_BROADCAST;
         ranks_check(ranks, MPI_Bcast((char *)data + done, count, MPI_BYTE, 0, ranks->comm), what);
     }
@@ -63,9 +63,14 @@ void ranks_broadcast(const Ranks *ranks, void *data, size_t size, const char *wh
 
 void ranks_combine(const Ranks *ranks, int64_t *values, int count, MPI_Op operation,
                    const char *what) {
-    ranks_check(ranks,
-                MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, operation, ranks->comm),
-                what);
+    if (ranks->size == 1)
+        return;
+    MPI_Request request;
+    ranks_check(
+        ranks,
+        MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, operation, ranks->comm, &request),
+        what);
+    ranks_await(ranks, &request, what);
 }
 
 void ranks_exchange(const Ranks *ranks, const void *own, int size, void *all, const char *what) {

@@ -1,9 +1,97 @@
-// The half of a Format that writes.
+// The half of a Format that writes: what a format must do so that the writer can do the rest.
+//
+// The writer locks the output, keeps journals, chooses how ranks share a file, encodes chunks and
+// publishes the result. A format only makes the file around an array's voxels:
+//
+// - A contiguous array gets its whole file from create(), and the writer fills in the voxels.
+// - A chunked array gets a *head* from create(), which holds all that comes before the chunks.
+//   Encoded chunks are appended through put(), in any order. At the end the writer copies the head
+//   in front of them, and finish() adds the index that says where each chunk lies. The head is kept
+//   apart so that, after a kill, the last step can simply be done again.
+//
+// io/array/write calls these on the main thread, except for put(). Only the calls in
+// CollectiveWriting are collective.
 #pragma once
 
-#include "core/error.h"
+#include "core/path.h"
+#include "core/view.h"
+#include "core/warnings.h"
+#include "core/workers.h"
 #include "io/array/output_spec.h"
+#include "io/resume/records.h"
+#include "parallel/ranks.h"
+
+// One array of an output, or a scratch array, and the file that it is written to.
+typedef struct {
+    const OutputSpec *output;
+    ArraySpec array;
+    const Ranks *ranks;
+    const Workers *workers;
+    Warnings *warnings;
+    Path path; // The array's file, while the output is partial.
+    // Further files that the format may make, and that the writer removes. Only an output that is
+    // one file has the last two.
+    Path head;
+    Path link;    // A symbolic link with a short name, for a library that cannot take `path`.
+    Path rebuilt; // See finish().
+} ArrayFile;
+
+// All chunks of an array, once they lie in its file.
+typedef struct {
+    const ChunkPlace *places; // One for each chunk, in the order of their numbers.
+    int64_t count;
+    int64_t start, end; // The part of the file that holds them, which must not be changed.
+} PlacedChunks;
+
+// Writing through a format's own library, with all ranks together, for file systems on which ranks
+// cannot safely write by themselves. Each call but suits() is collective, and fails on all ranks or
+// on none.
+typedef struct {
+    // Whether an array that is stored like this should ever be written in this way.
+    bool (*suits)(const Storage *storage);
+    // Gives a session for the other calls, or NULL. `descriptor` is this rank's own, for the same
+    // file, and stays open as long as the session. `bytes` is the file's size.
+    void *(*open)(const ArrayFile *file, int descriptor, int64_t bytes, Error *error);
+    // `block` is dense, or NULL on a rank that has nothing to write.
+    bool (*write)(void *session, const View *block, Error *error);
+    // Any rank may have written any other's bytes, so only after this may a rank journal its boxes.
+    bool (*sync)(void *session, Error *error);
+    // Ends the session, even if it fails. It comes after sync(), so it has little left to do.
+    bool (*close)(void *session, Error *error);
+} CollectiveWriting;
+
+// For a format whose outputs are folders.
+typedef struct {
+    // The path, within the folder, of the file that holds spec->arrays[index]. No two arrays may
+    // share a file. The writer makes any folders on the way to it.
+    Path (*array_file)(const OutputSpec *spec, int index);
+    // For rank 0. Refuses to let --overwrite replace a folder, unless it holds an output of this
+    // format and nothing else.
+    bool (*check_replaceable)(const char *folder, Error *error);
+} FolderWriting;
+
+struct Appender; // See io/array/write/appender.h.
 
 typedef struct FormatWriting {
+    // Refuses metadata that create() could not carry over. NULL if the format carries none.
     bool (*check_metadata)(const MetadataSpec *metadata, Error *error);
+
+    // For rank 0. Creates `path` at its full size, and sets `offset` to where contiguous voxels
+    // start in it. If chunks are `appended`, it creates `head` instead, and need do nothing else.
+    bool (*create)(const ArrayFile *file, bool appended, int64_t *offset, Error *error);
+
+    // The next two are NULL in a format that has no chunks.
+
+    // Stores a batch of encoded chunks, on any thread of any rank. A format that keeps chunks just
+    // as they were encoded names appender_put() here.
+    bool (*put)(struct Appender *appender, const EncodedBatch *batch, Error *error);
+
+    // For rank 0. Adds the chunk index to `path`, which is open as `descriptor`, and syncs it. If a
+    // format whose outputs are files cannot do that in place, it may leave a whole, synced file at
+    // `rebuilt` and set `is_rebuilt`. That file then gets the output's name.
+    bool (*finish)(const ArrayFile *file, int descriptor, const PlacedChunks *chunks,
+                   bool *is_rebuilt, Error *error);
+
+    const FolderWriting *folder; // NULL if an output is one file, which then holds one array.
+    const CollectiveWriting *collective; // NULL if the format has no such way.
 } FormatWriting;

@@ -6,6 +6,7 @@
 #include "core/dataset.h"
 #include "core/lineage.h"
 #include "io/array/format.h"
+#include "io/codec/encoder.h"
 
 // A 1D dataset of the input that runs along one of its axes, such as the angles of a scan. The
 // output gets the entries that belong to the indices that the steps have kept.
@@ -35,14 +36,29 @@ typedef struct {
     const MetadataSpec *metadata; // NULL where there is none to carry.
 } ArraySpec;
 
+// The sizes of all voxels and of one whole chunk, before any encoding.
+int64_t array_bytes(const ArraySpec *array);
+int64_t array_chunk_bytes(const ArraySpec *array);
+
+// A contiguous array has no chunks.
+int64_t array_chunk_count(const ArraySpec *array);
+
+// Chunks are numbered in C order. Their boxes are cut short at the array's edge.
+Box array_chunk_box(const ArraySpec *array, int64_t number);
+int64_t array_chunk_number(const ArraySpec *array, const Box *chunk);
+
+Encoding array_encoding(const ArraySpec *array);
+
 typedef struct {
     const Format *format;
     const char *file; // The name of the finished file or folder.
     const ArraySpec *arrays;
     int array_count;
     IoMode io;
-    const char *const *hints; // For MPI-IO: key, value, key, value...
-    int hint_count;           // The number of pairs.
+    // For MPI-IO: key, value, key, value... Each must have a length that MPI accepts, which is
+    // checked as the job is read.
+    const char *const *hints;
+    int hint_count; // The number of pairs.
     bool overwrite;
     const char *scratch_folder; // NULL puts scratch files beside the output.
     // A partial output is continued only if both of these are what they were when it was begun.

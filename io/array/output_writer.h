@@ -30,9 +30,9 @@ OutputWriter *output_writer_open(const OutputSpec *spec, const Ranks *ranks, con
 // The writer of spec->arrays[index]. It belongs to the output, and is closed with it.
 Writer *output_writer_array(OutputWriter *output, int index);
 
-// Collective. Opens a contiguous scratch array that belongs to the output. A later run takes it up
-// again under the same number, and it is removed when the output is committed or discarded. Close
-// it with writer_close() before the output.
+// Collective. Opens a contiguous scratch array that belongs to the output, in a format whose files
+// hold nothing but voxels. A later run takes it up again under the same number, and it is removed
+// when the output is committed or discarded. Close it with writer_close() before the output.
 Writer *output_writer_open_scratch(OutputWriter *output, const Format *format, int number,
                                    const Shape *shape, DType type, Error *error);
 

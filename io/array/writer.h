@@ -53,9 +53,3 @@ bool writer_flush(Writer *writer, Error *error);
 // Collective, with no write in flight. It is for scratch arrays, since an output closes its own.
 // Accepts NULL, if all ranks pass it.
 void writer_close(Writer *writer);
-
-// Deprecated forms of the calls on notes in output_writer.h.
-bool writer_note_size(const Writer *output, int number, size_t *size, Error *error);
-bool writer_save_note(Writer *output, int number, const void *note, size_t size, Error *error);
-bool writer_load_note(Writer *output, int number, void *note, size_t size, bool *found,
-                      Error *error);

@@ -1,28 +1,56 @@
-// Turns chunks of a block into the bytes that HDF5's filters would make of them. One encoder serves
-// one thread.
+// Shuffles and compresses chunks on the CPU, into standard gzip (zlib) or zstd streams, and
+// collects the results in a batch. It works on bytes alone, and knows nothing of arrays or files.
+//
+// The writer's tasks call it on the pool. One encoder serves one thread.
 #pragma once
 
-#include "core/view.h"
-#include "io/array/write/array.h"
+#include "core/dataset.h"
+#include "core/error.h"
+#include "io/codec/encoded_batch.h"
+
+// How every chunk of an array is encoded.
+typedef struct {
+    int64_t chunk_bytes; // Before encoding.
+    int element_bytes;   // 1, 2, 4 or 8.
+    bool shuffle;
+    Compression compression;
+    int level;
+} Encoding;
+
+// The most bytes that a chunk can take once it is encoded.
+int64_t encoding_bound(const Encoding *encoding);
+
+enum { ENCODER_MOST_CHUNKS = 32 };
 
 typedef struct {
-    const Array *array;
-    char *plain, *packed;
+    Encoding encoding;
+    const char *file;
+    int capacity;
+    char *spare, *results; // Parts of the workspace: for one plain chunk, and for the batch.
     struct libdeflate_compressor *gzip;
     struct ZSTD_CCtx_s *zstd;
+    EncodedBatch batch;
+    EncodedChunk chunks[ENCODER_MOST_CHUNKS];
 } Encoder;
 
-// The most that a chunk takes once encoded.
-int64_t encoder_bound(const Array *array);
-// The staging memory that an encoder holds: its workspace, and its compressor's own tables.
-int64_t encoder_staging_bytes(const Array *array);
-// Takes that much, as staging_take() does, and returns the workspace.
-void *encoder_take_workspace(const Array *array, Error *error);
+// The memory that the caller provides to an encoder whose batches hold up to `capacity` chunks.
+int64_t encoder_workspace_bytes(const Encoding *encoding, int capacity);
 
-// Close it after a failure too.
-bool encoder_open(Encoder *encoder, const Array *array, void *workspace, Error *error);
+// The memory that the compression library allocates for itself, beside the workspace.
+int64_t encoder_library_bytes(const Encoding *encoding);
+
+// `capacity` is at most ENCODER_MOST_CHUNKS, and `file` is for messages. Close the encoder after a
+// failure too.
+bool encoder_open(Encoder *encoder, const Encoding *encoding, int capacity, void *workspace,
+                  const char *file, Error *error);
 void encoder_close(Encoder *encoder);
 
-// `chunk` is cut short at the array's edge. The result lasts until the next call.
-const void *encoder_run(Encoder *encoder, const View *block, const Box *chunk, int64_t *bytes,
-                        Error *error);
+// Room for the next plain chunk, for a caller that must first gather its bytes.
+void *encoder_input_buffer(const Encoder *encoder);
+
+// Encodes a chunk and adds it to the batch, which must not be full. `plain` is either the input
+// buffer, or the caller's own memory, which must then last as long as the batch is used.
+bool encoder_add(Encoder *encoder, int64_t number, const void *plain, Error *error);
+
+// Gives the batch, and begins an empty one. It lasts until the encoder's buffers are next used.
+EncodedBatch encoder_take_batch(Encoder *encoder);

@@ -105,11 +105,14 @@ static bool begin_output(Claim *claim, StateKind kind, Warnings *warnings, Error
 // Leaves a state that this run may go on from: an earlier run's, or a new one.
 static bool continue_or_begin(Claim *claim, StateKind kind, Warnings *warnings, Error *error) {
     const char *output = claim->spec.output;
-    bool was_published = claim->state.stamp && !disk_exists(partial_data(output).text, error);
+    uint64_t stamp = claim->state.stamp;
+    bool is_in_place = stamp && stamp == publish_stamp(output);
+    // NAME.partial outlasts the rename only if it was a rebuilt copy that got the name.
+    bool was_published = is_in_place || (stamp && !disk_exists(partial_data(output).text, error));
     if (error->status != STATUS_DONE)
         return false;
     if (was_published) {
-        if (can_continue(claim, kind) && claim->state.stamp == publish_stamp(output))
+        if (can_continue(claim, kind) && is_in_place)
             return true;
         if (!discard_pieces(claim, error)) // They belong to no unfinished work.
             return false;
@@ -191,9 +194,10 @@ static bool give_name(Claim *claim, const Losses *losses, Error *error) {
                           output);
     if (!check_replaceable(&claim->spec, error))
         return false;
-    claim->state.stamp = publish_stamp(partial_data(output).text);
+    Path whole = claim->is_rebuilt ? partial_rebuilt(output) : partial_data(output);
+    claim->state.stamp = publish_stamp(whole.text);
     claim->state.losses = *losses;
-    return claim_save(claim, error) && publish_rename(output, &claim->state, error);
+    return claim_save(claim, error) && publish_rename(whole.text, output, &claim->state, error);
 }
 
 static bool remove_all(Claim *claim, Error *error) {

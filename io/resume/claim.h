@@ -34,6 +34,9 @@ typedef struct {
     // killed. Nothing is left to write, and claim_publish() only removes the pieces.
     State state;
     bool owns_pieces; // False while the pieces may be another job's, which must stay untouched.
+    // Set by the caller if partial_rebuilt() is to get the output's name. NAME.partial then stays
+    // as the journals describe it until it is removed with them, so a kill loses nothing.
+    bool is_rebuilt;
 } Claim;
 
 // Touches no file.

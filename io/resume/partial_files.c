@@ -27,6 +27,14 @@ Path partial_spool(const char *output, int64_t rank) {
     return path_printf("%s.partial.spool.%" PRId64, output, rank);
 }
 
+Path partial_rebuilt(const char *output) {
+    return path_printf("%s.partial.rebuilt", output);
+}
+
+Path partial_arrays(const char *output) {
+    return path_printf("%s.partial.arrays", output);
+}
+
 Path partial_note(const char *output, int64_t number) {
     return path_printf("%s.partial.note.%" PRId64, output, number);
 }
@@ -143,8 +151,10 @@ bool partial_sweep(const char *output, Error *error) {
 // A folder is removed only where the state says that a run made it.
 static bool remove_data(const char *output, const State *state, Error *error) {
     if (!state->is_folder)
-        return disk_remove(partial_data(output).text, error);
+        return disk_remove(partial_rebuilt(output).text, error) &&
+               disk_remove(partial_data(output).text, error);
     return disk_remove_tree(partial_replaced(output, state).text, error) &&
+           disk_remove_tree(partial_arrays(output).text, error) &&
            disk_remove_tree(partial_data(output).text, error);
 }
 

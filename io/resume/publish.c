@@ -33,10 +33,10 @@ static bool move_older_aside(const char *output, const State *state, Error *erro
            move(output, partial_older(output, state).text, error);
 }
 
-bool publish_rename(const char *output, const State *state, Error *error) {
+bool publish_rename(const char *whole, const char *output, const State *state, Error *error) {
     if (!move_older_aside(output, state, error))
         return false;
-    if (move(partial_data(output).text, output, error))
+    if (move(whole, output, error))
         return true;
     Error ignored = {0}; // The next run tries again.
     (void)publish_settle_older(output, state, &ignored);

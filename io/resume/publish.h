@@ -20,8 +20,9 @@
 uint64_t publish_stamp(const char *path);
 
 // Makes steps 1 and 2, or the one rename where nothing needs to step aside. The saved state must
-// hold the stamp of NAME.partial. After a failure the older output is put back.
-bool publish_rename(const char *output, const State *state, Error *error);
+// hold the stamp of `whole`, which is NAME.partial or its rebuilt copy. After a failure the older
+// output is put back.
+bool publish_rename(const char *whole, const char *output, const State *state, Error *error);
 
 // If an older folder has stepped aside, makes step 3 or undoes step 1.
 bool publish_settle_older(const char *output, const State *state, Error *error);

@@ -10,8 +10,10 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -119,4 +121,21 @@ int MPI_Comm_split_type(void *comm, int type, int key, void *info, void *part) {
     if (getenv("INTERPOSE_APART"))
         return NEXT(MPI_Comm_split)(comm, number("OMPI_COMM_WORLD_RANK"), key, part);
     return NEXT(MPI_Comm_split_type)(comm, type, key, info, part);
+}
+
+// HDF5's identifiers and sizes are 64-bit integers.
+int H5Dwrite_chunk(int64_t dataset, int64_t transfer, uint32_t filters, const uint64_t *corner,
+                   size_t bytes, const void *chunk) {
+    void *copy = getenv("INTERPOSE_HDF5_BUFFERS") ? memcpy(malloc(bytes), chunk, bytes) : NULL;
+    int result =
+        NEXT(H5Dwrite_chunk)(dataset, transfer, filters, corner, bytes, copy ? copy : chunk);
+    free(copy);
+    return result;
+}
+
+int H5Dget_chunk_storage_size(int64_t dataset, const uint64_t *corner, uint64_t *bytes) {
+    int result = NEXT(H5Dget_chunk_storage_size)(dataset, corner, bytes);
+    if (getenv("INTERPOSE_HDF5_MISCOUNTS"))
+        ++*bytes;
+    return result;
 }

@@ -23,6 +23,11 @@ def interpose(call=None, at=1, rank=0, **settings):
     log       is a file that lists the rank's matching calls
     no_locks  makes the file system one that has no locks
     apart     makes each rank believe that it has a node to itself
+
+    And for an HDF5 that behaves unlike today's:
+
+    hdf5_buffers    makes it write each chunk from a copy, and not from the caller's buffer
+    hdf5_miscounts  makes it give a wrong size for each chunk in an index
     """
     settings |= {"call": call, "at": at, "rank": rank}
     return {"LD_PRELOAD": library("interpose")} | {

@@ -288,16 +288,10 @@ def test_ranks_that_mpi_io_leaves_waiting_are_ended(volproc):
 
 
 def test_index_that_does_not_read_back_is_never_published(volproc):
-    """Spoils the file between the building of its index and the check."""
+    """Neither the first index nor that of the fresh file passes its check."""
     data = write_input()
-    env = interpose("sync *.partial", at=2, gate="gate") | {"VOLPROC_JOURNAL_SECONDS": "inf"}
-    process = volproc.start(flip_job(**STORAGES[2]), env=env)
-    process.wait_until(Path("gate").exists)
-    content = bytearray(Path("out.h5.partial").read_bytes())
-    content[content.rindex(b"TREE\x01\x00") + 24] ^= 1  # The size of a leaf's first chunk.
-    Path("out.h5.partial").write_bytes(content)
-    Path("gate").unlink()
-    assert "does not find chunk" in the_message(process.wait(1))
+    result = volproc.run(flip_job(**STORAGES[2]), env=interpose(hdf5_miscounts=True), status=1)
+    assert "does not find chunk" in the_message(result).split("volproc: error")[1]
     assert "out.h5" not in pieces()
     volproc.run(flip_job(**STORAGES[2]))
     assert_same_bits(read_dataset("out.h5"), data[::-1])

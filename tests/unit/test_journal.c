@@ -1,4 +1,3 @@
-#include "io/array/write/method.h"
 #include "io/resume/records.h"
 
 #include <setjmp.h>
@@ -139,26 +138,6 @@ static void boxes_join_only_into_boxes(void **state) {
     assert_memory_equal(voxels_from_slice, expected, sizeof expected);
 }
 
-static void nodes_never_share_pages_unguarded(void **state) {
-    (void)state;
-    const Storage plain = {0}, chunked = {.chunked = true};
-    const struct {
-        Situation situation;
-        Method method;
-    } cases[] = {
-        {{IO_AUTO, &plain, 1 << 30, DISK_IN_PLACE, .one_node = true}, METHOD_MAPPED},
-        {{IO_AUTO, &plain, 1 << 30, DISK_OTHER, .one_node = true}, METHOD_WRITTEN},
-        {{IO_AUTO, &plain, 1 << 30, DISK_PARALLEL, .one_node = false}, METHOD_WRITTEN},
-        {{IO_AUTO, &plain, 1 << 30, DISK_OTHER, .continued = true}, METHOD_COLLECTIVE},
-        {{IO_AUTO, &plain, 1 << 30, DISK_NFS, .one_node = false}, METHOD_LOCKED},
-        {{IO_DIRECT, &plain, 1 << 30, DISK_IN_PLACE, .one_node = false}, METHOD_LOCKED},
-        {{IO_AUTO, &chunked, 1 << 30, DISK_PARALLEL, .one_node = false}, METHOD_SPOOLED},
-        {{IO_COLLECTIVE, &chunked, 1 << 30, DISK_OTHER, .continued = false}, METHOD_COLLECTIVE},
-        {{IO_COLLECTIVE, &chunked, 1 << 30, DISK_OTHER, .continued = true}, METHOD_SPOOLED}};
-    for (int i = 0; i < COUNT_OF(cases); i++)
-        assert_int_equal(method_choose(&cases[i].situation), cases[i].method);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(records_come_back),
@@ -166,7 +145,6 @@ int main(void) {
         cmocka_unit_test(another_runs_journal_holds_nothing),
         cmocka_unit_test(impossible_records_end_the_journal),
         cmocka_unit_test(a_torn_header_is_an_empty_journal),
-        cmocka_unit_test(boxes_join_only_into_boxes),
-        cmocka_unit_test(nodes_never_share_pages_unguarded)};
+        cmocka_unit_test(boxes_join_only_into_boxes)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

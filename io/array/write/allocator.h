@@ -3,15 +3,15 @@
 #pragma once
 
 #include "core/periodic.h"
-#include "io/array/write/array.h"
+#include "io/array/write/partial_array.h"
 
 // Starts zeroed.
 typedef struct {
     PeriodicThread periodic;
-    const Array *array;
+    const PartialArray *array;
     int64_t step;
 } Allocator;
 
-bool allocator_start(Allocator *allocator, const Array *array, Error *error);
+bool allocator_start(Allocator *allocator, const PartialArray *array, Error *error);
 // Accepts one that is not running.
 void allocator_stop(Allocator *allocator);

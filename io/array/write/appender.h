@@ -1,22 +1,23 @@
-// Encodes the chunks of blocks on the pool, and appends each to the array's file as it is ready.
+// Places encoded chunks: appends each batch to the array's file as it comes, and journals where its
+// chunks went. It does not matter who encoded the batch, or in what order batches come.
+//
+// Whoever encodes a block opens an appender for it on the main thread. Any threads may then put
+// batches at once, through the format's put(). No call is collective.
 #pragma once
 
-#include "core/view.h"
-#include "io/array/write/array.h"
+#include "io/array/write/partial_array.h"
+#include "io/file/mapping.h"
 
-#include <stdatomic.h>
-
-// Starts zeroed.
-typedef struct {
-    const Array *array;
-    atomic_llong *end; // Of the file: `own_end`, or in memory that the ranks share.
-    atomic_llong own_end;
+typedef struct Appender {
+    const PartialArray *array;
+    TaskGroup *group; // The stored bytes are accounted to it.
+    Mapping *mapping; // Of the part of the file that the block's chunks are likely to go to.
 } Appender;
 
-// Collective. `end` is where the next chunk goes. Ranks that share the file use rank 0's.
-bool appender_open(Appender *appender, const Array *array, int64_t end, Error *error);
-// Accepts an appender that is not open.
-void appender_close(Appender *appender);
+bool appender_open(Appender *appender, const PartialArray *array, TaskGroup *group, Error *error);
 
-bool appender_start(const Appender *appender, Journal *journal, const View *block, TaskGroup *group,
-                    Error *error);
+// The batch's memory is free again when this returns.
+bool appender_put(Appender *appender, const EncodedBatch *batch, Error *error);
+
+// From any thread, after the last put.
+void appender_close(Appender *appender);

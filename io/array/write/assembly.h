@@ -1,10 +1,15 @@
-// Turns appended chunks into an HDF5 file: gathers any spools into NAME.partial, puts the head in
-// front and builds the chunk index. It changes nothing that the journals vouch for, so after a kill
-// it is simply done again.
+// Turns an array's appended chunks into its finished file. It copies any spools into the file, puts
+// the head in front, and has the format add the index. None of that changes a byte that the
+// journals describe, so after a kill it is simply done again. A commit calls it on the main thread.
 #pragma once
 
-#include "io/array/write/array.h"
+#include "io/array/write/partial_array.h"
 
-// Collective, once all ranks have journalled every chunk. Leaves the file synced, and adds the
-// bytes that this rank copied.
-bool assembly_run(const Array *array, const char *dataset, int64_t *copied, Error *error);
+// What finishing an output's arrays has done on this rank. Starts zeroed.
+typedef struct {
+    int64_t copied_bytes;
+    bool is_rebuilt; // On rank 0: see FormatWriting.finish.
+} AssemblyResult;
+
+// Collective, once all ranks have journalled every chunk. Leaves the file synced.
+bool assembly_run(const PartialArray *array, AssemblyResult *result, Error *error);

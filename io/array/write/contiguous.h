@@ -1,7 +1,9 @@
-// Stores blocks of a contiguous array on the pool.
+// Stores a block of a contiguous array on the pool: through a mapping, with pwrite(), or with
+// pwrite() under locks, as the array's method says. The writer calls this on the main thread.
 #pragma once
 
-#include "core/view.h"
-#include "io/array/write/array.h"
+#include "io/array/write/partial_array.h"
 
-bool plain_start(const Array *array, const View *block, TaskGroup *group, Error *error);
+// As writer_start().
+bool contiguous_write_start(const PartialArray *array, const View *block, TaskGroup *group,
+                            Error *error);

@@ -43,8 +43,7 @@ atomic_llong *counter_open(const Ranks *ranks, long long value, Error *error) {
     atomic_llong *counter = NULL;
     bool ok = ranks_agree(ranks, ranks->rank != 0 || create_file(path, value, error), error);
     if (ok) {
-        mpi_check(MPI_Bcast(path, sizeof path, MPI_CHAR, 0, ranks->comm),
-                  "sharing memory between ranks");
+        ranks_broadcast(ranks, path, sizeof path, "sharing memory between ranks");
         counter = map_file(path, error);
         ok = ranks_agree(ranks, counter != NULL, error);
     }

@@ -1,24 +1,34 @@
-// How voxels get into a file. The whole choice is here.
+// Chooses how ranks get an array's bytes into its file, which depends on the file system, the
+// number of nodes and the user's output.io. Rank 0 decides as it prepares the array.
 #pragma once
 
 #include "core/dataset.h"
 #include "io/file/disk.h"
 
 typedef enum {
-    METHOD_WRITTEN,   // pwrite() into the one file.
-    METHOD_MAPPED,    // Copied into a shared mapping: pwrite() to one file takes one core.
-    METHOD_LOCKED,    // pwrite() under byte-range locks, which keep NFS clients off whole pages.
-    METHOD_SPOOLED,   // Chunks only: appended to a file a rank, and gathered at commit.
-    METHOD_COLLECTIVE // H5Dwrite() over MPI-IO.
-} Method;
+    // All ranks pwrite() into the one file.
+    WRITE_PLAIN,
+    // They copy into a shared mapping of it. All cores can do that at once, whereas the kernel lets
+    // only one pwrite() to a file run at a time.
+    WRITE_MAPPED,
+    // They pwrite() under byte-range locks. An NFS client sends whole pages, and without a lock it
+    // would overwrite what another client has put in the same page.
+    WRITE_LOCKED,
+    // For chunks only: each rank appends to a file of its own, its spool, and the spools are copied
+    // into the array's file at the end.
+    WRITE_SPOOLED,
+    // All ranks write together, through the format's own library.
+    WRITE_COLLECTIVE
+} WriteMethod;
 
 typedef struct {
     IoMode io;
-    const Storage *storage;
-    int64_t bytes; // Of voxels.
+    bool chunked;
+    bool may_be_collective; // The format can write such an array collectively.
+    int64_t bytes;          // Of all voxels.
     DiskKind disk;
     bool one_node;
-    bool continued; // Earlier runs have stored some of it.
-} Situation;
+    bool continued; // Earlier runs have stored some of the array.
+} WriteConditions;
 
-Method method_choose(const Situation *situation);
+WriteMethod write_method_choose(const WriteConditions *conditions);

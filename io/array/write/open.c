@@ -1,35 +1,51 @@
-// Opens and closes writers on all ranks.
-#include "io/array/write/internal.h"
+// Opens and closes the writer of one array, on all ranks. Rank 0 prepares the array's files and
+// tells the others what it found. Then every rank opens its file and its journal.
+#include "io/array/write/writer_state.h"
 
+#include "core/clock.h"
 #include "core/memory.h"
+#include "io/array/write/counter.h"
+#include "io/array/write/prepare.h"
 #include "io/file/transfer.h"
-#include "io/formats/hdf5/write/hints.h"
 #include "io/resume/partial_files.h"
 #include "io/resume/token.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-static void broadcast(const Ranks *ranks, void *data, size_t size) {
-    enum { LARGEST_MESSAGE = 1 << 30 };
-    for (size_t done = 0; ranks->size > 1 && done < size; done += LARGEST_MESSAGE)
-        mpi_check(MPI_Bcast((char *)data + done,
-                            (int)min_i64((int64_t)(size - done), LARGEST_MESSAGE), MPI_BYTE, 0,
-                            ranks->comm),
-                  "sharing the output's state");
+static bool prepare(Writer *writer, Claim *claim, Error *error) {
+    StoredWork work = {0};
+    bool ok = prepare_array(&writer->array, claim, &work, error);
+    if (ok) {
+        stored_work_coalesce(&work);
+        writer->resumed = (Resumed){NULL, (int64_t)work.box_count, work.losses};
+        writer->resumed_boxes = work.boxes;
+        work.boxes = NULL;
+    }
+    stored_work_free(&work);
+    return ok;
 }
 
-// Collective. Gives every rank what writer_prepare() found.
+// An earlier run was killed after it had given the output its name, so every voxel is stored. The
+// state has the losses of the whole output, and they are put down to its first array.
+static bool resume_whole_array(Writer *writer, Error *error) {
+    const PartialArray *array = &writer->array;
+    writer->resumed_boxes = memory_new(1, sizeof(Box), error);
+    if (!writer->resumed_boxes)
+        return false;
+    *writer->resumed_boxes = shape_box(&array->file.array.shape);
+    writer->resumed = (Resumed){NULL, 1, array->previous ? (Losses){0} : array->state->losses};
+    return true;
+}
+
+// Collective. Gives every rank what rank 0 found.
 static bool share_preparation(Writer *writer, Error *error) {
-    Array *array = &writer->array;
-    const Ranks *ranks = array->ranks;
-    broadcast(ranks, &array->method, sizeof array->method);
-    broadcast(ranks, &array->offset, sizeof array->offset);
-    broadcast(ranks, &array->token, sizeof array->token);
-    broadcast(ranks, &writer->resumed, sizeof writer->resumed);
+    const char *what = "sharing the output's state";
+    const Ranks *ranks = writer->array.file.ranks;
+    ranks_broadcast(ranks, &writer->array.setup, sizeof writer->array.setup, what);
+    ranks_broadcast(ranks, &writer->resumed, sizeof writer->resumed, what);
     size_t count = (size_t)writer->resumed.count;
     if (count == 0)
         return true;
@@ -37,177 +53,124 @@ static bool share_preparation(Writer *writer, Error *error) {
         writer->resumed_boxes = memory_new(count, sizeof(Box), error);
     if (!ranks_agree(ranks, writer->resumed_boxes != NULL, error))
         return false;
-    broadcast(ranks, writer->resumed_boxes, count * sizeof(Box));
+    ranks_broadcast(ranks, writer->resumed_boxes, count * sizeof(Box), what);
     writer->resumed.boxes = writer->resumed_boxes;
     return true;
 }
 
-static bool open_file(Array *array, Error *error) {
-    if (array->method == METHOD_SPOOLED)
-        array->path = partial_spool(array->output, array->ranks->rank);
-    if (!disk_refresh(array->path.text, error))
+// Rank 0 has created the file. A rank that does not find it, or finds another scratch file under
+// the same name, has a folder of its own there.
+static bool open_target(PartialArray *array, Error *error) {
+    array->target = array->setup.method == WRITE_SPOOLED
+                        ? partial_spool(array->stem.text, array->file.ranks->rank)
+                        : array->file.path;
+    const char *path = array->target.text;
+    if (!disk_refresh(path, error))
         return false;
-    array->file = open(array->path.text, O_RDWR | O_CLOEXEC);
-    if (array->file < 0 && errno != ENOENT)
-        return posix_fail_write(array->path.text, errno, error);
+    array->descriptor = open(path, O_RDWR | O_CLOEXEC);
+    if (array->descriptor < 0 && errno != ENOENT)
+        return posix_fail_write(path, errno, error);
     uint64_t token = 0;
-    if (array->number != ARRAY_OUTPUT &&
-        !token_read(array->path.text, array_bytes(array), &token, error))
+    if (array_is_scratch(array) &&
+        !token_read(path, array_bytes(&array->file.array), &token, error))
         return false;
-    return (array->file >= 0 && token == array->token) ||
-           error_refuse(error, "not every rank sees '%s'; use a folder that all nodes share",
-                        array->path.text);
+    return (array->descriptor >= 0 && token == array->setup.token) ||
+           error_refuse(error, "not every rank sees '%s'; use a folder that all nodes share", path);
 }
 
-static bool sync_file(const void *context, Error *error) {
-    const Array *array = context;
-    return disk_sync(array->file, array->path.text, error);
+// Collective. Ranks that append to one file share one counter of where it ends.
+static bool find_end(Writer *writer, Error *error) {
+    PartialArray *array = &writer->array;
+    const Ranks *ranks = array->file.ranks;
+    int64_t end = lseek(array->descriptor, 0, SEEK_END);
+    if (!ranks_agree(ranks, end >= 0 || posix_fail_write(array->target.text, errno, error), error))
+        return false;
+    atomic_store(&writer->own_end, end);
+    bool shares_file = ranks->size > 1 && array->setup.method != WRITE_SPOOLED;
+    array->end = shares_file ? counter_open(ranks, end, error) : &writer->own_end;
+    return array->end != NULL;
 }
 
-static bool start_helpers(Writer *writer, Error *error) {
-    Array *array = &writer->array;
-    if (array->method == METHOD_COLLECTIVE && array->storage.chunked)
+static bool sync_target(const void *context, Error *error) {
+    const PartialArray *array = context;
+    return disk_sync(array->descriptor, array->target.text, error);
+}
+
+// Chunks that the format's library places are not journalled, since only it knows where they are.
+static bool open_journal(PartialArray *array, Error *error) {
+    bool is_collective = array->setup.method == WRITE_COLLECTIVE;
+    if (is_collective && array->file.array.storage.chunked)
         return true;
     JournalledArray journalled = array_journalled(array);
-    ArraySync sync = {sync_file, array, .in_background = array->method != METHOD_COLLECTIVE};
-    writer->journal = journal_open(&journalled, array->ranks->rank, sync, error);
-    bool maps = array->method == METHOD_MAPPED;
-    if (maps)
-        array->huge = huge_open(array->file, array->offset + array_bytes(array));
-    bool allocates = maps && !array->storage.chunked && !array->huge && array->ranks->rank == 0;
-    return writer->journal && (!allocates || allocator_start(&writer->allocator, array, error));
+    ArraySync sync = {sync_target, array, .in_background = !is_collective};
+    array->journal = journal_open(&journalled, array->file.ranks->rank, sync, error);
+    return array->journal != NULL;
+}
+
+static bool speed_up_mapping(Writer *writer, Error *error) {
+    PartialArray *array = &writer->array;
+    const ArraySpec *spec = &array->file.array;
+    if (array->setup.method != WRITE_MAPPED)
+        return true;
+    array->huge = huge_open(array->descriptor, array->setup.offset + array_bytes(spec));
+    bool allocates = !spec->storage.chunked && !array->huge && array->file.ranks->rank == 0;
+    return !allocates || allocator_start(&writer->allocator, array, error);
+}
+
+// Collective.
+static bool open_session(Writer *writer, Error *error) {
+    const PartialArray *array = &writer->array;
+    writer->synced_at = clock_seconds();
+    writer->session = array->format->collective->open(&array->file, array->descriptor,
+                                                      array->setup.created_bytes, error);
+    return writer->session != NULL;
 }
 
 // Collective.
 static bool start_writing(Writer *writer, Error *error) {
-    Array *array = &writer->array;
-    bool ok = open_file(array, error);
-    if (array_appends(array)) {
-        int64_t end = ok ? lseek(array->file, 0, SEEK_END) : 0;
-        ok = ok && (end >= 0 || posix_fail_write(array->path.text, errno, error));
-        ok = ranks_agree(array->ranks, ok, error) &&
-             appender_open(&writer->appender, array, end, error);
-    }
-    writer->is_writing = ranks_agree(array->ranks, ok && start_helpers(writer, error), error) &&
-                         (array->method != METHOD_COLLECTIVE ||
-                          collective_open(&writer->collective, &writer->spec, array, error));
+    PartialArray *array = &writer->array;
+    const Ranks *ranks = array->file.ranks;
+    writer->is_writing =
+        ranks_agree(ranks, open_target(array, error), error) &&
+        (!array_appends(array) || find_end(writer, error)) &&
+        ranks_agree(ranks, open_journal(array, error) && speed_up_mapping(writer, error), error) &&
+        (!writer_is_collective(writer) || open_session(writer, error));
     return writer->is_writing;
 }
 
-// Collective.
-static Writer *writer_new(const Array *array, Error *error) {
+Writer *writer_open(const PartialArray *array, Claim *claim, Error *error) {
+    const Ranks *ranks = array->file.ranks;
     Writer *writer = memory_new(1, sizeof *writer, error);
-    if (!ranks_agree(array->ranks, writer != NULL, error)) {
+    if (!ranks_agree(ranks, writer != NULL, error)) {
         free(writer);
         return NULL;
     }
     writer->array = *array;
-    writer->array.file = writer->claim.lock.file = -1;
-    writer->array.huge = NULL;
-    return writer;
-}
-
-// A run was killed after it had renamed the output, so every voxel is stored.
-static bool prepare_finished(Writer *output, Error *error) {
-    output->resumed_boxes = memory_new(1, sizeof(Box), error);
-    if (!output->resumed_boxes)
-        return false;
-    *output->resumed_boxes = shape_box(&output->array.shape);
-    output->resumed = (Resumed){NULL, 1, output->claim.state.losses};
-    return true;
-}
-
-static bool prepare_output(Writer *output, Error *error) {
-    const Array *array = &output->array;
-    if (!hints_check(&output->spec, error) || !claim_take(&output->claim, output->warnings, error))
-        return false;
-    if (output->spec.io == IO_COLLECTIVE && array->storage.compression != COMPRESSION_NONE)
-        warnings_add(output->warnings, "compressed output does not go through MPI-IO: with io = "
-                                       "\"collective\", each rank writes a spool of its own");
-    return output->claim.state.stamp ? prepare_finished(output, error)
-                                     : writer_prepare(output, output, error);
-}
-
-static bool open_output(Writer *output, Error *error) {
-    const Ranks *ranks = output->array.ranks;
-    bool is_first = ranks->rank == 0;
-    if (!ranks_agree(ranks, !is_first || prepare_output(output, error), error))
-        return false;
-    broadcast(ranks, &output->claim.state, sizeof output->claim.state);
-    return ranks_agree(ranks, is_first || claim_join(&output->claim, error), error) &&
-           share_preparation(output, error) &&
-           (output->claim.state.stamp || start_writing(output, error));
-}
-
-Writer *writer_open(const WriterSpec *spec, const Ranks *ranks, const Workers *workers,
-                    Warnings *warnings, Error *error) {
-    Array array = {.output = spec->file,
-                   .number = ARRAY_OUTPUT,
-                   .shape = spec->shape,
-                   .type = spec->type,
-                   .storage = spec->storage,
-                   .ranks = ranks,
-                   .workers = workers,
-                   .path = partial_data(spec->file)};
-    Writer *output = writer_new(&array, error);
-    if (!output)
-        return NULL;
-    output->spec = *spec;
-    output->warnings = warnings;
-    output->claim = claim_new(&(ClaimSpec){.output = spec->file,
-                                           .overwrite = spec->overwrite,
-                                           .scratch_folder = spec->scratch_folder,
-                                           .job_fingerprint = spec->job_fingerprint,
-                                           .input_fingerprint = spec->input_fingerprint,
-                                           .layout = array_layout(&array),
-                                           .ranks = ranks->size});
-    output->array.state = &output->claim.state;
-    if (open_output(output, error))
-        return output;
-    error->status = STATUS_REFUSED; // Whatever the cause, no work was done.
-    writer_close(output);
-    return NULL;
-}
-
-Writer *writer_open_scratch(Writer *output, int number, const Shape *shape, DType type,
-                            Error *error) {
-    State *state = &output->claim.state;
-    Array array = output->array;
-    array.number = number;
-    array.shape = *shape;
-    array.type = type;
-    array.storage = (Storage){.chunk = {1, 1, 1, 1, 1, 1}};
-    array.path = partial_scratch(array.output, state, number);
-    state->scratches = max_i64(state->scratches, number + 1);
-    Writer *scratch = writer_new(&array, error);
-    if (!scratch)
-        return NULL;
-    bool prepared = array.ranks->rank != 0 ||
-                    (claim_save(&output->claim, error) && writer_prepare(scratch, output, error));
-    if (ranks_agree(array.ranks, prepared, error) && share_preparation(scratch, error) &&
-        start_writing(scratch, error))
-        return scratch;
-    writer_close(scratch);
+    writer->array.descriptor = -1;
+    bool is_published = array->state->stamp != 0;
+    bool ok = ranks->rank != 0 ||
+              (is_published ? resume_whole_array(writer, error) : prepare(writer, claim, error));
+    if (ranks_agree(ranks, ok, error) && share_preparation(writer, error) &&
+        (is_published || start_writing(writer, error)))
+        return writer;
+    writer_close(writer);
     return NULL;
 }
 
 void writer_close(Writer *writer) {
     if (!writer)
         return;
-    const Ranks *ranks = writer->array.ranks;
+    PartialArray *array = &writer->array;
     Error ignored = {0}; // After a failure or a stop, this only saves what can be saved.
     allocator_stop(&writer->allocator);
-    if (writer->is_writing)
-        (void)writer_flush(writer, &ignored);
-    journal_close(writer->journal);
-    appender_close(&writer->appender);
-    huge_close(writer->array.huge);
-    (void)collective_close(&writer->collective, &ignored);
-    (void)disk_close(writer->array.file, true, writer->array.path.text, &ignored);
-    if (ranks->rank != 0)
-        lock_release(&writer->claim.lock);
-    (void)ranks_agree(ranks, true, &ignored);
-    claim_release(&writer->claim);
+    (void)writer_flush(writer, &ignored);
+    journal_close(array->journal);
+    if (array->end != &writer->own_end)
+        counter_close(array->end);
+    huge_close(array->huge);
+    if (writer->session)
+        (void)array->format->collective->close(writer->session, &ignored);
+    (void)disk_close(array->descriptor, true, array->target.text, &ignored);
     free(writer->resumed_boxes);
     free(writer);
 }

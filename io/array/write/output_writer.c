@@ -1,71 +1,226 @@
 #include "io/array/output_writer.h"
 
+#include "core/hash.h"
 #include "core/memory.h"
-#include "io/array/format_writing.h"
-#include "io/array/write/single.h"
+#include "io/array/write/writer_state.h"
+#include "io/resume/notes.h"
+#include "io/resume/partial_files.h"
 
 #include <stdlib.h>
 
 struct OutputWriter {
-    Writer *array;
+    OutputSpec spec;
+    const Ranks *ranks;
+    const Workers *workers;
+    Warnings *warnings;
+    Claim claim;
+    int open_count;
+    Writer *arrays[];
 };
 
 bool output_writer_check_metadata(const Format *format, const MetadataSpec *metadata,
                                   Error *error) {
-    return format->writing->check_metadata(metadata, error);
+    return !format->writing->check_metadata || format->writing->check_metadata(metadata, error);
 }
 
 bool output_writer_was_begun(const char *file) {
-    return writer_has_pieces(file);
+    return partial_exists(file);
+}
+
+// The layout of an output that holds one array is that array's own, as format 1 demands.
+static uint64_t output_layout(const OutputSpec *spec) {
+    uint64_t layout = array_layout(&spec->arrays[0]);
+    for (int i = 1; i < spec->array_count; i++)
+        layout = hash_word(layout, array_layout(&spec->arrays[i]));
+    return layout;
+}
+
+static ClaimSpec claim_spec(const OutputSpec *spec, const Ranks *ranks) {
+    const FolderWriting *folder = spec->format->writing->folder;
+    return (ClaimSpec){.output = spec->file,
+                       .overwrite = spec->overwrite,
+                       .scratch_folder = spec->scratch_folder,
+                       .job_fingerprint = spec->job_fingerprint,
+                       .input_fingerprint = spec->input_fingerprint,
+                       .layout = output_layout(spec),
+                       .ranks = ranks->size,
+                       .extra_arrays = spec->array_count - 1,
+                       .check_older_folder = folder ? folder->check_replaceable : NULL};
+}
+
+static bool check_format_suits(const OutputSpec *spec, Error *error) {
+    const Format *format = spec->format;
+    if (spec->array_count > 1 && !format->writing->folder)
+        return error_refuse(error, "'%s' can hold only one array, since its format is %s",
+                            spec->file, format->name);
+    for (int i = 0; i < spec->array_count; i++)
+        if (spec->arrays[i].storage.chunked && !format->writing->put)
+            return error_refuse(error, "'%s' cannot have chunks, since its format is %s",
+                                spec->file, format->name);
+    return true;
+}
+
+static void warn_if_not_collective(const OutputWriter *output) {
+    const OutputSpec *spec = &output->spec;
+    for (int i = 0; i < spec->array_count; i++)
+        if (spec->io == IO_COLLECTIVE && spec->arrays[i].storage.compression != COMPRESSION_NONE)
+            warnings_add(output->warnings,
+                         "compressed output does not go through MPI-IO: with io = "
+                         "\"collective\", each rank writes a spool of its own");
+}
+
+// Collective.
+static bool take_claim(OutputWriter *output, Error *error) {
+    const Ranks *ranks = output->ranks;
+    Claim *claim = &output->claim;
+    bool is_first = ranks->rank == 0;
+    if (!ranks_agree(ranks, !is_first || claim_take(claim, output->warnings, error), error))
+        return false;
+    if (is_first)
+        warn_if_not_collective(output);
+    ranks_broadcast(ranks, &claim->state, sizeof claim->state, "sharing the output's state");
+    return ranks_agree(ranks, is_first || claim_join(claim, error), error);
+}
+
+// All that an array needs to be opened, except for the names of its files.
+static PartialArray describe_array(const OutputWriter *output, const Format *format,
+                                   const ArraySpec *spec, int number) {
+    return (PartialArray){
+        .file = {&output->spec, *spec, output->ranks, output->workers, output->warnings},
+        .format = format->writing,
+        .state = &output->claim.state,
+        .number = number,
+        .previous = output->open_count > 0 ? &output->arrays[output->open_count - 1]->array : NULL};
+}
+
+static void name_files(PartialArray *array, const OutputWriter *output, int index) {
+    const char *name = output->spec.file;
+    const FolderWriting *folder = array->format->folder;
+    ArrayFile *file = &array->file;
+    if (folder) {
+        file->path = path_printf("%s/%s", partial_data(name).text,
+                                 folder->array_file(&output->spec, index).text);
+        array->stem = path_printf("%s/%d", partial_arrays(name).text, index);
+    } else {
+        file->path = partial_data(name);
+        file->link = partial_link(name, array->state);
+        file->rebuilt = partial_rebuilt(name);
+        array->stem = path_printf("%s", name);
+    }
+    file->head = partial_head(array->stem.text);
+}
+
+// Collective.
+static bool open_arrays(OutputWriter *output, Error *error) {
+    const OutputSpec *spec = &output->spec;
+    for (int i = 0; i < spec->array_count; i++) {
+        PartialArray array =
+            describe_array(output, spec->format, &spec->arrays[i], ARRAY_OUTPUT - i);
+        name_files(&array, output, i);
+        output->arrays[i] = writer_open(&array, &output->claim, error);
+        if (!output->arrays[i])
+            return false;
+        output->open_count++;
+    }
+    return true;
 }
 
 OutputWriter *output_writer_open(const OutputSpec *spec, const Ranks *ranks, const Workers *workers,
                                  Warnings *warnings, Error *error) {
-    const ArraySpec *array = spec->arrays;
-    WriterSpec single = {spec->file,           array->dataset,        array->shape,
-                         array->type,          array->storage,        spec->io,
-                         spec->hints,          spec->hint_count,      spec->overwrite,
-                         spec->scratch_folder, spec->job_fingerprint, spec->input_fingerprint,
-                         array->metadata};
-    OutputWriter *output = memory_new(1, sizeof *output, error);
-    if (ranks_agree(ranks, output != NULL, error) &&
-        (output->array = writer_open(&single, ranks, workers, warnings, error)))
+    size_t size = sizeof(OutputWriter) + (size_t)spec->array_count * sizeof(Writer *);
+    OutputWriter *output = check_format_suits(spec, error) ? memory_new(1, size, error) : NULL;
+    if (!ranks_agree(ranks, output != NULL, error)) {
+        free(output);
+        return NULL;
+    }
+    ClaimSpec wanted = claim_spec(spec, ranks);
+    *output = (OutputWriter){*spec, ranks, workers, warnings, .claim = claim_new(&wanted)};
+    if (take_claim(output, error) && open_arrays(output, error))
         return output;
-    free(output);
+    error->status = STATUS_REFUSED; // Whatever the cause, no work was done.
+    output_writer_close(output);
     return NULL;
 }
 
 Writer *output_writer_array(OutputWriter *output, int index) {
-    return index == 0 ? output->array : NULL;
+    return output->arrays[index];
 }
 
 Writer *output_writer_open_scratch(OutputWriter *output, const Format *format, int number,
                                    const Shape *shape, DType type, Error *error) {
-    (void)format;
-    return writer_open_scratch(output->array, number, shape, type, error);
+    const Ranks *ranks = output->ranks;
+    Claim *claim = &output->claim;
+    // The state lists the file before it exists, so that a kill cannot leave it behind unknown.
+    claim->state.scratches = max_i64(claim->state.scratches, number + 1);
+    if (!ranks_agree(ranks, ranks->rank != 0 || claim_save(claim, error), error))
+        return NULL;
+    ArraySpec spec = {.shape = *shape, .type = type, .storage = {.chunk = {1, 1, 1, 1, 1, 1}}};
+    PartialArray array = describe_array(output, format, &spec, number);
+    array.file.path = partial_scratch(output->spec.file, &claim->state, number);
+    return writer_open(&array, claim, error);
 }
 
 bool output_writer_note_size(const OutputWriter *output, int number, size_t *size, Error *error) {
-    return writer_note_size(output->array, number, size, error);
+    return note_size(&output->claim, output->ranks, number, size, error);
 }
 
 bool output_writer_save_note(OutputWriter *output, int number, const void *note, size_t size,
                              Error *error) {
-    return writer_save_note(output->array, number, note, size, error);
+    return note_save(&output->claim, output->ranks, number, note, size, error);
 }
 
 bool output_writer_load_note(OutputWriter *output, int number, void *note, size_t size, bool *found,
                              Error *error) {
-    return writer_load_note(output->array, number, note, size, found, error);
+    return note_load(&output->claim, output->ranks, number, note, size, found, error);
+}
+
+// Collective.
+static bool check_may_commit(const OutputWriter *output, Error *error) {
+    const Ranks *ranks = output->ranks;
+    for (int i = 0; i < output->open_count; i++)
+        if (!writer_check_complete(output->arrays[i], error))
+            return false;
+    return ranks_agree(ranks, ranks->rank != 0 || claim_check_held(&output->claim, error), error);
+}
+
+// Collective. Any node may go on to read the output, for a preview or as a later job's input, so
+// none may keep pages from before it was whole.
+static bool finish_arrays(OutputWriter *output, AssemblyResult *result, Error *error) {
+    bool is_published = output->claim.state.stamp != 0;
+    for (int i = 0; !is_published && i < output->open_count; i++)
+        if (!writer_finish(output->arrays[i], result, error) ||
+            !writer_refresh_nodes(output->arrays[i], error))
+            return false;
+    return true;
 }
 
 bool output_writer_commit(OutputWriter *output, const Losses *losses, int64_t *bytes_read,
                           int64_t *bytes_written, Error *error) {
-    return writer_commit(output->array, losses, bytes_read, bytes_written, error);
+    AssemblyResult result = {0};
+    if (!check_may_commit(output, error) || !finish_arrays(output, &result, error))
+        return false;
+    *bytes_read += result.copied_bytes;
+    *bytes_written += result.copied_bytes;
+    output->claim.is_rebuilt = result.is_rebuilt;
+    bool ok =
+        output->ranks->rank != 0 || claim_publish(&output->claim, losses, output->warnings, error);
+    if (!ranks_agree(output->ranks, ok, error))
+        return false;
+    for (int i = 0; i < output->open_count; i++)
+        output->arrays[i]->is_writing = false; // Their journals are gone.
+    return true;
 }
 
 void output_writer_close(OutputWriter *output) {
-    if (output)
-        writer_close(output->array);
+    if (!output)
+        return;
+    for (int i = 0; i < output->open_count; i++)
+        writer_close(output->arrays[i]);
+    // Rank 0 may remove the pieces as it lets go, so it waits until the others have done with them.
+    if (output->ranks->rank != 0)
+        claim_release(&output->claim);
+    Error ignored = {0};
+    (void)ranks_agree(output->ranks, true, &ignored);
+    claim_release(&output->claim);
     free(output);
 }

@@ -1,158 +1,133 @@
-// What the first rank does to an array's files before any rank writes.
-#include "io/array/write/internal.h"
+#include "io/array/write/prepare.h"
 
-#include "io/codec/encoder.h"
+#include "io/array/write/folder.h"
+#include "io/array/write/room.h"
 #include "io/file/stripes.h"
-#include "io/formats/hdf5/write/header.h"
 #include "io/resume/partial_files.h"
 #include "io/resume/token.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-static bool is_output(const Array *array) {
-    return array->number == ARRAY_OUTPUT;
+static WriteMethod choose_method(const PartialArray *array, bool continued) {
+    const ArraySpec *spec = &array->file.array;
+    const CollectiveWriting *collective = array->format->collective;
+    WriteConditions conditions = {.io = array->file.output->io,
+                                  .chunked = spec->storage.chunked,
+                                  .may_be_collective =
+                                      collective && collective->suits(&spec->storage),
+                                  .bytes = array_bytes(spec),
+                                  .disk = disk_kind(path_folder(array->file.path.text).text),
+                                  .one_node = !array_spans_nodes(array),
+                                  .continued = continued};
+    return write_method_choose(&conditions);
 }
 
-static Method choose_method(const Array *array, IoMode io, bool continued) {
-    Situation situation = {.io = is_output(array) ? io : IO_DIRECT,
-                           .storage = &array->storage,
-                           .bytes = array_bytes(array),
-                           .disk = disk_kind(path_folder(array->path.text).text),
-                           .one_node = !array_spans_nodes(array),
-                           .continued = continued};
-    return method_choose(&situation);
+// Finds what the run that created the array's file noted about it.
+static bool load_setup(PartialArray *array, Error *error) {
+    if (array_is_scratch(array))
+        return token_read(array->file.path.text, array_bytes(&array->file.array),
+                          &array->setup.token, error);
+    if (array->state->is_folder)
+        return folder_make(array, error) && folder_load_setup(array, error);
+    array->setup.offset = array->state->offset;
+    array->setup.created_bytes = array->state->bytes;
+    return true;
 }
 
-// What the array still needs of its disk, if it does not compress.
-static int64_t bytes_needed(const Writer *writer, const Writer *output,
-                            const StoredWork *progress) {
-    const Array *array = &writer->array;
-    int64_t needed = array_bytes(array);
-    if (array->storage.chunked)
-        needed = max_i64(0, array_chunk_count(array) - (int64_t)progress->chunk_count) *
-                 array_chunk_bytes(array);
-    else if (progress->voxels > 0)
-        needed = disk_unallocated(array->path.text);
-    if (array->method == METHOD_SPOOLED) // The commit copies the spools.
-        needed += array_chunk_count(array) * array_chunk_bytes(array);
-    Path data = partial_data(array->output);
-    if (!is_output(array) && !output->array.storage.chunked &&
-        disk_is_shared_by(path_folder(array->path.text).text, data.text))
-        needed += disk_unallocated(data.text);
-    return needed;
-}
-
-static bool check_room(const Writer *writer, const Writer *output, const StoredWork *progress,
-                       Error *error) {
-    const Array *array = &writer->array;
-    int64_t needed = bytes_needed(writer, output, progress);
-    int64_t free_bytes = disk_free_bytes(path_folder(array->path.text).text);
-    if (needed <= free_bytes)
-        return true;
-    if (array->storage.compression != COMPRESSION_NONE) {
-        warnings_add(output->warnings,
-                     "'%s' fits only if its %s compress to the %s free on its disk", array->output,
-                     size_text(needed).text, size_text(free_bytes).text);
-        return true;
-    }
-    return error_refuse(error, "'%s' needs %s of disk space, and only %s is free; free some, or %s",
-                        is_output(array) ? array->output : array->path.text, size_text(needed).text,
-                        size_text(free_bytes).text,
-                        is_output(array) ? "write it elsewhere"
-                                         : "set run.scratch to another folder");
-}
-
-static bool create_output(Writer *output, Error *error) {
-    Array *array = &output->array;
-    State *state = &output->claim.state;
-    if (array->storage.chunked && encoder_bound(array) > UINT32_MAX)
-        return error_refuse(error, "a chunk of %s is more than HDF5 1.10 reads; use smaller chunks",
-                            size_text(array_chunk_bytes(array)).text);
-    if (!header_create(&output->spec, array, &state->offset, output->warnings, error))
+static bool save_setup(PartialArray *array, Claim *claim, Error *error) {
+    const char *path = array->file.path.text;
+    if (array_is_scratch(array))
+        return token_create(path, array_bytes(&array->file.array), &array->setup.token, error);
+    array->setup.created_bytes = disk_size(path, error);
+    if (error->status != STATUS_DONE)
         return false;
-    state->bytes = disk_size(array->path.text, error);
-    return error->status == STATUS_DONE && claim_save(&output->claim, error);
+    if (array->state->is_folder)
+        return folder_save_setup(array, error);
+    claim->state.offset = array->setup.offset;
+    claim->state.bytes = array->setup.created_bytes;
+    return claim_save(claim, error);
 }
 
-// Drops chunks that no journal knows, and whatever an unfinished commit added.
-static bool trim_chunks(const Array *array, const int64_t *ends, Error *error) {
-    for (int64_t rank = 0; rank < array->state->ranks; rank++) {
-        Path spool = partial_spool(array->output, rank);
-        bool is_wanted = array->method == METHOD_SPOOLED || ends[rank + 1] > 0;
-        if (is_wanted ? !disk_resize_path(spool.text, ends[rank + 1], error)
-                      : !disk_remove(spool.text, error))
-            return false;
-    }
-    return disk_resize_path(array->path.text, max_i64(ends[0], array->state->offset), error);
+// Appended chunks start where the head will end, once it is copied in front of them.
+static bool leave_room_for_head(PartialArray *array, Error *error) {
+    const ArrayFile *file = &array->file;
+    if (!disk_sync_path(file->head.text, error))
+        return false;
+    array->setup.offset = disk_size(file->head.text, error);
+    return error->status == STATUS_DONE &&
+           disk_resize_path(file->path.text, array->setup.offset, error);
 }
 
-// Whether the files still hold all that the journals say is stored.
-static bool files_hold_work(const Array *array, const int64_t *ends, Error *error) {
-    const State *state = array->state;
-    if (!is_output(array))
-        return true; // Otherwise its journals would not have matched its token.
-    int64_t size = disk_size(array->path.text, error);
-    if (!array->storage.chunked)
-        return size == state->bytes;
-    for (int64_t rank = 0; rank < state->ranks; rank++)
-        if (max_i64(0, disk_size(partial_spool(array->output, rank).text, error)) < ends[rank + 1])
-            return false;
-    return size >= ends[0] && disk_size(partial_head(array->output).text, error) == state->offset;
-}
-
-static bool begin_again(Writer *writer, Writer *output, StoredWork *work, Error *error) {
-    Array *array = &writer->array;
-    if (is_output(array) ? work->voxels > 0 : work->journal_bytes > 0)
-        warnings_add(output->warnings, "'%s' has lost voxels that were stored; it is begun again",
-                     array->path.text);
+static bool begin_array(PartialArray *array, Claim *claim, StoredWork *work, Error *error) {
+    const ArrayFile *file = &array->file;
+    bool is_scratch = array_is_scratch(array), appends = array_appends(array);
+    // A lost scratch file takes its token with it, and its journals then read as empty.
+    if (is_scratch ? work->journal_bytes > 0 : work->voxels > 0)
+        warnings_add(file->warnings, "'%s' has lost voxels that were stored; it is begun again",
+                     file->path.text);
     stored_work_free(work);
     JournalledArray journalled = array_journalled(array);
-    if (!journal_clear_all(&journalled, error) || !disk_remove(array->path.text, error) ||
-        (is_output(array) && !partial_remove_spools(array->output, array->state, error)) ||
-        !check_room(writer, output, work, error))
-        return false;
-    return is_output(array)
-               ? create_output(output, error)
-               : token_create(array->path.text, array_bytes(array), &array->token, error);
+    return journal_clear_all(&journalled, error) && disk_remove(file->path.text, error) &&
+           (is_scratch || partial_remove_spools(array->stem.text, array->state, error)) &&
+           room_check(array, work, error) &&
+           array->format->create(file, appends, &array->setup.offset, error) &&
+           (!appends || leave_room_for_head(array, error)) && save_setup(array, claim, error);
 }
 
-static bool take_up(Writer *writer, Writer *output, StoredWork *work, int64_t *ends, Error *error) {
-    Array *array = &writer->array;
+// Whether the files still hold all that the journals say is stored. `ends` is as in
+// stored_work_ends().
+static bool files_hold_work(const PartialArray *array, const int64_t *ends, Error *error) {
+    if (array_is_scratch(array))
+        return true; // Otherwise its journals would not have matched its token.
+    int64_t size = disk_size(array->file.path.text, error);
+    if (!array->file.array.storage.chunked)
+        return size > 0 && size == array->setup.created_bytes;
+    for (int64_t rank = 0; rank < array->state->ranks; rank++) {
+        Path spool = partial_spool(array->stem.text, rank);
+        if (max_i64(0, disk_size(spool.text, error)) < ends[rank + 1])
+            return false;
+    }
+    return size >= ends[0] && disk_size(array->file.head.text, error) == array->setup.offset;
+}
+
+// Drops chunks that no journal knows, and whatever an unfinished commit added. It also creates the
+// spools that this run needs. `ends` is NULL if the array has just been begun.
+static bool trim_chunks(const PartialArray *array, const int64_t *ends, Error *error) {
+    for (int64_t rank = 0; rank < array->state->ranks; rank++) {
+        Path spool = partial_spool(array->stem.text, rank);
+        int64_t end = ends ? ends[rank + 1] : 0;
+        bool is_wanted = array->setup.method == WRITE_SPOOLED || end > 0;
+        if (is_wanted ? !disk_resize_path(spool.text, end, error) : !disk_remove(spool.text, error))
+            return false;
+    }
+    return disk_resize_path(array->file.path.text, max_i64(ends ? ends[0] : 0, array->setup.offset),
+                            error);
+}
+
+static bool continue_or_begin(PartialArray *array, Claim *claim, StoredWork *work,
+                              const int64_t *ends, Error *error) {
     bool continued = work->voxels > 0 && files_hold_work(array, ends, error);
-    array->method = choose_method(array, output->spec.io, continued);
-    if (error->status != STATUS_DONE || (!continued && !begin_again(writer, output, work, error)))
+    if (error->status != STATUS_DONE)
         return false;
-    if (!continued)
-        memset(ends, 0, ((size_t)array->state->ranks + 1) * sizeof *ends);
-    array->offset = is_output(array) ? array->state->offset : 0;
-    return (!array_appends(array) || trim_chunks(array, ends, error)) &&
-           (!continued || check_room(writer, output, work, error));
+    array->setup.method = choose_method(array, continued);
+    if (continued)
+        return (!array_appends(array) || trim_chunks(array, ends, error)) &&
+               room_check(array, work, error);
+    return begin_array(array, claim, work, error) &&
+           (!array_appends(array) || trim_chunks(array, NULL, error));
 }
 
-static bool read_journals(Array *array, StoredWork *work, Error *error) {
-    if (!is_output(array) &&
-        !token_read(array->path.text, array_bytes(array), &array->token, error))
+bool prepare_array(PartialArray *array, Claim *claim, StoredWork *work, Error *error) {
+    if (!load_setup(array, error))
         return false;
     JournalledArray journalled = array_journalled(array);
-    return journal_read_all(&journalled, work, error);
-}
-
-bool writer_prepare(Writer *writer, Writer *output, Error *error) {
-    Array *array = &writer->array;
-    StoredWork work = {0};
-    int64_t *ends = read_journals(array, &work, error)
-                        ? stored_work_ends(&work, array->state->ranks, error)
-                        : NULL;
-    bool ok = ends && take_up(writer, output, &work, ends, error);
-    if (ok) {
-        stripes_warn_if_single(array->path.text, array_bytes(array), output->warnings);
-        stored_work_coalesce(&work);
-        writer->resumed = (Resumed){NULL, (int64_t)work.box_count, work.losses};
-        writer->resumed_boxes = work.boxes;
-        work.boxes = NULL;
-    }
-    stored_work_free(&work);
+    if (!journal_read_all(&journalled, work, error))
+        return false;
+    int64_t *ends = stored_work_ends(work, array->state->ranks, error);
+    bool ok = ends && continue_or_begin(array, claim, work, ends, error);
     free(ends);
+    if (ok)
+        stripes_warn_if_single(array->file.path.text, array_bytes(&array->file.array),
+                               array->file.warnings);
     return ok;
 }

@@ -1,4 +1,5 @@
 #include "io/array/format.h"
 #include "io/formats/raw/read.h"
+#include "io/formats/raw/write.h"
 
-const Format format_raw = {.name = "raw", .reading = &raw_reading};
+const Format format_raw = {.name = "raw", .reading = &raw_reading, .writing = &raw_writing};

@@ -1,238 +1,230 @@
 #include "io/formats/hdf5/write/collective.h"
 
-#include "core/clock.h"
+#include "core/memory.h"
+#include "io/file/disk.h"
 #include "io/file/transfer.h"
 #include "io/formats/hdf5/util.h"
 #include "io/formats/hdf5/write/hints.h"
+#include "io/formats/hdf5/write/mpi_path.h"
 #include "io/formats/hdf5/write/watchdog.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 
 // MPI counts in int, and HDF5 1.10 loses the tail of a transfer near 2 GiB.
 enum { LARGEST_TRANSFER = 1 << 30 };
 
-// For ranks to meet again after a failure, and for a file with nothing to sync to open or close.
+// How long ranks may take to meet again after a failure, and how long a file with nothing to sync
+// may take to open or close, before the watchdog ends the job.
 static const double REGROUP_SECONDS = 2, STUCK_SECONDS = 30;
 
-bool collective_create_empty(const WriterSpec *spec, const Array *array, Error *error) {
+typedef struct {
+    const ArrayFile *file;
+    const Ranks *ranks;
+    int descriptor;
     MpiPath name;
-    if (!mpi_path_open(&name, array, error)) {
-        mpi_path_close(&name);
-        return false;
-    }
-    MPI_Info hints = hints_make(spec);
-    MPI_File file = MPI_FILE_NULL;
-    int code =
-        MPI_File_open(MPI_COMM_SELF, name.path.text, MPI_MODE_CREATE | MPI_MODE_RDWR, hints, &file);
-    if (code == MPI_SUCCESS)
-        code = MPI_File_close(&file);
-    hints_free(&hints);
-    mpi_path_close(&name);
-    if (code == MPI_SUCCESS)
-        return true;
-    char reason[MPI_MAX_ERROR_STRING] = "";
-    int length = 0;
-    (void)MPI_Error_string(code, reason, &length);
-    return error_refuse(error, "MPI-IO cannot create '%s': %s; check the hints", array->path.text,
-                        reason);
+    hid_t root, dataset, type, transfer;
+    Error failure; // The first that the ranks agreed on.
+} MpiSession;
+
+// Under collective H5Dwrite(), filters run on one core of each rank, which is far too slow.
+static bool suits(const Storage *storage) {
+    return storage->compression == COMPRESSION_NONE && !storage->shuffle;
 }
 
-static bool fail_write(const Array *array, Error *error) {
+static bool fail_write(const MpiSession *session, Error *error) {
     return error_fail(error,
                       "cannot write '%s' through MPI-IO: %s; check its disk's space and health, "
                       "and run the same command again",
-                      array->path.text, hdf5_cause().text);
+                      session->file->path.text, hdf5_cause().text);
 }
 
-// ranks_agree(), after an HDF5 call that the other ranks may never return from.
-static bool regroup(Collective *collective, bool ok, Error *error) {
-    const Ranks *ranks = collective->array->ranks;
-    Watchdog watchdog = {0};
-    if (!ok)
-        watchdog_start(&watchdog, REGROUP_SECONDS, ranks->rank, error);
-    ok = ranks_agree(ranks, ok, error);
-    watchdog_stop(&watchdog);
-    if (!ok)
-        error_set(&collective->failure, STATUS_FAILED, "%s", error->message);
-    return ok;
-}
-
-// MPI-IO may hang or stay silent when one rank's write fails, so the likely causes are met first.
-static bool secure_room(const Array *array, Error *error) {
-    struct rlimit limit;
-    int64_t bytes = array->state->bytes;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < (rlim_t)bytes)
-        return posix_fail_write(array->path.text, EFBIG, error);
-    int code = array->ranks->rank == 0 ? disk_allocate(array->file, 0, bytes) : 0;
-    return code == 0 || code == EOPNOTSUPP || posix_fail_write(array->path.text, code, error);
-}
-
-static bool prepare(Collective *collective, const WriterSpec *spec, hid_t access, Error *error) {
-    MPI_Info hints = hints_make(spec);
-    collective->transfer = H5Pcreate(H5P_DATASET_XFER);
-    bool ok = (access >= 0 && collective->transfer >= 0 &&
-               H5Pset_dxpl_mpio(collective->transfer, H5FD_MPIO_COLLECTIVE) >= 0) ||
-              fail_write(collective->array, error);
-    ok = ranks_agree(collective->array->ranks, ok, error) &&
-         (H5Pset_fapl_mpio(access, collective->array->ranks->comm, hints) >= 0 ||
-          fail_write(collective->array, error));
-    hints_free(&hints);
-    return ok;
-}
-
-static void note_stuck(const Array *array, const char *doing, Error *error) {
+static void describe_stuck(const MpiSession *session, const char *doing, Error *error) {
     error_set(error, STATUS_FAILED,
               "MPI-IO does not finish %s '%s'; check its disk's space and health, and run the "
               "same command again",
-              doing, array->path.text);
+              doing, session->file->path.text);
 }
 
-// Where one rank cannot open the file, no rank returns from Open MPI.
-static bool open_file(Collective *collective, hid_t access, Error *error) {
-    const Array *array = collective->array;
-    Error stuck = {0};
-    note_stuck(array, "opening", &stuck);
+// Like ranks_agree(), for use after an HDF5 call that the other ranks may never return from.
+static bool regroup(MpiSession *session, bool ok, Error *error) {
     Watchdog watchdog = {0};
-    watchdog_start(&watchdog, STUCK_SECONDS, array->ranks->rank, &stuck);
-    posix_refresh_name(collective->name.path.text);
-    collective->file = H5Fopen(collective->name.path.text, H5F_ACC_RDWR, access);
+    if (!ok)
+        watchdog_start(&watchdog, REGROUP_SECONDS, session->ranks, error);
+    ok = ranks_agree(session->ranks, ok, error);
     watchdog_stop(&watchdog);
-    return collective->file >= 0 || fail_write(array, error);
+    if (!ok)
+        error_set(&session->failure, STATUS_FAILED, "%s", error->message);
+    return ok;
 }
 
-// The stored type is the one in memory too, which spares labels a conversion.
-static bool open_dataset(Collective *collective, const char *name, Error *error) {
-    collective->dataset = H5Dopen2(collective->file, name, H5P_DEFAULT);
-    if (collective->dataset >= 0)
-        collective->type = H5Dget_type(collective->dataset);
-    return collective->type > 0 || fail_write(collective->array, error);
+// This rank's own descriptor is older than MPI-IO's, so it too hears of any failed write-back, and
+// unlike MPI-IO it tells the cause.
+static bool sync_descriptor(const MpiSession *session, Error *error) {
+    return disk_sync(session->descriptor, session->file->path.text, error);
 }
 
-bool collective_open(Collective *collective, const WriterSpec *spec, const Array *array,
-                     Error *error) {
-    const Ranks *ranks = array->ranks;
-    collective->array = array;
-    collective->synced_at = clock_seconds();
+static bool close_handles(const MpiSession *session, Error *error) {
+    hdf5_release(session->transfer);
+    hdf5_release(session->type);
+    bool ok =
+        session->dataset <= 0 || H5Dclose(session->dataset) >= 0 || fail_write(session, error);
+    return (session->root <= 0 || H5Fclose(session->root) >= 0 || fail_write(session, error)) && ok;
+}
+
+static bool close_session(void *context, Error *error) {
+    MpiSession *session = context;
+    bool has_failed = session->failure.status != STATUS_DONE;
+    describe_stuck(session, "closing", &session->failure);
+    Watchdog watchdog = {0};
+    watchdog_start(&watchdog, has_failed ? REGROUP_SECONDS : STUCK_SECONDS, session->ranks,
+                   &session->failure);
+    bool ok = close_handles(session, error);
+    watchdog_stop(&watchdog);
+    ok = regroup(session, ok && sync_descriptor(session, error), error);
+    mpi_path_close(&session->name);
+    free(session);
+    return ok;
+}
+
+// A limit on file sizes and a full disk are the likely reasons for a write to fail, so they are
+// looked for now, while they can still be reported properly.
+static bool reserve_room(const MpiSession *session, int64_t bytes, Error *error) {
+    const char *path = session->file->path.text;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < (rlim_t)bytes)
+        return posix_fail_write(path, EFBIG, error);
+    int code = session->ranks->rank == 0 ? disk_allocate(session->descriptor, 0, bytes) : 0;
+    return code == 0 || code == EOPNOTSUPP || posix_fail_write(path, code, error);
+}
+
+static bool set_properties(MpiSession *session, hid_t access, Error *error) {
+    MPI_Info hints = hints_make(session->file);
+    session->transfer = H5Pcreate(H5P_DATASET_XFER);
+    bool ok = (access >= 0 && session->transfer >= 0 &&
+               H5Pset_dxpl_mpio(session->transfer, H5FD_MPIO_COLLECTIVE) >= 0) ||
+              fail_write(session, error);
+    ok = ranks_agree(session->ranks, ok, error) &&
+         (H5Pset_fapl_mpio(access, session->ranks->comm, hints) >= 0 || fail_write(session, error));
+    hints_free(session->file, &hints);
+    return ok;
+}
+
+// If one rank cannot open the file, Open MPI does not return on any rank.
+static bool open_root(MpiSession *session, hid_t access, Error *error) {
+    Error stuck = {0};
+    describe_stuck(session, "opening", &stuck);
+    Watchdog watchdog = {0};
+    watchdog_start(&watchdog, STUCK_SECONDS, session->ranks, &stuck);
+    posix_refresh_name(session->name.path.text);
+    session->root = H5Fopen(session->name.path.text, H5F_ACC_RDWR, access);
+    watchdog_stop(&watchdog);
+    return session->root >= 0 || fail_write(session, error);
+}
+
+// The stored type also serves as the type in memory, so that HDF5 does not try to convert labels.
+static bool open_dataset(MpiSession *session, Error *error) {
+    session->dataset = H5Dopen2(session->root, session->file->array.dataset, H5P_DEFAULT);
+    if (session->dataset >= 0)
+        session->type = H5Dget_type(session->dataset);
+    return session->type > 0 || fail_write(session, error);
+}
+
+static bool open_handles(MpiSession *session, int64_t bytes, Error *error) {
+    const Ranks *ranks = session->ranks;
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    bool ok = ranks_agree(ranks, secure_room(array, error), error) &&
-              ranks_agree(ranks, mpi_path_open(&collective->name, array, error), error) &&
-              ranks_agree(ranks, prepare(collective, spec, access, error), error) &&
-              regroup(collective, open_file(collective, access, error), error) &&
-              ranks_agree(ranks, open_dataset(collective, spec->dataset, error), error);
+    bool ok = ranks_agree(ranks, reserve_room(session, bytes, error), error) &&
+              ranks_agree(ranks, mpi_path_open(&session->name, session->file, error), error) &&
+              ranks_agree(ranks, set_properties(session, access, error), error) &&
+              regroup(session, open_root(session, access, error), error) &&
+              ranks_agree(ranks, open_dataset(session, error), error);
     hdf5_release(access);
     return ok;
 }
 
-static bool select_piece(hid_t memory, hid_t space, int rank, const View *piece) {
+static void *open_session(const ArrayFile *file, int descriptor, int64_t bytes, Error *error) {
+    MpiSession *session = memory_new(1, sizeof *session, error);
+    if (!ranks_agree(file->ranks, session != NULL, error)) {
+        free(session);
+        return NULL;
+    }
+    *session = (MpiSession){.file = file, .ranks = file->ranks, .descriptor = descriptor};
+    if (open_handles(session, bytes, error))
+        return session;
+    Error ignored = {0}; // The cause is known already.
+    (void)close_session(session, &ignored);
+    return NULL;
+}
+
+static bool select_slab(hid_t memory, hid_t space, int rank, const View *slab) {
     if (memory < 0 || space < 0)
         return false;
-    if (!piece)
+    if (!slab)
         return H5Sselect_none(memory) >= 0 && H5Sselect_none(space) >= 0;
-    return hdf5_select_box(space, rank, &piece->box);
+    return hdf5_select_box(space, rank, &slab->box);
 }
 
-static bool write_piece(Collective *collective, const View *piece, Error *error) {
+// A rank with no slab must still take part, and HDF5 wants a dataspace and a buffer from it too.
+static bool write_slab(MpiSession *session, const View *slab, Error *error) {
     static const int64_t one_voxel[AXES] = {1, 1, 1, 1, 1, 1};
-    const Array *array = collective->array;
+    int axes = session->file->array.shape.rank;
     hsize_t count[AXES];
-    hdf5_dims(piece ? piece->box.count : one_voxel, array->shape.rank, count);
-    hid_t memory = H5Screate_simple(array->shape.rank, count, NULL);
-    hid_t space = H5Dget_space(collective->dataset);
-    const void *voxels = piece ? (const void *)piece->data : one_voxel;
-    bool ok = select_piece(memory, space, array->shape.rank, piece) || fail_write(array, error);
-    if (ranks_agree(array->ranks, ok, error))
-        ok = H5Dwrite(collective->dataset, collective->type, memory, space, collective->transfer,
-                      voxels) >= 0 ||
-             fail_write(array, error);
-    else
-        ok = false;
+    hdf5_dims(slab ? slab->box.count : one_voxel, axes, count);
+    hid_t memory = H5Screate_simple(axes, count, NULL), space = H5Dget_space(session->dataset);
+    const void *voxels = slab ? (const void *)slab->data : one_voxel;
+    bool ok = select_slab(memory, space, axes, slab) || fail_write(session, error);
+    ok =
+        ranks_agree(session->ranks, ok, error) &&
+        (H5Dwrite(session->dataset, session->type, memory, space, session->transfer, voxels) >= 0 ||
+         fail_write(session, error));
     hdf5_release(space);
     hdf5_release(memory);
-    return regroup(collective, ok, error);
+    return regroup(session, ok, error);
 }
 
-static int64_t most_of_any_rank(const Ranks *ranks, int64_t mine) {
-    const char *what = "arranging a collective write";
-    int64_t most = 0;
-    MPI_Request request;
-    mpi_check(MPI_Iallreduce(&mine, &most, 1, MPI_INT64_T, MPI_MAX, ranks->comm, &request), what);
-    mpi_await(&request, what);
-    return most;
-}
-
-bool collective_write(Collective *collective, const View *block, Error *error) {
-    int64_t tile[AXES], pieces = 0;
+// A block is cut into slabs that one transfer can take. All ranks make as many calls as the one
+// with the most slabs.
+static bool write_block(void *context, const View *block, Error *error) {
+    MpiSession *session = context;
+    int64_t tile[AXES], slabs = 0;
     if (block) {
         box_slab_tile(&block->box, LARGEST_TRANSFER / dtype_size(block->type), tile);
-        pieces = box_tile_count(&block->box, tile);
+        slabs = box_tile_count(&block->box, tile);
     }
-    int64_t rounds = most_of_any_rank(collective->array->ranks, pieces);
-    for (int64_t round = 0; round < rounds; round++) {
-        View piece;
-        if (round < pieces) {
-            Box box = box_tile(&block->box, tile, round);
-            piece = view_part(block, &box);
+    int64_t calls = slabs;
+    ranks_combine(session->ranks, &calls, 1, MPI_MAX, "arranging a collective write");
+    for (int64_t call = 0; call < calls; call++) {
+        View slab;
+        if (call < slabs) {
+            Box box = box_tile(&block->box, tile, call);
+            slab = view_part(block, &box);
         }
-        if (!write_piece(collective, round < pieces ? &piece : NULL, error))
+        if (!write_slab(session, call < slabs ? &slab : NULL, error))
             return false;
     }
     return true;
 }
 
-bool collective_sync_is_due(const Collective *collective, double seconds) {
-    return most_of_any_rank(collective->array->ranks,
-                            clock_seconds() - collective->synced_at >= seconds) != 0;
-}
-
 // H5Fflush() would also write metadata, where a failure on one rank hangs them all.
-static bool sync_mpi_file(const Collective *collective, Error *error) {
-    MPI_File *file = NULL;
-    if (H5Fget_vfd_handle(collective->file, H5P_DEFAULT, (void **)&file) < 0)
-        return fail_write(collective->array, error);
-    return MPI_File_sync(*file) == MPI_SUCCESS ||
-           posix_fail_write(collective->array->path.text, EIO, error);
+static bool sync_mpi_file(const MpiSession *session, Error *error) {
+    MPI_File *handle = NULL;
+    if (H5Fget_vfd_handle(session->root, H5P_DEFAULT, (void **)&handle) < 0)
+        return fail_write(session, error);
+    return MPI_File_sync(*handle) == MPI_SUCCESS ||
+           posix_fail_write(session->file->path.text, EIO, error);
 }
 
-// This descriptor is older than MPI-IO's, so it also hears of any failed write-back, with its
-// cause.
-static bool sync_own_file(const Array *array, Error *error) {
-    return disk_sync(array->file, array->path.text, error);
+static bool sync_session(void *context, Error *error) {
+    MpiSession *session = context;
+    Error vague = {0}; // It is reported only if the descriptor knows of no better cause.
+    bool synced = sync_mpi_file(session, &vague);
+    bool ok = sync_descriptor(session, error) && (synced || error_fail(error, "%s", vague.message));
+    return regroup(session, ok, error);
 }
 
-bool collective_sync(Collective *collective, Error *error) {
-    Error vague = {0};
-    bool synced = sync_mpi_file(collective, &vague);
-    bool ok = sync_own_file(collective->array, error) &&
-              (synced || error_fail(error, "%s", vague.message));
-    ok = regroup(collective, ok, error);
-    collective->synced_at = clock_seconds();
-    return ok;
-}
-
-static bool close_handles(const Collective *collective, Error *error) {
-    const Array *array = collective->array;
-    hdf5_release(collective->transfer);
-    hdf5_release(collective->type);
-    bool ok =
-        collective->dataset <= 0 || H5Dclose(collective->dataset) >= 0 || fail_write(array, error);
-    return (collective->file <= 0 || H5Fclose(collective->file) >= 0 || fail_write(array, error)) &&
-           ok;
-}
-
-bool collective_close(Collective *collective, Error *error) {
-    const Array *array = collective->array;
-    if (!array)
-        return true;
-    bool has_failed = collective->failure.status != STATUS_DONE;
-    note_stuck(array, "closing", &collective->failure);
-    Watchdog watchdog = {0};
-    watchdog_start(&watchdog, has_failed ? REGROUP_SECONDS : STUCK_SECONDS, array->ranks->rank,
-                   &collective->failure);
-    bool ok = close_handles(collective, error);
-    watchdog_stop(&watchdog);
-    ok = regroup(collective, ok && sync_own_file(array, error), error);
-    mpi_path_close(&collective->name);
-    *collective = (Collective){0};
-    return ok;
-}
+const CollectiveWriting hdf5_collective = {.suits = suits,
+                                           .open = open_session,
+                                           .write = write_block,
+                                           .sync = sync_session,
+                                           .close = close_session};

@@ -1,5 +1,7 @@
 #include "io/formats/hdf5/write/hints.h"
 
+#include "io/formats/hdf5/write/mpi_path.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,20 +15,8 @@ typedef struct {
 static const Spellings STRIPE_COUNT = {"striping_factor", "stripe_width"};
 static const Spellings STRIPE_BYTES = {"striping_unit", "stripe_size"};
 
-bool hints_check(const WriterSpec *spec, Error *error) {
-    for (size_t i = 0; i < (size_t)spec->hint_count; i++) {
-        size_t key = strlen(spec->hints[2 * i]), value = strlen(spec->hints[2 * i + 1]);
-        if (key == 0 || key >= MPI_MAX_INFO_KEY || value == 0 || value >= MPI_MAX_INFO_VAL)
-            return error_refuse(error,
-                                "the MPI-IO hint '%s' needs a name of 1 to %d bytes and a value of "
-                                "1 to %d",
-                                spec->hints[2 * i], MPI_MAX_INFO_KEY - 1, MPI_MAX_INFO_VAL - 1);
-    }
-    return true;
-}
-
 // The value under either name, or NULL. If the job gives both, the standard's counts.
-static const char *find_value(const WriterSpec *spec, const Spellings *names) {
+static const char *find_value(const OutputSpec *spec, const Spellings *names) {
     const char *value = NULL;
     for (size_t i = 0; i < (size_t)spec->hint_count; i++) {
         if (strcmp(spec->hints[2 * i], names->standard) == 0)
@@ -37,29 +27,59 @@ static const char *find_value(const WriterSpec *spec, const Spellings *names) {
     return value;
 }
 
-int64_t hints_stripe_bytes(const WriterSpec *spec) {
+int64_t hints_stripe_bytes(const OutputSpec *spec) {
     const char *value = find_value(spec, &STRIPE_BYTES);
     return value ? strtoll(value, NULL, 10) : 0;
 }
 
-static void set_both_spellings(MPI_Info hints, const WriterSpec *spec, const Spellings *names) {
-    const char *value = find_value(spec, names);
-    if (!value)
-        return;
-    mpi_check(MPI_Info_set(hints, names->standard, value), HINTING);
-    mpi_check(MPI_Info_set(hints, names->open_mpi, value), HINTING);
+static void set_hint(const ArrayFile *file, MPI_Info hints, const char *key, const char *value) {
+    ranks_check(file->ranks, MPI_Info_set(hints, key, value), HINTING);
 }
 
-MPI_Info hints_make(const WriterSpec *spec) {
+static void set_both_spellings(const ArrayFile *file, MPI_Info hints, const Spellings *names) {
+    const char *value = find_value(file->output, names);
+    if (!value)
+        return;
+    set_hint(file, hints, names->standard, value);
+    set_hint(file, hints, names->open_mpi, value);
+}
+
+MPI_Info hints_make(const ArrayFile *file) {
+    const OutputSpec *spec = file->output;
     MPI_Info hints = MPI_INFO_NULL;
-    mpi_check(MPI_Info_create(&hints), HINTING);
+    ranks_check(file->ranks, MPI_Info_create(&hints), HINTING);
     for (size_t i = 0; i < (size_t)spec->hint_count; i++)
-        mpi_check(MPI_Info_set(hints, spec->hints[2 * i], spec->hints[2 * i + 1]), HINTING);
-    set_both_spellings(hints, spec, &STRIPE_COUNT);
-    set_both_spellings(hints, spec, &STRIPE_BYTES);
+        set_hint(file, hints, spec->hints[2 * i], spec->hints[2 * i + 1]);
+    set_both_spellings(file, hints, &STRIPE_COUNT);
+    set_both_spellings(file, hints, &STRIPE_BYTES);
     return hints;
 }
 
-void hints_free(MPI_Info *hints) {
-    mpi_check(MPI_Info_free(hints), HINTING);
+void hints_free(const ArrayFile *file, MPI_Info *hints) {
+    ranks_check(file->ranks, MPI_Info_free(hints), HINTING);
+}
+
+static bool create_through_mpi(const ArrayFile *file, const char *name, Error *error) {
+    MPI_Info hints = hints_make(file);
+    MPI_File handle = MPI_FILE_NULL;
+    int code = MPI_File_open(MPI_COMM_SELF, name, MPI_MODE_CREATE | MPI_MODE_RDWR, hints, &handle);
+    if (code == MPI_SUCCESS)
+        code = MPI_File_close(&handle);
+    hints_free(file, &hints);
+    if (code == MPI_SUCCESS)
+        return true;
+    char reason[MPI_MAX_ERROR_STRING] = "";
+    int length = 0;
+    (void)MPI_Error_string(code, reason, &length);
+    return error_refuse(error, "MPI-IO cannot create '%s': %s; check the hints", file->path.text,
+                        reason);
+}
+
+bool hints_create_file(const ArrayFile *file, Error *error) {
+    if (file->output->hint_count == 0)
+        return true;
+    MpiPath name;
+    bool ok = mpi_path_open(&name, file, error) && create_through_mpi(file, name.path.text, error);
+    mpi_path_close(&name);
+    return ok;
 }

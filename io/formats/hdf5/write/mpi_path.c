@@ -1,7 +1,7 @@
 #include "io/formats/hdf5/write/mpi_path.h"
 
+#include "io/file/disk.h"
 #include "io/file/transfer.h"
-#include "io/resume/partial_files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,17 +25,17 @@ static bool make_link(const char *link, const char *data, Error *error) {
                       link, strerror(errno));
 }
 
-bool mpi_path_open(MpiPath *name, const Array *array, Error *error) {
-    Path data = partial_data(array->output), link = partial_link(array->output, array->state);
-    *name = (MpiPath){.path = data};
-    if (strlen(data.text) <= LONGEST_PLAIN_PATH && !strchr(data.text, ':'))
+bool mpi_path_open(MpiPath *name, const ArrayFile *file, Error *error) {
+    const char *data = file->path.text, *link = file->link.text;
+    *name = (MpiPath){.path = file->path};
+    if (strlen(data) <= LONGEST_PLAIN_PATH && !strchr(data, ':'))
         return true;
-    name->folder = open(path_folder(data.text).text, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    name->folder = open(path_folder(link).text, O_PATH | O_DIRECTORY | O_CLOEXEC);
     name->holds_folder = name->folder >= 0;
     if (!name->holds_folder)
-        return posix_fail_write(data.text, errno, error);
-    name->path = path_printf("/proc/self/fd/%d/%s", name->folder, basename(link.text));
-    return array->ranks->rank != 0 || make_link(link.text, data.text, error);
+        return posix_fail_write(data, errno, error);
+    name->path = path_printf("/proc/self/fd/%d/%s", name->folder, basename(link));
+    return file->ranks->rank != 0 || make_link(link, data, error);
 }
 
 void mpi_path_close(MpiPath *name) {

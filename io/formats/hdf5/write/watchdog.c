@@ -1,23 +1,23 @@
 #include "io/formats/hdf5/write/watchdog.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-// mpirun takes two seconds to end the other ranks.
+// Once one rank has ended, mpirun takes two seconds to end the others.
 static const double SECONDS_BETWEEN_RANKS = 3;
 
-static bool end_process(void *last_words) {
-    (void)error_print(last_words);
-    _Exit(STATUS_FAILED);
+static bool end_job(void *context) {
+    const Watchdog *watchdog = context;
+    ranks_fatal(watchdog->ranks, &watchdog->error);
 }
 
-void watchdog_start(Watchdog *watchdog, double seconds, int rank, const Error *last_words) {
+void watchdog_start(Watchdog *watchdog, double seconds, const Ranks *ranks, const Error *error) {
     Error ignored = {0}; // Without a thread the call goes unwatched, and will most likely return.
-    watchdog->last_words = *last_words;
-    (void)periodic_start(&watchdog->periodic, seconds + SECONDS_BETWEEN_RANKS * log2(1 + rank),
-                         end_process, &watchdog->last_words, &ignored);
+    watchdog->ranks = ranks;
+    watchdog->error = *error;
+    (void)periodic_start(&watchdog->thread, seconds + SECONDS_BETWEEN_RANKS * log2(1 + ranks->rank),
+                         end_job, watchdog, &ignored);
 }
 
 void watchdog_stop(Watchdog *watchdog) {
-    periodic_stop(&watchdog->periodic);
+    periodic_stop(&watchdog->thread);
 }

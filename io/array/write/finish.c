@@ -1,0 +1,56 @@
+// Finishes one array of an output that is being committed, in the way that its method calls for.
+#include "io/array/write/writer_state.h"
+
+#include "io/array/write/folder.h"
+
+#include <inttypes.h>
+
+// No plan should leave a gap, but one would silently read as zeros, so it is looked for.
+bool writer_check_complete(const Writer *writer, Error *error) {
+    const ArrayFile *file = &writer->array.file;
+    int64_t voxels = writer->recorded_voxels, expected = extent_voxels(file->array.shape.length);
+    ranks_combine(file->ranks, &voxels, 1, MPI_SUM, "counting the stored voxels");
+    voxels += resumed_voxels(&writer->resumed);
+    return voxels == expected || error_fail(error,
+                                            "%" PRId64 " voxels were written to '%s', not %" PRId64
+                                            "; please report this",
+                                            voxels, file->output->file, expected);
+}
+
+static bool check_size_unchanged(const PartialArray *array, Error *error) {
+    const char *path = array->file.path.text;
+    return array->file.ranks->rank != 0 || disk_size(path, error) == array->setup.created_bytes ||
+           error_fail(error,
+                      "'%s' was removed or resized during the run; run the same command again",
+                      path);
+}
+
+// Collective.
+static bool end_session(Writer *writer, Error *error) {
+    bool flushed = writer_flush(writer, error);
+    writer->is_writing = false;
+    if (!flushed)
+        return false;
+    void *session = writer->session;
+    writer->session = NULL;
+    return writer->array.format->collective->close(session, error);
+}
+
+// Collective.
+static bool finish_file(Writer *writer, AssemblyResult *result, Error *error) {
+    const PartialArray *array = &writer->array;
+    if (array_appends(array))
+        return writer_flush(writer, error) && assembly_run(array, result, error);
+    bool synced =
+        writer->session ? end_session(writer, error) : journal_sync_array(array->journal, error);
+    return ranks_agree(array->file.ranks, synced && check_size_unchanged(array, error), error);
+}
+
+bool writer_finish(Writer *writer, AssemblyResult *result, Error *error) {
+    const PartialArray *array = &writer->array;
+    const Ranks *ranks = array->file.ranks;
+    allocator_stop(&writer->allocator);
+    return finish_file(writer, result, error) &&
+           (!array->state->is_folder ||
+            ranks_agree(ranks, ranks->rank != 0 || folder_sync(array, error), error));
+}

@@ -1,0 +1,39 @@
+#include "io/array/write/partial_array.h"
+
+#include "core/hash.h"
+#include "io/resume/partial_files.h"
+
+bool array_is_scratch(const PartialArray *array) {
+    return partial_is_scratch(array->number);
+}
+
+bool array_spans_nodes(const PartialArray *array) {
+    return !array->file.ranks->one_node && array->file.ranks->size > 1;
+}
+
+bool array_appends(const PartialArray *array) {
+    return array->file.array.storage.chunked && array->setup.method != WRITE_COLLECTIVE;
+}
+
+uint64_t array_layout(const ArraySpec *array) {
+    const Storage *storage = &array->storage;
+    uint64_t hash = hash_word(hash_word(HASH_START, (uint64_t)array->shape.rank), array->type);
+    for (int axis = 0; axis < AXES; axis++)
+        hash = hash_word(hash, (uint64_t)array->shape.length[axis]);
+    if (!storage->chunked)
+        return hash;
+    for (int axis = 0; axis < AXES; axis++)
+        hash = hash_word(hash, (uint64_t)storage->chunk[axis]);
+    return hash_word(hash_word(hash, storage->compression), storage->shuffle);
+}
+
+JournalledArray array_journalled(const PartialArray *array) {
+    const ArraySpec *spec = &array->file.array;
+    return (JournalledArray){.output = array->file.output->file,
+                             .state = array->state,
+                             .number = array->number,
+                             .layout = array_layout(spec),
+                             .token = array->setup.token,
+                             .whole = shape_box(&spec->shape),
+                             .chunk_count = array_chunk_count(spec)};
+}

@@ -1,0 +1,48 @@
+// An array while it is being written: one of an output's own, or a scratch array. This is what all
+// parts of the writer need to know of it. The main thread sets it up before any block is written,
+// and after that the pool's tasks read it too.
+#pragma once
+
+#include "io/array/format_writing.h"
+#include "io/array/write/method.h"
+#include "io/file/huge_pages.h"
+#include "io/resume/journal.h"
+
+// What rank 0 finds out or decides as it prepares an array. It then tells the other ranks.
+typedef struct {
+    WriteMethod method;
+    int64_t offset;        // Where in the file the first voxel or chunk is.
+    int64_t created_bytes; // The size that the file was created with.
+    uint64_t token;        // Of a scratch array: see io/resume/token.h.
+} ArraySetup;
+
+typedef struct PartialArray {
+    ArrayFile file;
+    const FormatWriting *format;
+    const State *state; // The output's.
+    int number;         // See io/resume/partial_files.h.
+    // What the array's head and spools are named after. Where the output is one file, its name.
+    Path stem;
+    const struct PartialArray *previous; // The last of the output's arrays to be opened before it.
+    ArraySetup setup;
+
+    // The file that this rank writes to, which is the array's own or else this rank's spool.
+    Path target;
+    int descriptor;    // Or -1.
+    atomic_llong *end; // Where in the target the next chunk goes, if chunks are appended.
+    HugePages *huge;   // Or NULL.
+    Journal *journal;  // NULL where nothing is journalled.
+} PartialArray;
+
+bool array_is_scratch(const PartialArray *array);
+
+// Whether ranks on more than one node write it.
+bool array_spans_nodes(const PartialArray *array);
+
+// Whether chunks are appended as they come, and indexed at the end.
+bool array_appends(const PartialArray *array);
+
+// A hash that tells one shape, type and storage from another. Partial outputs store it.
+uint64_t array_layout(const ArraySpec *array);
+
+JournalledArray array_journalled(const PartialArray *array);

@@ -1,0 +1,280 @@
+// Writes an output of two arrays in a folder through the real writer, in a small format that is
+// defined here: stops it, continues it and publishes it.
+#include "io/array/format_writing.h"
+#include "io/array/output_writer.h"
+#include "io/array/write/appender.h"
+#include "io/file/disk.h"
+#include "io/file/transfer.h"
+#include "io/formats/registry.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+// In the format, each array's file starts with the array's name. Contiguous voxels follow. Chunks
+// are followed by the offset of each, and that table ends the file.
+
+enum { ROWS = 8, COLUMNS = 10, CHUNK_SIDE = 4, CHUNKS_A_ROW = 3, CHUNKS = 6, ARRAYS = 2 };
+
+static atomic_llong largest_batch;
+
+static Path array_file(const OutputSpec *spec, int index) {
+    return path_printf("%s/voxels", spec->arrays[index].dataset);
+}
+
+static bool check_replaceable(const char *folder, Error *error) {
+    return error_refuse(error, "'%s' is kept", folder);
+}
+
+static bool create(const ArrayFile *file, bool appended, int64_t *offset, Error *error) {
+    const char *path = appended ? file->head.text : file->path.text;
+    *offset = (int64_t)strlen(file->array.dataset);
+    int descriptor = disk_open(path, O_WRONLY | O_CREAT | O_TRUNC, error);
+    bool ok =
+        descriptor >= 0 && posix_write(descriptor, file->array.dataset, *offset, 0, path, error) &&
+        (appended || disk_resize(descriptor, *offset + array_bytes(&file->array), path, error));
+    return disk_close(descriptor, ok, path, error);
+}
+
+static bool put(Appender *appender, const EncodedBatch *batch, Error *error) {
+    largest_batch = max_i64(largest_batch, batch->count); // The pool has one thread.
+    return appender_put(appender, batch, error);
+}
+
+static bool finish(const ArrayFile *file, int descriptor, const PlacedChunks *chunks,
+                   bool *is_rebuilt, Error *error) {
+    *is_rebuilt = false;
+    int64_t offsets[CHUNKS];
+    assert_int_equal(chunks->count, CHUNKS);
+    for (int i = 0; i < CHUNKS; i++)
+        offsets[i] = chunks->places[i].offset;
+    return posix_write(descriptor, offsets, sizeof offsets, chunks->end, file->path.text, error) &&
+           disk_sync(descriptor, file->path.text, error);
+}
+
+static const FolderWriting folder_writing = {array_file, check_replaceable};
+static const FormatWriting writing = {
+    .create = create, .put = put, .finish = finish, .folder = &folder_writing};
+static const Format format = {.name = "test", .writing = &writing};
+
+static const ArraySpec arrays[ARRAYS] = {
+    {"plain", {2, {1, 1, 1, 1, ROWS, COLUMNS}}, DTYPE_U8, {.chunk = {1, 1, 1, 1, 1, 1}}, NULL},
+    {"in-chunks",
+     {2, {1, 1, 1, 1, ROWS, COLUMNS}},
+     DTYPE_U8,
+     {.chunked = true, .chunk = {1, 1, 1, 1, CHUNK_SIDE, CHUNK_SIDE}},
+     NULL}};
+
+// A lone rank makes no MPI call, so MPI is not started.
+static const Ranks ranks = {.size = 1, .one_node = true};
+static Staging staging = STAGING_INITIALIZER;
+static Workers workers = {.staging = &staging};
+static OutputSpec spec;
+static Path workspace;
+static Error error;
+static Warnings warnings;
+
+static int enter_workspace(void **state) {
+    (void)state;
+    workspace = path_printf("%s/volproc-test-XXXXXX", P_tmpdir);
+    error = (Error){0};
+    warnings = (Warnings){0};
+    spec = (OutputSpec){.format = &format, .file = "out", .arrays = arrays, .array_count = ARRAYS};
+    largest_batch = 0;
+    staging_set_limit(&staging, 1 << 20);
+    workers.pool = pool_start(1, &error);
+    return workers.pool && mkdtemp(workspace.text) ? chdir(workspace.text) : -1;
+}
+
+static int leave_workspace(void **state) {
+    (void)state;
+    pool_stop(workers.pool);
+    Error trouble = {0};
+    return chdir("/") == 0 && disk_remove_tree(workspace.text, &trouble) ? 0 : -1;
+}
+
+static uint8_t voxel(int array, int row, int column) {
+    return (uint8_t)(1 + 100 * array + COLUMNS * row + column);
+}
+
+static OutputWriter *open_output(void) {
+    OutputWriter *output = output_writer_open(&spec, &ranks, &workers, &warnings, &error);
+    assert_string_equal(error.message, "");
+    return output;
+}
+
+// Half 0 is the upper half of the rows, and half 1 the lower.
+static void write_half(OutputWriter *output, int array, int half) {
+    uint8_t voxels[CHUNK_SIDE][COLUMNS];
+    for (int row = 0; row < CHUNK_SIDE; row++)
+        for (int column = 0; column < COLUMNS; column++)
+            voxels[row][column] = voxel(array, half * CHUNK_SIDE + row, column);
+    Box box = {{0, 0, 0, 0, half * CHUNK_SIDE, 0}, {1, 1, 1, 1, CHUNK_SIDE, COLUMNS}};
+    View block = view_dense(voxels, DTYPE_U8, &box);
+    Writer *writer = output_writer_array(output, array);
+    TaskGroup group = {0};
+    assert_true(writer_start(writer, &block, &group, &error));
+    assert_true(pool_wait(workers.pool, &group, &error));
+    assert_true(writer_record(writer, &box, &(Losses){0}, &error));
+}
+
+// Stores a different half of each array, and stops.
+static void write_first_halves(void) {
+    OutputWriter *output = open_output();
+    write_half(output, 0, 0);
+    write_half(output, 1, 1);
+    output_writer_close(output);
+    assert_false(disk_exists("out", &error));
+}
+
+static void assert_half_resumed(OutputWriter *output, int array, int half) {
+    const Resumed *resumed = writer_resumed(output_writer_array(output, array));
+    assert_int_equal(resumed->count, 1);
+    assert_int_equal(resumed_voxels(resumed), CHUNK_SIDE * COLUMNS);
+    assert_int_equal(resumed->boxes[0].start[LAST_AXIS - 1], half * CHUNK_SIDE);
+}
+
+static bool commit(OutputWriter *output) {
+    int64_t read = 0, written = 0;
+    bool ok = output_writer_commit(output, &(Losses){0}, &read, &written, &error);
+    output_writer_close(output);
+    return ok;
+}
+
+static size_t count_matches(const char *pattern) {
+    glob_t found = {0};
+    size_t count = glob(pattern, 0, NULL, &found) == 0 ? found.gl_pathc : 0;
+    globfree(&found);
+    return count;
+}
+
+static int64_t voxel_offset(int array, const uint8_t *bytes, size_t size, int row, int column) {
+    if (!arrays[array].storage.chunked)
+        return (int64_t)strlen(arrays[array].dataset) + row * COLUMNS + column;
+    int64_t offsets[CHUNKS];
+    memcpy(offsets, bytes + size - sizeof offsets, sizeof offsets);
+    return offsets[row / CHUNK_SIDE * CHUNKS_A_ROW + column / CHUNK_SIDE] +
+           row % CHUNK_SIDE * CHUNK_SIDE + column % CHUNK_SIDE;
+}
+
+static void assert_array_stored(int array) {
+    const char *name = arrays[array].dataset;
+    static uint8_t bytes[1 << 17]; // A spool is copied to a multiple of 64 KiB.
+    FILE *file = fopen(path_printf("out/%s/voxels", name).text, "rb");
+    assert_non_null(file);
+    size_t size = fread(bytes, 1, sizeof bytes, file);
+    assert_int_equal(fclose(file), 0);
+    assert_memory_equal(bytes, name, strlen(name));
+    for (int row = 0; row < ROWS; row++)
+        for (int column = 0; column < COLUMNS; column++) {
+            int64_t offset = voxel_offset(array, bytes, size, row, column);
+            assert_in_range(offset, 0, size - 1);
+            assert_int_equal(bytes[offset], voxel(array, row, column));
+        }
+}
+
+static void assert_published(void) {
+    for (int array = 0; array < ARRAYS; array++)
+        assert_array_stored(array);
+    assert_int_equal(count_matches("*"), 1);
+    assert_int_equal(count_matches("out/*"), ARRAYS);
+    assert_int_equal(count_matches("out/*/*"), ARRAYS);
+}
+
+static void continue_and_publish(void) {
+    OutputWriter *output = open_output();
+    assert_half_resumed(output, 0, 0);
+    assert_half_resumed(output, 1, 1);
+    write_half(output, 0, 1);
+    write_half(output, 1, 0);
+    assert_true(commit(output));
+    assert_published();
+}
+
+static void each_array_continues_from_its_own_journal(void **state) {
+    (void)state;
+    write_first_halves();
+    continue_and_publish();
+    assert_int_equal(largest_batch, CHUNKS_A_ROW);
+}
+
+static void spools_stay_out_of_the_folder(void **state) {
+    (void)state;
+    spec.io = IO_COLLECTIVE; // The format has no collective way, so its chunks are spooled.
+    write_first_halves();
+    assert_int_equal(count_matches("out.partial.arrays/*.spool.0"), 1);
+    spec.io = IO_AUTO;
+    continue_and_publish();
+}
+
+static void only_the_array_that_lost_its_file_is_begun_again(void **state) {
+    (void)state;
+    write_first_halves();
+    assert_int_equal(unlink("out.partial/plain/voxels"), 0);
+    OutputWriter *output = open_output();
+    assert_non_null(strstr(warnings.text, "'out.partial/plain/voxels' has lost voxels"));
+    assert_int_equal(writer_resumed(output_writer_array(output, 0))->count, 0);
+    assert_half_resumed(output, 1, 1);
+    write_half(output, 0, 0);
+    write_half(output, 0, 1);
+    write_half(output, 1, 0);
+    assert_true(commit(output));
+    assert_published();
+}
+
+static void a_gap_in_any_array_prevents_the_commit(void **state) {
+    (void)state;
+    write_first_halves();
+    OutputWriter *output = open_output();
+    write_half(output, 0, 1);
+    assert_false(commit(output));
+    assert_non_null(strstr(error.message, "40 voxels were written to 'out', not 80"));
+    assert_int_equal(count_matches("out"), 0);
+}
+
+static void assert_refused(const char *words) {
+    assert_null(output_writer_open(&spec, &ranks, &workers, &warnings, &error));
+    assert_int_equal(error.status, STATUS_REFUSED);
+    assert_non_null(strstr(error.message, words));
+    error = (Error){0};
+}
+
+static void a_change_to_a_later_array_is_refused(void **state) {
+    (void)state;
+    write_first_halves();
+    ArraySpec changed[ARRAYS] = {arrays[0], arrays[1]};
+    changed[1].type = DTYPE_U16;
+    spec.arrays = changed;
+    assert_refused("the job has changed");
+}
+
+static void a_format_is_not_asked_for_what_it_lacks(void **state) {
+    (void)state;
+    spec.format = &format_raw;
+    assert_refused("only one array");
+    spec.arrays = &arrays[1];
+    spec.array_count = 1;
+    assert_refused("cannot have chunks");
+    assert_int_equal(count_matches("*"), 0);
+}
+
+#define IN_WORKSPACE(test) cmocka_unit_test_setup_teardown(test, enter_workspace, leave_workspace)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        IN_WORKSPACE(each_array_continues_from_its_own_journal),
+        IN_WORKSPACE(spools_stay_out_of_the_folder),
+        IN_WORKSPACE(only_the_array_that_lost_its_file_is_begun_again),
+        IN_WORKSPACE(a_gap_in_any_array_prevents_the_commit),
+        IN_WORKSPACE(a_change_to_a_later_array_is_refused),
+        IN_WORKSPACE(a_format_is_not_asked_for_what_it_lacks)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
