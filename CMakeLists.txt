@@ -48,14 +48,22 @@ include(cmake/kernels.cmake)
 add_layer(volproc_parallel parallel/*.c)
 target_link_libraries(volproc_parallel PUBLIC volproc_core MPI::MPI_C)
 
-add_layer(volproc_io io/*.c)
-target_link_libraries(volproc_io PUBLIC volproc_parallel HDF5::HDF5 PRIVATE volproc_codecs)
+add_layer(volproc_io io/array/*.c io/codec/*.c io/file/*.c io/resume/*.c)
+target_link_libraries(volproc_io PUBLIC volproc_parallel PRIVATE volproc_codecs)
+
+# HDF5 is linked privately, so no other layer is told where its headers are.
+add_layer(volproc_hdf5 io/formats/hdf5/*.c)
+target_link_libraries(volproc_hdf5 PUBLIC volproc_io PRIVATE HDF5::HDF5)
+
+# The registry, and the formats that need no library.
+add_layer(volproc_formats io/formats/registry.c io/formats/raw/*.c)
+target_link_libraries(volproc_formats PUBLIC volproc_io PRIVATE volproc_hdf5)
 
 add_layer(volproc_planning src/job/*.c src/job/*.cpp src/steps/*.c src/plan/*.c)
 target_link_libraries(volproc_planning PUBLIC volproc_buffers PRIVATE volproc_toml)
 
 add_layer(volproc_engine src/execute/*.c src/batch/*.c src/report/*.c src/bench/*.c src/synth/*.c)
-target_link_libraries(volproc_engine PUBLIC volproc_planning volproc_kernels volproc_io
+target_link_libraries(volproc_engine PUBLIC volproc_planning volproc_kernels volproc_formats
   PkgConfig::JANSSON PNG::PNG)
 
 # The commands are a library apart from main(), so that unit tests can call them.

@@ -16,3 +16,6 @@ foreach(source ${unit_tests})
   target_link_libraries(${name} PRIVATE unit_helpers)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# This one makes its inputs with HDF5 itself.
+target_link_libraries(test_hdf5_chunks PRIVATE HDF5::HDF5)
