@@ -114,7 +114,9 @@ static bool speed_up_mapping(Writer *writer, Error *error) {
         return true;
     array->huge = huge_open(array->descriptor, array->setup.offset + array_bytes(spec));
     bool allocates = !spec->storage.chunked && !array->huge && array->file.ranks->rank == 0;
-    return !allocates || allocator_start(&writer->allocator, array, error);
+    AllocatedRange voxels = {array->descriptor, array->setup.offset, array_bytes(spec),
+                             .shares = array->file.ranks->size};
+    return !allocates || allocator_start(&writer->allocator, voxels, error);
 }
 
 // Collective.

@@ -2,9 +2,9 @@
 // in this folder include it. All calls are for the main thread.
 #pragma once
 
-#include "io/array/write/allocator.h"
 #include "io/array/write/assembly.h"
 #include "io/array/writer.h"
+#include "io/file/allocator.h"
 #include "io/resume/claim.h"
 
 struct Writer {
