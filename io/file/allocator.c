@@ -1,7 +1,7 @@
 #include "io/file/allocator.h"
 
 #include "core/box.h"
-#include "io/file/disk.h"
+#include "io/file/file.h"
 
 // Steps are short, because the kernel locks the file during each, and a stop waits for it to end.
 enum { STEP_BYTES = 16 << 20 };
@@ -17,7 +17,7 @@ static bool allocate_next(void *context) {
         return false;
     int64_t start = step % range->shares * share_bytes + within_share;
     int64_t bytes = min_i64(min_i64(STEP_BYTES, share_bytes - within_share), range->bytes - start);
-    return bytes <= 0 || disk_allocate(range->file, range->offset + start, bytes) == 0;
+    return bytes <= 0 || file_allocate(range->file, range->offset + start, bytes) == 0;
 }
 
 bool allocator_start(Allocator *allocator, AllocatedRange range, Error *error) {

@@ -1,7 +1,7 @@
 #include "io/file/huge_pages.h"
 
 #include "core/box.h"
-#include "io/file/disk.h"
+#include "io/file/file.h"
 
 #include <errno.h>
 #include <linux/magic.h>
@@ -29,7 +29,7 @@ struct HugePages {
 // small page to start from.
 static int make_page(int file, const Mapping *mapping, int64_t page) {
     int64_t offset = page * HUGE_PAGE_BYTES;
-    int code = disk_allocate(file, offset + HUGE_PAGE_BYTES - 1, 1);
+    int code = file_allocate(file, offset + HUGE_PAGE_BYTES - 1, 1);
     if (code != 0)
         return code;
     char *address = mapping->base + (offset - mapping->start);

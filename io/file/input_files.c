@@ -1,6 +1,7 @@
 #include "io/file/input_files.h"
 
-#include "io/file/transfer.h"
+#include "io/file/cache.h"
+#include "io/file/file_error.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +11,7 @@
 
 bool file_has_path(const InputFile *file, const char *path, Error *error) {
     struct stat status;
-    return (stat(path, &status) == 0 || posix_doubt(path, error)) &&
+    return (stat(path, &status) == 0 || file_error_stat(path, error)) &&
            file->device == status.st_dev && file->inode == status.st_ino;
 }
 
@@ -26,7 +27,7 @@ bool file_check_unchanged(const InputFile *file, int descriptor, Error *error) {
     if (file->size == SIZE_UNWATCHED)
         return true;
     if (descriptor < 0)
-        posix_refresh_name(file->path);
+        cache_forget_name(file->path);
     if ((descriptor >= 0 ? fstat(descriptor, &now) : stat(file->path, &now)) != 0)
         return error_fail(error, "cannot read '%s' any longer: %s", file->path, strerror(errno));
     if (now.st_size == file->size && now.st_mtim.tv_sec == file->modified.tv_sec &&

@@ -2,6 +2,7 @@
 
 #include "core/random.h"
 #include "io/file/disk.h"
+#include "io/file/file.h"
 #include "io/resume/locations.h"
 #include "io/resume/partial_files.h"
 #include "io/resume/publish.h"
@@ -15,7 +16,7 @@ static bool is_folder(const ClaimSpec *spec) {
 
 // With overwrite any file may be replaced, but a folder only if the caller vouches for it.
 static bool check_replaceable(const ClaimSpec *spec, Error *error) {
-    if (!is_folder(spec) || !disk_exists(spec->output, error))
+    if (!is_folder(spec) || !file_exists(spec->output, error))
         return true;
     return error->status == STATUS_DONE && spec->check_older_folder(spec->output, error);
 }
@@ -23,7 +24,7 @@ static bool check_replaceable(const ClaimSpec *spec, Error *error) {
 static bool check_name_is_free(const ClaimSpec *spec, Error *error) {
     if (spec->overwrite)
         return check_replaceable(spec, error);
-    return !disk_exists(spec->output, error) ||
+    return !file_exists(spec->output, error) ||
            error_refuse(error, "'%s' exists; replace it with --overwrite, or choose another output",
                         spec->output);
 }
@@ -63,7 +64,7 @@ static bool check_no_pieces(const Claim *claim, StateKind kind, Error *error) {
                             "start again with --overwrite",
                             has_same_inputs(claim) ? "the job" : "an input",
                             partial_data(output).text);
-    return !disk_exists(partial_data(output).text, error) ||
+    return !file_exists(partial_data(output).text, error) ||
            error_refuse(error,
                         "'%s' is in the way, and has no state to be continued from; move it, or "
                         "replace it with --overwrite",
@@ -74,13 +75,13 @@ static bool check_no_pieces(const Claim *claim, StateKind kind, Error *error) {
 static bool discard_pieces(Claim *claim, Error *error) {
     const char *output = claim->spec.output;
     bool has_no_list = claim->state.ranks == 0; // Only a valid state has ranks.
-    bool must_search = has_no_list && (disk_exists(partial_data(output).text, error) ||
-                                       disk_size(partial_state(output).text, error) > 0);
+    bool must_search = has_no_list && (file_exists(partial_data(output).text, error) ||
+                                       file_size(partial_state(output).text, error) > 0);
     if (error->status != STATUS_DONE)
         return false;
     return (!must_search || partial_sweep(output, error)) &&
            partial_remove(output, &claim->state, error) &&
-           disk_resize(claim->lock.file, 0, partial_state(output).text, error);
+           file_resize(claim->lock.file, 0, partial_state(output).text, error);
 }
 
 static bool begin_output(Claim *claim, StateKind kind, Warnings *warnings, Error *error) {
@@ -108,7 +109,7 @@ static bool continue_or_begin(Claim *claim, StateKind kind, Warnings *warnings, 
     uint64_t stamp = claim->state.stamp;
     bool is_in_place = stamp && stamp == publish_stamp(output);
     // NAME.partial outlasts the rename only if it was a rebuilt copy that got the name.
-    bool was_published = is_in_place || (stamp && !disk_exists(partial_data(output).text, error));
+    bool was_published = is_in_place || (stamp && !file_exists(partial_data(output).text, error));
     if (error->status != STATUS_DONE)
         return false;
     if (was_published) {
@@ -182,12 +183,12 @@ bool claim_save(const Claim *claim, Error *error) {
     Path path = partial_state(claim->spec.output);
     return claim_check_held(claim, error) &&
            state_save(claim->lock.file, path.text, &claim->state, error) &&
-           (!disk_is_networked(path.text) || disk_sync(claim->lock.file, path.text, error));
+           (!disk_is_networked(path.text) || file_sync(claim->lock.file, path.text, error));
 }
 
 static bool give_name(Claim *claim, const Losses *losses, Error *error) {
     const char *output = claim->spec.output;
-    if (!claim->spec.overwrite && disk_exists(output, error))
+    if (!claim->spec.overwrite && file_exists(output, error))
         return error_fail(error,
                           "'%s' has appeared during the run; move it and run the same command "
                           "again, or add --overwrite",
@@ -204,7 +205,7 @@ static bool remove_all(Claim *claim, Error *error) {
     const char *output = claim->spec.output;
     bool removed = publish_settle_older(output, &claim->state, error) &&
                    partial_remove(output, &claim->state, error) &&
-                   disk_remove(partial_state(output).text, error);
+                   file_remove(partial_state(output).text, error);
     lock_release(&claim->lock);
     return removed;
 }
@@ -214,7 +215,7 @@ bool claim_publish(Claim *claim, const Losses *losses, Warnings *warnings, Error
         return false;
     // With its name the output is whole, so nothing after this may call the run a failure.
     Error trouble = {0};
-    if (!disk_sync_path(path_folder(claim->spec.output).text, &trouble) ||
+    if (!file_sync_path(path_folder(claim->spec.output).text, &trouble) ||
         !remove_all(claim, &trouble))
         warnings_add(warnings, "'%s' is whole, but its pieces are left: %s", claim->spec.output,
                      trouble.message);
@@ -231,6 +232,6 @@ void claim_release(Claim *claim) {
     if (is_held && claim->owns_pieces && !partial_holds_work(output, &claim->state))
         (void)remove_all(claim, &ignored);
     else if (is_held && lseek(claim->lock.file, 0, SEEK_END) == 0) // It was only a lock.
-        (void)disk_remove(partial_state(output).text, &ignored);
+        (void)file_remove(partial_state(output).text, &ignored);
     lock_release(&claim->lock);
 }

@@ -2,7 +2,8 @@
 
 #include "core/memory.h"
 #include "core/periodic.h"
-#include "io/file/disk.h"
+#include "io/file/file.h"
+#include "io/file/file_error.h"
 #include "io/file/transfer.h"
 #include "io/resume/partial_files.h"
 #include "io/resume/words.h"
@@ -47,21 +48,21 @@ static JournalKey make_key(const JournalledArray *array, int64_t rank) {
 }
 
 static bool cut_file(int file, size_t bytes, const char *path, Error *error) {
-    return disk_resize(file, (int64_t)bytes, path, error) && disk_sync(file, path, error);
+    return file_resize(file, (int64_t)bytes, path, error) && file_sync(file, path, error);
 }
 
 static bool read_one(const JournalledArray *array, int64_t rank, StoredWork *work, Error *error) {
     Path path = partial_journal(array->output, array->number, rank);
-    int file = disk_open(path.text, O_RDWR | O_CREAT, error);
+    int file = file_open(path.text, O_RDWR | O_CREAT, error);
     if (file < 0)
         return false;
     JournalKey key = make_key(array, rank);
     size_t size = 0, valid = 0;
-    void *bytes = disk_load(file, path.text, &size, error);
+    void *bytes = transfer_load(file, path.text, &size, error);
     bool ok = bytes && records_parse(&key, bytes, size, work, &valid, error) &&
               (valid == size || cut_file(file, valid, path.text, error));
     free(bytes);
-    return disk_close(file, ok, path.text, error);
+    return file_close(file, ok, path.text, error);
 }
 
 bool journal_read_all(const JournalledArray *array, StoredWork *work, Error *error) {
@@ -72,10 +73,10 @@ bool journal_read_all(const JournalledArray *array, StoredWork *work, Error *err
 }
 
 static bool clear_one(const char *path, Error *error) {
-    if (disk_size(path, error) == 0 || error->status != STATUS_DONE)
+    if (file_size(path, error) == 0 || error->status != STATUS_DONE)
         return error->status == STATUS_DONE;
-    int file = disk_open(path, O_WRONLY | O_CREAT, error);
-    return file >= 0 && disk_close(file, cut_file(file, 0, path, error), path, error);
+    int file = file_open(path, O_WRONLY | O_CREAT, error);
+    return file >= 0 && file_close(file, cut_file(file, 0, path, error), path, error);
 }
 
 bool journal_clear_all(const JournalledArray *array, Error *error) {
@@ -120,21 +121,21 @@ bool journal_add_chunk(Journal *journal, const ChunkPlace *place, Error *error) 
 static bool append(Journal *journal, const void *bytes, size_t size, Error *error) {
     int64_t offset = journal->end;
     journal->end += (int64_t)size;
-    return posix_write(journal->file, bytes, (int64_t)size, offset, journal->path.text, error);
+    return transfer_write(journal->file, bytes, (int64_t)size, offset, journal->path.text, error);
 }
 
 // Records are of no use unless the state and the names in the output's folder survive a power cut
 // too. Those are synced only here, so that a run too short to journal pays for neither.
 static bool open_for_appending(Journal *journal, Error *error) {
-    if (!disk_sync_path(partial_state(journal->output).text, error) ||
-        !disk_sync_path(path_folder(journal->output).text, error))
+    if (!file_sync_path(partial_state(journal->output).text, error) ||
+        !file_sync_path(path_folder(journal->output).text, error))
         return false;
-    journal->file = disk_open(journal->path.text, O_WRONLY, error);
+    journal->file = file_open(journal->path.text, O_WRONLY, error);
     if (journal->file < 0)
         return false;
     journal->end = lseek(journal->file, 0, SEEK_END);
     if (journal->end < 0)
-        return posix_fail_write(journal->path.text, errno, error);
+        return file_error_write(journal->path.text, errno, error);
     JournalRecord header = records_header(&journal->key);
     return journal->end > 0 || append(journal, header.bytes, header.size, error);
 }
@@ -147,7 +148,7 @@ static bool store_records(Journal *journal, const WaitingRecords *records, Error
     return sync_array(journal, error) &&
            (journal->file >= 0 || open_for_appending(journal, error)) &&
            append(journal, records->bytes, records->size, error) &&
-           disk_sync(journal->file, journal->path.text, error);
+           file_sync(journal->file, journal->path.text, error);
 }
 
 static bool store_waiting(Journal *journal, Error *error) {

@@ -1,8 +1,10 @@
 #include "io/resume/lock.h"
 
 #include "core/clock.h"
+#include "io/file/cache.h"
 #include "io/file/disk.h"
-#include "io/file/transfer.h"
+#include "io/file/file.h"
+#include "io/file/file_error.h"
 #include "io/resume/partial_files.h"
 
 #include <errno.h>
@@ -33,9 +35,10 @@ static int set_lock(int file, short type) {
 // A run that ends removes the state, perhaps after this one opened it.
 static bool still_has_name(int file, const char *path, Error *error) {
     struct stat held, named;
-    posix_refresh_name(path);
+    cache_forget_name(path);
     if (fstat(file, &held) != 0 || stat(path, &named) != 0)
-        return errno != ESTALE && posix_doubt(path, error); // ESTALE is how NFS reports a removal.
+        return errno != ESTALE &&
+               file_error_stat(path, error); // ESTALE is how NFS reports a removal.
     return held.st_ino == named.st_ino;
 }
 
@@ -44,7 +47,7 @@ static LockResult try_lock(Lock *lock, const char *path, bool *is_new, Error *er
     lock->file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     *is_new = lock->file >= 0;
     if (!*is_new)
-        lock->file = disk_open(path, O_RDWR | O_CREAT, error);
+        lock->file = file_open(path, O_RDWR | O_CREAT, error);
     if (lock->file < 0)
         return LOCK_FAILED;
     int code = set_lock(lock->file, F_WRLCK);
@@ -53,7 +56,7 @@ static LockResult try_lock(Lock *lock, const char *path, bool *is_new, Error *er
         code = still_has_name(lock->file, path, &ignored) ? set_lock(lock->file, F_RDLCK) : EAGAIN;
     if (code == 0)
         return LOCK_WON;
-    if (disk_lacks_locks(code))
+    if (file_error_is_no_locks(code))
         return LOCK_UNSUPPORTED;
     lock_release(lock);
     if (code == EAGAIN || code == EACCES)
@@ -111,7 +114,7 @@ bool lock_take(Lock *lock, const char *output, Error *error) {
 
 bool lock_join(Lock *lock, const char *output, Error *error) {
     Path path = partial_state(output);
-    posix_refresh_name(path.text);
+    cache_forget_name(path.text);
     lock->file = open(path.text, O_RDONLY | O_CLOEXEC);
     if (lock->file < 0)
         return error_refuse(error,

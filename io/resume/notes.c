@@ -1,6 +1,7 @@
 #include "io/resume/notes.h"
 
-#include "io/file/disk.h"
+#include "io/file/file.h"
+#include "io/file/file_error.h"
 #include "io/file/transfer.h"
 #include "io/resume/partial_files.h"
 #include "io/resume/words.h"
@@ -21,12 +22,12 @@ static bool save_note(Claim *claim, int number, const void *note, size_t size, E
     Path path = partial_draft(claim->spec.output), final = partial_note(claim->spec.output, number);
     char checksum[WORD];
     word_put(checksum, 0, note_checksum(claim, number, note, size));
-    int file = disk_open(path.text, O_WRONLY | O_CREAT | O_TRUNC, error);
-    bool ok = file >= 0 && posix_write(file, note, (int64_t)size, 0, path.text, error) &&
-              posix_write(file, checksum, WORD, (int64_t)size, path.text, error) &&
-              disk_sync(file, path.text, error);
-    return disk_close(file, ok, path.text, error) &&
-           (rename(path.text, final.text) == 0 || posix_fail_write(final.text, errno, error));
+    int file = file_open(path.text, O_WRONLY | O_CREAT | O_TRUNC, error);
+    bool ok = file >= 0 && transfer_write(file, note, (int64_t)size, 0, path.text, error) &&
+              transfer_write(file, checksum, WORD, (int64_t)size, path.text, error) &&
+              file_sync(file, path.text, error);
+    return file_close(file, ok, path.text, error) &&
+           (rename(path.text, final.text) == 0 || file_error_write(final.text, errno, error));
 }
 
 bool note_save(Claim *claim, const Ranks *ranks, int number, const void *note, size_t size,
@@ -39,7 +40,7 @@ bool note_save(Claim *claim, const Ranks *ranks, int number, const void *note, s
 bool note_size(const Claim *claim, const Ranks *ranks, int number, size_t *size, Error *error) {
     int64_t bytes = 0;
     if (ranks->rank == 0)
-        bytes = disk_size(partial_note(claim->spec.output, number).text, error) - WORD;
+        bytes = file_size(partial_note(claim->spec.output, number).text, error) - WORD;
     ranks_broadcast(ranks, &bytes, sizeof bytes, "looking for an earlier run's results");
     *size = bytes > 0 && bytes <= INT_MAX ? (size_t)bytes : 0;
     return ranks_agree(ranks, error->status == STATUS_DONE, error);
@@ -48,16 +49,16 @@ bool note_size(const Claim *claim, const Ranks *ranks, int number, size_t *size,
 static bool load_note(const Claim *claim, int number, void *note, size_t size, bool *found,
                       Error *error) {
     Path path = partial_note(claim->spec.output, number);
-    if (disk_size(path.text, error) != (int64_t)(size + WORD))
+    if (file_size(path.text, error) != (int64_t)(size + WORD))
         return error->status == STATUS_DONE;
-    int file = disk_open(path.text, O_RDONLY, error);
+    int file = file_open(path.text, O_RDONLY, error);
     size_t stored = 0;
-    char *bytes = file >= 0 ? disk_load(file, path.text, &stored, error) : NULL;
+    char *bytes = file >= 0 ? transfer_load(file, path.text, &stored, error) : NULL;
     *found = bytes && stored == size + WORD &&
              word_get(bytes + size, 0) == note_checksum(claim, number, bytes, size);
     if (*found)
         memcpy(note, bytes, size);
-    bool ok = disk_close(file, bytes != NULL, path.text, error);
+    bool ok = file_close(file, bytes != NULL, path.text, error);
     free(bytes);
     return ok;
 }

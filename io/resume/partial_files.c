@@ -1,7 +1,7 @@
 #include "io/resume/partial_files.h"
 
-#include "io/file/disk.h"
-#include "io/file/transfer.h"
+#include "io/file/cache.h"
+#include "io/file/file.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -74,13 +74,13 @@ Path partial_scratch(const char *output, const State *state, int64_t number) {
 
 bool partial_exists(const char *output) {
     Path state = partial_state(output);
-    posix_refresh_name(state.text);
+    cache_forget_name(state.text);
     return access(state.text, F_OK) == 0;
 }
 
 // A file that cannot be examined counts as holding bytes, so that no work is removed in doubt.
 static bool holds_bytes(const char *path) {
-    posix_refresh_name(path);
+    cache_forget_name(path);
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return errno != ENOENT;
@@ -103,14 +103,14 @@ bool partial_holds_work(const char *output, const State *state) {
 static bool remove_each(Path (*piece)(const char *, int64_t), const char *output, int64_t count,
                         Error *error) {
     for (int64_t i = 0; i < count; i++)
-        if (!disk_remove(piece(output, i).text, error))
+        if (!file_remove(piece(output, i).text, error))
             return false;
     return true;
 }
 
 static bool remove_journals(const char *output, const State *state, int64_t array, Error *error) {
     for (int64_t rank = 0; rank < state->ranks; rank++)
-        if (!disk_remove(partial_journal(output, array, rank).text, error))
+        if (!file_remove(partial_journal(output, array, rank).text, error))
             return false;
     return true;
 }
@@ -123,7 +123,7 @@ bool partial_remove_spools(const char *output, const State *state, Error *error)
 bool partial_remove_scratch(const char *output, const State *state, Error *error) {
     for (int64_t number = 0; number < state->scratches; number++)
         if (!remove_journals(output, state, number, error) ||
-            !disk_remove(partial_scratch(output, state, number).text, error))
+            !file_remove(partial_scratch(output, state, number).text, error))
             return false;
     return true;
 }
@@ -143,7 +143,7 @@ bool partial_sweep(const char *output, Error *error) {
     bool ok = true;
     for (const struct dirent *entry; ok && (entry = readdir(listing));)
         if (is_numbered_piece(entry->d_name, basename(output)))
-            ok = disk_remove(path_printf("%s/%s", folder.text, entry->d_name).text, error);
+            ok = file_remove(path_printf("%s/%s", folder.text, entry->d_name).text, error);
     (void)closedir(listing); // Only read.
     return ok;
 }
@@ -151,11 +151,11 @@ bool partial_sweep(const char *output, Error *error) {
 // A folder is removed only where the state says that a run made it.
 static bool remove_data(const char *output, const State *state, Error *error) {
     if (!state->is_folder)
-        return disk_remove(partial_rebuilt(output).text, error) &&
-               disk_remove(partial_data(output).text, error);
-    return disk_remove_tree(partial_replaced(output, state).text, error) &&
-           disk_remove_tree(partial_arrays(output).text, error) &&
-           disk_remove_tree(partial_data(output).text, error);
+        return file_remove(partial_rebuilt(output).text, error) &&
+               file_remove(partial_data(output).text, error);
+    return file_remove_tree(partial_replaced(output, state).text, error) &&
+           file_remove_tree(partial_arrays(output).text, error) &&
+           file_remove_tree(partial_data(output).text, error);
 }
 
 bool partial_remove(const char *output, const State *state, Error *error) {
@@ -164,8 +164,8 @@ bool partial_remove(const char *output, const State *state, Error *error) {
             return false;
     return partial_remove_scratch(output, state, error) &&
            remove_each(partial_note, output, state->notes, error) &&
-           disk_remove(partial_draft(output).text, error) &&
+           file_remove(partial_draft(output).text, error) &&
            partial_remove_spools(output, state, error) &&
-           disk_remove(partial_link(output, state).text, error) &&
-           disk_remove(partial_head(output).text, error) && remove_data(output, state, error);
+           file_remove(partial_link(output, state).text, error) &&
+           file_remove(partial_head(output).text, error) && remove_data(output, state, error);
 }

@@ -1,8 +1,8 @@
 #include "io/resume/publish.h"
 
 #include "core/hash.h"
-#include "io/file/disk.h"
-#include "io/file/transfer.h"
+#include "io/file/cache.h"
+#include "io/file/file.h"
 #include "io/resume/partial_files.h"
 
 #include <errno.h>
@@ -12,7 +12,7 @@
 
 uint64_t publish_stamp(const char *path) {
     struct stat status;
-    posix_refresh_name(path);
+    cache_forget_name(path);
     if (lstat(path, &status) != 0)
         return 0;
     uint64_t stamp = hash_word(hash_word(HASH_START, status.st_ino), (uint64_t)status.st_size);
@@ -27,9 +27,9 @@ static bool move(const char *from, const char *to, Error *error) {
 
 // Only the state tells a later run where the older output went, so it must be on the disk first.
 static bool move_older_aside(const char *output, const State *state, Error *error) {
-    if (!state->is_folder || !disk_exists(output, error))
+    if (!state->is_folder || !file_exists(output, error))
         return true;
-    return error->status == STATUS_DONE && disk_sync_path(partial_state(output).text, error) &&
+    return error->status == STATUS_DONE && file_sync_path(partial_state(output).text, error) &&
            move(output, partial_older(output, state).text, error);
 }
 
@@ -45,9 +45,9 @@ bool publish_rename(const char *whole, const char *output, const State *state, E
 
 bool publish_settle_older(const char *output, const State *state, Error *error) {
     Path older = partial_older(output, state);
-    if (!state->is_folder || !disk_exists(older.text, error))
+    if (!state->is_folder || !file_exists(older.text, error))
         return true;
-    bool name_is_taken = disk_exists(output, error);
+    bool name_is_taken = file_exists(output, error);
     if (error->status != STATUS_DONE)
         return false;
     if (!name_is_taken)
@@ -58,6 +58,6 @@ bool publish_settle_older(const char *output, const State *state, Error *error) 
                             "version is kept as '%s'; move or remove one of the two",
                             output, older.text);
     // The new output's name must survive a power cut before the older one is given up.
-    return disk_sync_path(path_folder(output).text, error) &&
+    return file_sync_path(path_folder(output).text, error) &&
            move(older.text, partial_replaced(output, state).text, error);
 }

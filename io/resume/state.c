@@ -1,6 +1,6 @@
 #include "io/resume/state.h"
 
-#include "io/file/disk.h"
+#include "io/file/cache.h"
 #include "io/file/transfer.h"
 #include "io/resume/words.h"
 
@@ -109,7 +109,7 @@ StateKind state_parse(const void *bytes, size_t size, State *state) {
 
 bool state_load(int file, const char *path, State *state, StateKind *kind, Error *error) {
     size_t size = 0;
-    void *bytes = disk_refresh(path, error) ? disk_load(file, path, &size, error) : NULL;
+    void *bytes = cache_forget_file(path, error) ? transfer_load(file, path, &size, error) : NULL;
     if (!bytes)
         return false;
     *kind = state_parse(bytes, size, state);
@@ -140,7 +140,7 @@ bool state_save(int file, const char *path, const State *state, Error *error) {
     memcpy(bytes + FIXED_BYTES, state->scratch_folder.text, length);
     word_put(bytes + FIXED_BYTES + length, 0, hash_add(HASH_START, bytes, FIXED_BYTES + length));
     size_t size = add_appendix(bytes, FIXED_BYTES + length + WORD, state);
-    return posix_write(file, bytes, (int64_t)size, 0, path, error);
+    return transfer_write(file, bytes, (int64_t)size, 0, path, error);
 }
 
 uint64_t state_widen_fingerprint(uint64_t input_fingerprint) {

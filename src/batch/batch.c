@@ -1,6 +1,6 @@
 #include "src/batch/batch.h"
 
-#include "io/file/transfer.h"
+#include "io/file/cache.h"
 #include "parallel/rounds.h"
 
 #include <stdlib.h>
@@ -123,7 +123,7 @@ static void refresh_outputs(const Batch *batch, int64_t first, int64_t end) {
     if (ranks->all.one_node || ranks->node.rank != 0)
         return;
     for (int64_t number = first; number < end; number++)
-        posix_refresh_name(batch->work_list->items[number].output);
+        cache_forget_name(batch->work_list->items[number].output);
 }
 
 // Collective. Makes the items from `first` up to `end`, which are those of one job. They are dealt

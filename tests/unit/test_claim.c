@@ -1,5 +1,5 @@
 // Outputs that are folders or hold several arrays, on real files in a temporary folder.
-#include "io/file/disk.h"
+#include "io/file/file.h"
 #include "io/resume/claim.h"
 #include "io/resume/journal.h"
 #include "io/resume/partial_files.h"
@@ -62,7 +62,7 @@ static int enter_workspace(void **state) {
 static int leave_workspace(void **state) {
     (void)state;
     Error trouble = {0};
-    return chdir("/") == 0 && disk_remove_tree(workspace.text, &trouble) ? 0 : -1;
+    return chdir("/") == 0 && file_remove_tree(workspace.text, &trouble) ? 0 : -1;
 }
 
 // The names that match, each followed by a space.
@@ -121,7 +121,7 @@ static Claim write_store(bool overwrite) {
     Claim claim = folder_claim(1, overwrite);
     assert_true(claim_take(&claim, &warnings, &error));
     if (!claim.state.stamp) {
-        assert_true(disk_remove_tree("out.partial", &error));
+        assert_true(file_remove_tree("out.partial", &error));
         make_store("out.partial", "new");
     }
     return claim;
@@ -207,7 +207,7 @@ static void a_failed_rename_puts_the_older_folder_back(void **state) {
 
 // Replaces an old store in a child process. False if it finished before the call that kills it.
 static bool kill_while_replacing(int call) {
-    assert_true(disk_remove_tree("out", &error));
+    assert_true(file_remove_tree("out", &error));
     make_store("out", "old");
     pid_t child = fork();
     if (child == 0) {
@@ -285,7 +285,7 @@ static int64_t stored_voxels(const Claim *claim, int index) {
 }
 
 static bool sync_data(const void *path, Error *failure) {
-    return disk_sync_path(path, failure);
+    return file_sync_path(path, failure);
 }
 
 static void store_voxels(const Claim *claim, int index, int rank, int64_t count) {

@@ -96,7 +96,7 @@ static void check_stored(const LocatedChunk *chunk, int64_t number) {
     assert_int_equal(chunk->skipped, number == UNCOMPRESSED_CHUNK ? SKIPPED_SECOND_FILTER : 0);
     Error error = {0};
     int descriptor = file_open_to_read(chunk->file, &error);
-    assert_true(posix_read(descriptor, found, chunk->size, chunk->offset, path.text, &error));
+    assert_true(transfer_read(descriptor, found, chunk->size, chunk->offset, path.text, &error));
     assert_int_equal(close(descriptor), 0);
     assert_memory_equal(found, expected, (size_t)chunk->size);
 

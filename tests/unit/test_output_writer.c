@@ -3,7 +3,7 @@
 #include "io/array/format_writing.h"
 #include "io/array/output_writer.h"
 #include "io/array/write/appender.h"
-#include "io/file/disk.h"
+#include "io/file/file.h"
 #include "io/file/transfer.h"
 #include "io/formats/registry.h"
 
@@ -37,11 +37,12 @@ static bool check_replaceable(const char *folder, Error *error) {
 static bool create(const ArrayFile *file, bool appended, int64_t *offset, Error *error) {
     const char *path = appended ? file->head.text : file->path.text;
     *offset = (int64_t)strlen(file->array.dataset);
-    int descriptor = disk_open(path, O_WRONLY | O_CREAT | O_TRUNC, error);
+    int descriptor = file_open(path, O_WRONLY | O_CREAT | O_TRUNC, error);
     bool ok =
-        descriptor >= 0 && posix_write(descriptor, file->array.dataset, *offset, 0, path, error) &&
-        (appended || disk_resize(descriptor, *offset + array_bytes(&file->array), path, error));
-    return disk_close(descriptor, ok, path, error);
+        descriptor >= 0 &&
+        transfer_write(descriptor, file->array.dataset, *offset, 0, path, error) &&
+        (appended || file_resize(descriptor, *offset + array_bytes(&file->array), path, error));
+    return file_close(descriptor, ok, path, error);
 }
 
 static bool put(Appender *appender, const EncodedBatch *batch, Error *error) {
@@ -56,8 +57,9 @@ static bool finish(const ArrayFile *file, int descriptor, const PlacedChunks *ch
     assert_int_equal(chunks->count, CHUNKS);
     for (int i = 0; i < CHUNKS; i++)
         offsets[i] = chunks->places[i].offset;
-    return posix_write(descriptor, offsets, sizeof offsets, chunks->end, file->path.text, error) &&
-           disk_sync(descriptor, file->path.text, error);
+    return transfer_write(descriptor, offsets, sizeof offsets, chunks->end, file->path.text,
+                          error) &&
+           file_sync(descriptor, file->path.text, error);
 }
 
 static const FolderWriting folder_writing = {array_file, check_replaceable};
@@ -98,7 +100,7 @@ static int leave_workspace(void **state) {
     (void)state;
     pool_stop(workers.pool);
     Error trouble = {0};
-    return chdir("/") == 0 && disk_remove_tree(workspace.text, &trouble) ? 0 : -1;
+    return chdir("/") == 0 && file_remove_tree(workspace.text, &trouble) ? 0 : -1;
 }
 
 static uint8_t voxel(int array, int row, int column) {
@@ -132,7 +134,7 @@ static void write_first_halves(void) {
     write_half(output, 0, 0);
     write_half(output, 1, 1);
     output_writer_close(output);
-    assert_false(disk_exists("out", &error));
+    assert_false(file_exists("out", &error));
 }
 
 static void assert_half_resumed(OutputWriter *output, int array, int half) {

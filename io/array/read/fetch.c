@@ -28,7 +28,8 @@ static bool open_other(Fetcher *fetcher, const InputFile *file, Error *error) {
 bool fetcher_read(Fetcher *fetcher, const InputFile *file, void *data, int64_t bytes,
                   int64_t offset, Error *error) {
     if (file == fetcher->source->file)
-        return posix_read(fetcher->source->open.descriptor, data, bytes, offset, file->path, error);
+        return transfer_read(fetcher->source->open.descriptor, data, bytes, offset, file->path,
+                             error);
     return open_other(fetcher, file, error) &&
-           posix_read(fetcher->other_descriptor, data, bytes, offset, file->path, error);
+           transfer_read(fetcher->other_descriptor, data, bytes, offset, file->path, error);
 }

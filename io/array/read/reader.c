@@ -4,7 +4,7 @@
 #include "io/array/format_reading.h"
 #include "io/array/read/dispatch.h"
 #include "io/array/read/join.h"
-#include "io/file/transfer.h"
+#include "io/file/file_error.h"
 #include "kernels/maths.h"
 
 #include <stdlib.h>
@@ -102,7 +102,7 @@ bool reader_load(Reader *reader, double *values, Error *error) {
 bool reader_uses_file(const Reader *reader, const char *path, Error *error) {
     struct stat status;
     if (stat(path, &status) != 0)
-        return posix_doubt(path, error);
+        return file_error_stat(path, error);
     for (const InputFile *file = reader->catalog.newest_file; file; file = file->older)
         if (file->device == status.st_dev && file->inode == status.st_ino)
             return true;

@@ -1,5 +1,6 @@
 #include "io/array/write/appender.h"
 
+#include "io/file/file.h"
 #include "io/file/transfer.h"
 
 #include <string.h>
@@ -32,7 +33,7 @@ static char *claim_mapped(const Appender *appender, int64_t offset, int64_t byte
     if (!appender->mapping->base || bytes < LEAST_MAPPED_BATCH)
         return NULL;
     huge_claim(array->huge, appender->mapping, offset, bytes);
-    bool is_allocated = disk_allocate(array->descriptor, offset, bytes) == 0;
+    bool is_allocated = file_allocate(array->descriptor, offset, bytes) == 0;
     return is_allocated ? mapping_claim(appender->mapping, offset, bytes) : NULL;
 }
 
@@ -41,8 +42,8 @@ static bool store_batch(const Appender *appender, const EncodedBatch *batch, int
     const PartialArray *array = appender->array;
     char *mapped = claim_mapped(appender, offset, batch->bytes);
     if (!mapped)
-        return posix_write(array->descriptor, batch->data, batch->bytes, offset, array->target.text,
-                           error);
+        return transfer_write(array->descriptor, batch->data, batch->bytes, offset,
+                              array->target.text, error);
     memcpy(mapped, batch->data, (size_t)batch->bytes);
     mapping_drop(appender->mapping, offset, batch->bytes);
     return true;

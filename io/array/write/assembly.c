@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 #include "io/array/write/file_copy.h"
+#include "io/file/file.h"
 #include "io/resume/partial_files.h"
 
 #include <fcntl.h>
@@ -66,7 +67,7 @@ static bool gather_spools(const Assembly *assembly, AssemblyResult *result, Erro
         total += bytes;
     }
     result->copied_bytes += total;
-    return total == 0 || disk_sync(assembly->descriptor, assembly->path, error);
+    return total == 0 || file_sync(assembly->descriptor, assembly->path, error);
 }
 
 static int compare_places(const void *first, const void *second) {
@@ -112,8 +113,8 @@ static bool add_head_and_index(Assembly *assembly, AssemblyResult *result, Error
 
 // Opening the file anew makes this node forget the size and pages that it knew before others wrote.
 static bool reopen(Assembly *assembly, Error *error) {
-    bool closed = disk_close(assembly->descriptor, true, assembly->path, error);
-    assembly->descriptor = closed ? disk_open(assembly->path, O_RDWR, error) : -1;
+    bool closed = file_close(assembly->descriptor, true, assembly->path, error);
+    assembly->descriptor = closed ? file_open(assembly->path, O_RDWR, error) : -1;
     return assembly->descriptor >= 0;
 }
 
@@ -122,7 +123,7 @@ bool assembly_run(const PartialArray *array, AssemblyResult *result, Error *erro
     Assembly assembly = {.array = array,
                          .ranks = ranks,
                          .path = array->file.path.text,
-                         .descriptor = disk_open(array->file.path.text, O_RDWR, error)};
+                         .descriptor = file_open(array->file.path.text, O_RDWR, error)};
     bool ok =
         ranks_agree(ranks, assembly.descriptor >= 0 && read_journals(&assembly, error), error);
     if (ok)
@@ -130,7 +131,7 @@ bool assembly_run(const PartialArray *array, AssemblyResult *result, Error *erro
     ok = ok && ranks_agree(ranks, gather_spools(&assembly, result, error), error);
     if (ok && ranks->rank == 0)
         ok = reopen(&assembly, error) && add_head_and_index(&assembly, result, error);
-    ok = disk_close(assembly.descriptor, ok, assembly.path, error);
+    ok = file_close(assembly.descriptor, ok, assembly.path, error);
     stored_work_free(&assembly.work);
     free(assembly.ends);
     free(assembly.starts);

@@ -5,6 +5,7 @@
 #include "core/clock.h"
 #include "io/array/write/chunked.h"
 #include "io/array/write/contiguous.h"
+#include "io/file/cache.h"
 
 // Every rank waits for a collective save, so it comes this many times less often than one that is
 // made in the background.
@@ -75,7 +76,7 @@ bool writer_record(Writer *writer, const Box *box, const Losses *losses, Error *
 bool writer_refresh_nodes(const Writer *writer, Error *error) {
     const ArrayFile *file = &writer->array.file;
     return !array_spans_nodes(&writer->array) ||
-           ranks_agree(file->ranks, disk_refresh(file->path.text, error), error);
+           ranks_agree(file->ranks, cache_forget_file(file->path.text, error), error);
 }
 
 // After a failed sync nothing more is journalled, since a later one may succeed although the bytes

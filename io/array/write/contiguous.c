@@ -1,5 +1,7 @@
 #include "io/array/write/contiguous.h"
 
+#include "io/file/file.h"
+#include "io/file/file_error.h"
 #include "io/file/mapping.h"
 #include "io/file/transfer.h"
 
@@ -74,8 +76,8 @@ static bool write_runs(const BlockWrite *write, int file, const Box *box, Error 
     for (int64_t i = 0, count = box_tile_count(box, run); i < count; i++) {
         Box part = box_tile(box, run, i);
         FileRange range = box_range(write, &part);
-        if (!posix_write(file, view_at(&write->block, part.start), range.bytes, range.offset,
-                         write->array->target.text, error))
+        if (!transfer_write(file, view_at(&write->block, part.start), range.bytes, range.offset,
+                            write->array->target.text, error))
             return false;
     }
     return true;
@@ -116,22 +118,22 @@ static bool guard_range(int file, const FileRange *range, const char *path, Erro
                           .l_start = start,
                           .l_len = round_up(range->offset + range->bytes, LOCK_UNIT) - start};
     int result = TEMP_FAILURE_RETRY(fcntl(file, F_OFD_SETLKW, &pages));
-    if (result != 0 && disk_lacks_locks(errno))
+    if (result != 0 && file_error_is_no_locks(errno))
         result = fcntl(file, F_SETFL, O_DIRECT);
-    return result == 0 || posix_fail_write(path, errno, error);
+    return result == 0 || file_error_write(path, errno, error);
 }
 
-// A lock belongs to a descriptor, so each task opens its own. It has no need of disk_open(), since
+// A lock belongs to a descriptor, so each task opens its own. It has no need of file_open(), since
 // taking the lock already makes the client drop its cached pages.
 static bool store_locked(const BlockWrite *write, const FileRange *range, int64_t first,
                          int64_t end, Error *error) {
     const char *path = write->array->target.text;
     int file = open(path, O_WRONLY | O_CLOEXEC);
     if (file < 0)
-        return posix_fail_write(path, errno, error);
+        return file_error_write(path, errno, error);
     bool ok =
         guard_range(file, range, path, error) && store_stretches(write, file, first, end, error);
-    return disk_close(file, ok, path, error);
+    return file_close(file, ok, path, error);
 }
 
 static FileRange stretches_range(const BlockWrite *write, int64_t first, int64_t end) {

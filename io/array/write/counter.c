@@ -1,6 +1,6 @@
 #include "io/array/write/counter.h"
 
-#include "io/file/disk.h"
+#include "io/file/file.h"
 #include "io/file/transfer.h"
 
 #include <errno.h>
@@ -23,7 +23,8 @@ static bool create_file(char *path, long long value, Error *error) {
     int file = mkostemp(path, O_CLOEXEC);
     if (file < 0)
         return fail_sharing(path, error);
-    return disk_close(file, posix_write(file, &value, sizeof value, 0, path, error), path, error);
+    return file_close(file, transfer_write(file, &value, sizeof value, 0, path, error), path,
+                      error);
 }
 
 static atomic_llong *map_file(const char *path, Error *error) {

@@ -1,7 +1,7 @@
 #include "io/array/write/file_copy.h"
 
 #include "core/box.h"
-#include "io/file/disk.h"
+#include "io/file/file.h"
 #include "io/file/transfer.h"
 
 #include <fcntl.h>
@@ -20,10 +20,10 @@ static bool run_task(const void *context, int64_t unused, Error *error) {
     (void)unused;
     const CopyTask *task = context;
     const FileCopy *copy = task->copy;
-    bool ok = posix_read(task->from_descriptor, task->buffer, task->bytes, task->offset, copy->from,
-                         error) &&
-              posix_write(copy->to_descriptor, task->buffer, task->bytes,
-                          copy->to_offset + task->offset, copy->to, error);
+    bool ok = transfer_read(task->from_descriptor, task->buffer, task->bytes, task->offset,
+                            copy->from, error) &&
+              transfer_write(copy->to_descriptor, task->buffer, task->bytes,
+                             copy->to_offset + task->offset, copy->to, error);
     staging_give(task->staging, task->buffer, task->bytes);
     return ok;
 }
@@ -41,7 +41,7 @@ static bool start_task(CopyTask *task, Pool *pool, TaskGroup *group, Error *erro
 bool file_copy(const FileCopy *copy, const Workers *workers, Error *error) {
     CopyTask task = {.copy = copy,
                      .staging = workers->staging,
-                     .from_descriptor = disk_open(copy->from, O_RDONLY, error)};
+                     .from_descriptor = file_open(copy->from, O_RDONLY, error)};
     TaskGroup group = {0};
     bool ok = task.from_descriptor >= 0;
     for (; ok && task.offset < copy->bytes; task.offset += TASK_BYTES) {
@@ -49,5 +49,5 @@ bool file_copy(const FileCopy *copy, const Workers *workers, Error *error) {
         ok = start_task(&task, workers->pool, &group, error);
     }
     ok = pool_wait(workers->pool, &group, error) && ok;
-    return disk_close(task.from_descriptor, ok, copy->from, error);
+    return file_close(task.from_descriptor, ok, copy->from, error);
 }

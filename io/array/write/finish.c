@@ -2,6 +2,7 @@
 #include "io/array/write/writer_state.h"
 
 #include "io/array/write/folder.h"
+#include "io/file/file.h"
 
 #include <inttypes.h>
 
@@ -19,7 +20,7 @@ bool writer_check_complete(const Writer *writer, Error *error) {
 
 static bool check_size_unchanged(const PartialArray *array, Error *error) {
     const char *path = array->file.path.text;
-    return array->file.ranks->rank != 0 || disk_size(path, error) == array->setup.created_bytes ||
+    return array->file.ranks->rank != 0 || file_size(path, error) == array->setup.created_bytes ||
            error_fail(error,
                       "'%s' was removed or resized during the run; run the same command again",
                       path);

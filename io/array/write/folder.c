@@ -1,6 +1,7 @@
 #include "io/array/write/folder.h"
 
-#include "io/file/transfer.h"
+#include "io/file/file.h"
+#include "io/file/file_error.h"
 #include "io/resume/partial_files.h"
 
 #include <errno.h>
@@ -9,7 +10,7 @@
 #include <sys/stat.h>
 
 static bool make_one(const char *path, Error *error) {
-    return mkdir(path, 0777) == 0 || errno == EEXIST || posix_fail_write(path, errno, error);
+    return mkdir(path, 0777) == 0 || errno == EEXIST || file_error_write(path, errno, error);
 }
 
 // Visits NAME.partial, and then each folder within it that leads to the array's file.
@@ -32,7 +33,7 @@ bool folder_make(const PartialArray *array, Error *error) {
 }
 
 bool folder_sync(const PartialArray *array, Error *error) {
-    return visit_folders(array, disk_sync_path, error);
+    return visit_folders(array, file_sync_path, error);
 }
 
 bool folder_save_setup(const PartialArray *array, Error *error) {
@@ -40,21 +41,21 @@ bool folder_save_setup(const PartialArray *array, Error *error) {
     copy.offset = array->setup.offset;
     copy.bytes = array->setup.created_bytes;
     Path path = partial_state(array->stem.text);
-    int descriptor = disk_open(path.text, O_WRONLY | O_CREAT, error);
+    int descriptor = file_open(path.text, O_WRONLY | O_CREAT, error);
     bool ok = descriptor >= 0 && state_save(descriptor, path.text, &copy, error) &&
-              disk_sync(descriptor, path.text, error);
-    return disk_close(descriptor, ok, path.text, error);
+              file_sync(descriptor, path.text, error);
+    return file_close(descriptor, ok, path.text, error);
 }
 
 bool folder_load_setup(PartialArray *array, Error *error) {
     Path path = partial_state(array->stem.text);
     State copy;
     StateKind kind = STATE_EMPTY;
-    int descriptor = disk_open(path.text, O_RDONLY | O_CREAT, error);
+    int descriptor = file_open(path.text, O_RDONLY | O_CREAT, error);
     bool ok = descriptor >= 0 && state_load(descriptor, path.text, &copy, &kind, error);
     if (ok && kind == STATE_VALID && copy.run == array->state->run) {
         array->setup.offset = copy.offset;
         array->setup.created_bytes = copy.bytes;
     }
-    return disk_close(descriptor, ok, path.text, error);
+    return file_close(descriptor, ok, path.text, error);
 }

@@ -6,7 +6,9 @@
 #include "core/memory.h"
 #include "io/array/write/counter.h"
 #include "io/array/write/prepare.h"
-#include "io/file/transfer.h"
+#include "io/file/cache.h"
+#include "io/file/file.h"
+#include "io/file/file_error.h"
 #include "io/resume/partial_files.h"
 #include "io/resume/token.h"
 
@@ -65,11 +67,11 @@ static bool open_target(PartialArray *array, Error *error) {
                         ? partial_spool(array->stem.text, array->file.ranks->rank)
                         : array->file.path;
     const char *path = array->target.text;
-    if (!disk_refresh(path, error))
+    if (!cache_forget_file(path, error))
         return false;
     array->descriptor = open(path, O_RDWR | O_CLOEXEC);
     if (array->descriptor < 0 && errno != ENOENT)
-        return posix_fail_write(path, errno, error);
+        return file_error_write(path, errno, error);
     uint64_t token = 0;
     if (array_is_scratch(array) &&
         !token_read(path, array_bytes(&array->file.array), &token, error))
@@ -83,7 +85,7 @@ static bool find_end(Writer *writer, Error *error) {
     PartialArray *array = &writer->array;
     const Ranks *ranks = array->file.ranks;
     int64_t end = lseek(array->descriptor, 0, SEEK_END);
-    if (!ranks_agree(ranks, end >= 0 || posix_fail_write(array->target.text, errno, error), error))
+    if (!ranks_agree(ranks, end >= 0 || file_error_write(array->target.text, errno, error), error))
         return false;
     atomic_store(&writer->own_end, end);
     bool shares_file = ranks->size > 1 && array->setup.method != WRITE_SPOOLED;
@@ -93,7 +95,7 @@ static bool find_end(Writer *writer, Error *error) {
 
 static bool sync_target(const void *context, Error *error) {
     const PartialArray *array = context;
-    return disk_sync(array->descriptor, array->target.text, error);
+    return file_sync(array->descriptor, array->target.text, error);
 }
 
 // Chunks that the format's library places are not journalled, since only it knows where they are.
@@ -172,7 +174,7 @@ void writer_close(Writer *writer) {
     huge_close(array->huge);
     if (writer->session)
         (void)array->format->collective->close(writer->session, &ignored);
-    (void)disk_close(array->descriptor, true, array->target.text, &ignored);
+    (void)file_close(array->descriptor, true, array->target.text, &ignored);
     free(writer->resumed_boxes);
     free(writer);
 }

@@ -2,6 +2,8 @@
 
 #include "io/array/write/folder.h"
 #include "io/array/write/room.h"
+#include "io/file/disk.h"
+#include "io/file/file.h"
 #include "io/file/stripes.h"
 #include "io/resume/partial_files.h"
 #include "io/resume/token.h"
@@ -38,7 +40,7 @@ static bool save_setup(PartialArray *array, Claim *claim, Error *error) {
     const char *path = array->file.path.text;
     if (array_is_scratch(array))
         return token_create(path, array_bytes(&array->file.array), &array->setup.token, error);
-    array->setup.created_bytes = disk_size(path, error);
+    array->setup.created_bytes = file_size(path, error);
     if (error->status != STATUS_DONE)
         return false;
     if (array->state->is_folder)
@@ -51,11 +53,11 @@ static bool save_setup(PartialArray *array, Claim *claim, Error *error) {
 // Appended chunks start where the head will end, once it is copied in front of them.
 static bool leave_room_for_head(PartialArray *array, Error *error) {
     const ArrayFile *file = &array->file;
-    if (!disk_sync_path(file->head.text, error))
+    if (!file_sync_path(file->head.text, error))
         return false;
-    array->setup.offset = disk_size(file->head.text, error);
+    array->setup.offset = file_size(file->head.text, error);
     return error->status == STATUS_DONE &&
-           disk_resize_path(file->path.text, array->setup.offset, error);
+           file_resize_path(file->path.text, array->setup.offset, error);
 }
 
 static bool begin_array(PartialArray *array, Claim *claim, StoredWork *work, Error *error) {
@@ -67,7 +69,7 @@ static bool begin_array(PartialArray *array, Claim *claim, StoredWork *work, Err
                      file->path.text);
     stored_work_free(work);
     JournalledArray journalled = array_journalled(array);
-    return journal_clear_all(&journalled, error) && disk_remove(file->path.text, error) &&
+    return journal_clear_all(&journalled, error) && file_remove(file->path.text, error) &&
            (is_scratch || partial_remove_spools(array->stem.text, array->state, error)) &&
            room_check(array, work, error) &&
            array->format->create(file, appends, &array->setup.offset, error) &&
@@ -79,15 +81,15 @@ static bool begin_array(PartialArray *array, Claim *claim, StoredWork *work, Err
 static bool files_hold_work(const PartialArray *array, const int64_t *ends, Error *error) {
     if (array_is_scratch(array))
         return true; // Otherwise its journals would not have matched its token.
-    int64_t size = disk_size(array->file.path.text, error);
+    int64_t size = file_size(array->file.path.text, error);
     if (!array->file.array.storage.chunked)
         return size > 0 && size == array->setup.created_bytes;
     for (int64_t rank = 0; rank < array->state->ranks; rank++) {
         Path spool = partial_spool(array->stem.text, rank);
-        if (max_i64(0, disk_size(spool.text, error)) < ends[rank + 1])
+        if (max_i64(0, file_size(spool.text, error)) < ends[rank + 1])
             return false;
     }
-    return size >= ends[0] && disk_size(array->file.head.text, error) == array->setup.offset;
+    return size >= ends[0] && file_size(array->file.head.text, error) == array->setup.offset;
 }
 
 // Drops chunks that no journal knows, and whatever an unfinished commit added. It also creates the
@@ -97,10 +99,10 @@ static bool trim_chunks(const PartialArray *array, const int64_t *ends, Error *e
         Path spool = partial_spool(array->stem.text, rank);
         int64_t end = ends ? ends[rank + 1] : 0;
         bool is_wanted = array->setup.method == WRITE_SPOOLED || end > 0;
-        if (is_wanted ? !disk_resize_path(spool.text, end, error) : !disk_remove(spool.text, error))
+        if (is_wanted ? !file_resize_path(spool.text, end, error) : !file_remove(spool.text, error))
             return false;
     }
-    return disk_resize_path(array->file.path.text, max_i64(ends ? ends[0] : 0, array->setup.offset),
+    return file_resize_path(array->file.path.text, max_i64(ends ? ends[0] : 0, array->setup.offset),
                             error);
 }
 

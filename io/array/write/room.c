@@ -1,10 +1,13 @@
 #include "io/array/write/room.h"
 
+#include "io/file/disk.h"
+#include "io/file/file.h"
+
 // What the array still needs of its disk, if it does not compress.
 static int64_t bytes_needed(const PartialArray *array, const StoredWork *work) {
     const ArraySpec *spec = &array->file.array;
     if (!spec->storage.chunked)
-        return work->voxels > 0 ? disk_unallocated(array->file.path.text) : array_bytes(spec);
+        return work->voxels > 0 ? file_unallocated(array->file.path.text) : array_bytes(spec);
     int64_t chunks = max_i64(0, array_chunk_count(spec) - (int64_t)work->chunk_count);
     if (array->setup.method == WRITE_SPOOLED) // The commit makes a second copy of every chunk.
         chunks += array_chunk_count(spec);
@@ -17,7 +20,7 @@ static int64_t bytes_promised(const PartialArray *array, const char *folder) {
     int64_t bytes = 0;
     for (const PartialArray *other = array->previous; other; other = other->previous)
         if (!other->file.array.storage.chunked && disk_is_shared_by(folder, other->file.path.text))
-            bytes += disk_unallocated(other->file.path.text);
+            bytes += file_unallocated(other->file.path.text);
     return bytes;
 }
 

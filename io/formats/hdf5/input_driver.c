@@ -1,6 +1,7 @@
 #include "io/formats/hdf5/input_driver.h"
 
 #include "core/box.h"
+#include "io/file/file_error.h"
 #include "io/file/transfer.h"
 #include "io/formats/hdf5/superblock.h"
 
@@ -100,7 +101,7 @@ static H5FD_t *input_open(const char *name, unsigned flags, hid_t access, haddr_
     int code = file ? take_descriptor(file, &file->status) : ENOMEM;
     if (code == 0)
         return &file->common;
-    if (!posix_leads_nowhere(code)) // HDF5 tries several places for a linked file.
+    if (!file_error_is_absent(code)) // HDF5 tries several places for a linked file.
         (void)fail_open(name, code);
     (void)push_cause(strerror(code));
     free(file);
@@ -171,7 +172,7 @@ static herr_t input_read(H5FD_t *common, H5FD_mem_t kind, hid_t transfer, haddr_
         wanted = max_i64(0, min_i64(wanted, file->status.st_size - offset));
     memset((char *)buffer + wanted, 0, bytes - (size_t)wanted);
     if (regain_descriptor(file) &&
-        posix_read(file->descriptor, buffer, wanted, offset, file->path, &driver.failure)) {
+        transfer_read(file->descriptor, buffer, wanted, offset, file->path, &driver.failure)) {
         if (kind == H5FD_MEM_SUPER && bytes >= sizeof(Superblock))
             file->is_swmr |= superblock_has_flag(buffer, OPEN_FOR_SWMR_WRITING);
         return 0;

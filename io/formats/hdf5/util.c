@@ -1,7 +1,7 @@
 #include "io/formats/hdf5/util.h"
 
 #include "core/hash.h"
-#include "io/file/transfer.h"
+#include "io/file/cache.h"
 #include "io/formats/hdf5/input_driver.h"
 
 #include <errno.h>
@@ -38,7 +38,7 @@ void hdf5_release(hid_t id) {
 
 hid_t hdf5_open_to_read(const char *path, Error *error) {
     struct stat status;
-    posix_refresh_name(path); // An earlier job may just have made the file on another node.
+    cache_forget_name(path); // An earlier job may just have made the file on another node.
     if (stat(path, &status) != 0 || access(path, R_OK) != 0) {
         error_set(error, STATUS_REFUSED, "cannot open '%s': %s%s", path, strerror(errno),
                   errno == ENOENT && path[0] != '/' ? "; paths start at the working directory"

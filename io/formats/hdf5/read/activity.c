@@ -26,7 +26,7 @@ static bool read_mark(int descriptor, const char *path, int64_t size, bool *is_m
     *is_marked = false;
     for (int64_t at = 0; at <= size - (int64_t)sizeof block && at <= INT64_MAX / 2;
          at = at ? 2 * at : LEAST_USER_BLOCK) {
-        if (!posix_read(descriptor, &block, sizeof block, at, path, error))
+        if (!transfer_read(descriptor, &block, sizeof block, at, path, error))
             return false;
         if (superblock_has_signature(&block)) {
             *is_marked = superblock_has_flag(&block, OPEN_FOR_WRITING | OPEN_FOR_SWMR_WRITING);

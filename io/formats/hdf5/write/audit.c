@@ -42,8 +42,8 @@ static bool check_bytes(const Audit *audit, const hsize_t *corner, const ChunkPl
     char written[COMPARED_BYTES];
     for (int64_t done = 0; done < place->bytes; done += COMPARED_BYTES) {
         int64_t bytes = min_i64(COMPARED_BYTES, place->bytes - done);
-        if (!posix_read(source->descriptor, written, bytes, place->offset + done,
-                        source->file->path.text, error))
+        if (!transfer_read(source->descriptor, written, bytes, place->offset + done,
+                           source->file->path.text, error))
             return false;
         if (memcmp(written, source->spare + done, (size_t)bytes) != 0)
             return reject_chunk(audit, place);

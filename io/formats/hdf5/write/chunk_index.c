@@ -2,7 +2,7 @@
 
 #include "core/memory.h"
 #include "io/array/write/file_copy.h"
-#include "io/file/disk.h"
+#include "io/file/file.h"
 #include "io/file/transfer.h"
 #include "io/formats/hdf5/write/audit.h"
 #include "io/formats/hdf5/write/output_driver.h"
@@ -27,8 +27,8 @@ static bool copy_chunk(const ChunkSource *source, const ChunkPlace *place, Outpu
     hsize_t corner[AXES];
     chunk_source_corner(source, place, corner);
     size_t bytes = (size_t)place->bytes;
-    return (posix_read(source->descriptor, source->spare, place->bytes, place->offset,
-                       source->file->path.text, &driver->io_failure) &&
+    return (transfer_read(source->descriptor, source->spare, place->bytes, place->offset,
+                          source->file->path.text, &driver->io_failure) &&
             H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, corner, bytes, source->spare) >= 0) ||
            output_driver_fail(driver, error);
 }
@@ -52,7 +52,7 @@ static bool add_chunks(const ChunkSource *source, AddChunk add, OutputDriver *dr
 static bool build_index(const ChunkSource *source, AddChunk add, OutputDriver *driver,
                         Error *defect, Error *error) {
     if (add_chunks(source, add, driver, defect))
-        return disk_sync(driver->descriptor, driver->path, error) &&
+        return file_sync(driver->descriptor, driver->path, error) &&
                audit_index(source, driver->path, defect, error);
     return driver->io_failure.status != STATUS_DONE && output_driver_fail(driver, error);
 }
@@ -82,12 +82,12 @@ static bool fill_fresh_file(const ChunkSource *source, OutputDriver *driver, Err
 
 static bool rebuild(const ChunkSource *source, Error *error) {
     const char *path = source->file->rebuilt.text;
-    OutputDriver driver = {.descriptor = disk_open(path, O_RDWR | O_CREAT | O_TRUNC, error),
+    OutputDriver driver = {.descriptor = file_open(path, O_RDWR | O_CREAT | O_TRUNC, error),
                            .path = path};
     bool ok = driver.descriptor >= 0 && fill_fresh_file(source, &driver, error);
-    if (disk_close(driver.descriptor, ok, path, error))
+    if (file_close(driver.descriptor, ok, path, error))
         return true;
-    (void)disk_remove(path, error); // It would only take up room that the next run needs.
+    (void)file_remove(path, error); // It would only take up room that the next run needs.
     return false;
 }
 

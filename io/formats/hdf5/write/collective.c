@@ -1,8 +1,9 @@
 #include "io/formats/hdf5/write/collective.h"
 
 #include "core/memory.h"
-#include "io/file/disk.h"
-#include "io/file/transfer.h"
+#include "io/file/cache.h"
+#include "io/file/file.h"
+#include "io/file/file_error.h"
 #include "io/formats/hdf5/util.h"
 #include "io/formats/hdf5/write/hints.h"
 #include "io/formats/hdf5/write/mpi_path.h"
@@ -62,7 +63,7 @@ static bool regroup(MpiSession *session, bool ok, Error *error) {
 // This rank's own descriptor is older than MPI-IO's, so it too hears of any failed write-back, and
 // unlike MPI-IO it tells the cause.
 static bool sync_descriptor(const MpiSession *session, Error *error) {
-    return disk_sync(session->descriptor, session->file->path.text, error);
+    return file_sync(session->descriptor, session->file->path.text, error);
 }
 
 static bool close_handles(const MpiSession *session, Error *error) {
@@ -94,9 +95,9 @@ static bool reserve_room(const MpiSession *session, int64_t bytes, Error *error)
     const char *path = session->file->path.text;
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < (rlim_t)bytes)
-        return posix_fail_write(path, EFBIG, error);
-    int code = session->ranks->rank == 0 ? disk_allocate(session->descriptor, 0, bytes) : 0;
-    return code == 0 || code == EOPNOTSUPP || posix_fail_write(path, code, error);
+        return file_error_write(path, EFBIG, error);
+    int code = session->ranks->rank == 0 ? file_allocate(session->descriptor, 0, bytes) : 0;
+    return code == 0 || code == EOPNOTSUPP || file_error_write(path, code, error);
 }
 
 static bool set_properties(MpiSession *session, hid_t access, Error *error) {
@@ -117,7 +118,7 @@ static bool open_root(MpiSession *session, hid_t access, Error *error) {
     describe_stuck(session, "opening", &stuck);
     Watchdog watchdog = {0};
     watchdog_start(&watchdog, STUCK_SECONDS, session->ranks, &stuck);
-    posix_refresh_name(session->name.path.text);
+    cache_forget_name(session->name.path.text);
     session->root = H5Fopen(session->name.path.text, H5F_ACC_RDWR, access);
     watchdog_stop(&watchdog);
     return session->root >= 0 || fail_write(session, error);
@@ -212,7 +213,7 @@ static bool sync_mpi_file(const MpiSession *session, Error *error) {
     if (H5Fget_vfd_handle(session->root, H5P_DEFAULT, (void **)&handle) < 0)
         return fail_write(session, error);
     return MPI_File_sync(*handle) == MPI_SUCCESS ||
-           posix_fail_write(session->file->path.text, EIO, error);
+           file_error_write(session->file->path.text, EIO, error);
 }
 
 static bool sync_session(void *context, Error *error) {

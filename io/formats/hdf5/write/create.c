@@ -1,6 +1,6 @@
 #include "io/formats/hdf5/write/create.h"
 
-#include "io/file/disk.h"
+#include "io/file/file.h"
 #include "io/file/stripes.h"
 #include "io/file/transfer.h"
 #include "io/formats/hdf5/filters.h"
@@ -128,7 +128,7 @@ static bool fill_file(Creation *creation, Error *error) {
     // The close reports any failed write. That is the true cause of what went wrong after it, so it
     // goes into the error first.
     if (output_driver_close(driver, root, true, error) && ok)
-        return posix_write(driver->descriptor, user_block, block_bytes, 0, driver->path, error);
+        return transfer_write(driver->descriptor, user_block, block_bytes, 0, driver->path, error);
     error_set(error, cause.status, "%s", cause.message);
     return false;
 }
@@ -138,11 +138,11 @@ static bool create_file(Creation *creation, const char *path, Error *error) {
     creation->metadata = metadata ? metadata_open(metadata, error) : NULL;
     if (metadata && !creation->metadata)
         return false;
-    int descriptor = disk_open(path, O_RDWR | O_CREAT | O_TRUNC, error);
+    int descriptor = file_open(path, O_RDWR | O_CREAT | O_TRUNC, error);
     creation->driver = (OutputDriver){.descriptor = descriptor, .path = path};
     bool ok = descriptor >= 0 && fill_file(creation, error);
     metadata_close(creation->metadata);
-    return disk_close(descriptor, ok, path, error);
+    return file_close(descriptor, ok, path, error);
 }
 
 static bool check_chunk_size(const ArraySpec *array, Error *error) {

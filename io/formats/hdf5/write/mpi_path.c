@@ -1,7 +1,7 @@
 #include "io/formats/hdf5/write/mpi_path.h"
 
-#include "io/file/disk.h"
-#include "io/file/transfer.h"
+#include "io/file/file.h"
+#include "io/file/file_error.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +15,7 @@ enum { LONGEST_PLAIN_PATH = 200 };
 // The target is absolute, because Open MPI reads it to find out which file system it is on.
 static bool make_link(const char *link, const char *data, Error *error) {
     char folder[PATH_MAX];
-    if (!disk_remove(link, error))
+    if (!file_remove(link, error))
         return false;
     return (realpath(path_folder(data).text, folder) &&
             symlink(path_printf("%s/%s", folder, basename(data)).text, link) == 0) ||
@@ -33,7 +33,7 @@ bool mpi_path_open(MpiPath *name, const ArrayFile *file, Error *error) {
     name->folder = open(path_folder(link).text, O_PATH | O_DIRECTORY | O_CLOEXEC);
     name->holds_folder = name->folder >= 0;
     if (!name->holds_folder)
-        return posix_fail_write(data, errno, error);
+        return file_error_write(data, errno, error);
     name->path = path_printf("/proc/self/fd/%d/%s", name->folder, basename(link));
     return file->ranks->rank != 0 || make_link(link, data, error);
 }

@@ -2,7 +2,8 @@
 
 #include "core/box.h"
 #include "core/memory.h"
-#include "io/file/disk.h"
+#include "io/file/file.h"
+#include "io/file/file_error.h"
 #include "io/file/transfer.h"
 #include "io/formats/hdf5/util.h"
 
@@ -31,7 +32,7 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t
         return NULL;
     int64_t size = lseek((*driver)->descriptor, 0, SEEK_END);
     if (size < 0)
-        (void)posix_fail_write(name, errno, &(*driver)->io_failure);
+        (void)file_error_write(name, errno, &(*driver)->io_failure);
     DriverFile *file = size < 0 ? NULL : memory_new(1, sizeof *file, &(*driver)->io_failure);
     if (!file)
         return NULL;
@@ -88,8 +89,8 @@ static herr_t read_bytes(H5FD_t *common, H5FD_mem_t kind, hid_t transfer, haddr_
     OutputDriver *driver = file->driver;
     int64_t stored = max_i64(0, min_i64((int64_t)bytes, file->size - (int64_t)address));
     memset((char *)buffer + stored, 0, bytes - (size_t)stored);
-    bool ok = posix_read(driver->descriptor, buffer, stored, (int64_t)address, driver->path,
-                         &driver->io_failure);
+    bool ok = transfer_read(driver->descriptor, buffer, stored, (int64_t)address, driver->path,
+                            &driver->io_failure);
     return ok ? 0 : -1;
 }
 
@@ -107,14 +108,14 @@ static herr_t write_bytes(H5FD_t *common, H5FD_mem_t kind, hid_t transfer, haddr
         driver->placeholder = NULL;
         // The chunk is normally there already. If HDF5 has chosen another place, it is copied.
         if ((int64_t)address == driver->chunk_offset ||
-            !posix_read(driver->descriptor, spare, driver->chunk_bytes, driver->chunk_offset,
-                        driver->path, &driver->io_failure))
+            !transfer_read(driver->descriptor, spare, driver->chunk_bytes, driver->chunk_offset,
+                           driver->path, &driver->io_failure))
             return 0;
     }
     if (overlaps_kept_bytes(driver, (int64_t)address, (int64_t)bytes))
         driver->refused_write = true;
-    else if (posix_write(driver->descriptor, buffer, (int64_t)bytes, (int64_t)address, driver->path,
-                         &driver->io_failure))
+    else if (transfer_write(driver->descriptor, buffer, (int64_t)bytes, (int64_t)address,
+                            driver->path, &driver->io_failure))
         file->size = max_i64(file->size, (int64_t)(address + bytes));
     return 0;
 }
@@ -125,7 +126,7 @@ static herr_t fit_size(H5FD_t *common, hid_t transfer, hbool_t closing) {
     OutputDriver *driver = file->driver;
     int64_t size = max_i64(file->allocated, driver->kept_end);
     if (file->size != size &&
-        disk_resize(driver->descriptor, size, driver->path, &driver->io_failure))
+        file_resize(driver->descriptor, size, driver->path, &driver->io_failure))
         file->size = size;
     return 0;
 }
