@@ -1,4 +1,5 @@
-// Loops over every byte of a chunk, written so that compilers vectorise them.
+// The loops that pass over every byte of a chunk while it is decoded, written so that compilers
+// vectorise them. The workers call them, but any thread may.
 #pragma once
 
 #include <stddef.h>
@@ -15,5 +16,5 @@ void unshuffle_bits(const uint8_t *restrict in, uint8_t *restrict out, uint8_t *
 // Reverses the bytes of each of `count` elements, which lie `stride` bytes apart.
 void swap_bytes(char *data, int64_t count, int width, int64_t stride);
 
-// HDF5's variant: big-endian words, and an odd last byte padded with zero.
+// The Fletcher checksum of big-endian 16-bit words. An odd last byte is padded with zero.
 uint32_t fletcher32(const uint8_t *data, size_t size);

@@ -14,8 +14,10 @@ bool formats_start(Error *error) {
 }
 
 const Format *format_of_input(const char *path) {
-    const Format *const *format = INPUT_FORMATS;
-    while ((*format)->reading->recognises && !(*format)->reading->recognises(path))
-        format++;
-    return *format;
+    for (int i = 0; i < COUNT_OF(INPUT_FORMATS); i++) {
+        const FormatReading *reading = INPUT_FORMATS[i]->reading;
+        if (reading->recognises && reading->recognises(path))
+            return INPUT_FORMATS[i];
+    }
+    return INPUT_FORMATS[COUNT_OF(INPUT_FORMATS) - 1];
 }

@@ -149,8 +149,7 @@ bool irregular_read(const MosaicPiece *piece, const View *into, const ReadCall *
         return read_selection_dense(source, inner, outer, into, call, error);
     int64_t tile[AXES];
     box_slab_tile(&into->box, LIBRARY_SLAB_BYTES / dtype_size(into->type), tile);
-    // This is not staging memory, since the chunks of a source that is virtual too would wait for
-    // it.
+    // This is not staging memory, or the chunks of a nested virtual dataset would wait for it.
     void *buffer = memory_new((size_t)extent_voxels(tile), (size_t)dtype_size(into->type), error);
     bool ok = buffer != NULL;
     for (int64_t i = 0, count = box_tile_count(&into->box, tile); ok && i < count; i++) {
