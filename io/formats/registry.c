@@ -21,3 +21,8 @@ const Format *format_of_input(const char *path) {
     }
     return INPUT_FORMATS[COUNT_OF(INPUT_FORMATS) - 1];
 }
+
+const Format *format_of_output(const char *path) {
+    (void)path;
+    return &format_hdf5;
+}

@@ -16,3 +16,6 @@ bool formats_start(Error *error);
 
 // The format of an input. It is the FormatFinder for read_context_new().
 const Format *format_of_input(const char *path);
+
+// The format in which an output of this name is written. So far every name gives HDF5.
+const Format *format_of_output(const char *path);

@@ -79,7 +79,7 @@ static ArraySpec array_spec(const Output *output, const MetadataSpec *metadata) 
 
 static OutputSpec output_spec(const Output *output, const ArraySpec *array, bool overwrite) {
     const OutputSettings *settings = settings_of(output);
-    return (OutputSpec){.format = &format_hdf5,
+    return (OutputSpec){.format = format_of_output(settings->file),
                         .file = settings->file,
                         .arrays = array,
                         .array_count = 1,

@@ -46,7 +46,8 @@ bool preflight_output(const Job *job, const Inputs *inputs, Error *error) {
     MetadataSpec spec;
     bool ok = preflight_metadata(job, &inputs->graph, &arena, &spec, error) &&
               preflight_paths(job_output_settings(job), inputs, error) &&
-              output_writer_check_metadata(&format_hdf5, &spec, error);
+              output_writer_check_metadata(format_of_output(job_output_settings(job)->file), &spec,
+                                           error);
     arena_free(&arena);
     return ok;
 }
