@@ -23,9 +23,3 @@ void error_prefix(Error *error, const char *format, ...) {
     size_t used = strlen(error->message);
     snprintf(error->message + used, sizeof error->message - used, "%s", cause.message);
 }
-
-int error_print(const Error *error) {
-    const char *kind = error->status == STATUS_STOPPED ? "" : "error: ";
-    fprintf(stderr, "volproc: %s%s\n", kind, error->message);
-    return (int)error->status;
-}

@@ -35,7 +35,4 @@ static inline bool error_false(void) {
 // Puts context, such as a file and line, before the message.
 void error_prefix(Error *error, const char *format, ...) PRINTF_LIKE(2);
 
-// Writes the message to standard error and returns the exit status.
-int error_print(const Error *error);
-
 END_C_LINKAGE

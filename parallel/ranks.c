@@ -76,17 +76,3 @@ void ranks_combine(const Ranks *ranks, int64_t *values, int count, MPI_Op operat
 void ranks_exchange(const Ranks *ranks, const void *own, int size, void *all, const char *what) {
     ranks_check(ranks, MPI_Allgather(own, size, MPI_BYTE, all, size, MPI_BYTE, ranks->comm), what);
 }
-
-static void abort_job(void *user, const Error *error) {
-    (void)user;
-    (void)MPI_Abort(MPI_COMM_WORLD, error_print(error));
-    _Exit(STATUS_FAILED);
-}
-
-void mpi_check(int code, const char *what) {
-    ranks_check(&(Ranks){.callbacks = &(Callbacks){.fatal = abort_job}}, code, what);
-}
-
-void mpi_await(MPI_Request *request, const char *what) {
-    ranks_await(&(Ranks){.callbacks = &(Callbacks){.fatal = abort_job}}, request, what);
-}

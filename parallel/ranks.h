@@ -44,7 +44,3 @@ void ranks_combine(const Ranks *ranks, int64_t *values, int count, MPI_Op operat
 
 // Collective. Every rank gets the `size` bytes of each rank, in rank order, in `all`.
 void ranks_exchange(const Ranks *ranks, const void *own, int size, void *all, const char *what);
-
-// Deprecated forms of ranks_check() and ranks_await(), which do not use the callback.
-void mpi_check(int code, const char *what);
-void mpi_await(MPI_Request *request, const char *what);

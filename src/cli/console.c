@@ -12,6 +12,12 @@
 
 static atomic_int signalled = STOP_NONE;
 
+int error_print(const Error *error) {
+    const char *kind = error->status == STATUS_STOPPED ? "" : "error: ";
+    fprintf(stderr, "volproc: %s%s\n", kind, error->message);
+    return (int)error->status;
+}
+
 static void print_message(void *user, LogLevel level, const char *message) {
     static const char *const kinds[] = {
         [LOG_HINT] = "hint", [LOG_WARNING] = "warning", [LOG_ERROR] = "error"};

@@ -22,3 +22,6 @@ bool console_catch_signals(Error *error);
 
 // For the commands that run no job, and only have warnings to print.
 extern const Callbacks CONSOLE_LOG;
+
+// Writes the message to standard error and returns the exit status.
+int error_print(const Error *error);

@@ -1,7 +1,7 @@
 // The program's entry. It picks the command by the first argument, and runs jobs if that names
 // none.
-#include "core/error.h"
 #include "src/cli/commands.h"
+#include "src/cli/console.h"
 #include "src/cli/standard_output.h"
 
 #include <string.h>

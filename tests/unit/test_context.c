@@ -295,6 +295,12 @@ static void a_failed_mpi_call_reaches_the_fatal_callback(void **state) {
     assert_true(context_end(&context, &(Error){0}));
 }
 
+// ASan asks for its options here. Open MPI's plugins leak, and are unloaded by the time leaks are
+// listed. Only a full stack then reaches the libraries that tests/e2e/lsan.supp names.
+const char *__asan_default_options(void) {
+    return "fast_unwind_on_malloc=0";
+}
+
 #define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, enter_folder_with_job, remove_folder)
 
 int main(void) {
