@@ -3,6 +3,7 @@
 #include "io/resume/claim.h"
 #include "io/resume/journal.h"
 #include "io/resume/partial_files.h"
+#include "tests/unit/workspace.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,23 +47,20 @@ int remove(const char *path) {
     return unlink(path) == 0 ? 0 : unlinkat(AT_FDCWD, path, AT_REMOVEDIR);
 }
 
-static Path workspace;
 static Error error;
 static Warnings warnings;
 
 static int enter_workspace(void **state) {
     (void)state;
-    workspace = path_printf("%s/volproc-test-XXXXXX", P_tmpdir);
     error = (Error){0};
     warnings = (Warnings){0};
     failing_source = NULL;
-    return mkdtemp(workspace.text) ? chdir(workspace.text) : -1;
+    return workspace_enter();
 }
 
 static int leave_workspace(void **state) {
     (void)state;
-    Error trouble = {0};
-    return chdir("/") == 0 && file_remove_tree(workspace.text, &trouble) ? 0 : -1;
+    return workspace_leave();
 }
 
 // The names that match, each followed by a space.

@@ -6,6 +6,7 @@
 #include "io/file/file.h"
 #include "io/file/transfer.h"
 #include "io/formats/registry.h"
+#include "tests/unit/workspace.h"
 
 #include <fcntl.h>
 #include <glob.h>
@@ -80,27 +81,24 @@ static const Ranks ranks = {.size = 1, .one_node = true};
 static Staging staging = STAGING_INITIALIZER;
 static Workers workers = {.staging = &staging};
 static OutputSpec spec;
-static Path workspace;
 static Error error;
 static Warnings warnings;
 
 static int enter_workspace(void **state) {
     (void)state;
-    workspace = path_printf("%s/volproc-test-XXXXXX", P_tmpdir);
     error = (Error){0};
     warnings = (Warnings){0};
     spec = (OutputSpec){.format = &format, .file = "out", .arrays = arrays, .array_count = ARRAYS};
     largest_batch = 0;
     staging_set_limit(&staging, 1 << 20);
     workers.pool = pool_start(1, &error);
-    return workers.pool && mkdtemp(workspace.text) ? chdir(workspace.text) : -1;
+    return workers.pool ? workspace_enter() : -1;
 }
 
 static int leave_workspace(void **state) {
     (void)state;
     pool_stop(workers.pool);
-    Error trouble = {0};
-    return chdir("/") == 0 && file_remove_tree(workspace.text, &trouble) ? 0 : -1;
+    return workspace_leave();
 }
 
 static uint8_t voxel(int array, int row, int column) {
