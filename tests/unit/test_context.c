@@ -288,10 +288,11 @@ static void a_failed_mpi_call_reaches_the_fatal_callback(void **state) {
     static Host host; // Static, so that longjmp() keeps what the callback stored.
     static Context context;
     assert_true(start(&context, &host));
+    const Ranks *all = &context.ranks.all;
     if (setjmp(host.after_fatal) == 0)
-        ranks_combine(&context.ranks.all, &(int64_t){0}, -1, MPI_SUM, "summing too few");
+        ranks_check(all, MPI_Bcast(&(int){0}, 1, MPI_INT, all->size, all->comm), "asking no rank");
     assert_int_equal(host.error.status, STATUS_FAILED);
-    assert_non_null(strstr(host.error.message, "MPI failed while summing too few"));
+    assert_non_null(strstr(host.error.message, "MPI failed while asking no rank"));
     assert_true(context_end(&context, &(Error){0}));
 }
 
