@@ -142,7 +142,8 @@ def test_each_site_may_fail(volproc, tried, scenario, rank):
     assert len(labels) > 50
     sites = sorted(s for s in labels if WANTED.search(labels[s]) and (rank, s) not in tried)
     if SAMPLE != "all":  # Opening and closing through MPI-IO can take 30 s to give up.
-        sites = [site for site in sites if not re.search("collective_(open|close)", labels[site])]
+        slow = re.compile("(open|close)_(session|handles)")
+        sites = [site for site in sites if not slow.search(labels[site])]
         sites = random.Random(rank).sample(sites, min(int(SAMPLE), len(sites)))
     tried.update((rank, site) for site in sites if sweep.fail(labels[site], site=site))
     sweep.conclude(f"{scenario.__name__}, rank {rank}")
