@@ -20,6 +20,13 @@ set_target_properties(volproc_kernels PROPERTIES
   CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}" CUDA_STANDARD 17)
 
 file(GLOB cuda_sources CONFIGURE_DEPENDS kernels/cuda/*.c kernels/cuda/*.cu)
+# The coders are compiled twice: as C for the host, and here as CUDA. See kernels/codec/team.h.
+file(GLOB team_sources CONFIGURE_DEPENDS kernels/codec/teams/*.c)
+foreach(source ${team_sources})
+  get_filename_component(name ${source} NAME_WE)
+  file(CONFIGURE OUTPUT teams/${name}.cu CONTENT "#include \"kernels/codec/teams/${name}.c\"\n")
+  list(APPEND cuda_sources ${PROJECT_BINARY_DIR}/teams/${name}.cu)
+endforeach()
 target_sources(volproc_kernels PRIVATE ${cuda_sources})
 target_link_libraries(volproc_kernels PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 

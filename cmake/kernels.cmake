@@ -1,5 +1,6 @@
-# Planning needs only the sizes of buffers, so the fuzzers are built without the back ends.
-add_layer(volproc_buffers kernels/buffer.c)
+# Planning needs only the sizes of buffers and what the device's coders take, so the fuzzers are
+# built without the back ends.
+add_layer(volproc_buffers kernels/buffer.c kernels/codec/*.c)
 target_link_libraries(volproc_buffers PUBLIC volproc_core)
 
 add_library(volproc_kernels STATIC)

@@ -8,6 +8,7 @@
 #include "core/phase.h"
 #include "core/pool.h"
 #include "kernels/buffer.h"
+#include "kernels/codec/coding.h"
 #include "kernels/kernel.h"
 
 BEGIN_C_LINKAGE
@@ -66,6 +67,10 @@ typedef struct {
     // The kernel's views must be in this back end's memory. The queue keeps its own copy of
     // `kernel`.
     bool (*launch)(Queue *queue, const Kernel *kernel, Error *error);
+    // Decode or encode a batch of chunks on the device, and copy their stored bytes to it or from
+    // it. Both are NULL on a back end that uses host memory, where the workers do that in io/codec.
+    bool (*decode)(Queue *queue, const DeviceBatch *batch, Error *error);
+    bool (*encode)(Queue *queue, const DeviceBatch *batch, Error *error);
 
     // Sets `idle` if all work is done, and first waits for that if asked to. An idle queue adds to
     // `totals` the cost of its work since it was last found idle. A failed queue counts as idle.
@@ -84,5 +89,8 @@ const Backend *backend_cpu(void);
 
 // NULL in a build without CUDA.
 const Backend *backend_cuda(void);
+
+// For tests: the CPU back end, made to behave as a GPU does.
+const Backend *backend_simulated(void);
 
 END_C_LINKAGE

@@ -167,3 +167,7 @@ bool cpu_queue_poll(Queue *queue, bool wait, bool *idle, QueueTotals *totals, Er
     queue->totals = (QueueTotals){0};
     return ok;
 }
+
+bool cpu_queue_wait(Queue *queue, Error *error) {
+    return pool_wait(queue->pool, &queue->group, error);
+}

@@ -15,3 +15,6 @@ bool cpu_queue_poll(Queue *queue, bool wait, bool *idle, QueueTotals *totals, Er
 static inline int64_t cpu_buffer_bytes(const Buffer *buffer) {
     return buffer->pitch * buffer->layout.rows * buffer->layout.slices;
 }
+
+// Waits for all work so far, and leaves its totals for the next poll.
+bool cpu_queue_wait(Queue *queue, Error *error);

@@ -105,6 +105,8 @@ const Backend *backend_cuda(void) {
         .upload = cuda_upload,
         .download = cuda_download,
         .launch = cuda_launch,
+        .decode = cuda_decode,
+        .encode = cuda_encode,
         .poll = cuda_poll,
         .range_begin = cuda_range_begin,
         .range_end = cuda_range_end,

@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 #include "kernels/cuda/check.h"
+#include "kernels/cuda/coding.h"
 #include "kernels/cuda/launch.h"
 #include "kernels/cuda/pitched.h"
 
@@ -104,6 +105,18 @@ bool cuda_queue_close(Queue *queue, Error *error) {
 bool cuda_fill(Queue *queue, const Buffer *buffer, int byte, Error *error) {
     return timer_begin(queue, PHASE_ZERO, error) &&
            cuda_check(pitched_fill(buffer, byte, queue->stream), "zero a buffer", error) &&
+           timer_end(queue, error);
+}
+
+bool cuda_decode(Queue *queue, const DeviceBatch *batch, Error *error) {
+    return timer_begin(queue, PHASE_KERNEL, error) &&
+           cuda_check(stream_decode(batch, queue->stream), "decode chunks", error) &&
+           timer_end(queue, error);
+}
+
+bool cuda_encode(Queue *queue, const DeviceBatch *batch, Error *error) {
+    return timer_begin(queue, PHASE_KERNEL, error) &&
+           cuda_check(stream_encode(batch, queue->stream), "encode chunks", error) &&
            timer_end(queue, error);
 }
 

@@ -13,3 +13,5 @@ bool cuda_download(Queue *queue, const View *to, const Buffer *from, Error *erro
 bool cuda_copy(Queue *queue, const Buffer *to, const Buffer *from, Error *error);
 bool cuda_launch(Queue *queue, const Kernel *kernel, Error *error);
 bool cuda_poll(Queue *queue, bool wait, bool *idle, QueueTotals *totals, Error *error);
+bool cuda_decode(Queue *queue, const DeviceBatch *batch, Error *error);
+bool cuda_encode(Queue *queue, const DeviceBatch *batch, Error *error);

@@ -1,0 +1,77 @@
+// The last steps of encoding: each chunk's fragments are joined into one stream, in host memory.
+// The device writes there itself, because only it knows yet how many bytes there are to copy.
+#include "kernels/codec/team.h"
+
+// A few teams are enough to fill the bus to the host. More would only keep other kernels waiting.
+enum { THREADS = 256, MOST_JOINING_TEAMS = 128 };
+
+typedef struct {
+    uint32_t offset[THREADS];
+} FragmentOffsets;
+
+TEAM_FUNCTION void measure_fragments(const CodingTask *task, int64_t chunk,
+                                     FragmentOffsets *shared) {
+    StreamFragment *fragments = task_fragment(task, chunk, 0);
+    int64_t count = task_fragment_count(task);
+    uint32_t total = 0;
+    for (int64_t first = 0; first < count; first += THREADS) {
+        EACH_THREAD(t, THREADS) {
+            shared->offset[t] = first + t < count ? fragments[first + t].bytes : 0;
+        }
+        uint32_t bytes = team_prefix_sum(shared->offset, THREADS);
+        EACH_THREAD(t, THREADS) {
+            if (first + t < count)
+                fragments[first + t].offset = total + shared->offset[t];
+        }
+        total += bytes;
+    }
+    EACH_THREAD(t, THREADS) {
+        if (t == 0)
+            task->chunks[chunk].bytes = total;
+    }
+}
+
+// One of `threads` threads does its share of a copy. The bus is fastest with aligned 16-byte
+// stores.
+TEAM_FUNCTION void copy_share(uint8_t *to, const uint8_t *from, uint32_t bytes, uint32_t thread,
+                              uint32_t threads) {
+    uint32_t head = (uint32_t)min_i64(bytes, (int64_t)(-(uintptr_t)to % 16));
+    uint32_t tail = head + (bytes - head) / 16 * 16;
+    if (thread < head)
+        to[thread] = from[thread];
+    if (tail + thread < bytes)
+        to[tail + thread] = from[tail + thread];
+    for (uint32_t at = head + 16 * thread; at < tail; at += 16 * threads) {
+        SixteenBytes value;
+        TEAM_UNROLL
+        for (int i = 0; i < 4; i++)
+            value.word[i] = load_unaligned_u32(from + at + 4 * i);
+        *(SixteenBytes *)(to + at) = value;
+    }
+}
+
+// Each warp takes fragments of its own, since those of sparse data are only a few bytes long.
+enum { WARP_THREADS = 32, TEAM_WARPS = THREADS / WARP_THREADS };
+
+SHARED_INLINE int64_t count_joining_teams(const CodingTask *task) {
+    int64_t fragments = task->count * task_fragment_count(task);
+    return min_i64(MOST_JOINING_TEAMS, divide_up(fragments, TEAM_WARPS));
+}
+
+TEAM_FUNCTION void join_fragments(const CodingTask *task, int64_t team, NothingShared *shared) {
+    (void)shared;
+    int64_t per_chunk = task_fragment_count(task), warps = count_joining_teams(task) * TEAM_WARPS;
+    EACH_THREAD(t, THREADS) {
+        for (int64_t n = team * TEAM_WARPS + t / WARP_THREADS; n < task->count * per_chunk;
+             n += warps) {
+            int64_t chunk = n / per_chunk;
+            const StreamFragment *fragment = task_fragment(task, chunk, n % per_chunk);
+            copy_share(task->stored + task->chunks[chunk].offset + fragment->offset,
+                       task_fragment_data(task, chunk, n % per_chunk), fragment->bytes,
+                       t % WARP_THREADS, WARP_THREADS);
+        }
+    }
+}
+
+TEAM_KERNEL(measure_fragments, FragmentOffsets, THREADS, one_team_a_chunk);
+TEAM_KERNEL(join_fragments, NothingShared, THREADS, count_joining_teams);
