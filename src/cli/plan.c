@@ -52,7 +52,7 @@ static void input_count(const PlannedInput *input, Forecast *forecast) {
 }
 
 static Resources assume_resources(const RunSettings *run, int ranks, int node_ranks) {
-    bool on_device = run->backend == BACKEND_CUDA ||
+    bool on_device = run->backend == BACKEND_CUDA || machine_simulates_gpu() ||
                      (run->backend == BACKEND_AUTO && backend_cuda() && machine_gpus() > 0);
     int64_t device_bytes =
         run->device_memory ? run->device_memory : machine_device_budget(ASSUMED_CARD_BYTES, 1);
@@ -60,6 +60,7 @@ static Resources assume_resources(const RunSettings *run, int ranks, int node_ra
         .ranks = ranks,
         .threads = run->threads ? run->threads : (int)max_i64(1, machine_cores() / node_ranks),
         .on_device = on_device,
+        .codecs = machine_codec_choice(),
         .host_bytes = run->host_memory ? run->host_memory : machine_host_budget(node_ranks),
         .device_bytes = on_device ? device_bytes : 0};
 }

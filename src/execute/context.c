@@ -100,12 +100,14 @@ static void place_workers(Context *context) {
 static Resources agree_on_resources(const Context *context) {
     const Device *device = &context->device;
     int64_t least[] = {context->cores.threads, machine_host_budget(context->ranks.node.size),
-                       machine_device_budget(device->info.memory_bytes, device->sharers)};
+                       machine_device_budget(device->info.memory_bytes, device->sharers),
+                       machine_codec_choice()};
     ranks_combine(&context->ranks.all, least, COUNT_OF(least), MPI_MIN, "comparing resources");
     return (Resources){.threads = (int)least[0],
                        .on_device = !device->backend->uses_host_memory,
                        .host_bytes = least[1],
                        .device_bytes = least[2],
+                       .codecs = (CodecChoice)least[3],
                        .wants_one_block = getenv("VOLPROC_ONE_BLOCK") != NULL};
 }
 

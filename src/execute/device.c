@@ -96,9 +96,10 @@ bool device_start(Device *device, BackendChoice choice, const RankGroups *ranks,
 static bool use_cpu(Device *device, const Ranks *all, Error *error) {
     device->number = 0;
     device->numa_node = NUMA_UNKNOWN;
-    if (!ranks_agree(all, backend_cpu()->describe(0, &device->info, error), error))
+    const Backend *backend = machine_simulates_gpu() ? backend_simulated() : backend_cpu();
+    if (!ranks_agree(all, backend->describe(0, &device->info, error), error))
         return false;
-    device->backend = backend_cpu();
+    device->backend = backend;
     return true;
 }
 

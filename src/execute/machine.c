@@ -106,6 +106,17 @@ uint64_t machine_gpu_view(void) {
     return view;
 }
 
+bool machine_simulates_gpu(void) {
+    return getenv("VOLPROC_SIMULATE_GPU") != NULL;
+}
+
+CodecChoice machine_codec_choice(void) {
+    const char *choice = getenv("VOLPROC_CODECS");
+    if (choice && strcmp(choice, "cores") == 0)
+        return CODECS_ON_CORES;
+    return choice && strcmp(choice, "device") == 0 ? CODECS_ON_DEVICE : CODECS_BY_COST;
+}
+
 int64_t machine_host_budget(int node_ranks) {
     int64_t installed = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     const int64_t least = 256 << 20; // Assumed if sysconf() fails.

@@ -3,7 +3,7 @@
 // can ask as well as a context. Any thread may call it, and nothing is collective.
 #pragma once
 
-#include <stdint.h>
+#include "src/plan/pass.h"
 
 // The cores that this process may run on, within its cgroup's quota.
 int machine_cores(void);
@@ -17,6 +17,12 @@ int machine_gpus(void);
 // A number that is the same for two processes of a node if they are shown the same GPUs. It is
 // known without starting CUDA.
 uint64_t machine_gpu_view(void);
+
+// Whether VOLPROC_SIMULATE_GPU asks for backend_simulated() in place of the CPU back end.
+bool machine_simulates_gpu(void);
+
+// Where VOLPROC_CODECS asks for chunks to be decoded and encoded.
+CodecChoice machine_codec_choice(void);
 
 // The default host budget of one of `node_ranks` ranks, from the node's or the cgroup's memory.
 int64_t machine_host_budget(int node_ranks);

@@ -9,6 +9,10 @@
 #include "kernels/buffer.h"
 #include "src/steps/graph.h"
 
+// Where chunks are decoded and encoded. Even CODECS_ON_DEVICE leaves to the cores what the device
+// has no coder for, or no memory.
+typedef enum { CODECS_BY_COST, CODECS_ON_CORES, CODECS_ON_DEVICE } CodecChoice;
+
 // What a rank has to work with. Each figure is the smallest over all ranks, so that they all make
 // the same plan.
 typedef struct {
@@ -16,6 +20,7 @@ typedef struct {
     int threads;
     bool on_device; // Kernels have their own memory, with its own budget.
     int64_t host_bytes, device_bytes;
+    CodecChoice codecs;
     bool wants_one_block; // For tests of huge blocks, which no cost would choose.
 } Resources;
 

@@ -45,6 +45,14 @@ def volproc(binary, backend, tmp_path, monkeypatch):
         yield runner
 
 
+@pytest.fixture
+def device_volproc(volproc, monkeypatch):
+    """Runs codecs on the card under --backend cuda, and otherwise on the simulated GPU."""
+    monkeypatch.setenv("VOLPROC_SIMULATE_GPU", "1")
+    monkeypatch.setenv("VOLPROC_CODECS", "device")
+    return volproc
+
+
 @pytest.fixture(scope="module")
 def module_volproc(binary, backend, tmp_path_factory):
     """For one run that several tests look at. Name its files as `module_volproc.folder / name`."""

@@ -9,8 +9,16 @@
 
 #define MIB (INT64_C(1) << 20)
 
-static const Resources AMPLE = {1, 16, true, 65536 * MIB, 40000 * MIB, false};
-static const Resources TIGHT = {1, 16, true, 256 * MIB, 256 * MIB, false};
+static const Resources AMPLE = {.ranks = 1,
+                                .threads = 16,
+                                .on_device = true,
+                                .host_bytes = 65536 * MIB,
+                                .device_bytes = 40000 * MIB};
+static const Resources TIGHT = {.ranks = 1,
+                                .threads = 16,
+                                .on_device = true,
+                                .host_bytes = 256 * MIB,
+                                .device_bytes = 256 * MIB};
 
 static Draft draft;
 
