@@ -7,7 +7,9 @@ typedef enum {
     PHASE_ZERO, // Clearing new buffers of the back end.
     PHASE_READ,
     PHASE_UPLOAD,
+    PHASE_DECODE, // On a device, with the upload of the stored bytes. Cores decode as they read.
     PHASE_KERNEL,
+    PHASE_ENCODE, // On a device, with the download of the result. Cores encode as they write.
     PHASE_DOWNLOAD,
     PHASE_WRITE,
     PHASE_COMMIT, // Finishing, syncing and renaming files.
@@ -15,7 +17,8 @@ typedef enum {
 } Phase;
 
 static inline const char *phase_name(Phase phase) {
-    static const char *const names[PHASE_COUNT] = {
-        "startup", "allocate", "zero", "read", "upload", "kernel", "download", "write", "commit"};
+    static const char *const names[PHASE_COUNT] = {"startup",  "allocate", "zero",   "read",
+                                                   "upload",   "decode",   "kernel", "encode",
+                                                   "download", "write",    "commit"};
     return names[phase];
 }

@@ -144,6 +144,12 @@ void pool_account(Pool *pool, TaskGroup *group, int64_t bytes, double seconds) {
     pthread_mutex_unlock(&pool->lock);
 }
 
+void pool_count_chunks(Pool *pool, TaskGroup *group, ChunkCount coded) {
+    pthread_mutex_lock(&pool->lock);
+    chunk_count_add(&group->coded, coded);
+    pthread_mutex_unlock(&pool->lock);
+}
+
 bool pool_finished(Pool *pool, const TaskGroup *group) {
     pthread_mutex_lock(&pool->lock);
     bool finished = group->pending == 0;

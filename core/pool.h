@@ -5,6 +5,7 @@
 // only one worker, and must not call MPI, HDF5 or CUDA.
 #pragma once
 
+#include "core/codec_site.h"
 #include "core/error.h"
 
 #include <sched.h>
@@ -19,9 +20,10 @@ typedef struct Pool Pool;
 // pool_finished() is true.
 typedef struct {
     int64_t pending;
-    Error error;    // The first failure. Later tasks still run, so that each frees what it holds.
-    double seconds; // The tasks' time, divided by the number of workers.
-    int64_t bytes;  // Bytes moved to or from files.
+    Error error;      // The first failure. Later tasks still run, so that each frees what it holds.
+    double seconds;   // The tasks' time, divided by the number of workers.
+    int64_t bytes;    // Bytes moved to or from files.
+    ChunkCount coded; // Chunks that the tasks have decoded or encoded.
 } TaskGroup;
 
 // Does piece number `index` of some work. A task that fails sets the error and returns false.
@@ -44,6 +46,9 @@ bool pool_submit(Pool *pool, TaskGroup *group, Task task, const void *context, s
 // Adds to a group's figures, for the report: bytes moved to or from files, and seconds spent
 // outside the pool. Any thread may call this.
 void pool_account(Pool *pool, TaskGroup *group, int64_t bytes, double seconds);
+
+// The same for chunks that a task has decoded or encoded.
+void pool_count_chunks(Pool *pool, TaskGroup *group, ChunkCount coded);
 
 bool pool_finished(Pool *pool, const TaskGroup *group);
 

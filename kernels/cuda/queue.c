@@ -109,13 +109,13 @@ bool cuda_fill(Queue *queue, const Buffer *buffer, int byte, Error *error) {
 }
 
 bool cuda_decode(Queue *queue, const DeviceBatch *batch, Error *error) {
-    return timer_begin(queue, PHASE_KERNEL, error) &&
+    return timer_begin(queue, PHASE_DECODE, error) &&
            cuda_check(stream_decode(batch, queue->stream), "decode chunks", error) &&
            timer_end(queue, error);
 }
 
 bool cuda_encode(Queue *queue, const DeviceBatch *batch, Error *error) {
-    return timer_begin(queue, PHASE_KERNEL, error) &&
+    return timer_begin(queue, PHASE_ENCODE, error) &&
            cuda_check(stream_encode(batch, queue->stream), "encode chunks", error) &&
            timer_end(queue, error);
 }

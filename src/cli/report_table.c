@@ -60,6 +60,25 @@ static void phase_print(const Report *report, Phase phase, FILE *stream) {
     fputc('\n', stream);
 }
 
+// A line such as "Encoded 510 chunks (1020 MiB) on the GPU and 2 chunks (4.0 MiB) on the CPU."
+static void coded_print(const Report *report, CodingDirection direction, FILE *stream) {
+    const char *lead = direction == CODING_DECODE ? "Decoded" : "Encoded";
+    bool has_any = false;
+    for (int site = SITE_GPU; site >= SITE_CPU; site--) {
+        ChunkCount sum = {0};
+        for (int64_t i = 0; i < report->output_count; i++)
+            chunk_count_add(&sum, report->outputs[i].figures.coded.of[direction][site]);
+        if (sum.chunks == 0)
+            continue;
+        fprintf(stream, "%s %" PRId64 " chunk%s (%s) on the %s", has_any ? " and" : lead,
+                sum.chunks, plural(sum.chunks), size_text(sum.bytes).text,
+                site == SITE_GPU ? "GPU" : "CPU");
+        has_any = true;
+    }
+    if (has_any)
+        fputs(".\n", stream);
+}
+
 void report_print(const Report *report, FILE *stream) {
     if (report->output_count > MOST_OUTPUTS_LISTED)
         batch_print(report, stream);
@@ -72,4 +91,6 @@ void report_print(const Report *report, FILE *stream) {
             "slowest", "GB/s");
     for (int phase = 0; phase < PHASE_COUNT; phase++)
         phase_print(report, phase, stream);
+    coded_print(report, CODING_DECODE, stream);
+    coded_print(report, CODING_ENCODE, stream);
 }

@@ -26,6 +26,11 @@ static void csv_print_text(const char *text, FILE *stream) {
     fputc('"', stream);
 }
 
+// The columns of these phases come last, so that all others keep the places that they had in 0.1.0.
+static bool is_device_coding(Phase phase) {
+    return phase == PHASE_DECODE || phase == PHASE_ENCODE;
+}
+
 static void csv_print_row(const Study *study, const StudyRow *row, FILE *stream) {
     const Trial *typical = &row->trials[row->trial_count / 2];
     fprintf(stream, "%d,%d,%.6g,%.6g,%.6g,%.6g,%.6g,%.6g,%.6g,%s,%s", typical->ranks,
@@ -34,12 +39,14 @@ static void csv_print_row(const Study *study, const StudyRow *row, FILE *stream)
             row->speed_up, row->efficiency, row->median[FIGURE_IMBALANCE], phase_name(row->limit),
             row->flags.text);
     for (int phase = 0; phase < PHASE_COUNT; phase++)
-        fprintf(stream, ",%.6g", row->median[FIGURE_PHASE_MAX + phase]);
+        if (!is_device_coding(phase))
+            fprintf(stream, ",%.6g", row->median[FIGURE_PHASE_MAX + phase]);
     fputs(study->is_weak ? ",weak" : ",strong", stream);
     csv_print_text(typical->trait[TRAIT_BACKEND], stream);
     csv_print_text(typical->trait[TRAIT_INPUT], stream);
     csv_print_text(typical->path, stream);
-    fputc('\n', stream);
+    fprintf(stream, ",%.6g,%.6g\n", row->median[FIGURE_PHASE_MAX + PHASE_DECODE],
+            row->median[FIGURE_PHASE_MAX + PHASE_ENCODE]);
 }
 
 void study_print_csv(const Study *study, FILE *stream) {
@@ -47,8 +54,9 @@ void study_print_csv(const Study *study, FILE *stream) {
           "limiting_phase,flags",
           stream);
     for (int phase = 0; phase < PHASE_COUNT; phase++)
-        fprintf(stream, ",phase_%s", phase_name(phase));
-    fputs(",scaling,backend,input,report\n", stream);
+        if (!is_device_coding(phase))
+            fprintf(stream, ",phase_%s", phase_name(phase));
+    fputs(",scaling,backend,input,report,phase_decode,phase_encode\n", stream);
     for (int i = 0; i < study->row_count; i++)
         csv_print_row(study, &study->rows[i], stream);
 }

@@ -172,6 +172,14 @@ void context_account(Context *context, Phase phase, double seconds, int64_t byte
     context->record.bytes[phase] += bytes;
 }
 
+void context_count_chunks(Context *context, CodingDirection direction, CodecSite site,
+                          ChunkCount coded) {
+    chunk_count_add(&context->record.coded.of[direction][site], coded);
+    if (site == SITE_GPU)
+        context_account(context, direction == CODING_DECODE ? PHASE_DECODE : PHASE_ENCODE, 0,
+                        coded.bytes);
+}
+
 void context_flush_warnings(Context *context) {
     if (context->ranks.all.rank == 0)
         warnings_flush(&context->warnings);

@@ -65,6 +65,11 @@ void context_end_startup(Context *context);
 // Adds busy seconds and moved bytes to the rank's record.
 void context_account(Context *context, Phase phase, double seconds, int64_t bytes);
 
+// Adds chunks that were decoded or encoded to the record. Those of the GPU also count as the bytes
+// of its phase.
+void context_count_chunks(Context *context, CodingDirection direction, CodecSite site,
+                          ChunkCount coded);
+
 // Rank 0 logs its new warnings. The other ranks keep theirs, which are mostly the same ones.
 void context_flush_warnings(Context *context);
 

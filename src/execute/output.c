@@ -163,6 +163,19 @@ static void sum_bytes(Output *output, const RankRecord *before) {
     figures->bytes_written = sums[1];
 }
 
+// Collective. The same for the chunks that were decoded and encoded.
+static void sum_coded_chunks(Output *output, const RankRecord *before) {
+    CodedChunks *sums = &output->figures.coded;
+    *sums = output->context->record.coded;
+    for (int direction = 0; direction < CODING_DIRECTIONS; direction++)
+        for (int site = 0; site < CODEC_SITES; site++) {
+            sums->of[direction][site].chunks -= before->coded.of[direction][site].chunks;
+            sums->of[direction][site].bytes -= before->coded.of[direction][site].bytes;
+        }
+    ranks_combine(output->ranks, &sums->of[0][0].chunks, sizeof *sums / (sizeof(int64_t)), MPI_SUM,
+                  "summing counts");
+}
+
 static bool write_file(Output *output, const OutputSpec *spec, const WriteOptions *options,
                        Error *error) {
     Context *context = output->context;
@@ -180,6 +193,7 @@ static bool write_file(Output *output, const OutputSpec *spec, const WriteOption
                      "cannot be continued; set output.io to \"auto\"",
                      spec->file);
     sum_bytes(output, &before);
+    sum_coded_chunks(output, &before);
     double began = clock_seconds();
     output_writer_close(writer);
     context_account(context, PHASE_COMMIT, clock_seconds() - began, 0);

@@ -175,6 +175,8 @@ static bool poll_group(Slot *slot, const PassRun *run, Phase phase, Error *error
     if (pool_wait(pool, &slot->group, error) && phase == PHASE_READ)
         (void)read_context_check_files(run->context->reading, error);
     context_account(run->context, phase, slot->group.seconds, slot->group.bytes);
+    context_count_chunks(run->context, phase == PHASE_READ ? CODING_DECODE : CODING_ENCODE,
+                         SITE_CPU, slot->group.coded);
     return true;
 }
 

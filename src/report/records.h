@@ -3,6 +3,7 @@
 // data, which report.h writes as JSON and src/cli prints as a table.
 #pragma once
 
+#include "core/codec_site.h"
 #include "core/dataset.h"
 #include "core/phase.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     int64_t peak_host_bytes, peak_device_bytes;
     double seconds[PHASE_COUNT]; // How long each phase was busy. Phases overlap.
     int64_t bytes[PHASE_COUNT];  // Moved in each phase, for its rate.
+    CodedChunks coded;
 } RankRecord;
 
 typedef enum { OUTPUT_DONE, OUTPUT_SKIPPED, OUTPUT_STOPPED, OUTPUT_FAILED } OutputStatus;
@@ -35,6 +37,7 @@ typedef struct {
     int64_t blocks, blocks_resumed;
     int64_t bytes_read, bytes_written;
     Losses losses;
+    CodedChunks coded;
 } OutputFigures;
 
 typedef struct {

@@ -9,6 +9,14 @@
 
 static const SideFileKind REPORT_FILE = {"report", "{"};
 
+static json_t *coded_json(const ChunkCount at[CODEC_SITES]) {
+    return json_pack("{s{sI sI} s{sI sI}}", //
+                     "cpu", "chunks", (json_int_t)at[SITE_CPU].chunks, "bytes",
+                     (json_int_t)at[SITE_CPU].bytes, //
+                     "gpu", "chunks", (json_int_t)at[SITE_GPU].chunks, "bytes",
+                     (json_int_t)at[SITE_GPU].bytes);
+}
+
 static json_t *output_json(const OutputRecord *output) {
     static const char *const io_names[] = {IO_NAMES};
     const OutputFigures *figures = &output->figures;
@@ -27,6 +35,8 @@ static json_t *output_json(const OutputRecord *output) {
                              "bytes_written", (json_int_t)figures->bytes_written,                 //
                              "saturated", (json_int_t)figures->losses.saturated,                  //
                              "non_finite", (json_int_t)figures->losses.non_finite);
+    json = object_with(json, "decoded", coded_json(figures->coded.of[CODING_DECODE]));
+    json = object_with(json, "encoded", coded_json(figures->coded.of[CODING_ENCODE]));
     bool has_error = output->error && output->error[0];
     return has_error ? object_with(json, "error", text_json(output->error)) : json;
 }

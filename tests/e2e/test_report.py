@@ -14,7 +14,8 @@ import pytest
 from cases import step
 from harness import job, random_data, write_dataset
 
-PHASES = ["startup", "allocate", "zero", "read", "upload", "kernel", "download", "write", "commit"]
+PHASES = ["startup", "allocate", "zero", "read", "upload", "decode", "kernel", "encode"]
+PHASES += ["download", "write", "commit"]
 DATA = random_data((30, 64, 50), "uint16")
 RANKS = 3
 
@@ -103,6 +104,21 @@ def test_table_shows_the_same_figures(result):
         assert rows[name][:5] == pytest.approx(expected, abs=6e-4)
     for name in ("read", "write"):
         assert rows[name][5] == pytest.approx(DATA.nbytes / phases[name]["max"] / 1e9, abs=6e-3)
+
+
+def test_report_says_where_chunks_were_coded(volproc, monkeypatch):
+    monkeypatch.setenv("VOLPROC_CODECS", "cores")
+    write_dataset("in.h5", DATA, chunks=(10, 32, 50), compression="gzip")
+    output = {"file": "out.h5", "dtype": "same", "chunks": [10, 64, 50], "compression": "zstd"}
+    result = volproc.run(job([step("flip", axis=2)], output=output), ranks=2)
+    (found,) = result.report["outputs"]
+    nothing = {"chunks": 0, "bytes": 0}
+    assert found["decoded"] == {"cpu": {"chunks": 6, "bytes": DATA.nbytes}, "gpu": nothing}
+    assert found["encoded"] == {"cpu": {"chunks": 3, "bytes": DATA.nbytes}, "gpu": nothing}
+    assert result.stdout.splitlines()[-2:] == [
+        "Decoded 6 chunks (187.5 KiB) on the CPU.",
+        "Encoded 3 chunks (187.5 KiB) on the CPU.",
+    ]
 
 
 def test_a_large_batch_is_one_line_and_its_failures(volproc):

@@ -62,6 +62,17 @@ static void give_back_buffer(const DecodeTask *task) {
                  task->scratch_bytes + task->stored_bytes + task->decoder_bytes);
 }
 
+// Chunks that are stored as they are do not count as decoded.
+static void count_decoded(const DecodeTask *task) {
+    ChunkCount decoded = {0};
+    for (int i = 0; i < task->batch.count; i++) {
+        const CodecChain *chain = task->batch.chunk[i].chain;
+        if (chain->count > 0)
+            chunk_count_add(&decoded, (ChunkCount){1, (int64_t)chain->chunk_bytes});
+    }
+    pool_count_chunks(task->call.workers.pool, task->call.group, decoded);
+}
+
 static bool decode_batch(const void *context, int64_t index, Error *error) {
     (void)index;
     const DecodeTask *task = context;
@@ -69,6 +80,8 @@ static bool decode_batch(const void *context, int64_t index, Error *error) {
     bool ok = fetch_chunks(task, error);
     for (int i = 0; ok && i < task->batch.count; stored += task->batch.chunk[i++].size)
         ok = decode_chunk(task, &task->batch.chunk[i], stored, error);
+    if (ok)
+        count_decoded(task);
     give_back_buffer(task);
     open_file_end_task(&task->source->open);
     return ok;

@@ -168,6 +168,10 @@ bool chunked_write_start(const PartialArray *array, const View *block, TaskGroup
         free(shared);
         return false;
     }
+    if (spec->storage.shuffle || spec->storage.compression != COMPRESSION_NONE)
+        pool_count_chunks(
+            array->file.workers->pool, group,
+            (ChunkCount){shared->chunk_count, shared->chunk_count * array_chunk_bytes(spec)});
     bool ok = start_tasks(shared, group, error);
     leave(shared);
     return ok;
