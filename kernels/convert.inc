@@ -56,7 +56,7 @@ SHARED_INLINE uint64_t TYPED(encode_long)(DType type, REAL value, uint64_t nan_b
     bool is_low = rounded < (REAL)dtype_min(type);
     bool is_high = rounded >= 2 * (REAL)((dtype_max(type) >> 1) + 1);
     counts->saturated += (is_low | is_high) & (LIBM(fabs)(value) < INFINITY);
-    rounded = is_low | is_high | (value != value) ? 0 : rounded;
+    rounded = (is_low | is_high | (value != value)) ? 0 : rounded;
     uint64_t bits = type == DTYPE_I32   ? (uint32_t)(int32_t)rounded
                     : type == DTYPE_U32 ? (uint32_t)rounded
                     : type == DTYPE_I64 ? (uint64_t)(int64_t)rounded

@@ -104,6 +104,7 @@ static void mark_thin_source(Narrowing *narrowing, const Node *node) {
         return;
     Node *source =
         number < count ? &narrowing->graph->nodes[number] : &narrowing->added[number - count];
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only an added node has such a number.
     Shape shape = number < count ? subset_shape(&narrowing->kept[number], AXES) : source->shape;
     source->is_thinly_used =
         node->is_thinly_used ||

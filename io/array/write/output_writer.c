@@ -86,7 +86,11 @@ static bool take_claim(OutputWriter *output, Error *error) {
 static PartialArray describe_array(const OutputWriter *output, const Format *format,
                                    const ArraySpec *spec, int number) {
     return (PartialArray){
-        .file = {&output->spec, *spec, output->ranks, output->workers, output->warnings},
+        .file = {.output = &output->spec,
+                 .array = *spec,
+                 .ranks = output->ranks,
+                 .workers = output->workers,
+                 .warnings = output->warnings},
         .format = format->writing,
         .state = &output->claim.state,
         .number = number,
