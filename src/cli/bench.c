@@ -1,3 +1,4 @@
+// `volproc bench`: reads its options, has src/bench time the kernels, and prints the results.
 #include "core/warnings.h"
 #include "src/bench/rig.h"
 #include "src/cli/bench_output.h"

@@ -56,6 +56,7 @@ static bool make_spec(const Arguments *arguments, const SynthOptions *words, Out
         return error_refuse(error, "synth takes one file and a shape: volproc synth phantom.h5 "
                                    "--shape 256,256,256");
     output->file = arguments->word[0];
+    output->format = format_of_output(output->file);
     if (!dtype_parse(words->dtype, &spec->type))
         return error_refuse(error,
                             "--dtype takes uint8 to uint64, int8 to int64, or float16 to float64, "
@@ -78,7 +79,7 @@ static bool write_phantom(Context *context, const void *output_spec, Error *erro
 
 int command_synth(int argc, char **argv) {
     ArraySpec array = {.dataset = "/data"};
-    OutputSpec spec = {.format = &format_hdf5, .arrays = &array, .array_count = 1};
+    OutputSpec spec = {.arrays = &array, .array_count = 1};
     SynthOptions words = {.dtype = "float32", .compression = "none"};
     const Option options[] = {
         {"shape", "Z,Y,X", "the lengths of the three axes", .text = &words.shape},
