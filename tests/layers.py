@@ -12,6 +12,7 @@ from collections import defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+FORMATS = [f"io/formats/{path.name}" for path in (ROOT / "io/formats").iterdir() if path.is_dir()]
 
 # From the bottom up. A file may include its own folder, and those in the rows above it here.
 LAYERS = [
@@ -20,7 +21,7 @@ LAYERS = [
     ["kernels", "io/file", "io/codec"],
     ["io/resume"],
     ["io/array"],
-    ["io/formats/hdf5", "io/formats/raw"],
+    FORMATS,
     ["io/formats"],
     ["src/job"],
     ["src/steps"],
@@ -36,7 +37,7 @@ PURE = ("src/job", "src/steps", "src/plan")
 # What code may appear only in certain folders.
 CONFINED = [
     ("HDF5", r"<hdf5\.h>|\bhid_t\b|\bH5[A-Z]\w*\(", ("io/formats/hdf5",)),
-    ("CUDA", r"<cuda\w*\.h>|\bcuda[A-Z]\w*\(", ("kernels",)),
+    ("CUDA", r"<cuda\w*\.h>|\bcuda[A-Z]\w*\(", ("kernels/cuda",)),
     ("the environment", r"\b(setenv|unsetenv|putenv|mallopt)\(", ("src/cli",)),
     ("signals", r"\b(signal|sigaction)\(", ("src/cli",)),
     ("exiting", r"\b(exit|_exit|_Exit|MPI_Abort|MPI_Finalize|MPI_Init\w*)\(", ("src/cli",)),
