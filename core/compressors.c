@@ -26,6 +26,7 @@ int64_t compressor_state_bytes(const Storage *storage, int64_t chunk_bytes) {
     switch (storage->compression) {
     case COMPRESSION_GZIP: return gzip_state_bytes(storage->level);
     case COMPRESSION_ZSTD: return zstd_state_bytes(storage->level, chunk_bytes);
+    case COMPRESSION_BITSHUFFLE_LZ4: // Its tables are small, and lie on the stack.
     case COMPRESSION_NONE: break;
     }
     return 0;

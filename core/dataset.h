@@ -42,7 +42,12 @@ typedef struct {
     uint64_t fingerprint;  // Changes when any file behind the dataset does; equal on all nodes.
 } DatasetInfo;
 
-typedef enum { COMPRESSION_NONE, COMPRESSION_GZIP, COMPRESSION_ZSTD } Compression;
+typedef enum {
+    COMPRESSION_NONE,
+    COMPRESSION_GZIP,
+    COMPRESSION_ZSTD,
+    COMPRESSION_BITSHUFFLE_LZ4
+} Compression;
 #define COMPRESSION_NAMES "none", "gzip", "zstd"
 
 // How an output is stored. It follows from the job alone, never from ranks or budgets.

@@ -1,6 +1,8 @@
 #include "io/codec/encoder.h"
 
 #include "core/compressors.h"
+#include "io/codec/lz4_streams.h"
+#include "io/codec/shuffle.h"
 
 #include <libdeflate.h>
 #include <string.h>
@@ -14,6 +16,7 @@ int64_t encoding_bound(const Encoding *encoding) {
     switch (encoding->compression) {
     case COMPRESSION_GZIP: return (int64_t)libdeflate_zlib_compress_bound(NULL, bytes);
     case COMPRESSION_ZSTD: return (int64_t)ZSTD_compressBound(bytes);
+    case COMPRESSION_BITSHUFFLE_LZ4: return (int64_t)lz4_stream_bound(bytes);
     default: return (int64_t)bytes;
     }
 }
@@ -48,43 +51,18 @@ bool encoder_open(Encoder *encoder, const Encoding *encoding, int capacity, void
                          .capacity = capacity,
                          .spare = spare,
                          .results = spare + encoding->chunk_bytes};
+    if (encoding->compression != COMPRESSION_GZIP && encoding->compression != COMPRESSION_ZSTD)
+        return true;
     if (encoding->compression == COMPRESSION_GZIP)
         encoder->gzip = libdeflate_alloc_compressor(encoding->level);
-    if (encoding->compression == COMPRESSION_ZSTD)
+    else
         encoder->zstd = ZSTD_initStaticCCtx(workspace, (size_t)table_bytes);
-    return encoder->gzip || encoder->zstd || encoding->compression == COMPRESSION_NONE ||
+    return encoder->gzip || encoder->zstd ||
            error_fail(error, "out of host memory for a compressor; lower run.threads");
 }
 
 void encoder_close(Encoder *encoder) {
     libdeflate_free_compressor(encoder->gzip);
-}
-
-// Puts the first bytes of all elements first, then all the second bytes, and so on. It is inlined
-// for each element size, so that the compiler can vectorise it.
-SHARED_INLINE void shuffle_size(char *restrict to, const char *restrict from, int64_t count,
-                                int size) {
-    enum { RUN = 256 };
-    int64_t done = 0;
-    for (char planes[sizeof(int64_t)][RUN]; done + RUN <= count; done += RUN) {
-        for (int i = 0; i < RUN; i++)
-            for (int byte = 0; byte < size; byte++)
-                planes[byte][i] = from[(done + i) * size + byte];
-        for (int byte = 0; byte < size; byte++)
-            memcpy(to + byte * count + done, planes[byte], RUN);
-    }
-    for (; done < count; done++)
-        for (int byte = 0; byte < size; byte++)
-            to[byte * count + done] = from[done * size + byte];
-}
-
-static void shuffle(char *to, const char *from, int64_t count, int size) {
-    if (size == 2)
-        shuffle_size(to, from, count, 2);
-    else if (size == 4)
-        shuffle_size(to, from, count, 4);
-    else
-        shuffle_size(to, from, count, 8);
 }
 
 static bool shuffles(const Encoding *encoding) {
@@ -110,6 +88,9 @@ void *encoder_input_buffer(const Encoder *encoder) {
 static int64_t compress(Encoder *encoder, const char *from, char *to, Error *error) {
     const Encoding *encoding = &encoder->encoding;
     size_t bytes = (size_t)encoding->chunk_bytes, room = (size_t)encoding_bound(encoding);
+    if (encoding->compression == COMPRESSION_BITSHUFFLE_LZ4)
+        return (int64_t)bitshuffle_lz4_encode((const uint8_t *)from, bytes,
+                                              (size_t)encoding->element_bytes, (uint8_t *)to);
     size_t packed = encoder->gzip
                         ? libdeflate_zlib_compress(encoder->gzip, from, bytes, to, room)
                         : ZSTD_compressCCtx(encoder->zstd, to, room, from, bytes, encoding->level);
@@ -127,7 +108,8 @@ bool encoder_add(Encoder *encoder, int64_t number, const void *plain, Error *err
     int64_t bytes = encoding->chunk_bytes;
     if (shuffles(encoding)) {
         char *shuffled = compresses(encoding) ? encoder->spare : result;
-        shuffle(shuffled, latest, bytes / encoding->element_bytes, encoding->element_bytes);
+        size_t width = (size_t)encoding->element_bytes;
+        shuffle_bytes((const uint8_t *)latest, (uint8_t *)shuffled, (size_t)bytes / width, width);
         latest = shuffled;
     }
     if (compresses(encoding)) {

@@ -1,5 +1,6 @@
-// Shuffles and compresses chunks on the CPU, into standard gzip (zlib) or zstd streams, and
-// collects the results in a batch. It works on bytes alone, and knows nothing of arrays or files.
+// Shuffles and compresses chunks on the CPU, into standard gzip (zlib), zstd or bitshuffle-LZ4
+// streams, and collects the results in a batch. It works on bytes alone, and knows nothing of
+// arrays or files.
 //
 // The writer's tasks call it on the pool. One encoder serves one thread.
 #pragma once

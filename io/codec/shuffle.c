@@ -37,19 +37,24 @@ SHARED_INLINE void trade_bits(uint8_t *a, uint8_t *b, int shift, uint8_t mask) {
     *a ^= (uint8_t)(differing << shift);
 }
 
-// Each column of 8 bytes is an 8 x 8 matrix of bits, transposed in three rounds of trades.
-VECTOR_CLONES static void transpose_bits(const uint8_t *restrict in, uint8_t *restrict out,
-                                         size_t columns) {
+// Transposes an 8 x 8 matrix of bits, in three rounds of trades.
+SHARED_INLINE void transpose_matrix(uint8_t row[8]) {
+    for (size_t i = 0; i < 4; i++)
+        trade_bits(&row[i], &row[i + 4], 4, 0x0f);
+    for (size_t i = 0; i < 4; i++)
+        trade_bits(&row[i + (i & 2)], &row[i + (i & 2) + 2], 2, 0x33);
+    for (size_t i = 0; i < 4; i++)
+        trade_bits(&row[2 * i], &row[2 * i + 1], 1, 0x55);
+}
+
+// From 8 planes of bits, each of `columns` bytes, to the bytes that they were taken from.
+VECTOR_CLONES static void join_bit_planes(const uint8_t *restrict in, uint8_t *restrict out,
+                                          size_t columns) {
     for (size_t column = 0; column < columns; column++) {
         uint8_t row[8];
         for (size_t i = 0; i < 8; i++)
             row[i] = in[i * columns + column];
-        for (size_t i = 0; i < 4; i++)
-            trade_bits(&row[i], &row[i + 4], 4, 0x0f);
-        for (size_t i = 0; i < 4; i++)
-            trade_bits(&row[i + (i & 2)], &row[i + (i & 2) + 2], 2, 0x33);
-        for (size_t i = 0; i < 4; i++)
-            trade_bits(&row[2 * i], &row[2 * i + 1], 1, 0x55);
+        transpose_matrix(row);
         for (size_t i = 0; i < 8; i++)
             out[8 * column + i] = row[i];
     }
@@ -58,9 +63,71 @@ VECTOR_CLONES static void transpose_bits(const uint8_t *restrict in, uint8_t *re
 void unshuffle_bits(const uint8_t *restrict in, uint8_t *restrict out, uint8_t *restrict spare,
                     size_t count, size_t width) {
     for (size_t plane = 0; plane < width; plane++)
-        transpose_bits(in + plane * count, (width == 1 ? out : spare) + plane * count, count / 8);
+        join_bit_planes(in + plane * count, (width == 1 ? out : spare) + plane * count, count / 8);
     if (width > 1)
         unshuffle_bytes(spare, out, count, width);
+}
+
+// Splitting into planes goes through a small array. A compiler cannot tell that the planes of `out`
+// lie apart, and would not vectorise a loop that stored to them all.
+enum { RUN = 128 };
+
+SHARED_INLINE void deinterleave(const uint8_t *restrict in, uint8_t *restrict out, size_t count,
+                                size_t width) {
+    size_t done = 0;
+    for (uint8_t planes[8][RUN]; done + RUN <= count; done += RUN) {
+        for (size_t i = 0; i < RUN; i++)
+            for (size_t plane = 0; plane < width; plane++)
+                planes[plane][i] = in[(done + i) * width + plane];
+        for (size_t plane = 0; plane < width; plane++)
+            memcpy(out + plane * count + done, planes[plane], RUN);
+    }
+    for (; done < count; done++)
+        for (size_t plane = 0; plane < width; plane++)
+            out[plane * count + done] = in[done * width + plane];
+}
+
+VECTOR_CLONES void shuffle_bytes(const uint8_t *restrict in, uint8_t *restrict out, size_t count,
+                                 size_t width) {
+    switch (width) {
+    case 1: memcpy(out, in, count); break;
+    case 2: deinterleave(in, out, count, 2); break;
+    case 4: deinterleave(in, out, count, 4); break;
+    default: deinterleave(in, out, count, 8);
+    }
+}
+
+SHARED_INLINE void split_run(const uint8_t *restrict in, uint8_t *restrict out, size_t columns,
+                             size_t run) {
+    uint8_t planes[8][RUN];
+    for (size_t column = 0; column < run; column++) {
+        uint8_t row[8];
+        for (size_t i = 0; i < 8; i++)
+            row[i] = in[8 * column + i];
+        transpose_matrix(row);
+        for (size_t i = 0; i < 8; i++)
+            planes[i][column] = row[i];
+    }
+    for (size_t i = 0; i < 8; i++)
+        memcpy(out + i * columns, planes[i], run);
+}
+
+// The reverse of join_bit_planes().
+VECTOR_CLONES static void split_bit_planes(const uint8_t *restrict in, uint8_t *restrict out,
+                                           size_t columns) {
+    size_t done = 0;
+    for (; done + RUN <= columns; done += RUN)
+        split_run(in + 8 * done, out + done, columns, RUN);
+    if (done < columns)
+        split_run(in + 8 * done, out + done, columns, columns - done);
+}
+
+void shuffle_bits(const uint8_t *restrict in, uint8_t *restrict out, uint8_t *restrict spare,
+                  size_t count, size_t width) {
+    if (width > 1)
+        shuffle_bytes(in, spare, count, width);
+    for (size_t plane = 0; plane < width; plane++)
+        split_bit_planes((width == 1 ? in : spare) + plane * count, out + plane * count, count / 8);
 }
 
 SHARED_INLINE void swap_each(char *data, int64_t count, int width, int64_t stride) {

@@ -1,5 +1,5 @@
-// The loops that pass over every byte of a chunk while it is decoded, written so that compilers
-// vectorise them. The workers call them, but any thread may.
+// The loops that pass over every byte of a chunk while it is encoded or decoded, written so that
+// compilers vectorise them. The workers call them, but any thread may.
 #pragma once
 
 #include <stddef.h>
@@ -12,6 +12,11 @@ void unshuffle_bytes(const uint8_t *restrict in, uint8_t *restrict out, size_t c
 // as large as the result.
 void unshuffle_bits(const uint8_t *restrict in, uint8_t *restrict out, uint8_t *restrict spare,
                     size_t count, size_t width);
+
+// The reverses of those two, for a `width` of 1, 2, 4 or 8.
+void shuffle_bytes(const uint8_t *restrict in, uint8_t *restrict out, size_t count, size_t width);
+void shuffle_bits(const uint8_t *restrict in, uint8_t *restrict out, uint8_t *restrict spare,
+                  size_t count, size_t width);
 
 // Reverses the bytes of each of `count` elements, which lie `stride` bytes apart.
 void swap_bytes(char *data, int64_t count, int width, int64_t stride);
