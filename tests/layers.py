@@ -28,7 +28,8 @@ LAYERS = [
     ["src/plan"],
     ["src/report"],
     ["src/execute"],
-    ["src/batch", "src/bench", "src/synth"],
+    ["src/batch", "src/synth"],
+    ["src/bench"],
     ["src/cli"],
 ]
 LEVELS = {folder: level for level, row in enumerate(LAYERS) for folder in row}

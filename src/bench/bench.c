@@ -4,29 +4,30 @@
 
 typedef struct {
     const BenchSettings *settings;
-    BenchCallback report;
-    void *context;
+    const BenchListener *listener;
     Rig rig;
     Arena arena;
     Measurement copy; // The current suite's baseline. It is zero until the suite has begun.
     int row_count;
 } Bench;
 
-static bool is_wanted(const Bench *bench, const Suite *suite, const char *what) {
-    const BenchSettings *settings = bench->settings;
-    Text name = suite_label(suite, what);
+static bool is_selected(const BenchSettings *settings, Text name) {
     for (int i = 0; i < settings->only_count; i++)
         if (strcasestr(name.text, settings->only[i]))
             return true;
     return settings->only_count == 0;
 }
 
+static bool is_wanted(const Bench *bench, const Suite *suite, const char *what) {
+    return is_selected(bench->settings, suite_label(suite, what));
+}
+
 static void bench_record(Bench *bench, const Measurement *measured) {
     BenchRow row = {.measured = measured,
-                    .gb_per_s = 1e-9 * (double)measured->bytes / measured->seconds,
+                    .gb_per_s = measurement_gb_per_s(measured),
                     .copies = measured->seconds / bench->copy.seconds};
     row.share = (double)measured->bytes / (double)bench->copy.bytes / row.copies;
-    bench->report(bench->context, &row);
+    bench->listener->kernel_row(bench->listener->context, &row);
     bench->row_count++;
 }
 
@@ -76,10 +77,28 @@ static bool bench_suite(Bench *bench, const Suite *suite, Error *error) {
     return !has_pcie || suite->type != DTYPE_F32 || bench_transfers(bench, suite, error);
 }
 
-bool bench_run(const BenchSettings *settings, BenchCallback report, void *context, Error *error) {
+static bool bench_codecs(Bench *bench, Error *error) {
+    CodecRig rig = {.rig = &bench->rig, .shape = bench->settings->batch};
+    bool ok = rig_release_buffers(&bench->rig, error);
+    for (int number = 0; ok && number < CODEC_CASES; number++) {
+        CodecCase spec = codec_case(number);
+        if (!is_selected(bench->settings, codec_case_name(&spec)) ||
+            !codec_case_is_possible(&rig, &spec))
+            continue;
+        CodecRow row;
+        ok = measure_codec(&rig, &spec, &row, error);
+        if (ok)
+            bench->listener->codec_row(bench->listener->context, &row);
+        else
+            error_prefix(error, "%s: ", codec_case_name(&spec).text);
+        bench->row_count++;
+    }
+    return codec_rig_close(&rig, error) && ok;
+}
+
+bool bench_run(const BenchSettings *settings, const BenchListener *listener, Error *error) {
     Bench bench = {.settings = settings,
-                   .report = report,
-                   .context = context,
+                   .listener = listener,
                    .rig = {.backend = settings->backend, .repeats = settings->repeats}};
     Suite suite;
     bool ok = rig_open(&bench.rig, settings->threads, error);
@@ -87,6 +106,7 @@ bool bench_run(const BenchSettings *settings, BenchCallback report, void *contex
         suite_make(&suite, number, &settings->shape);
         ok = bench_suite(&bench, &suite, error);
     }
+    ok = ok && bench_codecs(&bench, error);
     ok = rig_close(&bench.rig, error) && ok;
     arena_free(&bench.arena);
     if (ok && bench.row_count == 0)

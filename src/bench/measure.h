@@ -19,6 +19,10 @@ static inline bool measurement_is_wrong(const Measurement *measured) {
     return measured->fault.text[0] != '\0';
 }
 
+static inline double measurement_gb_per_s(const Measurement *measured) {
+    return 1e-9 * (double)measured->bytes / measured->seconds;
+}
+
 // Times the platform's own copy of as many bytes as the volume has.
 bool measure_copy(Rig *rig, Measurement *result, Error *error);
 

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { PIECE_VOXELS = 8 << 20, POISON_BYTE = 0xfe };
+enum { PIECE_VOXELS = 8 << 20 };
 
 // A case may take this long for each repeat that is asked for. A slower case gets fewer runs,
 // though it is not cut short before its second.
@@ -28,7 +28,7 @@ bool rig_open(Rig *rig, int threads, Error *error) {
     return rig->is_pinned;
 }
 
-static bool rig_release_buffers(Rig *rig, Error *error) {
+bool rig_release_buffers(Rig *rig, Error *error) {
     bool ok = true;
     for (int i = 0; i < INPUTS; i++)
         ok = rig->backend->release(&rig->input[i], error) && ok;
@@ -59,7 +59,7 @@ BufferLayout rig_layout(const Rig *rig, DType type, const Box *box) {
                                                  : buffer_layout(type, box->count);
 }
 
-static bool rig_wait(Rig *rig, QueueTotals *totals, Error *error) {
+bool rig_wait(Rig *rig, QueueTotals *totals, Error *error) {
     bool idle = false;
     *totals = (QueueTotals){0};
     return rig->backend->poll(rig->queue, true, &idle, totals, error);
@@ -171,8 +171,9 @@ bool rig_time(Rig *rig, Enqueue enqueue, const void *work, double *seconds, Erro
         for (int phase = 0; phase < PHASE_COUNT; phase++)
             on_device += totals.seconds[phase];
         // The CPU's queue reports how long its threads were busy, which hides any that sat idle.
-        *seconds =
-            fmin(*seconds, rig->backend->uses_host_memory ? clock_seconds() - began : on_device);
+        // Work that went straight to the pool is in no queue's totals.
+        bool has_device_time = !rig->backend->uses_host_memory && on_device > 0;
+        *seconds = fmin(*seconds, has_device_time ? on_device : clock_seconds() - began);
     }
     return true;
 }

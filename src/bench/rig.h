@@ -9,6 +9,9 @@
 // The most kernels in a case: a cubic rotation has two prefilters before its resampling.
 enum { RIG_STAGES = 3 };
 
+// What buffers are filled with before a result is written to them.
+enum { POISON_BYTE = 0xfe };
+
 // The caller sets `backend` and `repeats`, and zeroes the rest. A rig must be closed even if
 // opening it failed.
 typedef struct {
@@ -28,6 +31,8 @@ int64_t rig_bytes(const Shape *shape);
 
 bool rig_open(Rig *rig, int threads, Error *error);
 bool rig_close(Rig *rig, Error *error);
+
+bool rig_release_buffers(Rig *rig, Error *error);
 
 // Frees the buffers of the suite before. The rig keeps the pointer to this one.
 bool rig_begin_suite(Rig *rig, const Suite *suite, Error *error);
@@ -49,6 +54,9 @@ Box rig_first_piece(const Rig *rig);
 // Reads single voxels of a buffer that holds all of `shape`, in the suite's type.
 bool rig_sample(Rig *rig, const Buffer *buffer, const Shape *shape, const Box *voxels, int count,
                 double *values, Error *error);
+
+// Waits for the queue, and gives the cost of its work.
+bool rig_wait(Rig *rig, QueueTotals *totals, Error *error);
 
 typedef bool (*Enqueue)(Rig *rig, const void *work, Error *error);
 

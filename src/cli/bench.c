@@ -14,9 +14,14 @@ static const char USAGE[] =
     "Usage: volproc bench [OPTION]...\n\n"
     "Times the kernels that jobs run, on random data, and checks samples of each result.\n"
     "GB/s counts each input and the result once. `copies` is the time over that of a plain copy\n"
-    "of the volume, and `share` is the rate over the copy's. Run it without mpirun.";
+    "of the volume, and `share` is the rate over the copy's.\n\n"
+    "Then it times the codecs on a batch of frames, each a chunk, and checks every voxel. There\n"
+    "GB/s counts the plain voxels, `ratio` is their size over the stored size, and `size` is the\n"
+    "stored size over what the cores' encoder makes. Run it without mpirun.";
 
 enum { CPU_SIDE = 256, GPU_SIDE = 1024, LEAST_SIDE = 8, MOST_SIDE = 1 << 17, DEFAULT_REPEATS = 7 };
+
+enum { DEFAULT_BATCH_FRAMES = 32, MOST_BATCH_VOXELS = 128 << 20 };
 
 typedef struct {
     const char *backend, *shape, *threads, *repeats;
@@ -73,6 +78,16 @@ static bool choose_shape(const char *text, BenchSettings *settings, Error *error
                shape_text(shape).text, size_text(rig_bytes(shape)).text, size_text(room).text);
 }
 
+// A shape that was meant for the kernels may be far larger than any block of a job, so it is cut.
+static Shape choose_batch(const Shape *shape, bool is_given) {
+    Box whole = shape_box(shape);
+    if (!is_given)
+        whole.count[FIRST_AXIS] = min_i64(whole.count[FIRST_AXIS], DEFAULT_BATCH_FRAMES);
+    int64_t lengths[AXES];
+    box_slab_tile(&whole, MOST_BATCH_VOXELS, lengths);
+    return shape_make(RANK, box_tile(&whole, lengths, 0).count + FIRST_AXIS);
+}
+
 static bool settings_read(const Words *words, BenchSettings *settings, Error *error) {
     int64_t threads = machine_cores(), repeats = DEFAULT_REPEATS;
     if ((words->threads && !option_integer("threads", words->threads, 1, 1024, &threads, error)) ||
@@ -82,9 +97,12 @@ static bool settings_read(const Words *words, BenchSettings *settings, Error *er
     settings->repeats = (int)repeats;
     settings->only = words->only.value;
     settings->only_count = words->only.count;
-    return choose_backend(words->backend, &settings->backend, error) &&
-           settings->backend->describe(0, &settings->device, error) &&
-           choose_shape(words->shape, settings, error);
+    if (!choose_backend(words->backend, &settings->backend, error) ||
+        !settings->backend->describe(0, &settings->device, error) ||
+        !choose_shape(words->shape, settings, error))
+        return false;
+    settings->batch = choose_batch(&settings->shape, words->shape != NULL);
+    return true;
 }
 
 int command_bench(int argc, char **argv) {
@@ -93,9 +111,10 @@ int command_bench(int argc, char **argv) {
     bool wants_json = false;
     const Option options[] = {
         {"backend", "NAME", "auto, cuda or cpu (auto)", .text = &words.backend},
-        {"shape", "Z,Y,X", "of the volumes (1024 cubed on a GPU, 256 cubed on the CPU)",
+        {"shape", "Z,Y,X",
+         "of the volumes (1024 cubed on a GPU, else 256) and the batch (32 frames)",
          .text = &words.shape},
-        {"threads", "N", "for the CPU back end (all cores)", .text = &words.threads},
+        {"threads", "N", "for the CPU's kernels and codecs (all cores)", .text = &words.threads},
         {"only", "TEXT", "run the cases with this in their name; may be repeated",
          .repeats = &words.only},
         {"repeats", "N", "take the best of this many runs, or fewer if they are slow (7)",

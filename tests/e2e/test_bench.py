@@ -33,6 +33,22 @@ def test_every_case_is_right(volproc, shape):
     assert fused["share"] == pytest.approx(fused["gb_per_s"] / copy["gb_per_s"], rel=1e-4)
 
 
+def test_every_codec_is_right(volproc):
+    report = json.loads(bench(volproc, "--json", "--shape", "9,51,131", "--only", "code ").stdout)
+    rows = {row["name"]: row for row in report["codecs"]}
+    assert report["cases"] == []
+    assert [name for name, row in rows.items() if row["fault"]] == []
+    on_cores = [row for row in rows.values() if row["on"] == "cpu"]
+    # Four kinds of data, five decoders and four encoders.
+    assert [row["size"] for row in on_cores] == [1] * 4 * (5 + 4)
+    assert (len(rows) > len(on_cores)) == (volproc.backend == "cuda")
+
+    row = rows["CPU encode gzip, phantom float32"]
+    assert (row["shape"], row["bytes"]) == ([9, 51, 131], 9 * 51 * 131 * 4)
+    assert row["gb_per_s"] == pytest.approx(row["bytes"] / row["ms"] / 1e6, rel=1e-4)
+    assert row["ratio"] == pytest.approx(row["bytes"] / row["stored_bytes"], rel=1e-4)
+
+
 def test_only_picks_cases_and_keeps_their_yardsticks(volproc):
     # More voxels than one upload of the noise holds.
     only = ["--only", "ADD uint8", "--only", "(2,1,0) uint8"]
