@@ -48,7 +48,12 @@ typedef enum {
     COMPRESSION_ZSTD,
     COMPRESSION_BITSHUFFLE_LZ4
 } Compression;
-#define COMPRESSION_NAMES "none", "gzip", "zstd"
+#define COMPRESSION_NAMES "none", "gzip", "zstd", "bitshuffle-lz4"
+
+// Whether a level and a byte shuffle apply. Bitshuffle-LZ4 has one level, and a shuffle of its own.
+static inline bool compression_has_options(Compression compression) {
+    return compression == COMPRESSION_GZIP || compression == COMPRESSION_ZSTD;
+}
 
 // How an output is stored. It follows from the job alone, never from ranks or budgets.
 typedef struct {

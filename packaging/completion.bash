@@ -9,6 +9,8 @@ _volproc() {
   if [[ $word == -* ]]; then
     choices=$("$1" "${command[@]}" --help 2>/dev/null | grep -oE '^ +--[a-z-]+')
     mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
+  elif [[ ${COMP_WORDS[COMP_CWORD - 1]} == --compression ]]; then
+    mapfile -t COMPREPLY < <(compgen -W 'none gzip zstd bitshuffle-lz4' -- "$word")
   elif ((COMP_CWORD == 1)); then
     mapfile -t COMPREPLY < <(
       compgen -W "$commands" -- "$word"

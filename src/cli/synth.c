@@ -25,12 +25,14 @@ static bool parse_compression(const char *text, Storage *storage, Error *error) 
     static const char *const names[] = {COMPRESSION_NAMES};
     for (int i = 0; i < COUNT_OF(names); i++)
         if (strcasecmp(text, names[i]) == 0) {
-            bool packs = i != COMPRESSION_NONE;
-            *storage = (Storage){
-                .chunked = packs, .compression = (Compression)i, .level = 1, .shuffle = packs};
+            *storage = (Storage){.chunked = i != COMPRESSION_NONE,
+                                 .compression = (Compression)i,
+                                 .level = 1,
+                                 .shuffle = compression_has_options((Compression)i)};
             return true;
         }
-    return error_refuse(error, "--compression takes none, gzip or zstd, not '%s'", text);
+    return error_refuse(error, "--compression takes none, bitshuffle-lz4, gzip or zstd, not '%s'",
+                        text);
 }
 
 static bool parse_chunks(const char *text, ArraySpec *spec, Error *error) {
@@ -86,7 +88,7 @@ int command_synth(int argc, char **argv) {
         {"dtype", "TYPE", "such as uint8 or uint16 (float32)", .text = &words.dtype},
         {"chunks", "Z,Y,X", "store in chunks (contiguous; about 1 MiB when compressing)",
          .text = &words.chunks},
-        {"compression", "CODEC", "gzip or zstd, at level 1 with shuffle (none)",
+        {"compression", "CODEC", "bitshuffle-lz4, or gzip or zstd at level 1 with shuffle (none)",
          .text = &words.compression},
         {"overwrite", NULL, "replace the file", .flag = &spec.overwrite}};
     const Syntax syntax = {USAGE, options, COUNT_OF(options)};

@@ -110,7 +110,7 @@ static bool level_check(const Value *output, Error *error) {
     int64_t compression = table_integer(output, "compression", COMPRESSION_NONE);
     int least = compression == COMPRESSION_GZIP ? 0 : 1;
     int most = compression == COMPRESSION_GZIP ? 9 : 22;
-    if (!level || compression == COMPRESSION_NONE ||
+    if (!level || !compression_has_options((Compression)compression) ||
         (level->number >= least && level->number <= most))
         return true;
     return value_refuse(level, error, "%s has no level %.0Lf; use %d to %d",

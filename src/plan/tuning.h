@@ -6,6 +6,7 @@
 #define READ_RATE 2e9
 #define DECODE_RATE 0.3e9
 #define ENCODE_RATE 0.15e9
+#define BITSHUFFLE_ENCODE_RATE 1.3e9
 #define PERCENTILE_RATE 1e9 // Counting digits for percentiles.
 #define CPU_COPY_RATE 2e9
 

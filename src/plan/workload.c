@@ -115,6 +115,8 @@ void work_compute(Workload *work, const Node *node, const Box *box, bool on_devi
 // A high level of compression is tens of times slower. That matters because a stop waits for the
 // blocks in flight.
 static double encode_rate(const Storage *storage) {
+    if (storage->compression == COMPRESSION_BITSHUFFLE_LZ4)
+        return BITSHUFFLE_ENCODE_RATE;
     double doublings =
         storage->compression == COMPRESSION_GZIP ? GZIP_DOUBLINGS_A_LEVEL : ZSTD_DOUBLINGS_A_LEVEL;
     return ENCODE_RATE / exp2(doublings * fmax(0, storage->level - 1));

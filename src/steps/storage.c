@@ -58,18 +58,19 @@ bool storage_choose(const Value *output, const Shape *shape, DType type, Storage
     const Value *chunks = table_find(output, "chunks");
     Compression compression = (Compression)table_integer(output, "compression", COMPRESSION_NONE);
     *storage = (Storage){.chunked = chunks != NULL, .chunk = {1, 1, 1, 1, 1, 1}};
-    if (compression == COMPRESSION_NONE) {
-        if (table_find(output, "level") || table_integer(output, "shuffle", false))
-            warnings_add(
-                warnings,
-                "output.level and output.shuffle have no effect without output.compression");
-    } else if (shape->rank == 0) {
+    bool has_options = compression_has_options(compression);
+    if (!has_options && (table_find(output, "level") || table_integer(output, "shuffle", false)))
+        warnings_add(warnings, "output.level and output.shuffle have no effect %s",
+                     compression == COMPRESSION_NONE ? "without output.compression"
+                                                     : "on bitshuffle-lz4");
+    if (compression != COMPRESSION_NONE && shape->rank == 0) {
         warnings_add(warnings, "the result is a single number, so it is stored uncompressed");
-    } else {
+    } else if (compression != COMPRESSION_NONE) {
         storage->chunked = true;
         storage->compression = compression;
-        storage->level = (int)table_integer(output, "level", DEFAULT_LEVEL);
-        storage->shuffle = table_integer(output, "shuffle", true);
+        storage->level =
+            has_options ? (int)table_integer(output, "level", DEFAULT_LEVEL) : DEFAULT_LEVEL;
+        storage->shuffle = has_options && table_integer(output, "shuffle", true);
     }
     if (chunks)
         return chunk_read(chunks, shape, type, storage->chunk, warnings, error);

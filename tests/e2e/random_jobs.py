@@ -17,6 +17,13 @@ OPS += ["clip", "log", "taper", "rescale", "bin"]
 FEWEST_AXES = {"rot90": 2, "rotate": 2, "affine": 2, **dict.fromkeys(REDUCTIONS, 2)}
 MOST_VOXELS = 30_000
 
+try:
+    import hdf5plugin  # noqa: F401
+
+    CODECS = ["gzip", "zstd", "bitshuffle-lz4"]
+except ImportError:  # h5py could not read the other two.
+    CODECS = ["gzip"]
+
 
 def shape_after(shape, keys):
     keys = {key: value for key, value in keys.items() if key not in ("order", "mode", "cval")}
@@ -47,6 +54,10 @@ class RandomJob(random.Random):
         output = {}
         if self.random() < 0.3:
             output["dtype"] = self.choice([*NUMBER_TYPES, "same"])
+        if self.random() < 0.4:
+            output["compression"] = self.choice(CODECS)
+            if self.random() < 0.7:
+                output["chunks"] = [self.randint(math.ceil(n / 4), n) for n in self.shape]
         return Case(data, steps, output, {}, self.sources, self.datasets, storage)
 
     def draw_shape(self):

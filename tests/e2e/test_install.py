@@ -87,7 +87,12 @@ def test_man_page_names_every_option(prefix):
 
 @pytest.mark.parametrize(
     ("words", "expected"),
-    [("--ov", "--overwrite"), ("plan --js", "--json"), ("sc", "scaling scan.toml")],
+    [
+        ("--ov", "--overwrite"),
+        ("plan --js", "--json"),
+        ("sc", "scaling scan.toml"),
+        ("synth --compression b", "bitshuffle-lz4"),
+    ],
 )
 def test_completion(prefix, tmp_path, monkeypatch, words, expected):
     monkeypatch.chdir(tmp_path)

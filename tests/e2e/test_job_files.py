@@ -148,6 +148,10 @@ def test_pointwise_steps_and_moves_share_a_kernel(volproc, name, kernel):
         (job([step("rotate", angle=30)]), "1 x 1"),
         (job(source={"dark": {}}), "[source.dark] has no effect"),
         (job(output={"file": "out.h5", "level": 3}), "without output.compression"),
+        (
+            job(output={"file": "out.h5", "level": 30, "compression": "bitshuffle-lz4"}),
+            "no effect on bitshuffle-lz4",
+        ),
     ],
 )
 def test_what_has_no_effect_gets_a_warning(volproc, tables, words):

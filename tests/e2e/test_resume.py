@@ -12,7 +12,7 @@ from signal import SIGINT, SIGKILL, SIGTERM, SIGUSR1
 
 import pytest
 
-from harness import assert_same_bits, job, random_data, read_dataset, write_dataset
+from harness import assert_same_bits, job, need_hdf5plugin, random_data, read_dataset, write_dataset
 from interpose import interpose, pieces
 from reference import assert_matches, evaluate
 
@@ -38,6 +38,8 @@ class Work:
         return job(self.steps, output={"file": "out.h5", **self.output, **output}, run=run)
 
     def write_input(self):
+        if self.output.get("compression") == "bitshuffle-lz4":
+            need_hdf5plugin()
         Path("in.h5").unlink(missing_ok=True)
         write_dataset("in.h5", random_data(self.shape), **self.storage)
 
@@ -51,6 +53,7 @@ WORKS = {
     "mapped": Work(TURN, shape=(70, 129, 131), kibibytes=1024),
     "collective": Work(TURN, {"io": "collective"}),
     "gzip": Work(TURN, GZIP),
+    "bitshuffle": Work(TURN, {**GZIP, "compression": "bitshuffle-lz4"}),
     "spooled": Work(TURN, {"io": "collective", **GZIP}),
     "scratch": Work(RESLICE, GZIP, storage={"chunks": (1, 64, 64), "compression": "gzip"}),
     "percentiles": Work(RESCALE, {"dtype": "uint8"}),
@@ -78,6 +81,7 @@ def finish(volproc, work, *words, budget=1, **options):
         ("mapped", SIGINT, 1, 1),
         ("collective", SIGUSR1, 2, 3),
         ("gzip", SIGTERM, 3, 1),
+        ("bitshuffle", SIGUSR1, 1, 2),
         ("spooled", SIGINT, 3, 2),
     ],
 )

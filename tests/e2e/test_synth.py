@@ -50,12 +50,13 @@ def test_no_flip_or_turn_maps_it_onto_itself(volproc):
         (2, ("--chunks", "5,99,333"), (5, 40, 333), []),
         (1, ("--compression", "GZIP"), (5, 40, 1100), [2, 1]),
         (1, ("--compression", "zstd", "--chunks", "1,40,1100"), (1, 40, 1100), [2, 32015]),
+        (2, ("--compression", "bitshuffle-lz4"), (5, 40, 1100), [32008]),
     ],
 )
 def test_values_do_not_depend_on_ranks_or_storage(
     volproc, phantom, ranks, options, chunks, filters
 ):
-    if "zstd" in options:
+    if max(filters, default=0) >= 32000:
         need_hdf5plugin()
     volproc.run("synth", "out.h5", *SHAPE, *options, ranks=ranks)
     with h5py.File("out.h5") as file:

@@ -12,6 +12,15 @@ enum {
     BITSHUFFLE_COMPRESSOR = 4
 };
 
+enum { BITSHUFFLE_USES_LZ4 = 2 };
+
+// The first two parameters give the version of the filter whose format this is, as 0.4.
+Hdf5Filter filter_bitshuffle_lz4(unsigned element_bytes) {
+    return (Hdf5Filter){FILTER_BITSHUFFLE,
+                        {0, 4, [BITSHUFFLE_ELEMENT_BYTES] = element_bytes,
+                         [BITSHUFFLE_COMPRESSOR] = BITSHUFFLE_USES_LZ4}};
+}
+
 static Codec bitshuffle_codec(const unsigned *parameter) {
     static const CodecKind compressors[] = {CODEC_NONE, CODEC_UNKNOWN, CODEC_LZ4, CODEC_ZSTD};
     size_t width = parameter[BITSHUFFLE_ELEMENT_BYTES];

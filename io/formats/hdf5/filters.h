@@ -17,7 +17,7 @@ typedef enum {
     FILTER_ZSTD = 32015
 } FilterId;
 
-enum { FILTER_PARAMETERS = 8 };
+enum { FILTER_PARAMETERS = 8, BITSHUFFLE_PARAMETERS = 5 };
 
 typedef struct {
     int id;
@@ -26,6 +26,9 @@ typedef struct {
 
 // Its kind is CODEC_UNKNOWN if only a plugin can decode the filter.
 Codec filter_codec(const Hdf5Filter *filter);
+
+// The filter that readers need for bitshuffle-LZ4 chunks with blocks of the default size.
+Hdf5Filter filter_bitshuffle_lz4(unsigned element_bytes);
 
 // The name that users know the filter by. `stored_name` is the one in the file, and may be empty.
 Text filter_name(const Hdf5Filter *filter, const char *stored_name);

@@ -1,5 +1,6 @@
 #include "io/formats/hdf5/plugins.h"
 
+#include "io/codec/lz4_streams.h"
 #include "io/formats/hdf5/filters.h"
 #include "io/formats/hdf5/util.h"
 
@@ -28,20 +29,34 @@ static size_t encode_zstd(int level, size_t size, size_t *capacity, void **buffe
     return hand_over(room, !ZSTD_isError(room.size), capacity, buffer);
 }
 
+// Encodes only the kind of bitshuffle that outputs have.
+static size_t encode_bitshuffle(const Codec *codec, size_t size, size_t *capacity, void **buffer) {
+    size_t width = codec->element_bytes;
+    if (codec->block_compressor != CODEC_LZ4 ||
+        (width != 1 && width != 2 && width != 4 && width != 8))
+        return 0;
+    OutBytes room = {.data = H5allocate_memory(lz4_stream_bound(size), false)};
+    if (!room.data)
+        return 0;
+    room.size = bitshuffle_lz4_encode(*buffer, size, width, room.data);
+    return hand_over(room, true, capacity, buffer);
+}
+
 static size_t run_filter(int id, unsigned flags, size_t count, const unsigned *parameters,
                          size_t size, size_t *capacity, void **buffer) {
     Hdf5Filter filter = {.id = id};
     for (size_t i = 0; i < count && i < FILTER_PARAMETERS; i++)
         filter.parameter[i] = parameters[i];
+    Codec codec = filter_codec(&filter);
     if (!(flags & H5Z_FLAG_REVERSE))
         return id == FILTER_ZSTD ? encode_zstd((int)filter.parameter[0], size, capacity, buffer)
-                                 : 0;
+               : id == FILTER_BITSHUFFLE ? encode_bitshuffle(&codec, size, capacity, buffer)
+                                         : 0;
     Bytes in = {*buffer, size};
     OutBytes room = {.size = filter_decoded_size(&filter, in)};
     if (room.size == 0 || room.size > UINT32_MAX)
         return 0;
     room.data = H5allocate_memory(room.size, false);
-    Codec codec = filter_codec(&filter);
     return room.data ? hand_over(room, !codec_decode(&codec, in, &room), capacity, buffer) : 0;
 }
 
@@ -62,7 +77,7 @@ static bool register_built_in(void) {
         {H5Z_CLASS_T_VERS, FILTER_LZF, 0, 1, "lzf", NULL, NULL, run_lzf},
         {H5Z_CLASS_T_VERS, FILTER_BLOSC, 0, 1, "blosc", NULL, NULL, run_blosc},
         {H5Z_CLASS_T_VERS, FILTER_LZ4, 0, 1, "lz4", NULL, NULL, run_lz4},
-        {H5Z_CLASS_T_VERS, FILTER_BITSHUFFLE, 0, 1, "bitshuffle", NULL, NULL, run_bitshuffle},
+        {H5Z_CLASS_T_VERS, FILTER_BITSHUFFLE, 1, 1, "bitshuffle", NULL, NULL, run_bitshuffle},
         {H5Z_CLASS_T_VERS, FILTER_ZSTD, 1, 1, "zstd", NULL, NULL, run_zstd}};
     for (int i = 0; i < COUNT_OF(classes); i++)
         if (H5Zregister(&classes[i]) < 0)

@@ -4,6 +4,6 @@
 
 #include "core/error.h"
 
-// Registers LZF, Blosc, LZ4, bitshuffle and zstd, which need no plugin then. Only zstd also
-// encodes. Points HDF5 at the folders where this system keeps other filters.
+// Registers LZF, Blosc, LZ4, bitshuffle and zstd, which need no plugin then. Those that outputs
+// use also encode. Points HDF5 at the folders where this system keeps other filters.
 bool plugins_register(Error *error);

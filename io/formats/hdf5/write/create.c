@@ -51,12 +51,18 @@ static int64_t choose_alignment(const ArrayFile *file, int descriptor) {
     return affordable >= PAGE_ALIGNMENT ? PAGE_ALIGNMENT : VOXEL_ALIGNMENT;
 }
 
-static bool set_filters(hid_t properties, const Storage *storage) {
+static bool set_filters(hid_t properties, const ArraySpec *array) {
+    const Storage *storage = &array->storage;
     unsigned level = (unsigned)storage->level;
     if (storage->shuffle && H5Pset_shuffle(properties) < 0)
         return false;
     if (storage->compression == COMPRESSION_GZIP)
         return H5Pset_deflate(properties, (unsigned)min_i64(level, HIGHEST_NOTED_GZIP_LEVEL)) >= 0;
+    if (storage->compression == COMPRESSION_BITSHUFFLE_LZ4) {
+        Hdf5Filter filter = filter_bitshuffle_lz4((unsigned)dtype_size(array->type));
+        return H5Pset_filter(properties, filter.id, H5Z_FLAG_OPTIONAL, BITSHUFFLE_PARAMETERS,
+                             filter.parameter) >= 0;
+    }
     return storage->compression == COMPRESSION_NONE ||
            H5Pset_filter(properties, FILTER_ZSTD, H5Z_FLAG_OPTIONAL, 1, &level) >= 0;
 }
@@ -65,8 +71,8 @@ static bool set_filters(hid_t properties, const Storage *storage) {
 static bool set_storage(hid_t properties, const ArraySpec *array, bool appended) {
     hsize_t chunk[AXES];
     hdf5_dims(array->storage.chunk, array->shape.rank, chunk);
-    if (array->storage.chunked && (H5Pset_chunk(properties, array->shape.rank, chunk) < 0 ||
-                                   !set_filters(properties, &array->storage)))
+    if (array->storage.chunked &&
+        (H5Pset_chunk(properties, array->shape.rank, chunk) < 0 || !set_filters(properties, array)))
         return false;
     return H5Pset_obj_track_times(properties, false) >= 0 &&
            (appended || (H5Pset_alloc_time(properties, H5D_ALLOC_TIME_EARLY) >= 0 &&
