@@ -4,6 +4,8 @@
 
 static const StreamDecoder *const DECODERS[STREAM_KINDS] = {
     [STREAM_PLAIN] = &verbatim_decoder,
+    [STREAM_LZ4] = &lz4_decoder,
+    [STREAM_BITSHUFFLE_LZ4] = &bitshuffle_lz4_decoder,
 };
 
 static const StreamEncoder *const ENCODERS[STREAM_KINDS] = {
@@ -14,8 +16,7 @@ static const StreamEncoder *const ENCODERS[STREAM_KINDS] = {
 enum { LARGEST_CHUNK_BYTES = 256 << 20 };
 
 bool coding_can_decode(const ChunkCoding *coding) {
-    return DECODERS[coding->stream] && !coding->has_fletcher32 &&
-           coding_chunk_bytes(coding) <= LARGEST_CHUNK_BYTES;
+    return DECODERS[coding->stream] && coding_chunk_bytes(coding) <= LARGEST_CHUNK_BYTES;
 }
 
 bool coding_can_encode(const ChunkCoding *coding) {
@@ -103,6 +104,8 @@ KernelList task_for_decoding(const DeviceBatch *batch, CodingTask *task) {
     const StreamDecoder *decoder = DECODERS[batch->coding.stream];
     *task = lay_out_decoding(batch, &(ScratchCursor){.memory = batch->scratch});
     KernelList list = {0};
+    if (batch->coding.has_fletcher32)
+        list_add(&list, (TeamKernelNumber[]){KERNEL_fletcher32_check}, 1);
     list_add(&list, decoder->kernel, COUNT_OF(decoder->kernel));
     list_add(&list, (TeamKernelNumber[]){KERNEL_scatter_chunks}, 1);
     return list;

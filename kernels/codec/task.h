@@ -16,6 +16,11 @@ BEGIN_C_LINKAGE
     X(scatter_chunks)                                                                              \
     X(measure_fragments)                                                                           \
     X(join_fragments)                                                                              \
+    X(fletcher32_check)                                                                            \
+    X(lz4_list_blocks)                                                                             \
+    X(lz4_decode)                                                                                  \
+    X(bitshuffle_expand)                                                                           \
+    X(bitshuffle_unshuffle)                                                                        \
     X(verbatim_decode)                                                                             \
     X(verbatim_encode)
 

@@ -1,0 +1,49 @@
+// Decodes the streams of HDF5's LZ4 filter. A block is often a whole chunk, so teams are large.
+#include "kernels/codec/coders.h"
+
+enum { THREADS = 1024, WINDOW_BYTES = 4096, HOP_SEQUENCES = 6, MOST_CHUNK_TEAMS = 32 };
+
+#include "kernels/codec/teams/lz4_expand.h"
+
+// The filter stores a block as it is if it would not shrink.
+TEAM_FUNCTION void copy_block(const Lz4Block *block, uint8_t *chunk) {
+    uint8_t *out = chunk + block->start;
+    uint32_t in_words = block->start % 4 == 0 ? block->bytes / 4 * 4 : 0;
+    EACH_THREAD(t, THREADS) {
+        for (uint32_t at = 4 * t; at < in_words; at += 4 * THREADS)
+            *(AliasedU32 *)(out + at) = load_unaligned_u32(block->stored + at);
+        for (uint32_t at = in_words + t; at < block->bytes; at += THREADS)
+            out[at] = block->stored[at];
+    }
+}
+
+// Only the stream says how many blocks it has, so a chunk's teams take turns at them.
+SHARED_INLINE int64_t teams_per_chunk(const CodingTask *task) {
+    return min_i64(MOST_CHUNK_TEAMS, divide_up(task->chunk_bytes, 4 * TILE_BYTES));
+}
+
+static int64_t count_teams(const CodingTask *task) {
+    return task->count * teams_per_chunk(task);
+}
+
+TEAM_FUNCTION void lz4_decode(const CodingTask *task, int64_t team, Lz4Expansion *shared) {
+    int64_t chunk = team % task->count;
+    for (int64_t n = team / task->count; n < task_block_list(task, chunk)->count;
+         n += teams_per_chunk(task)) {
+        Lz4Block block = task_block(task, chunk, (uint32_t)n);
+        if (block.stored_bytes == block.bytes)
+            copy_block(&block, task_plain(task, chunk));
+        else if (!expand_block(&block, task_plain(task, chunk), shared))
+            team_decline(task, chunk);
+    }
+}
+
+TEAM_KERNEL(lz4_decode, Lz4Expansion, THREADS, count_teams);
+
+#ifndef __CUDACC__
+static int64_t work_bytes(const ChunkCoding *coding) {
+    return block_list_bytes(coding_chunk_bytes(coding));
+}
+
+const StreamDecoder lz4_decoder = {{KERNEL_lz4_list_blocks, KERNEL_lz4_decode}, work_bytes};
+#endif
