@@ -13,8 +13,11 @@
 // A client that finds the folder changed looks its names up again. Failures are left for the
 // caller's own call on the path to meet and explain.
 void cache_forget_name(const char *path) {
+    Path folder = path_folder(path);
+    if (!disk_is_networked(folder.text))
+        return;
     struct statx unused;
-    (void)statx(AT_FDCWD, path_folder(path).text, AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &unused);
+    (void)statx(AT_FDCWD, folder.text, AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &unused);
     (void)statx(AT_FDCWD, path, AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &unused);
 }
 

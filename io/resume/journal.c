@@ -108,11 +108,6 @@ static bool add_record(Journal *journal, const JournalRecord *record, Error *err
     return bytes && check_no_failure(journal, error);
 }
 
-bool journal_add_box(Journal *journal, const Box *box, const Losses *losses, Error *error) {
-    JournalRecord record = records_box(&journal->key, box, losses);
-    return add_record(journal, &record, error);
-}
-
 bool journal_add_chunk(Journal *journal, const ChunkPlace *place, Error *error) {
     JournalRecord record = records_chunk(&journal->key, place);
     return add_record(journal, &record, error);
@@ -194,6 +189,21 @@ double journal_period(void) {
     return seconds > 0 ? fmax(LEAST_SECONDS, fmin(seconds, MOST_SECONDS)) : JOURNAL_SECONDS;
 }
 
+// The thread starts with the first box. An array that is one box is committed at once, so a batch
+// of small files is spared a thread for each.
+static bool start_flushing(Journal *journal, const Box *box, Error *error) {
+    if (!journal->sync.in_background || journal->periodic.running ||
+        box_voxels(box) == box_voxels(&journal->key.whole))
+        return true;
+    return periodic_start(&journal->periodic, journal_period(), flush_in_background, journal,
+                          error);
+}
+
+bool journal_add_box(Journal *journal, const Box *box, const Losses *losses, Error *error) {
+    JournalRecord record = records_box(&journal->key, box, losses);
+    return add_record(journal, &record, error) && start_flushing(journal, box, error);
+}
+
 Journal *journal_open(const JournalledArray *array, int64_t rank, ArraySync sync, Error *error) {
     Journal *journal = memory_new(1, sizeof *journal, error);
     if (!journal)
@@ -205,11 +215,7 @@ Journal *journal_open(const JournalledArray *array, int64_t rank, ArraySync sync
                          .lock = PTHREAD_MUTEX_INITIALIZER,
                          .storing = PTHREAD_MUTEX_INITIALIZER,
                          .file = -1};
-    if (!sync.in_background ||
-        periodic_start(&journal->periodic, journal_period(), flush_in_background, journal, error))
-        return journal;
-    free(journal);
-    return NULL;
+    return journal;
 }
 
 void journal_close(Journal *journal) {

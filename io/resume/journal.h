@@ -51,8 +51,8 @@ Journal *journal_open(const JournalledArray *array, int64_t rank, ArraySync sync
 // Drops the records that still wait. Accepts NULL.
 void journal_close(Journal *journal);
 
-// Each records bytes that have been written, but perhaps not synced. Any thread may call them. They
-// also return a failure that the background thread has met.
+// Each records bytes that have been written, but perhaps not synced. Boxes come from the main
+// thread, and chunks from any. Both also return a failure that the background thread has met.
 bool journal_add_box(Journal *journal, const Box *box, const Losses *losses, Error *error);
 bool journal_add_chunk(Journal *journal, const ChunkPlace *place, Error *error);
 
