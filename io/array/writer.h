@@ -8,6 +8,7 @@
 #include "core/dataset.h"
 #include "core/pool.h"
 #include "core/view.h"
+#include "io/codec/encoded_batch.h"
 
 typedef struct Writer Writer;
 
@@ -38,6 +39,11 @@ bool writer_is_collective(const Writer *writer);
 // chunked array it must hold whole chunks. The stored bytes are accounted to the group. The call
 // may wait for staging memory. Wait for the group after a failure too, as tasks may have started.
 bool writer_start(Writer *writer, const View *block, TaskGroup *group, Error *error);
+
+// The same for a block whose chunks are encoded already, as the array's storage demands. The batch
+// must not be empty, and its bytes and its list must last until `group` has finished.
+bool writer_start_encoded(Writer *writer, const EncodedBatch *batch, TaskGroup *group,
+                          Error *error);
 
 // Collective, and returns when the block is written. A rank with nothing to write passes NULL.
 bool writer_write_together(Writer *writer, const View *block, TaskGroup *group, Error *error);

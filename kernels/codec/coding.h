@@ -33,11 +33,14 @@ typedef struct {
 typedef struct {
     int64_t corner[AXES]; // The global index of its first voxel.
     int64_t offset;       // In the batch's stored bytes.
-    int64_t bytes;        // As stored. Encoding sets it.
+    int64_t bytes;        // As stored. Encoding sets both, and leaves no gap between two chunks.
     // Decoding sets this where the chunk is corrupt, or is valid but beyond what the device's
     // decoder handles. Its voxels are then undefined, and the cores must decode it to tell which.
     int32_t is_declined;
 } StoredChunk;
+
+// The device counts the bytes that it makes of one batch in 32 bits.
+#define MOST_ENCODED_BYTES INT64_C(0xffffffff)
 
 // `chunks` and `stored` are pinned host memory, and `stored` is aligned to 16 bytes. Both must stay
 // as they are until the queue is idle, which is also when the results are in them.
@@ -48,7 +51,8 @@ typedef struct {
     View voxels;
     StoredChunk *chunks;
     int64_t count;
-    // For encoding, each chunk's offset must leave it room for coding_bound() bytes.
+    // For encoding, it must have room for coding_bound() bytes for each chunk, which in all must
+    // not exceed MOST_ENCODED_BYTES.
     uint8_t *stored;
     int64_t stored_bytes;
     // Device memory of at least decoding_scratch_bytes() or encoding_scratch_bytes().

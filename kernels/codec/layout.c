@@ -116,6 +116,9 @@ KernelList task_for_encoding(const DeviceBatch *batch, CodingTask *task) {
     *task = lay_out_encoding(batch, &(ScratchCursor){.memory = batch->scratch});
     KernelList list = {{KERNEL_gather_chunks}};
     list_add(&list, encoder->kernel, COUNT_OF(encoder->kernel));
-    list_add(&list, (TeamKernelNumber[]){KERNEL_measure_fragments, KERNEL_join_fragments}, 2);
+    list_add(
+        &list,
+        (TeamKernelNumber[]){KERNEL_measure_fragments, KERNEL_place_chunks, KERNEL_join_fragments},
+        3);
     return list;
 }

@@ -15,6 +15,7 @@ BEGIN_C_LINKAGE
     X(gather_chunks)                                                                               \
     X(scatter_chunks)                                                                              \
     X(measure_fragments)                                                                           \
+    X(place_chunks)                                                                                \
     X(join_fragments)                                                                              \
     X(fletcher32_check)                                                                            \
     X(lz4_list_blocks)                                                                             \

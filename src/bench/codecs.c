@@ -79,6 +79,7 @@ static bool lay_out_stored(CodecRig *rig, Error *error) {
         round_up(max_i64(frames_bound(frames),
                          coding_can_encode(&frames->coding) ? coding_bound(&frames->coding) : 0),
                  ALIGNMENT);
+    rig->chunk_room = room;
     int64_t table_bytes = round_up(frames->count * (int64_t)sizeof(StoredChunk), ALIGNMENT);
     int64_t set_bytes = table_bytes + frames->count * room;
     if (rig->pinned.layout.row_bytes < 2 * set_bytes) {
@@ -147,8 +148,7 @@ static bool prepare_device(CodecRig *rig, bool encodes, DeviceBatch *batch, Erro
     const ChunkCoding *coding = &rig->frames.coding;
     int64_t count = rig->frames.count;
     const StoredFrames *stored = encodes ? &rig->latest : &rig->by_cores;
-    int64_t stored_bytes =
-        encodes ? stored->chunks[count - 1].offset + coding_bound(coding) : rig->cores_bytes;
+    int64_t stored_bytes = encodes ? count * rig->chunk_room : rig->cores_bytes;
     int64_t scratch_bytes = encodes ? encoding_scratch_bytes(coding, count)
                                     : decoding_scratch_bytes(coding, count, stored_bytes);
     View original = host_view(rig, &rig->original);
@@ -199,6 +199,7 @@ static void forget_results(CodecRig *rig) {
     for (int64_t i = 0; i < rig->frames.count; i++) {
         memset(rig->latest.data + rig->latest.chunks[i].offset, POISON_BYTE,
                (size_t)rig->latest.chunks[i].bytes);
+        rig->latest.chunks[i].offset = i * rig->chunk_room; // The device closes the gaps.
         rig->latest.chunks[i].bytes = 0;
         rig->latest.chunks[i].is_declined = rig->by_cores.chunks[i].is_declined = false;
     }

@@ -30,6 +30,7 @@ typedef struct {
     StoredFrames by_cores, latest;
     bool is_pinned;
     int64_t cores_bytes;
+    int64_t chunk_room; // The most that any encoder makes of a chunk.
     Buffer device_voxels, device_scratch;
 } CodecRig;
 

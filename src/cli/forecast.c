@@ -102,6 +102,8 @@ static void print_pass(const Forecast *forecast, int number, FILE *stream) {
         fprintf(stream, ", run %d times", pass->sweeps);
     fputc('\n', stream);
     print_terms(forecast, pass, stream);
+    if (pass_compresses(forecast->graph, pass))
+        fprintf(stream, "  encode   on the %s\n", pass_encodes_on_device(pass) ? "GPU" : "CPU");
 
     Shape block = pass_block_shape(forecast->graph, pass);
     fprintf(stream, "  blocks   %" PRId64 " of %s", pass->block_count, shape_text(&block).text);

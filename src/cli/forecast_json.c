@@ -62,10 +62,12 @@ static json_t *pass_json(const Forecast *forecast, const Pass *pass) {
         [PASS_SCRATCH] = "scratch", [PASS_PERCENTILES] = "percentiles", [PASS_OUTPUT] = "output"};
     const Graph *graph = forecast->graph;
     Shape block = pass_block_shape(graph, pass);
-    return json_pack("{ss si so so so so sI sI si sf sI sI so so}",                //
+    const char *encoder = pass_encodes_on_device(pass) ? "gpu" : "cpu";
+    return json_pack("{ss si so so ss? so so sI sI si sf sI sI so so}",            //
                      "kind", kinds[pass->kind], "sweeps", pass->sweeps,            //
                      "reads", reads_json(forecast, pass),                          //
                      "kernels", kernels_json(graph, pass),                         //
+                     "encoder", pass_compresses(graph, pass) ? encoder : NULL,     //
                      "shape", shape_json(&graph->nodes[pass_root(pass)].shape),    //
                      "block", shape_json(&block),                                  //
                      "blocks", (json_int_t)pass->block_count,                      //

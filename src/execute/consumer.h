@@ -6,6 +6,7 @@
 #include "core/phase.h"
 #include "core/pool.h"
 #include "core/view.h"
+#include "io/codec/encoded_batch.h"
 
 typedef struct {
     void *context;
@@ -15,6 +16,8 @@ typedef struct {
     bool is_collective;
     // Begins to take in a dense block, as tasks of `group`. The block lasts until they have ended.
     bool (*start)(void *context, const View *block, TaskGroup *group, Error *error);
+    // The same for a block whose chunks the device has encoded. Only a writer has it.
+    bool (*start_encoded)(void *context, const EncodedBatch *block, TaskGroup *group, Error *error);
     // Says that those tasks have succeeded, so a later run need not make this box again.
     bool (*record)(void *context, const Box *box, const Losses *losses, Error *error);
     // Collective. Stores what has been recorded, for a later run. It is called now and then, while

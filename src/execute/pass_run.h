@@ -6,12 +6,14 @@
 #include "io/array/reader.h"
 #include "src/execute/consumer.h"
 #include "src/execute/context.h"
+#include "src/execute/size_guard.h"
 
 typedef struct {
     Context *context;
     BufferNeeds needs;             // These include the pass itself, and its graph.
     Reader *const *reader_of_node; // For each node that the pass reads from a file.
     BlockConsumer consumer;
+    SizeGuard *size_guard; // For a pass that encodes on the device.
 } PassRun;
 
 // The node whose voxels a term holds.

@@ -5,6 +5,7 @@
 #include "src/execute/percentiles.h"
 #include "src/execute/pipeline.h"
 #include "src/execute/rescale_range.h"
+#include "src/execute/slot_encode.h"
 
 #include <stdio.h>
 
@@ -47,11 +48,15 @@ static bool run_pipeline(Passes *passes, const Pass *pass, BlockConsumer consume
                          const Resumed *resumed, Error *error) {
     const PassesSettings *settings = passes->settings;
     char label[LABEL_SIZE];
+    SizeGuard guard =
+        output_size_guard(passes->graph, writer_path(output_writer_array(settings->output, 0)),
+                          settings->ranks->size);
     PassRun run = {
         .context = settings->context,
         .needs = {.graph = passes->graph, .pass = pass, .resources = settings->resources},
         .reader_of_node = passes->reader_of_node,
-        .consumer = consumer};
+        .consumer = consumer,
+        .size_guard = &guard};
     PipelineSettings pipeline_settings = {settings->ranks, resumed,
                                           pass_label(settings, pass, label)};
     PassCounts counts;
@@ -70,6 +75,10 @@ static bool start_write(void *writer, const View *block, TaskGroup *group, Error
                                         : writer_start(writer, block, group, error);
 }
 
+static bool start_encoded(void *writer, const EncodedBatch *block, TaskGroup *group, Error *error) {
+    return writer_start_encoded(writer, block, group, error);
+}
+
 static bool record_write(void *writer, const Box *box, const Losses *losses, Error *error) {
     return writer_record(writer, box, losses, error);
 }
@@ -86,6 +95,7 @@ static bool run_into_writer(Passes *passes, const Pass *pass, Writer *writer, Er
                               .phase = PHASE_WRITE,
                               .is_collective = writer_is_collective(writer),
                               .start = start_write,
+                              .start_encoded = start_encoded,
                               .record = record_write};
     if (run_pipeline(passes, pass, consumer, writer_resumed(writer), error))
         return true;

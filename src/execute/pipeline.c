@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "parallel/rounds.h"
+#include "src/execute/slot_encode.h"
 #include "src/plan/slab.h"
 
 // How long the main thread sleeps when nothing has moved. Workers wake it as they finish, but a GPU
@@ -51,11 +52,10 @@ static Slot *find_slot(const Pipeline *pipeline, SlotState state) {
     return NULL;
 }
 
-// This is put off until a block has been read, so that reading overlaps the device's start. A pass
-// of one term computes nothing, and so needs no back end.
+// This is put off until a block has been read, so that reading overlaps the device's start.
 static bool prepare_backend(Pipeline *pipeline) {
     const PassRun *run = pipeline->run;
-    if (pipeline->backend_is_ready || run->needs.pass->term_count == 1)
+    if (pipeline->backend_is_ready || !pass_uses_backend(run->needs.pass))
         return true;
     bool are_new = false;
     bool ok = pass_run_prepare_backend(run, &are_new, pipeline->error);
@@ -114,7 +114,11 @@ static bool advance_slot(Pipeline *pipeline, Slot *slot) {
         (slot->state == SLOT_READING && !prepare_backend(pipeline)))
         slot_enter(slot, run, SLOT_FREE);
     else if (slot->state == SLOT_READING)
-        (void)slot_compute(slot, run, pipeline->error);
+        (void)(slot_compute(slot, run, pipeline->error) && slot_encode(slot, run, pipeline->error));
+    else if (slot->state == SLOT_CHECKING)
+        (void)slot_store_encoded(slot, run, pipeline->error);
+    else if (slot->is_encoded)
+        (void)slot_check_size(slot, run, pipeline->error);
     else if (!run->consumer.is_collective)
         (void)slot_store(slot, run, pipeline->error);
     else if (slot->state == SLOT_COMPUTING)

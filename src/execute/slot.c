@@ -36,8 +36,10 @@ static int64_t view_bytes(const View *view) {
 }
 
 void slot_enter(Slot *slot, const PassRun *run, SlotState state) {
-    static const char *const range_names[] = {
-        [SLOT_READING] = "read", [SLOT_COMPUTING] = "compute", [SLOT_STORING] = "write"};
+    static const char *const range_names[] = {[SLOT_READING] = "read",
+                                              [SLOT_COMPUTING] = "compute",
+                                              [SLOT_CHECKING] = "check",
+                                              [SLOT_STORING] = "write"};
     if (range_names[slot->state])
         backend_of(run)->range_end(slot->range);
     if (range_names[state])
@@ -62,6 +64,7 @@ bool slot_read(Slot *slot, const PassRun *run, const Box *block, int64_t part, E
     const Pass *pass = run->needs.pass;
     slot_enter(slot, run, SLOT_READING);
     slot->losses = (Losses){0};
+    slot->is_encoded = false;
     slot->block = *block;
     find_boxes(slot, run, part);
     for (int term = 0; term < pass->term_count; term++) {
@@ -112,32 +115,44 @@ static bool launch_stage(Slot *slot, const PassRun *run, int term, Error *error)
     return true;
 }
 
-// Queues the upload of a leaf, or the kernels of a stage and, after the last stage, the download. A
-// term with no buffer on the back end is used where it lies on the host, and one with no host
-// buffer stays on the back end.
+// Queues the upload of a leaf, or the kernels of a stage. A term with no buffer on the back end is
+// used where it lies on the host.
 static bool enqueue_term(Slot *slot, const PassRun *run, int term, Error *error) {
     const Backend *backend = backend_of(run);
     const Buffer *buffer = buffer_of(slot, run, term);
     View host = host_view(slot, run, term);
     slot->views[term] = buffer ? buffer_view(buffer, host.type, &host.box) : host;
-    bool is_leaf = run->needs.pass->terms[term].is_leaf;
-    if (!is_leaf && !launch_stage(slot, run, term, error))
-        return false;
-    if (!buffer || !host.data || view_bytes(&host) == 0 || slot->is_kept[term])
+    if (!run->needs.pass->terms[term].is_leaf)
+        return launch_stage(slot, run, term, error);
+    if (!buffer || view_bytes(&host) == 0 || slot->is_kept[term])
         return true;
-    context_account(run->context, is_leaf ? PHASE_UPLOAD : PHASE_DOWNLOAD, 0, view_bytes(&host));
-    return is_leaf ? backend->upload(queue_of(slot, run), buffer, &host, error)
-                   : backend->download(queue_of(slot, run), &host, buffer, error);
+    context_account(run->context, PHASE_UPLOAD, 0, view_bytes(&host));
+    return backend->upload(queue_of(slot, run), buffer, &host, error);
+}
+
+static bool enqueue_download(const Slot *slot, const PassRun *run, Error *error) {
+    const Buffer *buffer = buffer_of(slot, run, last_term(run));
+    View host = host_view(slot, run, last_term(run));
+    if (!buffer)
+        return true;
+    context_account(run->context, PHASE_DOWNLOAD, 0, view_bytes(&host));
+    return backend_of(run)->download(queue_of(slot, run), &host, buffer, error);
+}
+
+bool slot_download(Slot *slot, const PassRun *run, Error *error) {
+    slot_enter(slot, run, SLOT_COMPUTING);
+    return enqueue_download(slot, run, error);
 }
 
 static bool poison_results(const Slot *slot, const PassRun *run, Error *error) {
     View block = host_view(slot, run, last_term(run));
-    memset(block.data, POISON_BYTE, (size_t)view_bytes(&block));
+    if (last_term(run) > 0) // Otherwise the block is what was read.
+        memset(block.data, POISON_BYTE, (size_t)view_bytes(&block));
     return slot_fill(slot, run, POISON_BYTE, error);
 }
 
 bool slot_compute(Slot *slot, const PassRun *run, Error *error) {
-    if (last_term(run) == 0) {
+    if (!pass_uses_backend(run->needs.pass)) {
         slot_enter(slot, run,
                    SLOT_COMPUTED); // The pass only copies, so what was read is the block.
         return true;
@@ -148,7 +163,8 @@ bool slot_compute(Slot *slot, const PassRun *run, Error *error) {
     for (int term = 0; term <= last_term(run); term++)
         if (!enqueue_term(slot, run, term, error))
             return false;
-    return true;
+    return !part_is_last(&slot->part) || pass_encodes_on_device(run->needs.pass) ||
+           enqueue_download(slot, run, error);
 }
 
 bool slot_store(Slot *slot, const PassRun *run, Error *error) {
@@ -164,7 +180,8 @@ static bool poll_queue(Slot *slot, const PassRun *run, Error *error) {
         return true;
     for (int phase = 0; phase < PHASE_COUNT; phase++)
         context_account(run->context, (Phase)phase, totals.seconds[phase], 0);
-    slot->losses = totals.losses;
+    slot->losses.saturated += totals.losses.saturated;
+    slot->losses.non_finite += totals.losses.non_finite;
     return idle;
 }
 
@@ -184,6 +201,7 @@ bool slot_poll(Slot *slot, const PassRun *run, Error *error) {
     switch (slot->state) {
     case SLOT_READING: return poll_group(slot, run, PHASE_READ, error);
     case SLOT_COMPUTING: return poll_queue(slot, run, error);
+    case SLOT_CHECKING:
     case SLOT_STORING: return poll_group(slot, run, run->consumer.phase, error);
     default: return true;
     }

@@ -15,6 +15,7 @@ typedef enum {
     SLOT_READING,
     SLOT_COMPUTING, // This includes the upload and the download.
     SLOT_COMPUTED,  // The block is in host memory, and waits to be stored.
+    SLOT_CHECKING,  // The device has encoded it, and the workers sample the result.
     SLOT_STORING    // The consumer is taking it in.
 } SlotState;
 
@@ -29,6 +30,9 @@ typedef struct {
     bool is_kept[MAX_TERMS]; // For each leaf, whether the last block left that box there.
     TaskGroup group;         // The tasks that read or store the block.
     Losses losses;
+    bool is_encoded;      // The device encodes the block, and its size has yet to be judged.
+    EncodedBatch encoded; // What the device has made of it.
+    SizeSamples samples;
     uint64_t range; // Marks the present state on a profiler's time line.
 } Slot;
 
@@ -38,6 +42,9 @@ typedef struct {
 bool slot_read(Slot *slot, const PassRun *run, const Box *block, int64_t part, Error *error);
 bool slot_compute(Slot *slot, const PassRun *run, Error *error);
 bool slot_store(Slot *slot, const PassRun *run, Error *error);
+
+// Downloads a block that stayed on the device to be encoded there. The slot is then SLOT_COMPUTING.
+bool slot_download(Slot *slot, const PassRun *run, Error *error);
 
 // Whether the work of the present state is over. Its time and bytes then go into the rank's record.
 // Work that has failed is over too, and sets the error.

@@ -24,7 +24,9 @@ static int64_t host_buffer_bytes(const BufferNeeds *needs, int term) {
     if (!used->is_leaf && term < needs->pass->term_count - 1)
         return 0;
     int64_t bytes = extent_voxels(used->extent) * dtype_size(term_type(needs, term));
-    return round_up(bytes, HOST_BUFFER_UNIT);
+    bool is_last = term == needs->pass->term_count - 1;
+    return round_up(bytes, HOST_BUFFER_UNIT) +
+           (is_last ? needs->pass->encoding.added_host_bytes : 0);
 }
 
 static int64_t host_bytes_before(const BufferNeeds *needs, int term) {
@@ -36,7 +38,7 @@ static int64_t host_bytes_before(const BufferNeeds *needs, int term) {
 
 static bool needs_backend_buffer(const BufferNeeds *needs, int term) {
     if (needs->resources->on_device)
-        return needs->pass->term_count > 1;
+        return pass_uses_backend(needs->pass);
     return host_buffer_bytes(needs, term) == 0;
 }
 
@@ -65,6 +67,20 @@ const Buffer *workspace_buffer(const Workspace *space, const BufferNeeds *needs,
 const Buffer *workspace_totals(const Workspace *space, const BufferNeeds *needs, int term) {
     bool has_one = extent_voxels(needs->pass->terms[term].totals) > 0;
     return has_one ? &space->buffers[needs->slots * needs->pass->term_count + term] : NULL;
+}
+
+static int first_scratch_index(const BufferNeeds *needs) {
+    return (needs->slots + 1) * needs->pass->term_count;
+}
+
+char *workspace_coder_scratch(const Workspace *space, const BufferNeeds *needs, int slot) {
+    return space->buffers[first_scratch_index(needs) + slot].data;
+}
+
+char *workspace_encoding_area(const Workspace *space, const BufferNeeds *needs, int slot) {
+    int last = needs->pass->term_count - 1;
+    return workspace_host_buffer(space, needs, slot, last) + host_buffer_bytes(needs, last) -
+           needs->pass->encoding.area_bytes;
 }
 
 static bool release_host(Workspace *space, Pool *pool, Error *error) {
@@ -136,13 +152,17 @@ static int64_t spare_host_bytes(const BufferNeeds *needs) {
 }
 
 static int buffer_list_length(const BufferNeeds *needs) {
-    return (needs->slots + 1) * needs->pass->term_count;
+    return first_scratch_index(needs) + needs->slots;
 }
 
 // Gives the layout for an entry of Workspace.buffers. Returns false if the pass needs no buffer
 // there.
 static bool layout_at(const BufferNeeds *needs, int index, BufferLayout *layout) {
     const Pass *pass = needs->pass;
+    if (index >= first_scratch_index(needs)) {
+        *layout = (BufferLayout){LAST_AXIS, pass_coder_scratch_bytes(pass), 1, 1};
+        return layout->row_bytes > 0;
+    }
     int slot = index / pass->term_count, term = index % pass->term_count;
     if (slot == needs->slots) {
         *layout = buffer_layout(DTYPE_F64, pass->terms[term].totals);

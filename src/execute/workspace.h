@@ -16,7 +16,8 @@ typedef struct {
     bool is_pinned;
     TaskGroup faulting; // Workers touch new host memory ahead of the first reads.
     // The back end's buffers. That of slot s and term t is at [s * term_count + t], and the running
-    // totals follow as if they were one more slot's. An entry that is not needed has no data.
+    // totals follow as if they were one more slot's. Then comes each slot's scratch memory for the
+    // device's coders. An entry that is not needed has no data.
     Buffer *buffers;
     int buffer_count;
     int64_t buffer_bytes;
@@ -46,6 +47,12 @@ char *workspace_host_buffer(const Workspace *space, const BufferNeeds *needs, in
 const Buffer *workspace_buffer(const Workspace *space, const BufferNeeds *needs, int slot,
                                int term);
 const Buffer *workspace_totals(const Workspace *space, const BufferNeeds *needs, int term);
+
+// A slot's memory on the device for the coders there.
+char *workspace_coder_scratch(const Workspace *space, const BufferNeeds *needs, int slot);
+
+// The pinned memory into which the device encodes a slot's block. See DeviceEncoding.
+char *workspace_encoding_area(const Workspace *space, const BufferNeeds *needs, int slot);
 
 // Frees everything, even if some of that fails. Queues use the pool, so call this before it stops.
 bool workspace_release(Workspace *space, Pool *pool, Error *error);

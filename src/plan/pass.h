@@ -60,11 +60,22 @@ typedef enum {
     PASS_OUTPUT,      // Writes the output. It is one leaf if an earlier pass stored that node.
 } PassKind;
 
+// What a slot needs for the device to encode its block. It is all zero where the cores encode.
+typedef struct {
+    int64_t chunks; // The most in one block.
+    // The device writes the chunks and their list to an area at the end of the last term's host
+    // buffer, which is made `added_host_bytes` longer for that. Unless that term is a leaf, the
+    // area overlaps the dense block, since only one of the two is fetched at a time.
+    int64_t area_bytes, added_host_bytes;
+    int64_t scratch_bytes; // On the device.
+} DeviceEncoding;
+
 // A slot holds the buffers for one block in flight. The planner and src/execute must agree on them:
 //
 // Each leaf, and the last term, has a dense host buffer, rounded up to HOST_BUFFER_UNIT. Each stage
 // has a back end buffer. On a device each leaf has one too, and off a device the last term needs
-// none. A pass of one leaf uses its host buffer alone.
+// none. A pass of one leaf uses its host buffer alone, unless the device runs a coder for it. Each
+// slot has scratch memory of its own for such coders.
 //
 // In a pass that is in parts, only the leaves have buffers in each slot. The slots take turns with
 // one set of all the other buffers, which includes a back end buffer for each term's running
@@ -78,6 +89,7 @@ typedef struct {
     int64_t block[AXES]; // Blocks are box_tile(&whole, block, n). They hold whole output chunks.
     int64_t block_count;
     Chain chain;
+    DeviceEncoding encoding;
     int64_t part_length;   // Of the parts that a block is read in, or 0 if it is read whole.
     int64_t part_count;    // Of a typical block.
     int slots;             // Blocks, or parts of blocks, in flight on a rank.
@@ -102,6 +114,24 @@ static inline const Stage *term_stage(const Graph *graph, const Pass *pass, int 
 // The term that holds the source of a term that is no leaf.
 static inline int term_source(const Pass *pass, int term) {
     return pass->terms[term].input[INPUT_SOURCE];
+}
+
+static inline bool pass_compresses(const Graph *graph, const Pass *pass) {
+    return pass->kind == PASS_OUTPUT && graph->storage.compression != COMPRESSION_NONE;
+}
+
+static inline bool pass_encodes_on_device(const Pass *pass) {
+    return pass->encoding.chunks > 0;
+}
+
+// A slot's coders run one after another, so they share their scratch memory on the device.
+static inline int64_t pass_coder_scratch_bytes(const Pass *pass) {
+    return round_up(pass->encoding.scratch_bytes, PITCH_UNIT);
+}
+
+// A pass of one leaf computes nothing, so it needs the back end only for its coders.
+static inline bool pass_uses_backend(const Pass *pass) {
+    return pass->term_count > 1 || pass_coder_scratch_bytes(pass) > 0;
 }
 
 static inline bool pass_is_in_parts(const Pass *pass) {

@@ -60,11 +60,14 @@ PassMemory pass_memory(const Planner *planner, const Pass *pass) {
         } else if (!on_device) {
             *host += pitched_bytes(type, term->extent);
         }
-        if (on_device && pass->term_count > 1)
+        if (i == pass->term_count - 1)
+            *host += (double)pass->encoding.added_host_bytes;
+        if (on_device && pass_uses_backend(pass))
             *device += pitched_bytes(type, term->extent);
         if (extent_voxels(term->totals) > 0)
             *(on_device ? device : host) += pitched_bytes(DTYPE_F64, term->totals);
     }
+    memory.slot_device += (double)pass_coder_scratch_bytes(pass);
     return memory;
 }
 

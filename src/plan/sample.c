@@ -9,17 +9,18 @@ static void sample_add_term(BlockSample *sample, const Planner *planner, const P
     const Node *node = &planner->graph->nodes[pass->terms[term].node];
     const Box *box = &boxes[term];
     Workload *work = &sample->blocks;
-    bool on_device = planner->resources->on_device && pass->term_count > 1;
+    bool on_device = planner->resources->on_device && pass_uses_backend(pass);
     bool is_leaf = pass->terms[term].is_leaf, is_last = term == pass->term_count - 1;
     work->rank_seconds += TERM_SECONDS;
-    if (on_device && (is_leaf || is_last) && !sample->is_fixed[term])
+    bool is_downloaded = is_last && !pass_encodes_on_device(pass);
+    if (on_device && (is_leaf || is_downloaded) && !sample->is_fixed[term])
         work_transfer(work, node, box);
     if (!is_leaf)
         work_compute(work, node, box, on_device);
     else if (node->kind != NODE_TABLE && !sample->is_fixed[term])
         work_read(work, planner, pass, term, boxes, sample->most_strips);
     if (is_last)
-        work_write(work, planner->graph, pass->kind, node, box);
+        work_write(work, planner, pass, box);
 }
 
 // Adds what feeds the chain of a block in parts, and returns the number of parts. The first and the

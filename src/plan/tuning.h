@@ -23,6 +23,7 @@
 #define TRANSFER_RATE 40e9
 #define ALLOCATE_RATE 12e9
 #define DEVICE_COPY_RATE 2000e9
+#define DEVICE_ENCODE_RATE 40e9
 
 // Taps a second on a device.
 #define DEVICE_TAP_RATE 1000e9
@@ -37,6 +38,14 @@
 #define TERM_SECONDS 10e-6
 #define BLOCK_SECONDS 200e-6
 #define SCRATCH_PASS_SECONDS 25e-3
+#define DEVICE_BATCH_SECONDS 100e-6      // To launch an encoder's kernels, and for them to drain.
+#define DEVICE_CODER_START_SECONDS 20e-3 // To load those kernels and allocate their memory.
+#define DEVICE_START_SECONDS 0.3         // To wait for CUDA and to pin the buffers.
+
+// About how many samples of the device's chunks a rank's cores encode again, and the least size of
+// one. src/execute/size_guard.c gives the reasons.
+#define SIZE_SAMPLES 80
+#define LEAST_SIZE_SAMPLE_BYTES (128.0 * (1 << 10))
 
 // The share of its time that a rank loses to waiting, with 1, 2, 3... slots.
 #define STALL_SHARES                                                                               \

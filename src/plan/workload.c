@@ -1,5 +1,6 @@
 #include "src/plan/workload.h"
 
+#include "src/plan/encoding.h"
 #include "src/plan/strips.h"
 #include "src/plan/tuning.h"
 
@@ -112,18 +113,22 @@ void work_compute(Workload *work, const Node *node, const Box *box, bool on_devi
         work->core_seconds += box_bytes(box, node) / CPU_COPY_RATE + taps / CPU_TAP_RATE;
 }
 
-// A high level of compression is tens of times slower. That matters because a stop waits for the
-// blocks in flight.
-static double encode_rate(const Storage *storage) {
-    if (storage->compression == COMPRESSION_BITSHUFFLE_LZ4)
-        return BITSHUFFLE_ENCODE_RATE;
-    double doublings =
-        storage->compression == COMPRESSION_GZIP ? GZIP_DOUBLINGS_A_LEVEL : ZSTD_DOUBLINGS_A_LEVEL;
-    return ENCODE_RATE / exp2(doublings * fmax(0, storage->level - 1));
+static void work_encode(Workload *work, const Planner *planner, const Pass *pass, const Box *box) {
+    const Storage *storage = &planner->graph->storage;
+    double bytes = box_bytes(box, graph_output(planner->graph));
+    double on_cores = bytes * core_encoding_seconds(storage);
+    if (pass_encodes_on_device(pass)) {
+        work->rank_seconds += DEVICE_BATCH_SECONDS + bytes / DEVICE_ENCODE_RATE;
+        work->core_seconds += checked_share(planner) * on_cores;
+    } else {
+        work->encode.seconds += on_cores;
+        work->encode.chunks += box_chunks(box, storage->chunk);
+    }
 }
 
-void work_write(Workload *work, const Graph *graph, PassKind kind, const Node *node,
-                const Box *box) {
+void work_write(Workload *work, const Planner *planner, const Pass *pass, const Box *box) {
+    const Node *node = &planner->graph->nodes[pass_root(pass)];
+    PassKind kind = pass->kind;
     double bytes = box_bytes(box, node);
     if (kind == PASS_PERCENTILES) {
         work->core_seconds += bytes / PERCENTILE_RATE;
@@ -132,13 +137,10 @@ void work_write(Workload *work, const Graph *graph, PassKind kind, const Node *n
     work->rank_seconds += bytes / WRITE_RATE + (kind == PASS_SCRATCH ? bytes / SCRATCH_RATE : 0);
     if (kind == PASS_SCRATCH && node->is_thinly_used)
         work->core_seconds += THIN_COPY_DECODES * bytes / DECODE_RATE;
-    if (kind == PASS_SCRATCH || !graph->storage.chunked) {
+    if (kind == PASS_SCRATCH || !planner->graph->storage.chunked)
         work->rank_seconds += box_runs(box, &node->shape) * WRITE_RUN_SECONDS;
-        return;
-    }
-    bool compresses = graph->storage.compression != COMPRESSION_NONE;
-    work->encode.seconds += bytes / (compresses ? encode_rate(&graph->storage) : CPU_COPY_RATE);
-    work->encode.chunks += box_chunks(box, graph->storage.chunk);
+    else
+        work_encode(work, planner, pass, box);
 }
 
 void work_transfer(Workload *work, const Node *node, const Box *box) {

@@ -32,9 +32,8 @@ void work_compute(Workload *work, const Node *node, const Box *box, bool on_devi
 void work_keep_totals(Workload *work, const Planner *planner, const Pass *pass, int term,
                       const Box *boxes, int64_t parts);
 
-// Adds what a pass of this kind does with a finished block.
-void work_write(Workload *work, const Graph *graph, PassKind kind, const Node *node,
-                const Box *box);
+// Adds what a pass does with a finished block.
+void work_write(Workload *work, const Planner *planner, const Pass *pass, const Box *box);
 
 // Adds the reading and computing of another workload, some number of times.
 void work_add(Workload *work, const Workload *more, double times);

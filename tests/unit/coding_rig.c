@@ -92,16 +92,15 @@ void rig_encode_view(void **state, const ChunkCoding *coding, const View *voxels
     DeviceBatch *batch = &rig.batch;
     int64_t bound = coding_bound(coding);
     rig_allocate(&rig, batch->count * bound, encoding_scratch_bytes(coding, batch->count));
-    for (int64_t i = 0; i < batch->count; i++)
-        batch->chunks[i].offset = i * bound;
     MUST(&rig, rig.backend->upload(rig.queue, &rig.voxels, voxels, &rig.error));
     MUST(&rig, rig.backend->encode(rig.queue, batch, &rig.error));
     rig_wait(&rig);
-    for (int64_t i = 0; i < batch->count; i++) {
+    for (int64_t i = 0, offset = 0; i < batch->count; offset += batch->chunks[i++].bytes) {
+        assert_int_equal(batch->chunks[i].offset, offset);
         assert_in_range(batch->chunks[i].bytes, 1, bound);
         streams[i].size = (size_t)batch->chunks[i].bytes;
         assert_non_null(streams[i].data = malloc(streams[i].size));
-        memcpy(streams[i].data, batch->stored + i * bound, streams[i].size);
+        memcpy(streams[i].data, batch->stored + offset, streams[i].size);
     }
     rig_close(&rig);
 }

@@ -31,6 +31,29 @@ TEAM_FUNCTION void measure_fragments(const CodingTask *task, int64_t chunk,
     }
 }
 
+static int64_t one_team(const CodingTask *task) {
+    (void)task;
+    return 1;
+}
+
+// Chunks follow each other with no gap, so that the host can write many of them at once.
+TEAM_FUNCTION void place_chunks(const CodingTask *task, int64_t team, FragmentOffsets *shared) {
+    (void)team;
+    uint32_t total = 0;
+    for (int64_t first = 0; first < task->count; first += THREADS) {
+        StoredChunk *chunks = task->chunks + first;
+        EACH_THREAD(t, THREADS) {
+            shared->offset[t] = first + t < task->count ? (uint32_t)chunks[t].bytes : 0;
+        }
+        uint32_t bytes = team_prefix_sum(shared->offset, THREADS);
+        EACH_THREAD(t, THREADS) {
+            if (first + t < task->count)
+                chunks[t].offset = total + shared->offset[t];
+        }
+        total += bytes;
+    }
+}
+
 // One of `threads` threads does its share of a copy. The bus is fastest with aligned 16-byte
 // stores.
 TEAM_FUNCTION void copy_share(uint8_t *to, const uint8_t *from, uint32_t bytes, uint32_t thread,
@@ -74,4 +97,5 @@ TEAM_FUNCTION void join_fragments(const CodingTask *task, int64_t team, NothingS
 }
 
 TEAM_KERNEL(measure_fragments, FragmentOffsets, THREADS, one_team_a_chunk);
+TEAM_KERNEL(place_chunks, FragmentOffsets, THREADS, one_team);
 TEAM_KERNEL(join_fragments, NothingShared, THREADS, count_joining_teams);
