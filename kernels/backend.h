@@ -9,6 +9,7 @@
 #include "core/pool.h"
 #include "kernels/buffer.h"
 #include "kernels/codec/coding.h"
+#include "kernels/digits.h"
 #include "kernels/kernel.h"
 
 BEGIN_C_LINKAGE
@@ -71,6 +72,8 @@ typedef struct {
     // it. Both are NULL on a back end that uses host memory, where the workers do that in io/codec.
     bool (*decode)(Queue *queue, const DeviceBatch *batch, Error *error);
     bool (*encode)(Queue *queue, const DeviceBatch *batch, Error *error);
+    // Counts a block for a percentile search. It too is NULL on a back end that uses host memory.
+    bool (*count_digits)(Queue *queue, const DigitCounting *counting, Error *error);
 
     // Sets `idle` if all work is done, and first waits for that if asked to. An idle queue adds to
     // `totals` the cost of its work since it was last found idle. A failed queue counts as idle.

@@ -107,6 +107,7 @@ const Backend *backend_cuda(void) {
         .launch = cuda_launch,
         .decode = cuda_decode,
         .encode = cuda_encode,
+        .count_digits = cuda_count_digits,
         .poll = cuda_poll,
         .range_begin = cuda_range_begin,
         .range_end = cuda_range_end,

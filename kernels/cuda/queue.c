@@ -3,6 +3,7 @@
 #include "core/memory.h"
 #include "kernels/cuda/check.h"
 #include "kernels/cuda/coding.h"
+#include "kernels/cuda/digits.h"
 #include "kernels/cuda/launch.h"
 #include "kernels/cuda/pitched.h"
 
@@ -117,6 +118,12 @@ bool cuda_decode(Queue *queue, const DeviceBatch *batch, Error *error) {
 bool cuda_encode(Queue *queue, const DeviceBatch *batch, Error *error) {
     return timer_begin(queue, PHASE_ENCODE, error) &&
            cuda_check(stream_encode(batch, queue->stream), "encode chunks", error) &&
+           timer_end(queue, error);
+}
+
+bool cuda_count_digits(Queue *queue, const DigitCounting *counting, Error *error) {
+    return timer_begin(queue, PHASE_KERNEL, error) &&
+           cuda_check(stream_count_digits(counting, queue->stream), "count a block", error) &&
            timer_end(queue, error);
 }
 

@@ -15,3 +15,4 @@ bool cuda_launch(Queue *queue, const Kernel *kernel, Error *error);
 bool cuda_poll(Queue *queue, bool wait, bool *idle, QueueTotals *totals, Error *error);
 bool cuda_decode(Queue *queue, const DeviceBatch *batch, Error *error);
 bool cuda_encode(Queue *queue, const DeviceBatch *batch, Error *error);
+bool cuda_count_digits(Queue *queue, const DigitCounting *counting, Error *error);

@@ -7,8 +7,6 @@
 #include <string.h>
 
 enum {
-    DIGIT_BITS = 16, // One sweep finds one such digit of each sought key.
-    DIGIT_VALUES = 1 << DIGIT_BITS,
     HISTOGRAM_BINS = SOUGHT_VOXELS * DIGIT_VALUES,
     HISTOGRAM_BYTES = HISTOGRAM_BINS * sizeof(int64_t),
     // A task counts into a histogram of its own. With this many voxels, that costs little.
@@ -34,11 +32,16 @@ SHARED_INLINE uint64_t key_of(DType type, uint64_t bits) {
     return dtype_is_signed(type) ? bits ^ sign : bits;
 }
 
-static double value_of(DType type, uint64_t key) {
+// The reverse of key_of().
+static uint64_t bits_of(DType type, uint64_t key) {
     uint64_t sign = sign_bit(type);
     if (dtype_is_float(type) && !(key & sign))
-        return decode_f64(type, key ^ (sign | (sign - 1)));
-    return decode_f64(type, dtype_is_signed(type) ? key ^ sign : key);
+        return key ^ (sign | (sign - 1));
+    return dtype_is_signed(type) ? key ^ sign : key;
+}
+
+static double value_of(DType type, uint64_t key) {
+    return decode_f64(type, bits_of(type, key));
 }
 
 // Sought voxels with the same prefix share the bins of the first of them. Returns SOUGHT_VOXELS if
@@ -65,55 +68,81 @@ void percentile_search_close(PercentileSearch *search) {
     message_free(&search->counted_boxes);
 }
 
-SHARED_INLINE void count_voxels(const PercentileProgress *progress, DType type, const char *data,
-                                int64_t voxels, uint32_t *counts) {
-    int size = dtype_size(type);
-    int shift = DIGIT_BITS * (sweeps_needed(type) - 1 - (int)progress->sweeps_done);
-    for (int64_t i = 0; i < voxels; i++) {
-        uint64_t bits = bits_load(data + i * size, size);
-        uint64_t leading = key_of(type, bits) >> shift;
-        int sought = first_with_prefix(progress, leading >> DIGIT_BITS);
-        if (sought < SOUGHT_VOXELS && bits_are_finite(type, bits))
-            counts[(uint64_t)sought * DIGIT_VALUES + leading % DIGIT_VALUES]++;
+// The voxels' own bits are counted, which is quicker than their keys. Keys that share their leading
+// bits belong to voxels that do too, so only the counts need be put in the order of the keys.
+DigitQuery percentile_search_query(const PercentileSearch *search) {
+    const PercentileProgress *progress = &search->progress;
+    int digits_left = sweeps_needed(search->type) - (int)progress->sweeps_done;
+    DigitQuery query = {.shift = DIGIT_BITS * (digits_left - 1), .prefix_count = 1};
+    if (progress->sweeps_done == 0)
+        return query;
+    int below = DIGIT_BITS * digits_left;
+    query.prefix_count = 0;
+    for (int sought = 0; sought < SOUGHT_VOXELS; sought++)
+        if (first_with_prefix(progress, progress->prefix[sought]) == sought)
+            query.prefix[query.prefix_count++] =
+                bits_of(search->type, progress->prefix[sought] << below) >> below;
+    for (int unused = query.prefix_count; unused < MOST_PREFIXES; unused++)
+        query.prefix[unused] = query.prefix[0];
+    return query;
+}
+
+// Adds the counts that a query gave to the histogram. Several threads may do so at once.
+static void add_counts(const PercentileSearch *search, const uint32_t *counts) {
+    DigitQuery query = percentile_search_query(search);
+    for (int bin = 0; bin < query.prefix_count * DIGIT_VALUES; bin++) {
+        if (counts[bin] == 0)
+            continue;
+        uint64_t bits = (query.prefix[bin / DIGIT_VALUES] << DIGIT_BITS | bin % DIGIT_VALUES)
+                        << query.shift;
+        uint64_t leading = key_of(search->type, bits) >> query.shift;
+        int64_t sought = first_with_prefix(&search->progress, leading >> DIGIT_BITS);
+        // The first digit holds all of a float's exponent, and so tells whether it is finite.
+        if (bits_are_finite(search->type, bits))
+            __atomic_fetch_add(&search->histogram[sought * DIGIT_VALUES + leading % DIGIT_VALUES],
+                               counts[bin], __ATOMIC_RELAXED);
     }
 }
 
+// The search's progress does not change while tasks are in flight.
 typedef struct {
-    PercentileProgress progress;
+    const PercentileSearch *search;
     View block;
-    int64_t *histogram;
+    const uint32_t *counts; // In place of the block, if the device has counted that.
 } CountingTask;
 
 static bool run_counting_task(const void *context, int64_t index, Error *error) {
     const CountingTask *task = context;
-    const PercentileProgress progress = task->progress;
-    DType type = task->block.type;
-    // Before the first sweep all prefixes are empty, and so all share the first voxel's bins.
-    int bins = progress.sweeps_done == 0 ? DIGIT_VALUES : HISTOGRAM_BINS;
-    uint32_t *counts = memory_new((size_t)bins, sizeof *counts, error);
+    DigitQuery query = percentile_search_query(task->search);
+    uint32_t *counts = memory_new((size_t)digit_counts_bytes(query.prefix_count), 1, error);
     if (!counts)
         return false;
-    const char *data = task->block.data + index * TASK_VOXELS * dtype_size(type);
+    int size = dtype_size(task->block.type);
     int64_t voxels = min_i64(TASK_VOXELS, box_voxels(&task->block.box) - index * TASK_VOXELS);
-    // Naming the usual types lets the compiler make a faster loop for each.
-    if (type == DTYPE_F32)
-        count_voxels(&progress, DTYPE_F32, data, voxels, counts);
-    else if (type == DTYPE_U16)
-        count_voxels(&progress, DTYPE_U16, data, voxels, counts);
-    else
-        count_voxels(&progress, type, data, voxels, counts);
-    for (int bin = 0; bin < bins; bin++)
-        if (counts[bin])
-            __atomic_fetch_add(&task->histogram[bin], counts[bin], __ATOMIC_RELAXED);
+    digits_count(&query, task->block.data + index * TASK_VOXELS * size, voxels, size, counts);
+    add_counts(task->search, counts);
     free(counts);
     return true;
 }
 
 bool percentile_search_count(const PercentileSearch *search, const View *block, TaskGroup *group,
                              Error *error) {
-    CountingTask task = {search->progress, *block, search->histogram};
+    CountingTask task = {.search = search, .block = *block};
     return pool_submit(search->pool, group, run_counting_task, &task, sizeof task,
                        divide_up(box_voxels(&block->box), TASK_VOXELS), error);
+}
+
+static bool run_adding_task(const void *context, int64_t index, Error *error) {
+    (void)index, (void)error;
+    const CountingTask *task = context;
+    add_counts(task->search, task->counts);
+    return true;
+}
+
+bool percentile_search_add(const PercentileSearch *search, const uint32_t *counts, TaskGroup *group,
+                           Error *error) {
+    CountingTask task = {.search = search, .counts = counts};
+    return pool_submit(search->pool, group, run_adding_task, &task, sizeof task, 1, error);
 }
 
 // Where the lower (0) or upper (1) percentile lies in the sorted data, by NumPy's linear method.

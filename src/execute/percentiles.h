@@ -5,15 +5,16 @@
 // the bits found so far, and that tells the next 16 bits of the voxels sought. Counts add up
 // exactly, so the answer does not depend on how the volume is cut into blocks or dealt to ranks.
 //
-// src/execute/passes.c calls all of this on the main thread, and the workers do the counting.
+// src/execute/passes.c calls all of this on the main thread, and the workers or the device count.
 #pragma once
 
 #include "io/array/output_writer.h"
+#include "kernels/digits.h"
 #include "parallel/message.h"
 #include "src/execute/consumer.h"
 
 // Each of the two percentiles lies between two neighbours in the sorted data.
-enum { SOUGHT_VOXELS = 4 };
+enum { SOUGHT_VOXELS = MOST_PREFIXES };
 
 // What the finished sweeps have found. Partial outputs store these bytes, so the layout is fixed.
 typedef struct {
@@ -49,6 +50,13 @@ void percentile_search_close(PercentileSearch *search);
 // Begins to add a dense block to the histogram, as tasks of `group`.
 bool percentile_search_count(const PercentileSearch *search, const View *block, TaskGroup *group,
                              Error *error);
+
+// What to count in the present sweep, for a device that counts a block itself.
+DigitQuery percentile_search_query(const PercentileSearch *search);
+
+// Begins to add such counts to the histogram, as a task of `group`. They last until it has ended.
+bool percentile_search_add(const PercentileSearch *search, const uint32_t *counts, TaskGroup *group,
+                           Error *error);
 
 // Takes the next bits from a histogram that covers the whole volume, and empties it.
 void percentile_search_narrow(PercentileSearch *search);
