@@ -19,3 +19,7 @@ endforeach()
 
 # This one makes its inputs with HDF5 itself.
 target_link_libraries(test_hdf5_chunks PRIVATE HDF5::HDF5)
+
+# Stock HDF5 reads gzip with zlib, so that is what judges the device's encoder.
+find_package(ZLIB REQUIRED)
+target_link_libraries(test_coding_deflate PRIVATE ZLIB::ZLIB)

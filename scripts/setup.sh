@@ -8,7 +8,7 @@ BUILD_PACKAGES=(build-essential cmake pkg-config openmpi-bin libopenmpi-dev libh
 FUZZ_PACKAGES=(clang libclang-rt-dev)
 # shellcheck disable=SC2034
 TEST_PACKAGES=(libcmocka-dev libmatio-dev hdf5-tools python3-venv clang-format clang-tidy shellcheck
-  hdf5-filter-plugin iproute2 file dpkg-dev slurm-wlm munge)
+  zlib1g-dev hdf5-filter-plugin iproute2 file dpkg-dev slurm-wlm munge)
 
 # NVIDIA's packages leave nvcc off the path.
 PATH=$PATH:/usr/local/cuda/bin

@@ -22,6 +22,8 @@ BEGIN_C_LINKAGE
     X(lz4_decode)                                                                                  \
     X(bitshuffle_expand)                                                                           \
     X(bitshuffle_unshuffle)                                                                        \
+    X(deflate_segments)                                                                            \
+    X(deflate_wrap)                                                                                \
     X(verbatim_decode)                                                                             \
     X(verbatim_encode)
 

@@ -43,3 +43,10 @@ TEAM_FUNCTION uint32_t mirror_bits(uint32_t word) {
 }
 
 #endif
+
+// The first member from `start` on, in a set that is an array of bits. There must be one.
+TEAM_FUNCTION int next_in_set(const uint32_t *set, int start) {
+    while (!(set[start / 32] >> start % 32))
+        start = start / 32 * 32 + 32;
+    return start + lowest_one(set[start / 32] >> start % 32);
+}

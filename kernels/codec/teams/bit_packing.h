@@ -36,6 +36,12 @@ TEAM_FUNCTION void packer_finish(BitPacker *packer) {
         atomic_or(packer->word, (uint32_t)packer->pending);
 }
 
+// Appends any number of zeros.
+TEAM_FUNCTION void packer_put_zeros(BitPacker *packer, uint32_t bits) {
+    packer_finish(packer);
+    *packer = packer_at(packer->word, packer->filled + bits);
+}
+
 // The next two are called between phases. They round `bytes` up to a multiple of 16, and their
 // addresses must be aligned to 16.
 TEAM_FUNCTION void team_clear(void *memory, uint32_t bytes, int threads) {

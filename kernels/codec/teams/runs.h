@@ -90,21 +90,33 @@ TEAM_FUNCTION uint64_t mask_long_stretches(const uint64_t *masks, int shortest) 
     return kept;
 }
 
+// Called within a phase by each of STRIPS threads, with the bytes of its strip that may be in runs.
+TEAM_FUNCTION void runs_offer(SegmentRuns *runs, SegmentRepeats *repeats, int strip,
+                              uint64_t equal) {
+    repeats->equal[strip + 1] = equal;
+    if (strip < 2)
+        repeats->equal[strip * (STRIPS + 1)] = runs->covered[strip * (STRIPS + 1)] = 0;
+    if (strip <= STRIPS / 32)
+        runs->broken[strip] = strip == STRIPS / 32;
+}
+
+// Called likewise in a later phase. Of what was offered, keeps runs of at least `shortest` bytes.
+TEAM_FUNCTION void runs_keep(SegmentRuns *runs, const SegmentRepeats *repeats, int strip,
+                             int shortest) {
+    runs->covered[strip + 1] = mask_long_stretches(&repeats->equal[strip + 1], shortest);
+    if (~runs->covered[strip + 1])
+        atomic_or(&runs->broken[strip / 32], 1U << strip % 32);
+}
+
 // Called between phases by a team of STRIPS threads. Finds the runs of at least `shortest` bytes.
 // `repeats` is free for other use afterwards.
 TEAM_FUNCTION void runs_find(SegmentRuns *runs, SegmentRepeats *repeats,
                              const PlainSegment *segment, int distance, int shortest) {
     EACH_THREAD(t, STRIPS) {
-        repeats->equal[t + 1] = strip_repeats(segment, t, distance);
-        if (t < 2)
-            repeats->equal[t * (STRIPS + 1)] = runs->covered[t * (STRIPS + 1)] = 0;
-        if (t <= STRIPS / 32)
-            runs->broken[t] = t == STRIPS / 32;
+        runs_offer(runs, repeats, t, strip_repeats(segment, t, distance));
     }
     EACH_THREAD(t, STRIPS) {
-        runs->covered[t + 1] = mask_long_stretches(&repeats->equal[t + 1], shortest);
-        if (~runs->covered[t + 1])
-            atomic_or(&runs->broken[t / 32], 1U << t % 32);
+        runs_keep(runs, repeats, t, shortest);
     }
 }
 
@@ -124,10 +136,7 @@ TEAM_FUNCTION uint32_t run_length(const SegmentRuns *runs, int strip, int start)
     uint64_t gaps = ~runs->covered[strip + 1] >> start;
     if (gaps)
         return lowest_one(gaps);
-    int last = strip + 1;
-    while (!(runs->broken[last / 32] >> last % 32))
-        last = last / 32 * 32 + 32;
-    last += lowest_one(runs->broken[last / 32] >> last % 32);
+    int last = next_in_set(runs->broken, strip + 1);
     return (last - strip) * STRIP_BYTES - start + lowest_one(~runs->covered[last + 1]);
 }
 
