@@ -27,5 +27,6 @@ extern const StreamEncoder verbatim_encoder;
 extern const StreamEncoder gzip_encoder;
 extern const StreamDecoder lz4_decoder;
 extern const StreamDecoder bitshuffle_lz4_decoder;
+extern const StreamEncoder bitshuffle_lz4_encoder;
 
 END_C_LINKAGE

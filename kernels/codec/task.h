@@ -24,6 +24,7 @@ BEGIN_C_LINKAGE
     X(bitshuffle_unshuffle)                                                                        \
     X(deflate_segments)                                                                            \
     X(deflate_wrap)                                                                                \
+    X(bitshuffle_encode)                                                                           \
     X(verbatim_decode)                                                                             \
     X(verbatim_encode)
 

@@ -52,6 +52,8 @@ static Lz4Settings random_settings(const ChunkCoding *coding, Dice *dice) {
     size_t bytes = coding->stream == STREAM_LZ4
                        ? DICE_PICK(dice, size_t, 1 << 30, 1 << 30, 20001, 4096, 333)
                        : DICE_PICK(dice, size_t, 8192, 8192, 1 << 20, 20032, 320);
+    if (coding->stream == STREAM_LZ4 && coding_chunk_bytes(coding) <= 128 && bytes < 8192)
+        bytes = 3; // As in the example file of the filter itself.
     return (Lz4Settings){bytes, dice_chance(dice, 0.3)};
 }
 

@@ -37,3 +37,25 @@ TEAM_FUNCTION void unshuffle_column(const uint8_t *column, uint32_t plane_bytes,
     for (int word = 0; word < size; word++)
         ((AliasedU64 *)voxels)[word] = words[word];
 }
+
+// The reverse of that.
+TEAM_FUNCTION void shuffle_column(const uint8_t *voxels, uint8_t *column, uint32_t plane_bytes,
+                                  int size) {
+    uint64_t words[8];
+    TEAM_UNROLL
+    for (int word = 0; word < size; word++)
+        words[word] = ((const AliasedU64 *)voxels)[word];
+    TEAM_UNROLL
+    for (int byte = 0; byte < size; byte++) {
+        uint64_t square = 0;
+        TEAM_UNROLL
+        for (int voxel = 0; voxel < 8; voxel++) {
+            int place = voxel * size + byte;
+            square |= (words[place / 8] >> 8 * (place % 8) & 0xff) << 8 * voxel;
+        }
+        square = transpose_bit_square(square);
+        TEAM_UNROLL
+        for (int bit = 0; bit < 8; bit++)
+            column[(8 * byte + bit) * plane_bytes] = (uint8_t)(square >> 8 * bit);
+    }
+}
