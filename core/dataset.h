@@ -37,6 +37,9 @@ typedef struct {
     // Reading one voxel of a chunk costs as much as reading all. All 1 for contiguous storage.
     int64_t chunk[AXES];
     bool filtered; // The chunks must be decoded.
+    // Their codecs in a device's terms (kernels/codec/coding.h), or NULL if those cannot describe
+    // them. Some chunks may still turn out to be stored in another way.
+    const struct ChunkCoding *coding;
     int64_t stored_bytes;
     int64_t staging_bytes; // The memory that decoding one chunk takes.
     uint64_t fingerprint;  // Changes when any file behind the dataset does; equal on all nodes.

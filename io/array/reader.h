@@ -7,6 +7,7 @@
 #include "core/view.h"
 #include "core/warnings.h"
 #include "core/workers.h"
+#include "io/array/chunk_list.h"
 #include "io/array/read_context.h"
 
 typedef struct Reader Reader;
@@ -34,6 +35,10 @@ const DatasetInfo *reader_info(const Reader *reader);
 // accounted to the group. Tasks may be in flight after a failure too.
 bool reader_start(Reader *reader, const View *into, const Workers *workers, TaskGroup *group,
                   Error *error);
+
+// Reads nothing, but adds the chunks behind `into` to a list, or finds the list unusable. `into` is
+// the view that reader_start() would be given, and lies within that of the list's batch.
+bool reader_list_chunks(Reader *reader, const View *into, ChunkList *list, Error *error);
 
 // Reads all of a small dataset as float64, and has finished when it returns.
 bool reader_load(Reader *reader, double *values, Error *error);

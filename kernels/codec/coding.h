@@ -20,7 +20,7 @@ typedef enum {
 } StreamKind;
 
 // How all chunks of an array are stored. A chunk at the array's edge is stored whole.
-typedef struct {
+typedef struct ChunkCoding {
     DType type;
     int64_t chunk[AXES];
     StreamKind stream;
@@ -32,8 +32,10 @@ typedef struct {
 // One chunk of a batch.
 typedef struct {
     int64_t corner[AXES]; // The global index of its first voxel.
-    int64_t offset;       // In the batch's stored bytes.
-    int64_t bytes;        // As stored. Encoding sets both, and leaves no gap between two chunks.
+    // So many voxels at the start and at the end of each axis count as lying outside the view.
+    int32_t trim_before[AXES], trim_after[AXES];
+    int64_t offset; // In the batch's stored bytes.
+    int64_t bytes;  // As stored. Encoding sets both, and leaves no gap between two chunks.
     // Decoding sets this where the chunk is corrupt, or is valid but beyond what the device's
     // decoder handles. Its voxels are then undefined, and the cores must decode it to tell which.
     int32_t is_declined;

@@ -102,6 +102,8 @@ static void print_pass(const Forecast *forecast, int number, FILE *stream) {
         fprintf(stream, ", run %d times", pass->sweeps);
     fputc('\n', stream);
     print_terms(forecast, pass, stream);
+    if (pass->decoding_bytes > 0)
+        fprintf(stream, "  decode   on the GPU%s\n", pass->cores_decode_too ? " and the CPU" : "");
     if (pass_compresses(forecast->graph, pass))
         fprintf(stream, "  encode   on the %s\n", pass_encodes_on_device(pass) ? "GPU" : "CPU");
 

@@ -51,8 +51,10 @@ static json_t *reads_json(const Forecast *forecast, const Pass *pass) {
     for (const Term *term = pass->terms; term < pass->terms + pass->term_count; term++) {
         const Node *node = &forecast->graph->nodes[term->node];
         if (term->is_leaf && node->kind != NODE_TABLE)
-            list = array_with(list, json_pack("{so sb}", "name", text_json(node->label), "scratch",
-                                              plan_has_stored(forecast->plan, pass, term->node)));
+            list = array_with(list, json_pack("{so sb sb}", "name", text_json(node->label), //
+                                              "scratch",
+                                              plan_has_stored(forecast->plan, pass, term->node), //
+                                              "gpu_decodes", term_decodes_on_device(term)));
     }
     return list;
 }

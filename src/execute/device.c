@@ -44,6 +44,7 @@ static void *start_cuda(void *argument) {
     (void)sem_post(&device->searched); // Fails only on overflow.
     if (found)
         (void)backend_cuda()->select(device->number, &device->prepare_error);
+    atomic_store(&device->is_prepared, true);
     return NULL;
 }
 
@@ -177,6 +178,10 @@ static void join_thread(Device *device) {
     (void)pthread_join(device->thread, NULL); // It is joinable, and joined once.
     (void)sem_destroy(&device->searched);
     device->thread_runs = false;
+}
+
+bool device_is_starting(const Device *device) {
+    return device->thread_runs && !atomic_load(&device->is_prepared);
 }
 
 bool device_await(Device *device, Error *error) {

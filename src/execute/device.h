@@ -13,6 +13,7 @@
 
 #include <pthread.h>
 #include <semaphore.h>
+#include <stdatomic.h>
 
 typedef struct {
     const Backend *backend; // NULL until device_choose() succeeds.
@@ -36,7 +37,8 @@ typedef struct {
     int visible; // How many cards this rank sees, or zero if it can use none.
     int number;  // CUDA's number for the chosen one.
     Error search_error;
-    Error prepare_error; // Valid once the thread has been joined.
+    atomic_bool is_prepared; // The thread is about to end.
+    Error prepare_error;     // Valid once the thread has been joined.
 } Device;
 
 // Collective. Starts CUDA without waiting for it. Call device_end() after a failure too.
@@ -46,6 +48,9 @@ bool device_start(Device *device, BackendChoice choice, const RankGroups *ranks,
 // Collective, and does nothing once it has succeeded. Waits only until the cards are known, and
 // falls back to the CPU with a warning unless every rank has one.
 bool device_choose(Device *device, const RankGroups *ranks, Warnings *warnings, Error *error);
+
+// Whether device_await() would have to wait for CUDA.
+bool device_is_starting(const Device *device);
 
 // Waits until the back end can be used from this thread.
 bool device_await(Device *device, Error *error);

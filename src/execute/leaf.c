@@ -2,21 +2,37 @@
 
 #include "src/plan/strips.h"
 
+// The reading of one leaf. It starts tasks in `group`, or else it only lists chunks in `list`.
+typedef struct {
+    const PassRun *run;
+    int term;
+    TaskGroup *group;
+    ChunkList *list;
+} LeafRead;
+
+static Reader *reader_of(const PassRun *run, int term) {
+    return run->reader_of_node[run->needs.pass->terms[term].node];
+}
+
+static bool read_stored_box(const LeafRead *read, const View *into, Error *error) {
+    Reader *reader = reader_of(read->run, read->term);
+    return read->list
+               ? reader_list_chunks(reader, into, read->list, error)
+               : reader_start(reader, into, &read->run->context->workers, read->group, error);
+}
+
 // A node with `picks` has only some of its dataset's indices, so it is gathered from the file one
 // stretch of them at a time. If an earlier pass stored the node, the scratch file holds it gathered
 // already.
-static bool read_box(const PassRun *run, int term, const View *into, TaskGroup *group,
-                     Error *error) {
-    const Node *node = pass_run_node(run, term);
-    Reader *reader = run->reader_of_node[run->needs.pass->terms[term].node];
-    const Workers *workers = &run->context->workers;
-    const DatasetInfo *stored = reader_info(reader);
-    if (!node->picks || stored != run->needs.graph->datasets[node->dataset])
-        return reader_start(reader, into, workers, group, error);
+static bool read_box(const LeafRead *read, const View *into, Error *error) {
+    const Node *node = pass_run_node(read->run, read->term);
+    const DatasetInfo *stored = reader_info(reader_of(read->run, read->term));
+    if (!node->picks || stored != read->run->needs.graph->datasets[node->dataset])
+        return read_stored_box(read, into, error);
     Box stretch = picks_first_run(node->picks, &into->box);
     do {
         View part = picks_run_view(node->picks, &stored->shape, into, &stretch);
-        if (!reader_start(reader, &part, workers, group, error))
+        if (!read_stored_box(read, &part, error))
             return false;
     } while (picks_next_run(node->picks, &into->box, &stretch));
     return true;
@@ -24,15 +40,15 @@ static bool read_box(const PassRun *run, int term, const View *into, TaskGroup *
 
 // A rotated block needs only a slanted part of the box, which is read in strips. Any other box is
 // its own single strip.
-static bool read_strips(const PassRun *run, const Box *boxes, int term, const View *into,
-                        TaskGroup *group, Error *error) {
-    Strips strips = strips_of(run->needs.graph, run->needs.pass, boxes, term);
+static bool read_strips(const LeafRead *read, const Box *boxes, const View *into, Error *error) {
+    const BufferNeeds *needs = &read->run->needs;
+    Strips strips = strips_of(needs->graph, needs->pass, boxes, read->term);
     for (int64_t i = 0; i < strips.count; i++) {
         Box box = strips_box(&strips, i);
         if (box_voxels(&box) == 0)
             continue;
         View part = view_part(into, &box);
-        if (!read_box(run, term, &part, group, error))
+        if (!read_box(read, &part, error))
             return false;
     }
     return true;
@@ -42,9 +58,27 @@ bool leaf_start_reading(const PassRun *run, const Box *boxes, int term, const Vi
                         TaskGroup *group, Error *error) {
     const Node *node = pass_run_node(run, term);
     if (node->kind != NODE_TABLE)
-        return read_strips(run, boxes, term, into, group, error);
+        return read_strips(&(LeafRead){run, term, group, NULL}, boxes, into, error);
     Box whole = shape_box(&node->shape);
     View table = view_dense((void *)node->table, node->type, &whole);
     view_copy(into, &table, &into->box);
     return true;
+}
+
+bool leaf_start_fetching(const PassRun *run, const Box *boxes, int term, const View *into,
+                         TaskGroup *group, DeviceBatch *batch, Error *error) {
+    const LeafDecoding *room = &run->needs.pass->terms[term].decoding;
+    ChunkList list = {.batch = {.coding = *reader_info(reader_of(run, term))->coding,
+                                .voxels = *into,
+                                .chunks = (StoredChunk *)(into->data + room->stored_bytes),
+                                .stored = (uint8_t *)into->data},
+                      .most_chunks = room->chunks,
+                      .most_stored_bytes = room->stored_bytes};
+    bool ok = read_strips(&(LeafRead){run, term, NULL, &list}, boxes, into, error);
+    if (ok && !list.is_unusable) {
+        ok = chunk_list_fetch(&list, &run->context->workers, group, error);
+        *batch = list.batch;
+    }
+    chunk_list_free(&list);
+    return ok;
 }

@@ -8,3 +8,9 @@
 // Begins to fill `into`, as tasks of `group`. `boxes` has the box of each of the pass's terms.
 bool leaf_start_reading(const PassRun *run, const Box *boxes, int term, const View *into,
                         TaskGroup *group, Error *error);
+
+// Begins to fetch the leaf's stored chunks into the memory of `into`, which is its host buffer, and
+// describes them in `batch`, for the device to decode. If they do not all suit that, it begins
+// nothing and leaves the batch without chunks.
+bool leaf_start_fetching(const PassRun *run, const Box *boxes, int term, const View *into,
+                         TaskGroup *group, DeviceBatch *batch, Error *error);

@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "parallel/rounds.h"
+#include "src/execute/slot_decode.h"
 #include "src/execute/slot_encode.h"
 #include "src/plan/slab.h"
 
@@ -53,9 +54,9 @@ static Slot *find_slot(const Pipeline *pipeline, SlotState state) {
 }
 
 // This is put off until a block has been read, so that reading overlaps the device's start.
-static bool prepare_backend(Pipeline *pipeline) {
+static bool prepare_backend(Pipeline *pipeline, const Slot *slot) {
     const PassRun *run = pipeline->run;
-    if (pipeline->backend_is_ready || !pass_uses_backend(run->needs.pass))
+    if (pipeline->backend_is_ready || !slot_uses_backend(slot, run))
         return true;
     bool are_new = false;
     bool ok = pass_run_prepare_backend(run, &are_new, pipeline->error);
@@ -86,9 +87,11 @@ static void finish_block(Pipeline *pipeline, Slot *slot) {
 
 // Parts are read side by side, but each adds to the totals that the one before it left, in buffers
 // that all slots share. So a part is computed only once every earlier one has left its slot.
+// It need not wait to be decoded, since each slot has its own buffers for the leaves.
 static bool awaits_turn(const Pipeline *pipeline, const Slot *slot) {
     const BufferNeeds *needs = &pipeline->run->needs;
-    if (!pass_is_in_parts(needs->pass) || is_abandoned(pipeline))
+    if (!pass_is_in_parts(needs->pass) || is_abandoned(pipeline) ||
+        slot_has_stored_chunks(slot, pipeline->run))
         return false;
     for (int i = 0; i < needs->slots; i++)
         if (pipeline->slots[i].state != SLOT_FREE && pipeline->slots[i].turn < slot->turn)
@@ -111,8 +114,12 @@ static bool advance_slot(Pipeline *pipeline, Slot *slot) {
         finish_block(pipeline, slot);
 
     if (is_done || is_abandoned(pipeline) ||
-        (slot->state == SLOT_READING && !prepare_backend(pipeline)))
+        (slot->state == SLOT_READING && !prepare_backend(pipeline, slot)))
         slot_enter(slot, run, SLOT_FREE);
+    else if (slot->state == SLOT_DECODING)
+        (void)slot_read_declined(slot, run, pipeline->error);
+    else if (slot_has_stored_chunks(slot, run))
+        (void)slot_decode(slot, run, pipeline->error);
     else if (slot->state == SLOT_READING)
         (void)(slot_compute(slot, run, pipeline->error) && slot_encode(slot, run, pipeline->error));
     else if (slot->state == SLOT_CHECKING)
@@ -128,13 +135,30 @@ static bool advance_slot(Pipeline *pipeline, Slot *slot) {
     return true;
 }
 
+// The cores decode a block whenever they would otherwise wait for the device: while CUDA starts,
+// and while half of the slots are queued for its decoders and none is being read.
+static CodecSite choose_decoding_site(const Pipeline *pipeline) {
+    const BufferNeeds *needs = &pipeline->run->needs;
+    if (needs->resources->codecs == CODECS_ON_DEVICE)
+        return SITE_GPU;
+    int decoding = 0;
+    for (int i = 0; i < needs->slots; i++)
+        decoding += pipeline->slots[i].state == SLOT_DECODING;
+    bool cores_are_idle = 2 * decoding >= needs->slots && !find_slot(pipeline, SLOT_READING);
+    return device_is_starting(&pipeline->run->context->device) ||
+                   (cores_are_idle && needs->pass->cores_decode_too)
+               ? SITE_CPU
+               : SITE_GPU;
+}
+
 // Gives the next block, or the next part of it, to a free slot. Returns whether it did.
 static bool start_block(Pipeline *pipeline) {
     Slot *slot = find_slot(pipeline, SLOT_FREE);
     if (!slot || !may_start_block(pipeline))
         return false;
     slot->turn = pipeline->started++;
-    if (!slot_read(slot, pipeline->run, &pipeline->next, pipeline->next_part, pipeline->error))
+    if (!slot_read(slot, pipeline->run, &pipeline->next, pipeline->next_part,
+                   choose_decoding_site(pipeline), pipeline->error))
         return true;
     pipeline->next_part = part_is_last(&slot->part) ? 0 : pipeline->next_part + 1;
     if (pipeline->next_part == 0)
@@ -234,8 +258,8 @@ static void work_until_all_end(Pipeline *pipeline) {
         bool moved = advance(pipeline);
         if (attend_round(pipeline))
             break;
-        bool on_gpu =
-            pipeline->run->needs.resources->on_device && find_slot(pipeline, SLOT_COMPUTING);
+        bool on_gpu = pipeline->run->needs.resources->on_device &&
+                      (find_slot(pipeline, SLOT_COMPUTING) || find_slot(pipeline, SLOT_DECODING));
         bool round_is_young = pipeline->rounds.in_flight &&
                               clock_seconds() - pipeline->rounds.joined_at < IDLE_SECONDS;
         if (!moved)
@@ -253,6 +277,7 @@ static bool make_slots(Pipeline *pipeline) {
         slots[i].number = i;
         slots[i].boxes = arena_new(&pipeline->arena, terms, sizeof(Box), pipeline->error);
         slots[i].views = arena_new(&pipeline->arena, terms, sizeof(View), pipeline->error);
+        slots[i].batches = arena_new(&pipeline->arena, terms, sizeof(DeviceBatch), pipeline->error);
     }
     if (!has_failed(pipeline))
         pipeline->slots = slots;

@@ -6,10 +6,6 @@
 
 #include <string.h>
 
-// What VOLPROC_POISON fills buffers with, so that a test notices a voxel that nothing wrote. It is
-// far from any test's data in every type: -1.7e38 as float32, say, and NaN as float16.
-enum { POISON_BYTE = 0xfe };
-
 static const Backend *backend_of(const PassRun *run) {
     return run->context->workspace.backend;
 }
@@ -37,6 +33,7 @@ static int64_t view_bytes(const View *view) {
 
 void slot_enter(Slot *slot, const PassRun *run, SlotState state) {
     static const char *const range_names[] = {[SLOT_READING] = "read",
+                                              [SLOT_DECODING] = "decode",
                                               [SLOT_COMPUTING] = "compute",
                                               [SLOT_CHECKING] = "check",
                                               [SLOT_STORING] = "write"};
@@ -57,10 +54,12 @@ static void find_boxes(Slot *slot, const PassRun *run, int64_t part) {
     for (int term = 0; term < pass->term_count; term++) {
         slot->is_kept[term] = leaf_is_kept(pass, term, &slot->boxes[term], &boxes[term]);
         slot->boxes[term] = boxes[term];
+        slot->batches[term].count = 0;
     }
 }
 
-bool slot_read(Slot *slot, const PassRun *run, const Box *block, int64_t part, Error *error) {
+bool slot_read(Slot *slot, const PassRun *run, const Box *block, int64_t part, CodecSite site,
+               Error *error) {
     const Pass *pass = run->needs.pass;
     slot_enter(slot, run, SLOT_READING);
     slot->losses = (Losses){0};
@@ -73,7 +72,12 @@ bool slot_read(Slot *slot, const PassRun *run, const Box *block, int64_t part, E
             continue;
         if (run->context->poisons)
             memset(host.data, POISON_BYTE, (size_t)view_bytes(&host));
-        if (!leaf_start_reading(run, slot->boxes, term, &host, &slot->group, error))
+        DeviceBatch *batch = &slot->batches[term];
+        if (site == SITE_GPU && term_decodes_on_device(&pass->terms[term]) &&
+            !leaf_start_fetching(run, slot->boxes, term, &host, &slot->group, batch, error))
+            return false;
+        if (batch->count == 0 &&
+            !leaf_start_reading(run, slot->boxes, term, &host, &slot->group, error))
             return false;
     }
     return true;
@@ -151,10 +155,14 @@ static bool poison_results(const Slot *slot, const PassRun *run, Error *error) {
     return slot_fill(slot, run, POISON_BYTE, error);
 }
 
+bool slot_uses_backend(const Slot *slot, const PassRun *run) {
+    return last_term(run) > 0 || pass_encodes_on_device(run->needs.pass) ||
+           slot->batches[0].count > 0 || slot->is_kept[0];
+}
+
 bool slot_compute(Slot *slot, const PassRun *run, Error *error) {
-    if (!pass_uses_backend(run->needs.pass)) {
-        slot_enter(slot, run,
-                   SLOT_COMPUTED); // The pass only copies, so what was read is the block.
+    if (!slot_uses_backend(slot, run)) {
+        slot_enter(slot, run, SLOT_COMPUTED); // What was read is the block.
         return true;
     }
     slot_enter(slot, run, SLOT_COMPUTING);
@@ -200,6 +208,7 @@ static bool poll_group(Slot *slot, const PassRun *run, Phase phase, Error *error
 bool slot_poll(Slot *slot, const PassRun *run, Error *error) {
     switch (slot->state) {
     case SLOT_READING: return poll_group(slot, run, PHASE_READ, error);
+    case SLOT_DECODING:
     case SLOT_COMPUTING: return poll_queue(slot, run, error);
     case SLOT_CHECKING:
     case SLOT_STORING: return poll_group(slot, run, run->consumer.phase, error);

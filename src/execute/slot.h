@@ -10,9 +10,14 @@
 #include "src/execute/pass_run.h"
 #include "src/plan/parts.h"
 
+// What VOLPROC_POISON fills buffers with, so that a test notices a voxel that nothing wrote. It is
+// far from any test's data in every type: -1.7e38 as float32, say, and NaN as float16.
+enum { POISON_BYTE = 0xfe };
+
 typedef enum {
     SLOT_FREE,
     SLOT_READING,
+    SLOT_DECODING,  // On the device. See slot_decode.h.
     SLOT_COMPUTING, // This includes the upload and the download.
     SLOT_COMPUTED,  // The block is in host memory, and waits to be stored.
     SLOT_CHECKING,  // The device has encoded it, and the workers sample the result.
@@ -25,10 +30,13 @@ typedef struct {
     int64_t turn; // How many blocks or parts the rank had started before this one.
     Box block;
     Part part;
-    Box *boxes;              // For each term, the box that this block or part needs of it.
-    View *views;             // For each term, where the kernels find that box.
-    bool is_kept[MAX_TERMS]; // For each leaf, whether the last block left that box there.
-    TaskGroup group;         // The tasks that read or store the block.
+    Box *boxes;           // For each term, the box that this block or part needs of it.
+    View *views;          // For each term, where the kernels find that box.
+    DeviceBatch *batches; // For each term, the stored chunks that the device has yet to decode.
+    // For each leaf, whether the kernels have its box without an upload. Either the last block left
+    // it there, or the device has decoded it.
+    bool is_kept[MAX_TERMS];
+    TaskGroup group; // The tasks that read or store the block.
     Losses losses;
     bool is_encoded;      // The device encodes the block, and its size has yet to be judged.
     EncodedBatch encoded; // What the device has made of it.
@@ -38,13 +46,18 @@ typedef struct {
 
 // Each of these three starts some work and puts the slot in the state of that name. It does so
 // after a failure too, since some of the work may be in flight, and must still be polled to its
-// end. slot_store() is collective if the consumer is.
-bool slot_read(Slot *slot, const PassRun *run, const Box *block, int64_t part, Error *error);
+// end. slot_store() is collective if the consumer is. With SITE_GPU, slot_read() leaves to the
+// device all the decoding that it can.
+bool slot_read(Slot *slot, const PassRun *run, const Box *block, int64_t part, CodecSite site,
+               Error *error);
 bool slot_compute(Slot *slot, const PassRun *run, Error *error);
 bool slot_store(Slot *slot, const PassRun *run, Error *error);
 
 // Downloads a block that stayed on the device to be encoded there. The slot is then SLOT_COMPUTING.
 bool slot_download(Slot *slot, const PassRun *run, Error *error);
+
+// False for a block that the cores have read, in a pass that only copies.
+bool slot_uses_backend(const Slot *slot, const PassRun *run);
 
 // Whether the work of the present state is over. Its time and bytes then go into the rank's record.
 // Work that has failed is over too, and sets the error.

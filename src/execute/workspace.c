@@ -25,7 +25,7 @@ static int64_t host_buffer_bytes(const BufferNeeds *needs, int term) {
         return 0;
     int64_t bytes = extent_voxels(used->extent) * dtype_size(term_type(needs, term));
     bool is_last = term == needs->pass->term_count - 1;
-    return round_up(bytes, HOST_BUFFER_UNIT) +
+    return max_i64(round_up(bytes, HOST_BUFFER_UNIT), term_stored_buffer_bytes(used)) +
            (is_last ? needs->pass->encoding.added_host_bytes : 0);
 }
 

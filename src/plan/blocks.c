@@ -3,6 +3,7 @@
 // little allowance to finish, so it tries any hints first, and always keeps the best shape so far.
 #include "src/plan/blocks.h"
 
+#include "src/plan/decoding.h"
 #include "src/plan/encoding.h"
 #include "src/plan/parts.h"
 #include "src/plan/strips.h"
@@ -41,9 +42,11 @@ PassMemory pass_set_block(const Planner *planner, Pass *pass, const int64_t bloc
     memcpy(pass->block, block, sizeof pass->block);
     pass->block_count = box_tile_count(&pass->whole, pass->block);
     pass->encoding = (DeviceEncoding){0};
+    pass_clear_decoding(pass);
     pass_choose_parts(planner, pass);
     pass_choose_strips(planner, pass);
     pass_choose_encoding(planner, pass);
+    pass_choose_decoding(planner, pass);
     return pass_memory(planner, pass);
 }
 

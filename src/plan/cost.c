@@ -93,6 +93,8 @@ static Cost sample_cost(const BlockSample *sample, const Planner *planner, const
     double rank_bytes = rank_scale * blocks->bytes_read + slots * once->bytes_read;
     double sweep = busy * (1 + waste) + rank_bytes * planner->read_penalty;
     sweep *= 1 + AT_RISK_SHARE * work_at_risk(pass, seconds / blocks->blocks, slots);
+    if (pass->defies_choice)
+        sweep *= DEFIANCE_FACTOR;
 
     double scale = (double)box_voxels(&pass->whole) / blocks->voxels;
     double all_slots = fmin(all_parts(pass), (double)slots * ranks);

@@ -6,7 +6,7 @@
 #include "src/plan/terms.h"
 
 // What the lists in a slot's area (see DeviceEncoding) take for each chunk.
-enum { ENCODED_ENTRY_BYTES = 96 };
+enum { ENCODED_ENTRY_BYTES = 144 };
 
 // How the device's coders see the output's chunks. The output must be compressed.
 ChunkCoding output_coding(const Graph *graph);

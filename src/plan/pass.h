@@ -7,6 +7,7 @@
 #pragma once
 
 #include "kernels/buffer.h"
+#include "kernels/codec/coding.h"
 #include "src/steps/graph.h"
 
 // Where chunks are decoded and encoded. Even CODECS_ON_DEVICE leaves to the cores what the device
@@ -34,6 +35,14 @@ enum { MAX_TERMS = 96 };
 // program's own overhead, outside the host budget.
 enum { FREE_STAGING_BYTES = 16 << 20 };
 
+// What a slot has room for when the device decodes a leaf (decoding.h). It is all zero for a leaf
+// that only the cores decode.
+typedef struct {
+    int64_t chunks;
+    int64_t stored_bytes; // A multiple of HOST_BUFFER_UNIT, and at least the leaf's dense size.
+    double rate;          // Decoded bytes a second, as the planner expects them.
+} LeafDecoding;
+
 // One use of a node within a block, with its own buffer in each slot.
 typedef struct {
     int node;
@@ -43,6 +52,7 @@ typedef struct {
     int64_t extent[AXES];  // At least 1, and holds the term's box for any part of any block.
     int64_t strip[AXES];   // See strips.h. All zero for a box that is read whole.
     int64_t totals[AXES];  // See parts.h. The extent of its running totals, or all zero.
+    LeafDecoding decoding;
 } Term;
 
 // A run of terms that reduce one axis, each the source of the next. A block may take the chain's
@@ -77,6 +87,9 @@ typedef struct {
 // none. A pass of one leaf uses its host buffer alone, unless the device runs a coder for it. Each
 // slot has scratch memory of its own for such coders.
 //
+// The host buffer of a leaf that the device decodes holds either its voxels, or its stored bytes
+// with a table of their chunks behind them.
+//
 // In a pass that is in parts, only the leaves have buffers in each slot. The slots take turns with
 // one set of all the other buffers, which includes a back end buffer for each term's running
 // totals.
@@ -94,7 +107,11 @@ typedef struct {
     int64_t part_count;    // Of a typical block.
     int slots;             // Blocks, or parts of blocks, in flight on a rank.
     int64_t staging_bytes; // For chunks being decoded and encoded.
-    int64_t host_bytes;    // A rank's use of each budget, at most.
+    // The scratch memory with which the device decodes any of the leaves, or 0 if it decodes none.
+    int64_t decoding_bytes;
+    bool cores_decode_too; // They are quick enough to take a block while the device is busy.
+    bool defies_choice; // CODECS_ON_DEVICE was chosen, but the budgets leave decoding to the cores.
+    int64_t host_bytes; // A rank's use of each budget, at most.
     int64_t device_bytes;
     double bytes_read;        // An estimate, over all ranks and sweeps, of decoded bytes.
     double stored_bytes_read; // The same before decoding, as the report counts.
@@ -126,12 +143,22 @@ static inline bool pass_encodes_on_device(const Pass *pass) {
 
 // A slot's coders run one after another, so they share their scratch memory on the device.
 static inline int64_t pass_coder_scratch_bytes(const Pass *pass) {
-    return round_up(pass->encoding.scratch_bytes, PITCH_UNIT);
+    return round_up(max_i64(pass->decoding_bytes, pass->encoding.scratch_bytes), PITCH_UNIT);
 }
 
 // A pass of one leaf computes nothing, so it needs the back end only for its coders.
 static inline bool pass_uses_backend(const Pass *pass) {
     return pass->term_count > 1 || pass_coder_scratch_bytes(pass) > 0;
+}
+
+static inline bool term_decodes_on_device(const Term *term) {
+    return term->decoding.chunks > 0;
+}
+
+// What a term's host buffer holds while the device decodes it, or 0 if that never happens.
+static inline int64_t term_stored_buffer_bytes(const Term *term) {
+    return term->decoding.stored_bytes +
+           round_up(term->decoding.chunks * (int64_t)sizeof(StoredChunk), HOST_BUFFER_UNIT);
 }
 
 static inline bool pass_is_in_parts(const Pass *pass) {

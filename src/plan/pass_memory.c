@@ -55,7 +55,7 @@ PassMemory pass_memory(const Planner *planner, const Pass *pass) {
         double *device = is_shared ? &memory.shared_device : &memory.slot_device;
         if (term->is_leaf || i == pass->term_count - 1) {
             double bytes = dense_bytes(type, term->extent);
-            *host += bytes;
+            *host += fmax(bytes, (double)term_stored_buffer_bytes(term));
             memory.largest_buffer = fmax(memory.largest_buffer, bytes);
         } else if (!on_device) {
             *host += pitched_bytes(type, term->extent);

@@ -13,7 +13,8 @@ static void sample_add_term(BlockSample *sample, const Planner *planner, const P
     bool is_leaf = pass->terms[term].is_leaf, is_last = term == pass->term_count - 1;
     work->rank_seconds += TERM_SECONDS;
     bool is_downloaded = is_last && !pass_encodes_on_device(pass);
-    if (on_device && (is_leaf || is_downloaded) && !sample->is_fixed[term])
+    bool is_uploaded = is_leaf && !term_decodes_on_device(&pass->terms[term]);
+    if (on_device && (is_uploaded || is_downloaded) && !sample->is_fixed[term])
         work_transfer(work, node, box);
     if (!is_leaf)
         work_compute(work, node, box, on_device);
@@ -98,23 +99,13 @@ static void sample_fixed_leaves(BlockSample *sample, const Planner *planner, con
     sample->each_slot.blocks = sample->each_slot.parts = 1;
 }
 
-static Box scattered_block(const Pass *pass, int number) {
-    Box block;
-    for (int axis = 0; axis < AXES; axis++) {
-        int64_t length = pass->whole.count[axis], side = pass->block[axis];
-        block.start[axis] = sample_place(number, axis, divide_up(length, side)) * side;
-        block.count[axis] = min_i64(side, length - block.start[axis]);
-    }
-    return block;
-}
-
 BlockSample sample_take(const Planner *planner, const Pass *pass, int samples) {
     int64_t sampled = min_i64(samples, pass->block_count);
     BlockSample sample = {.most_strips = (int64_t)STRIP_SAMPLES * samples / sampled};
     sample_fixed_leaves(&sample, planner, pass);
     for (int i = 0; i < sampled; i++) {
         Box block = sampled == pass->block_count ? box_tile(&pass->whole, pass->block, i)
-                                                 : scattered_block(pass, i);
+                                                 : sample_block(pass, i);
         sample_add_block(&sample, planner, pass, &block);
     }
     return sample;

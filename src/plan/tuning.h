@@ -28,6 +28,32 @@
 // Taps a second on a device.
 #define DEVICE_TAP_RATE 1000e9
 
+// Decoded bytes a second for each kind of stream: on one core, for one chunk on a device, and for a
+// device that has chunks enough. These choose between the two (decoding.h).
+#define PLAIN_DECODE_RATES 2e9, 20e9, 40e9
+#define GZIP_DECODE_RATES 0.5e9, 1e9, 25e9
+#define LZ4_DECODE_RATES 1.5e9, 1e9, 40e9
+#define BITSHUFFLE_DECODE_RATES 1e9, 15e9, 60e9
+
+// About how many slots are being decoded at once, if the device is what limits a pass.
+#define DECODING_SLOTS 2.0
+
+// A leaf that the cores decode in less time is left to them. They decode while CUDA starts anyway.
+#define DEVICE_DECODE_LEAST_SECONDS 0.2
+
+// The cores take blocks beside the device only if they have this share of its rate. Slower ones
+// would hold a slot for longer than the device takes over all the others.
+#define CORES_LEAST_SHARE 0.25
+
+// When the user has chosen the device, a block shape that leaves it no room costs this much more.
+#define DEFIANCE_FACTOR 10.0
+
+// The room for a leaf's chunks and for their stored bytes, over the most that was found in
+// DECODING_SAMPLES blocks.
+#define CHUNK_COUNT_ROOM 2.0
+#define STORED_BYTES_ROOM 1.25
+enum { DECODING_SAMPLES = 3 };
+
 // Seconds on one core.
 #define READ_RUN_SECONDS 2e-6
 

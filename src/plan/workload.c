@@ -36,6 +36,7 @@ typedef struct {
     const Node *node;
     const DatasetInfo *dataset; // NULL for a scratch file.
     int64_t chunk[AXES];        // From term_chunk().
+    double device_rate;         // Zero unless the device decodes it.
 } LeafStorage;
 
 // How many calls the reader gets for a box, at most.
@@ -60,8 +61,13 @@ static void work_read_chunks(Workload *work, const LeafStorage *leaf, const Box 
     double share = chunks / box_chunks(&whole, dataset->chunk);
     double bytes = chunks * (double)extent_voxels(dataset->chunk) * dtype_size(dataset->type);
     work->rank_seconds += chunks * CHUNK_SECONDS;
-    work->decode.seconds += bytes / (dataset->filtered ? DECODE_RATE : READ_RATE);
-    work->decode.chunks += chunks;
+    if (leaf->device_rate > 0) {
+        work->rank_seconds += bytes / leaf->device_rate;
+        work->core_seconds += share * (double)dataset->stored_bytes / READ_RATE;
+    } else {
+        work->decode.seconds += bytes / (dataset->filtered ? DECODE_RATE : READ_RATE);
+        work->decode.chunks += chunks;
+    }
     // Edge chunks count as their part of the volume, so that one reading of each comes to 1.
     work->bytes_read += share * box_bytes(&whole, leaf->node);
     work->stored_bytes_read += share * (double)dataset->stored_bytes;
@@ -84,10 +90,21 @@ int64_t sample_place(int64_t sample, int axis, int64_t places) {
     return (int64_t)((turns - floor(turns)) * (double)places);
 }
 
+Box sample_block(const Pass *pass, int sample) {
+    Box block;
+    for (int axis = 0; axis < AXES; axis++) {
+        int64_t length = pass->whole.count[axis], side = pass->block[axis];
+        block.start[axis] = sample_place(sample, axis, divide_up(length, side)) * side;
+        block.count[axis] = min_i64(side, length - block.start[axis]);
+    }
+    return block;
+}
+
 void work_read(Workload *work, const Planner *planner, const Pass *pass, int term, const Box *boxes,
                int64_t most_strips) {
     LeafStorage leaf = {.node = &planner->graph->nodes[pass->terms[term].node],
-                        .dataset = term_dataset(planner, pass, term)};
+                        .dataset = term_dataset(planner, pass, term),
+                        .device_rate = pass->terms[term].decoding.rate};
     term_chunk(planner, pass, term, leaf.chunk);
     if (leaf_is_read_whole(&pass->terms[term])) {
         work_read_box(work, &leaf, &boxes[term], 1);

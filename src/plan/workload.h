@@ -40,3 +40,6 @@ void work_add(Workload *work, const Workload *more, double times);
 
 // Which of `places` evenly spaced places along an axis a sample of this number looks at.
 int64_t sample_place(int64_t sample, int axis, int64_t places);
+
+// The block of a pass that a sample of this number looks at.
+Box sample_block(const Pass *pass, int sample);

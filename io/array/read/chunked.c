@@ -5,6 +5,7 @@
 #include "io/array/read/decode.h"
 #include "io/array/read/fill.h"
 #include "io/array/read/library_read.h"
+#include "io/array/read/list_chunks.h"
 
 #include <string.h>
 
@@ -72,7 +73,10 @@ bool chunked_start(Source *source, const View *into, const ReadCall *call, Error
         for (int i = 0; i < batch.count; i++)
             batch.chunk[i] = (LocatedChunk){.number = first + i};
         ok = source->format->reading->locate(source, &batch, error) &&
-             start_batch(source, &batch, into, call, error);
+             (call->list ? chunk_list_add(call->list, source, &batch, into, error)
+                         : start_batch(source, &batch, into, call, error));
+        if (call->list && call->list->is_unusable)
+            break;
     }
     return ok;
 }

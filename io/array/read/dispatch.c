@@ -70,10 +70,23 @@ static bool start_mosaic(Source *source, const View *into, const ReadCall *call,
     return ok;
 }
 
+// Only a box that comes from chunks alone can be listed, each voxel of it from one.
+static bool may_list(const Source *source, const Box *box) {
+    if (source->kind != SOURCE_MOSAIC)
+        return source->kind == SOURCE_CHUNKED;
+    size_t first, end;
+    mosaic_find_nearby(source->mosaic, box, &first, &end);
+    return is_covered(source->mosaic, first, end, box);
+}
+
 bool dispatch_read(Source *source, const View *into, const ReadCall *call, Error *error) {
     Box whole = shape_box(&source->shape);
     if (box_voxels(&into->box) == 0)
         return true;
+    if (call->list && (call->list->is_unusable || !may_list(source, &into->box))) {
+        call->list->is_unusable = true;
+        return true;
+    }
     switch (source->kind) {
     case SOURCE_UNWRITTEN: return fill_start(source, into, call, error);
     case SOURCE_CONTIGUOUS:

@@ -2,6 +2,7 @@
 
 #include "core/hash.h"
 #include "io/array/format_reading.h"
+#include "io/array/read/device_coding.h"
 #include "io/array/read/dispatch.h"
 #include "io/array/read/join.h"
 #include "io/file/file_error.h"
@@ -14,6 +15,7 @@ struct Reader {
     Catalog catalog;
     Source *source;
     DatasetInfo info;
+    ChunkCoding coding;
 };
 
 static void describe(Reader *reader, Join join) {
@@ -34,6 +36,8 @@ static void describe(Reader *reader, Join join) {
     for (int axis = 0; axis < AXES; axis++)
         reader->info.chunk[axis] =
             max_i64(1, min_i64(source->chunk[axis], source->shape.length[axis]));
+    if (device_coding_of_source(source, &reader->coding))
+        reader->info.coding = &reader->coding;
 }
 
 static Source *open_single(Catalog *catalog, const ReadRequest *request, Error *error) {
@@ -78,8 +82,12 @@ const DatasetInfo *reader_info(const Reader *reader) {
 
 bool reader_start(Reader *reader, const View *into, const Workers *workers, TaskGroup *group,
                   Error *error) {
-    ReadCall call = {*workers, group};
+    ReadCall call = {.workers = *workers, .group = group};
     return dispatch_read(reader->source, into, &call, error);
+}
+
+bool reader_list_chunks(Reader *reader, const View *into, ChunkList *list, Error *error) {
+    return dispatch_read(reader->source, into, &(ReadCall){.list = list}, error);
 }
 
 bool reader_load(Reader *reader, double *values, Error *error) {

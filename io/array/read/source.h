@@ -6,6 +6,7 @@
 #include "core/dataset.h"
 #include "core/view.h"
 #include "core/workers.h"
+#include "io/array/chunk_list.h"
 #include "io/array/format.h"
 #include "io/codec/chain.h"
 #include "io/file/open_files.h"
@@ -51,10 +52,12 @@ typedef struct Source {
     void *format_state; // Whatever else the format needs to keep.
 } Source;
 
-// One call of reader_start(): who does the work, and the group that its tasks belong to.
+// One call of reader_start(): who does the work, and the group that its tasks belong to. A call
+// of reader_list_chunks() has only the list.
 typedef struct {
     Workers workers;
     TaskGroup *group;
+    ChunkList *list;
 } ReadCall;
 
 // Refuses a shape whose size in bytes would overflow.

@@ -21,10 +21,14 @@ TEAM_FUNCTION VoxelRun run_from(const CodingTask *task, const StoredChunk *chunk
         uint32_t side = (uint32_t)task->coding.chunk[axis], within = side > 1 ? voxel % side : 0;
         voxel = side > 1 ? voxel / side : voxel;
         int64_t index = chunk->corner[axis] + within - view->box.start[axis];
-        int64_t to_end = view->box.count[axis] - index;
+        int64_t from_start = min_i64(index, (int64_t)within - chunk->trim_before[axis]);
+        int64_t to_end = min_i64(view->box.count[axis] - index,
+                                 (int64_t)(side - within) - chunk->trim_after[axis]);
         if (axis == LAST_AXIS)
-            length = min_i64(side - within, index < 0 ? -index : to_end > 0 ? to_end : side);
-        is_inside = is_inside && index >= 0 && to_end > 0;
+            length = min_i64(side - within, from_start < 0 ? -from_start
+                                            : to_end > 0   ? to_end
+                                                           : side);
+        is_inside = is_inside && from_start >= 0 && to_end > 0;
         offset += index * view->stride[axis];
     }
     VoxelRun run = {is_inside ? view->data + offset : NULL, (int)length};

@@ -1,0 +1,54 @@
+#include "io/array/read/device_coding.h"
+
+#include "io/array/read/mosaic.h"
+
+#include <string.h>
+
+// STREAM_PLAIN stands for a codec that is none of the device's compressors.
+static StreamKind stream_of_codec(const Codec *codec, size_t voxel_bytes) {
+    switch (codec->kind) {
+    case CODEC_ZLIB: return STREAM_GZIP;
+    case CODEC_ZSTD: return STREAM_ZSTD;
+    case CODEC_LZ4: return STREAM_LZ4;
+    case CODEC_BITSHUFFLE:
+        return codec->block_compressor == CODEC_LZ4 && codec->element_bytes == voxel_bytes
+                   ? STREAM_BITSHUFFLE_LZ4
+                   : STREAM_PLAIN;
+    default: return STREAM_PLAIN;
+    }
+}
+
+// The chain must be a shuffle of whole voxels, a compressor and a checksum, or some of these in
+// that order.
+bool device_coding_of_chain(const Source *source, const CodecChain *chain, ChunkCoding *coding) {
+    size_t voxel_bytes = (size_t)dtype_size(source->type);
+    const Codec *codec = chain->codec, *end = codec + chain->count;
+    *coding = (ChunkCoding){.type = source->type, .is_swapped = source->swapped};
+    memcpy(coding->chunk, source->chunk, sizeof coding->chunk);
+
+    coding->is_shuffled =
+        codec < end && codec->kind == CODEC_SHUFFLE && codec->element_bytes == voxel_bytes;
+    codec += coding->is_shuffled;
+    coding->stream = codec < end ? stream_of_codec(codec, voxel_bytes) : STREAM_PLAIN;
+    codec += coding->stream != STREAM_PLAIN;
+    coding->has_fletcher32 = codec < end && codec->kind == CODEC_FLETCHER32;
+    codec += coding->has_fletcher32;
+    return chain->count > 0 && codec == end;
+}
+
+bool device_coding_of_source(const Source *source, ChunkCoding *coding) {
+    if (source->kind == SOURCE_CHUNKED)
+        return device_coding_of_chain(source, &source->chain, coding);
+    if (source->kind != SOURCE_MOSAIC || !source->filtered || source->mosaic->may_overlap)
+        return false;
+    for (size_t i = 0; i < source->mosaic->count; i++)
+        if (device_coding_of_source(source->mosaic->pieces[i].source, coding))
+            return true;
+    return false;
+}
+
+bool device_codings_are_equal(const ChunkCoding *a, const ChunkCoding *b) {
+    return a->type == b->type && memcmp(a->chunk, b->chunk, sizeof a->chunk) == 0 &&
+           a->stream == b->stream && a->is_shuffled == b->is_shuffled &&
+           a->is_swapped == b->is_swapped && a->has_fletcher32 == b->has_fletcher32;
+}

@@ -1,0 +1,137 @@
+#include "io/array/read/list_chunks.h"
+
+#include "core/memory.h"
+#include "io/array/read/device_coding.h"
+#include "io/array/read/fetch.h"
+
+#include <stdlib.h>
+
+enum { FETCH_TASK_BYTES = 1 << 20 };
+
+// The stored bytes of chunks that follow each other in one file.
+typedef struct StoredRange {
+    Source *source;
+    const InputFile *file;
+    int64_t offset, bytes;
+} StoredRange;
+
+// Finds the box of a dense view that has the same voxels as `part`, whose own box may be in a
+// source's indices. There is none if `part` skips voxels, or has its axes in another order.
+static bool find_place(const View *dense, const View *part, Box *place) {
+    int64_t offset = part->data - dense->data;
+    for (int axis = 0; axis < AXES; axis++) {
+        int64_t index = offset / dense->stride[axis], count = part->box.count[axis];
+        offset %= dense->stride[axis];
+        if (index + count > dense->box.count[axis] ||
+            (count > 1 && part->stride[axis] != dense->stride[axis]))
+            return false;
+        place->start[axis] = dense->box.start[axis] + index;
+        place->count[axis] = count;
+    }
+    return true;
+}
+
+static bool list_can_take(const ChunkList *list, const Source *source, const LocatedChunk *chunk) {
+    const DeviceBatch *batch = &list->batch;
+    ChunkCoding coding;
+    return chunk->state == CHUNK_STORED && chunk->skipped == 0 &&
+           batch->count < list->most_chunks &&
+           chunk->size <= list->most_stored_bytes - batch->stored_bytes &&
+           device_coding_of_chain(source, chunk->chain, &coding) &&
+           device_codings_are_equal(&coding, &batch->coding);
+}
+
+static bool list_add_range(ChunkList *list, Source *source, const LocatedChunk *chunk,
+                           Error *error) {
+    StoredRange *last = list->range_count > 0 ? &list->ranges[list->range_count - 1] : NULL;
+    if (last && last->source == source && last->file == chunk->file &&
+        last->offset + last->bytes == chunk->offset) {
+        last->bytes += chunk->size;
+        return true;
+    }
+    StoredRange *ranges =
+        memory_grow(list->ranges, list->range_count, &list->range_capacity, sizeof *ranges, error);
+    if (!ranges)
+        return false;
+    list->ranges = ranges;
+    ranges[list->range_count++] = (StoredRange){source, chunk->file, chunk->offset, chunk->size};
+    return true;
+}
+
+// `whole` and `wanted` are in the source's indices, and `place` is where `wanted` goes. The rest of
+// the chunk is trimmed off, since the voxels beside that place may belong to another source.
+static StoredChunk place_chunk(const Box *whole, const Box *wanted, const Box *place) {
+    StoredChunk chunk = {0};
+    for (int axis = 0; axis < AXES; axis++) {
+        int64_t before = wanted->start[axis] - whole->start[axis];
+        int64_t after = whole->count[axis] - before - wanted->count[axis];
+        chunk.corner[axis] = place->start[axis] - before;
+        chunk.trim_before[axis] = (int32_t)max_i64(0, before);
+        chunk.trim_after[axis] = (int32_t)max_i64(0, after);
+    }
+    return chunk;
+}
+
+bool chunk_list_add(ChunkList *list, Source *source, const ChunkBatch *batch, const View *into,
+                    Error *error) {
+    Box place;
+    list->is_unusable = list->is_unusable || !find_place(&list->batch.voxels, into, &place);
+    for (int i = 0; i < batch->count && !list->is_unusable; i++) {
+        const LocatedChunk *located = &batch->chunk[i];
+        list->is_unusable = !list_can_take(list, source, located);
+        if (list->is_unusable)
+            break;
+        if (!list_add_range(list, source, located, error))
+            return false;
+        Box whole = chunk_batch_box(batch, located);
+        StoredChunk chunk = place_chunk(&whole, &into->box, &place);
+        chunk.offset = list->batch.stored_bytes;
+        chunk.bytes = located->size;
+        list->batch.chunks[list->batch.count++] = chunk;
+        list->batch.stored_bytes += located->size;
+    }
+    return true;
+}
+
+typedef struct {
+    StoredRange range;
+    uint8_t *to;
+    Pool *pool;
+    TaskGroup *group;
+} RangeFetch;
+
+static bool fetch_piece(const void *context, int64_t index, Error *error) {
+    const RangeFetch *fetch = context;
+    const StoredRange *range = &fetch->range;
+    int64_t first = index * FETCH_TASK_BYTES;
+    int64_t bytes = min_i64(FETCH_TASK_BYTES, range->bytes - first);
+    Fetcher fetcher = {.source = range->source};
+    bool ok =
+        fetcher_read(&fetcher, range->file, fetch->to + first, bytes, range->offset + first, error);
+    ok = fetcher_close(&fetcher, error) && ok;
+    if (ok)
+        pool_account(fetch->pool, fetch->group, bytes, 0);
+    open_file_end_task(&range->source->open);
+    return ok;
+}
+
+bool chunk_list_fetch(const ChunkList *list, const Workers *workers, TaskGroup *group,
+                      Error *error) {
+    RangeFetch fetch = {.to = list->batch.stored, .pool = workers->pool, .group = group};
+    for (size_t i = 0; i < list->range_count; i++) {
+        fetch.range = list->ranges[i];
+        Source *source = fetch.range.source;
+        if (!source_open_file(source, error) ||
+            !open_file_submit(&source->open, workers->pool, group, fetch_piece, &fetch,
+                              sizeof fetch, divide_up(fetch.range.bytes, FETCH_TASK_BYTES), error))
+            return false;
+        fetch.to += fetch.range.bytes;
+    }
+    return true;
+}
+
+void chunk_list_free(ChunkList *list) {
+    free(list->ranges);
+    list->ranges = NULL;
+    list->range_count = list->range_capacity = 0;
+}

@@ -1,0 +1,11 @@
+// Adds located chunks to a ChunkList (io/array/chunk_list.h), on the main thread. A read that has
+// such a list walks its sources as any other does, but comes here in place of decode.h.
+#pragma once
+
+#include "io/array/chunk_list.h"
+#include "io/array/read/chunk_batch.h"
+#include "io/array/read/source.h"
+
+// Adds the chunks of a batch, for their parts that lie in `into`, or else makes the list unusable.
+bool chunk_list_add(ChunkList *list, Source *source, const ChunkBatch *batch, const View *into,
+                    Error *error);
