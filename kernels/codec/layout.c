@@ -10,6 +10,7 @@ static const StreamDecoder *const DECODERS[STREAM_KINDS] = {
 
 static const StreamEncoder *const ENCODERS[STREAM_KINDS] = {
     [STREAM_PLAIN] = &verbatim_encoder,
+    [STREAM_ZSTD] = &zstd_encoder,
     [STREAM_BITSHUFFLE_LZ4] = &bitshuffle_lz4_encoder,
     [STREAM_GZIP] = &gzip_encoder,
 };

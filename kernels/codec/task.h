@@ -25,6 +25,7 @@ BEGIN_C_LINKAGE
     X(deflate_segments)                                                                            \
     X(deflate_wrap)                                                                                \
     X(bitshuffle_encode)                                                                           \
+    X(zstd_encode)                                                                                 \
     X(verbatim_decode)                                                                             \
     X(verbatim_encode)
 

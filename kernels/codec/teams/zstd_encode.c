@@ -1,0 +1,115 @@
+// Encodes each chunk as one zstd frame (RFC 8878), in which each segment is a block. Blocks are
+// made side by side, so none relies on the tables or the distances of an earlier one.
+#include "kernels/codec/coders.h"
+#include "kernels/codec/teams/zstd_literals.h"
+#include "kernels/codec/teams/zstd_sequences.h"
+
+enum {
+    WINDOW_LOG = 19, // How far back a match may reach. It is that of libzstd's level 1.
+    BLOCK_HEADER_BYTES = 3,
+    // Bounds on the parts of a compressed block, so that no more than these need be cleared.
+    MOST_TABLE_BYTES = 512,
+    MOST_SEQUENCE_BYTES = 8
+};
+
+typedef enum { BLOCK_RAW, BLOCK_REPEATED, BLOCK_COMPRESSED } BlockType;
+
+typedef struct {
+    SplitSummary summary;
+    union {
+        MatchFinder finder;
+        LiteralsCoder literals;
+        SequencesCoder sequences;
+    } stage;
+} ZstdShared;
+
+// The distance between rows, or 0 if there is none that a match can use.
+TEAM_FUNCTION uint32_t row_distance(const CodingTask *task, uint32_t near_distance) {
+    int64_t voxels = 1;
+    TEAM_UNROLL
+    for (int axis = LAST_AXIS; axis >= 0; axis--)
+        voxels = voxels == 1 ? task->coding.chunk[axis] : voxels;
+    int64_t distance = voxels * near_distance;
+    bool has_rows = voxels < extent_voxels(task->coding.chunk);
+    return has_rows && distance <= 1 << WINDOW_LOG ? (uint32_t)distance : 0;
+}
+
+// Appends the content of a block, and returns its type.
+TEAM_FUNCTION BlockType block_append_content(ZstdShared *shared, const PlainSegment *segment,
+                                             const uint32_t *distance, uint8_t *work,
+                                             ZstdBlock *block) {
+    const uint32_t *counts = shared->summary.literal_counts;
+    matches_survey(&shared->stage.finder, &shared->summary, segment, distance);
+    if (counts[segment->data[0]] == segment->bytes) {
+        block_append_bytes(block, segment->data, 1);
+        return BLOCK_REPEATED;
+    }
+    SplitSegment split = matches_split(&shared->stage.finder, &shared->summary, segment, work);
+    bool is_noise = literals_are_noise(shared->stage.literals.sums, counts, split.literal_count);
+    if (!is_noise || split.literal_count < worthwhile_bytes(segment->bytes)) {
+        uint32_t most_bytes =
+            MOST_TABLE_BYTES + split.literal_count + MOST_SEQUENCE_BYTES * split.match_count;
+        ZstdBlock compressed = {block->words, block->bytes,
+                                (uint32_t)min_i64(most_bytes, worthwhile_bytes(segment->bytes))};
+        team_clear(compressed.words, compressed.room, ZSTD_THREADS);
+        literals_append(&shared->stage.literals, &split, counts, is_noise, &compressed);
+        SequenceSource source = {split.matches, split.match_count, &shared->summary,
+                                 distance[MATCH_NEAR], distance[MATCH_ROW]};
+        sequences_append(&shared->stage.sequences, &source, &compressed);
+        if (block_fits(&compressed)) {
+            block->bytes = compressed.bytes;
+            return BLOCK_COMPRESSED;
+        }
+    }
+    block_append_bytes(block, segment->data, segment->bytes);
+    return BLOCK_RAW;
+}
+
+// The header gives the size of the content, which HDF5's zstd filter needs. There is no trailer.
+TEAM_FUNCTION void frame_write_ends(const CodingTask *task, int64_t chunk) {
+    enum { HAS_FOUR_BYTE_SIZE = 2 << 6, LEAST_WINDOW_LOG = 10 };
+    BitPacker packer = packer_at((uint32_t *)task_fragment_data(task, chunk, 0), 0);
+    packer.word[0] = packer.word[1] = packer.word[2] = 0;
+    packer_put(&packer, 0xfd2fb528, 32);
+    packer_put(&packer, HAS_FOUR_BYTE_SIZE, 8);
+    packer_put(&packer, (WINDOW_LOG - LEAST_WINDOW_LOG) << 3, 8);
+    packer_put(&packer, (uint32_t)task->chunk_bytes, 32);
+    packer_finish(&packer);
+    task_fragment(task, chunk, 0)->bytes = 10;
+    task_fragment(task, chunk, task->segment_count + 1)->bytes = 0;
+}
+
+TEAM_FUNCTION void zstd_encode(const CodingTask *task, int64_t team, ZstdShared *shared) {
+    uint32_t chunk = (uint32_t)team / (uint32_t)task->segment_count;
+    uint32_t number = (uint32_t)team % (uint32_t)task->segment_count;
+    uint32_t start = number * ZSTD_SEGMENT_BYTES;
+    PlainSegment segment = {task_plain(task, chunk) + start,
+                            (uint32_t)min_i64(ZSTD_SEGMENT_BYTES, task->chunk_bytes - start),
+                            start};
+    uint32_t near_distance = task->coding.is_shuffled ? 1 : dtype_size(task->coding.type);
+    uint32_t distance[MATCH_KINDS] = {near_distance, row_distance(task, near_distance)};
+    uint8_t *fragment = task_fragment_data(task, chunk, number + 1);
+    ZstdBlock block = {(uint32_t *)fragment, BLOCK_HEADER_BYTES,
+                       BLOCK_HEADER_BYTES + segment.bytes};
+    BlockType type =
+        block_append_content(shared, &segment, distance, task_work(task, chunk) + start, &block);
+    uint32_t size = type == BLOCK_COMPRESSED ? block.bytes - BLOCK_HEADER_BYTES : segment.bytes;
+    uint32_t header = (number + 1 == task->segment_count) | type << 1 | size << 3;
+    EACH_THREAD(t, ZSTD_THREADS) {
+        if (t < BLOCK_HEADER_BYTES)
+            fragment[t] = (uint8_t)(header >> 8 * t);
+        if (t == 0)
+            task_fragment(task, chunk, number + 1)->bytes = block.bytes;
+        if (t == 0 && number == 0)
+            frame_write_ends(task, chunk);
+    }
+}
+
+TEAM_KERNEL(zstd_encode, ZstdShared, ZSTD_THREADS, one_team_a_segment);
+
+#ifndef __CUDACC__
+const StreamEncoder zstd_encoder = {{KERNEL_zstd_encode},
+                                    ZSTD_SEGMENT_BYTES,
+                                    BLOCK_HEADER_BYTES + ZSTD_SEGMENT_BYTES,
+                                    coding_chunk_bytes};
+#endif
