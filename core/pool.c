@@ -16,8 +16,16 @@ typedef struct Submission {
     max_align_t context[];
 } Submission;
 
+// This many requests of a few MiB each keep a disk busy.
+enum { LANE_THREADS = 4 };
+
 // The mutex and conditions have default attributes, with which calls on them cannot fail.
+//
+// A lane is a pool with its own queue and threads. A group may have tasks in several, so a lane
+// uses the lock of the pool that it belongs to, its home, and announces finished groups there.
 struct Pool {
+    Pool *home; // Itself, unless it is a lane.
+    Pool *lanes[LANE_COUNT];
     pthread_mutex_t lock;
     pthread_cond_t work_arrived, group_finished;
     Submission *first, *last; // The queue of those that have tasks yet to start.
@@ -35,8 +43,8 @@ static void finish_task(Pool *pool, Submission *submission, const Error *error, 
     if (++submission->finished == submission->count)
         free(submission);
     if (--group->pending == 0) {
-        pool->has_unseen_finish = true;
-        pthread_cond_broadcast(&pool->group_finished);
+        pool->home->has_unseen_finish = true;
+        pthread_cond_broadcast(&pool->home->group_finished);
     }
 }
 
@@ -46,37 +54,39 @@ static void run_next_task(Pool *pool) {
     int64_t index = submission->started++;
     if (submission->started == submission->count)
         pool->first = submission->next;
-    pthread_mutex_unlock(&pool->lock);
+    pthread_mutex_unlock(&pool->home->lock);
 
     Error error; // Clearing the whole message for every task would be wasted work.
     error.status = STATUS_DONE;
     double began = clock_seconds();
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it leaves the queue before it can be freed.
     if (!submission->task(submission->context, index, &error))
         error_set(&error, STATUS_FAILED, "a worker failed without a reason; please report this");
     double seconds = clock_seconds() - began;
 
-    pthread_mutex_lock(&pool->lock);
+    pthread_mutex_lock(&pool->home->lock);
     finish_task(pool, submission, &error, seconds);
 }
 
 static void *work(void *argument) {
     Pool *pool = argument;
-    pthread_mutex_lock(&pool->lock);
+    pthread_mutex_lock(&pool->home->lock);
     while (pool->first || !pool->stopping) {
         if (pool->first)
             run_next_task(pool);
         else
-            pthread_cond_wait(&pool->work_arrived, &pool->lock);
+            pthread_cond_wait(&pool->work_arrived, &pool->home->lock);
     }
-    pthread_mutex_unlock(&pool->lock);
+    pthread_mutex_unlock(&pool->home->lock);
     return NULL;
 }
 
-Pool *pool_start(int threads, Error *error) {
+static Pool *start_threads(Pool *home, int threads, Error *error) {
     Pool *pool = memory_new(1, sizeof *pool + (size_t)threads * sizeof(pthread_t), error);
     if (!pool)
         return NULL;
-    *pool = (Pool){.lock = PTHREAD_MUTEX_INITIALIZER,
+    *pool = (Pool){.home = home ? home : pool,
+                   .lock = PTHREAD_MUTEX_INITIALIZER,
                    .work_arrived = PTHREAD_COND_INITIALIZER,
                    .group_finished = PTHREAD_COND_INITIALIZER};
     for (; pool->threads < threads; pool->threads++) {
@@ -91,13 +101,25 @@ Pool *pool_start(int threads, Error *error) {
     return pool;
 }
 
+Pool *pool_start(int threads, Error *error) {
+    return start_threads(NULL, threads, error);
+}
+
+Pool *pool_lane(Pool *pool, Lane lane, Error *error) {
+    if (!pool->lanes[lane])
+        pool->lanes[lane] = start_threads(pool, LANE_THREADS, error);
+    return pool->lanes[lane];
+}
+
 void pool_stop(Pool *pool) {
     if (!pool)
         return;
-    pthread_mutex_lock(&pool->lock);
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        pool_stop(pool->lanes[lane]);
+    pthread_mutex_lock(&pool->home->lock);
     pool->stopping = true;
     pthread_cond_broadcast(&pool->work_arrived);
-    pthread_mutex_unlock(&pool->lock);
+    pthread_mutex_unlock(&pool->home->lock);
     for (int i = 0; i < pool->threads; i++)
         pthread_join(pool->workers[i], NULL);
     free(pool);
@@ -124,7 +146,7 @@ bool pool_submit(Pool *pool, TaskGroup *group, Task task, const void *context, s
     *submission = (Submission){.group = group, .task = task, .count = count};
     memcpy(submission->context, context, context_size);
 
-    pthread_mutex_lock(&pool->lock);
+    pthread_mutex_lock(&pool->home->lock);
     group->pending += count;
     if (pool->first)
         pool->last->next = submission;
@@ -133,7 +155,7 @@ bool pool_submit(Pool *pool, TaskGroup *group, Task task, const void *context, s
     pool->last = submission;
     for (int64_t i = 0; i < count && i < pool->threads; i++)
         pthread_cond_signal(&pool->work_arrived);
-    pthread_mutex_unlock(&pool->lock);
+    pthread_mutex_unlock(&pool->home->lock);
     return true;
 }
 

@@ -34,6 +34,14 @@ Pool *pool_start(int threads, Error *error);
 void pool_stop(Pool *pool);
 int pool_threads(const Pool *pool);
 
+// Tasks that only wait for a disk have a few threads of their own, a lane. They then keep no core
+// from its work, and the disk always has reads and writes to do, however few the workers are.
+typedef enum { LANE_DISK_READS, LANE_DISK_WRITES, LANE_COUNT } Lane;
+
+// Gives a lane, which starts at the first call and stops with the pool. It is only for
+// pool_submit(): its groups are awaited and accounted through `pool`. For the main thread.
+Pool *pool_lane(Pool *pool, Lane lane, Error *error);
+
 // Keeps the workers, and no other thread, on these cores. `granted` gets the cores that Linux
 // allowed, which in a container may be fewer. False if it refused.
 bool pool_confine(const Pool *pool, const cpu_set_t *cores, cpu_set_t *granted);

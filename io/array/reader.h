@@ -30,6 +30,10 @@ void reader_close(Reader *reader);
 
 const DatasetInfo *reader_info(const Reader *reader);
 
+// Says whether later reads may take long runs straight from the disk, where they are not in the
+// page cache already. At first they may not.
+void reader_bypass_cache(Reader *reader, bool is_wanted);
+
 // Starts to fill a dense view of the dataset's type, or part of one; it is full once `group` has
 // finished. The call may itself wait for staging memory or for a format's library. Stored bytes are
 // accounted to the group. Tasks may be in flight after a failure too.

@@ -35,6 +35,11 @@ const Resumed *writer_resumed(const Writer *writer);
 // Whether blocks go through writer_write_together() in place of writer_start().
 bool writer_is_collective(const Writer *writer);
 
+// Collective, before the first block. Says that blocks will have about this extent, and whether
+// this rank would have them bypass the page cache. They do if all ranks would, and the file suits
+// it.
+void writer_bypass_cache(Writer *writer, const int64_t extent[AXES], bool is_wanted);
+
 // Starts to store a dense view on the pool. The view must last until `group` has finished, and in a
 // chunked array it must hold whole chunks. The stored bytes are accounted to the group. The call
 // may wait for staging memory. Wait for the group after a failure too, as tasks may have started.

@@ -31,6 +31,12 @@ bool disk_is_networked(const char *path) {
     return kind != DISK_IN_PLACE && kind != DISK_LOCAL;
 }
 
+bool disk_suits_direct_io(int descriptor) {
+    struct statfs status;
+    return fstatfs(descriptor, &status) == 0 &&
+           (status.f_type == EXT4_SUPER_MAGIC || status.f_type == XFS_SUPER_MAGIC);
+}
+
 int64_t disk_free_bytes(const char *folder) {
     struct statfs status;
     int64_t bytes = 0;

@@ -18,6 +18,10 @@ DiskKind disk_kind(const char *path);
 // Whether other nodes may be using the same files.
 bool disk_is_networked(const char *path);
 
+// Whether an open file is on ext4 or XFS. Other file systems may take O_DIRECT too, but tmpfs gains
+// nothing by it, and on the rest it is untried.
+bool disk_suits_direct_io(int descriptor);
+
 // INT64_MAX where the file system does not say.
 int64_t disk_free_bytes(const char *folder);
 

@@ -46,6 +46,8 @@ static bool run_item(Batch *batch, int64_t number, const Ranks *ranks, Error *er
     const WorkItem *item = &batch->work_list->items[number];
     const Ranks *all = &batch->context->ranks.all;
     ItemRun run = {.item = item,
+                   .jobs_follow =
+                       item->job != batch->work_list->jobs[batch->work_list->job_count - 1],
                    .request = batch->request,
                    .in_batch = batch->work_list->is_batch,
                    .missing = batch->missing[number],

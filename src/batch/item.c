@@ -95,8 +95,11 @@ static bool write_preview(const ItemRun *run, Error *error) {
 
 static bool write_output_and_preview(ItemRun *run, Error *error) {
     const OutputSettings *settings = settings_of(run);
-    const WriteOptions options = {
-        .overwrite = run->request->overwrite, .once_locked = update_receipt, .user = run};
+    const WriteOptions options = {.overwrite = run->request->overwrite,
+                                  .in_batch = run->in_batch,
+                                  .jobs_follow = run->jobs_follow,
+                                  .once_locked = update_receipt,
+                                  .user = run};
     if (!output_write(&run->output, &options, error))
         return false;
     run->is_made = true;

@@ -12,6 +12,7 @@ typedef struct {
     const WorkItem *item;
     const Request *request;
     bool in_batch;
+    bool jobs_follow;    // Its job file is not the run's last.
     const char *missing; // A file that it reads and that an earlier job failed to make, or NULL.
     const Names *stale;  // Older files that earlier jobs of the run failed to replace.
 

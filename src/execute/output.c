@@ -96,12 +96,21 @@ static OutputSpec output_spec(const Output *output, const ArraySpec *array, bool
 // disk. Where ranks share the output, one does it for each node.
 static bool drop_caches(const Output *output, Error *error) {
     bool is_first_on_node = output->ranks->size == 1 || output->context->ranks.node.rank == 0;
-    if (!job_run_settings(output->job)->drops_cache || !is_first_on_node)
+    if (job_run_settings(output->job)->cache != CACHE_DROP || !is_first_on_node)
         return true;
     for (size_t i = 0; i < output->inputs.reader_count; i++)
         if (!reader_drop_cache(output->inputs.readers[i], error))
             return false;
     return true;
+}
+
+static Caching caching_of(const Output *output, const Plan *plan, const WriteOptions *options) {
+    return (Caching){.graph = &output->inputs.graph,
+                     .plan = plan,
+                     .fills_cache = job_run_settings(output->job)->cache == CACHE_FILL,
+                     .input_is_reread = options->jobs_follow,
+                     .operands_are_reread = options->in_batch,
+                     .output_is_reread = options->jobs_follow || settings_of(output)->preview};
 }
 
 static bool plan_and_run(Output *output, OutputWriter *writer, const WriteOptions *options,
@@ -125,6 +134,7 @@ static bool plan_and_run(Output *output, OutputWriter *writer, const WriteOption
                              .plan = &plan,
                              .resources = &resources,
                              .output = writer,
+                             .caching = caching_of(output, &plan, options),
                              .label = shows_progress ? settings_of(output)->file : NULL};
     output->figures.passes = plan.pass_count;
     ok = ranks_agree(output->ranks, ok, error) && passes_run(&passes, &output->figures, error);

@@ -16,6 +16,9 @@ typedef struct {
 
 typedef struct {
     bool overwrite; // Replace a finished output, or a partial one of another job.
+    // These say what the run may read again. Other outputs of a batch often share its operands, and
+    // later job files may read any of its files.
+    bool in_batch, jobs_follow;
     // Called on the first rank before any voxel is written, once no other run can write the output.
     bool (*once_locked)(void *user, Error *error);
     void *user;

@@ -97,6 +97,8 @@ static bool run_into_writer(Passes *passes, const Pass *pass, Writer *writer, Er
                               .start = start_write,
                               .start_encoded = start_encoded,
                               .record = record_write};
+    writer_bypass_cache(writer, pass->block,
+                        caching_bypasses_write(&passes->settings->caching, pass));
     if (run_pipeline(passes, pass, consumer, writer_resumed(writer), error))
         return true;
     // What was finished is saved for a later run. If that fails, a stop becomes a failure, but an
@@ -182,8 +184,19 @@ static bool run_output_pass(Passes *passes, const Pass *pass, Error *error) {
     return ok;
 }
 
+static void advise_readers(const Passes *passes, const Pass *pass) {
+    for (int term = 0; term < pass->term_count; term++) {
+        int node = pass->terms[term].node;
+        Reader *reader = passes->reader_of_node[node];
+        if (pass->terms[term].is_leaf && reader)
+            reader_bypass_cache(reader,
+                                caching_bypasses_read(&passes->settings->caching, pass, node));
+    }
+}
+
 static bool run_pass(Passes *passes, int number, Error *error) {
     const Pass *pass = &passes->settings->plan->passes[number];
+    advise_readers(passes, pass);
     switch (pass->kind) {
     case PASS_SCRATCH: return run_scratch_pass(passes, number, error);
     case PASS_PERCENTILES: return run_percentiles_pass(passes, pass, error);

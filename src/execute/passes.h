@@ -4,6 +4,7 @@
 #pragma once
 
 #include "io/array/output_writer.h"
+#include "src/execute/caching.h"
 #include "src/execute/context.h"
 #include "src/execute/inputs.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     const Plan *plan;
     const Resources *resources;
     OutputWriter *output;
+    Caching caching;
     const char *label; // For the progress display; NULL for none.
 } PassesSettings;
 

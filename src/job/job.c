@@ -45,7 +45,7 @@ static RunSettings run_settings_read(const Value *run) {
                          .threads = (int)table_integer(run, "threads", 0),
                          .host_memory = table_integer(run, "host_memory", 0),
                          .device_memory = table_integer(run, "device_memory", 0),
-                         .drops_cache = table_integer(run, "cache", false),
+                         .cache = (CacheChoice)table_integer(run, "cache", CACHE_KEEP),
                          .scratch = table_text(run, "scratch", NULL)};
 }
 

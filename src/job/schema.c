@@ -13,7 +13,8 @@ static const char *const compression_names[] = {COMPRESSION_NAMES, NULL};
 static const char *const io_names[] = {IO_NAMES, NULL};
 static const char *const backend_names[] = {
     [BACKEND_AUTO] = "auto", [BACKEND_CUDA] = "cuda", [BACKEND_CPU] = "cpu", NULL};
-static const char *const cache_names[] = {[false] = "keep", [true] = "drop", NULL};
+static const char *const cache_names[] = {
+    [CACHE_KEEP] = "keep", [CACHE_DROP] = "drop", [CACHE_FILL] = "fill", NULL};
 
 static const Key root_keys[] = {
     {"input", .type = KEY_TABLE, .example = "{file = \"scan.h5\"}"},

@@ -6,12 +6,16 @@
 
 typedef enum { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU } BackendChoice;
 
+// What a job does about the page cache: it uses it where that pays, first drops its inputs from it,
+// or passes all its files through it.
+typedef enum { CACHE_KEEP, CACHE_DROP, CACHE_FILL } CacheChoice;
+
 // The [run] table. Zero means a rank's share of what the machine has.
 typedef struct {
     BackendChoice backend;
     int threads;
     int64_t host_memory, device_memory;
-    bool drops_cache;
+    CacheChoice cache;
     const char *scratch; // A folder, or NULL for the output's.
 } RunSettings;
 

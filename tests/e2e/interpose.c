@@ -65,9 +65,11 @@ static bool on_path(const char *call, const char *path) {
 }
 
 static bool on_file(const char *call, int file) {
-    char link[64], path[PATH_MAX] = "";
+    char link[64], path[PATH_MAX] = "", name[32];
     snprintf(link, sizeof link, "/proc/self/fd/%d", file);
-    return readlink(link, path, sizeof path - 1) > 0 && on_path(call, path);
+    bool is_direct = (syscall(SYS_fcntl, file, F_GETFL) & O_DIRECT) != 0;
+    snprintf(name, sizeof name, "%s%s", is_direct ? "direct " : "", call);
+    return readlink(link, path, sizeof path - 1) > 0 && on_path(name, path);
 }
 
 static const char *read_kind(void) {

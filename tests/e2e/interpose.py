@@ -4,6 +4,7 @@
 
 A call is matched, as a shell pattern, in the form "CALL PATH". The calls are read (by the main
 thread), fetch (a worker's read), write, allocate, resize, sync, remove, rename, and "map pages".
+A call on a file that is open with O_DIRECT has "direct " before its name.
 """
 
 from pathlib import Path

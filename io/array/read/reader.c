@@ -16,6 +16,7 @@ struct Reader {
     Source *source;
     DatasetInfo info;
     ChunkCoding coding;
+    bool may_bypass_cache;
 };
 
 static void describe(Reader *reader, Join join) {
@@ -80,9 +81,14 @@ const DatasetInfo *reader_info(const Reader *reader) {
     return &reader->info;
 }
 
+void reader_bypass_cache(Reader *reader, bool is_wanted) {
+    reader->may_bypass_cache = is_wanted;
+}
+
 bool reader_start(Reader *reader, const View *into, const Workers *workers, TaskGroup *group,
                   Error *error) {
-    ReadCall call = {.workers = *workers, .group = group};
+    ReadCall call = {
+        .workers = *workers, .group = group, .may_bypass_cache = reader->may_bypass_cache};
     return dispatch_read(reader->source, into, &call, error);
 }
 

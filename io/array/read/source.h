@@ -58,6 +58,7 @@ typedef struct {
     Workers workers;
     TaskGroup *group;
     ChunkList *list;
+    bool may_bypass_cache; // See reader_bypass_cache().
 } ReadCall;
 
 // Refuses a shape whose size in bytes would overflow.

@@ -1,5 +1,6 @@
 #include "io/array/write/contiguous.h"
 
+#include "io/array/write/streaming.h"
 #include "io/file/file.h"
 #include "io/file/file_error.h"
 #include "io/file/mapping.h"
@@ -183,6 +184,9 @@ static FileRange divide_block(BlockWrite *write) {
 
 bool contiguous_write_start(const PartialArray *array, const View *block, TaskGroup *group,
                             Error *error) {
+    if (array->setup.method == WRITE_UNCACHED &&
+        streaming_suits_block(&array->file.array, block->box.count))
+        return streaming_write_start(array, block, group, error);
     Box whole = shape_box(&array->file.array.shape);
     BlockWrite write = {.array = array,
                         .block = *block,

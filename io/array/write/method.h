@@ -11,6 +11,9 @@ typedef enum {
     // They copy into a shared mapping of it. All cores can do that at once, whereas the kernel lets
     // only one pwrite() to a file run at a time.
     WRITE_MAPPED,
+    // They send long runs straight to the disk with O_DIRECT, and pwrite() the rest. It takes the
+    // place of WRITE_MAPPED once the blocks are known to suit it: see writer_bypass_cache().
+    WRITE_UNCACHED,
     // They pwrite() under byte-range locks. An NFS client sends whole pages, and without a lock it
     // would overwrite what another client has put in the same page.
     WRITE_LOCKED,

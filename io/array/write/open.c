@@ -6,6 +6,7 @@
 #include "core/memory.h"
 #include "io/array/write/counter.h"
 #include "io/array/write/prepare.h"
+#include "io/array/write/streaming.h"
 #include "io/file/cache.h"
 #include "io/file/file.h"
 #include "io/file/file_error.h"
@@ -159,6 +160,27 @@ Writer *writer_open(const PartialArray *array, Claim *claim, Error *error) {
         return writer;
     writer_close(writer);
     return NULL;
+}
+
+// All ranks must change together, since uncached writes are not safe beside a mapping. They also
+// wait here until the file has all its room: ext4 runs writes side by side only if they need none.
+// If there is too little, the writes will meet that themselves, and report it.
+void writer_bypass_cache(Writer *writer, const int64_t extent[AXES], bool is_wanted) {
+    PartialArray *array = &writer->array;
+    const ArraySpec *spec = &array->file.array;
+    const Ranks *ranks = array->file.ranks;
+    if (array->setup.method != WRITE_MAPPED || spec->storage.chunked ||
+        !streaming_suits_block(spec, extent))
+        return;
+    array->alignment = uncached_alignment(array->descriptor);
+    int64_t bypasses = is_wanted && array->alignment.page > 0;
+    if (bypasses && ranks->rank == 0) {
+        allocator_stop(&writer->allocator);
+        (void)file_allocate(array->descriptor, array->setup.offset, array_bytes(spec));
+    }
+    ranks_combine(ranks, &bypasses, 1, MPI_MIN, "choosing how to write");
+    if (bypasses)
+        array->setup.method = WRITE_UNCACHED;
 }
 
 void writer_close(Writer *writer) {

@@ -6,6 +6,7 @@
 #include "io/array/format_writing.h"
 #include "io/array/write/method.h"
 #include "io/file/huge_pages.h"
+#include "io/file/uncached.h"
 #include "io/resume/journal.h"
 
 // What rank 0 finds out or decides as it prepares an array. It then tells the other ranks.
@@ -28,10 +29,11 @@ typedef struct PartialArray {
 
     // The file that this rank writes to, which is the array's own or else this rank's spool.
     Path target;
-    int descriptor;    // Or -1.
-    atomic_llong *end; // Where in the target the next chunk goes, if chunks are appended.
-    HugePages *huge;   // Or NULL.
-    Journal *journal;  // NULL where nothing is journalled.
+    int descriptor;          // Or -1.
+    atomic_llong *end;       // Where in the target the next chunk goes, if chunks are appended.
+    HugePages *huge;         // Or NULL.
+    DiskAlignment alignment; // For WRITE_UNCACHED.
+    Journal *journal;        // NULL where nothing is journalled.
 } PartialArray;
 
 bool array_is_scratch(const PartialArray *array);
