@@ -59,6 +59,53 @@ TEAM_FUNCTION int strips_in(const PlainSegment *segment) {
     return (int)((segment->bytes + STRIP_BYTES - 1) / STRIP_BYTES);
 }
 
+// A *piece* is a quarter of a strip. Threads that go through plain bytes take a piece at a time, so
+// that what neighbours load and store lies close together.
+enum { PIECE_BYTES = 16, WHOLE_PIECE = 0xffff };
+
+typedef uint16_t __attribute__((may_alias)) PieceMask;
+
+// Which bytes of a piece equal those from `earlier` on.
+TEAM_FUNCTION uint32_t piece_repeats(const SixteenBytes *own, const uint8_t *earlier) {
+    uint32_t skew = (uintptr_t)earlier % 4, equal = 0;
+    const AliasedU32 *words = (const AliasedU32 *)(earlier - skew);
+    TEAM_UNROLL
+    for (int i = 0; i < 4; i++) {
+        uint64_t pair = (uint64_t)words[i + 1] << 32 | words[i];
+        equal |= equal_bytes(own->word[i], (uint32_t)(pair >> 8 * skew)) << 4 * i;
+    }
+    return equal;
+}
+
+// The first `count` bytes of a piece, for any count.
+TEAM_FUNCTION uint32_t piece_below(int count) {
+    return (1U << (count < 0 ? 0 : count > PIECE_BYTES ? PIECE_BYTES : count)) - 1;
+}
+
+TEAM_FUNCTION void piece_survey(MatchFinder *finder, const PlainSegment *segment,
+                                const uint32_t *distance, int piece, uint32_t *counts) {
+    int start = piece * PIECE_BYTES;
+    uint32_t extent = piece_below((int)segment->bytes - start);
+    SixteenBytes own = ((const SixteenBytes *)segment->data)[extent ? piece : 0];
+    TEAM_UNROLL
+    for (int kind = 0; kind < MATCH_KINDS; kind++) {
+        int earlier = start - (int)distance[kind];
+        uint32_t equal =
+            distance[kind] ? extent & ~piece_below(-earlier - (int)segment->history) : 0;
+        if (equal)
+            equal &= piece_repeats(&own, segment->data + earlier);
+        ((PieceMask *)&finder->equal[kind].of[1])[piece] = (uint16_t)equal;
+    }
+    if (extent == WHOLE_PIECE) {
+        TEAM_UNROLL
+        for (int i = 0; i < PIECE_BYTES; i++)
+            atomic_add(&counts[byte_of_sixteen(&own, i)], 1);
+    } else {
+        for (int i = 0; extent >> i; i++)
+            atomic_add(&counts[segment->data[start + i]], 1);
+    }
+}
+
 // Called between phases. Counts the segment's bytes, and compares them at each distance that is
 // not 0.
 TEAM_FUNCTION void matches_survey(MatchFinder *finder, SplitSummary *summary,
@@ -75,14 +122,8 @@ TEAM_FUNCTION void matches_survey(MatchFinder *finder, SplitSummary *summary,
         }
     }
     EACH_THREAD(t, ZSTD_THREADS) {
-        for (int strip = t; strip < strips; strip += ZSTD_THREADS) {
-            TEAM_UNROLL
-            for (int kind = 0; kind < MATCH_KINDS; kind++)
-                finder->equal[kind].of[strip + 1] =
-                    distance[kind] ? strip_repeats(segment, strip, (int)distance[kind]) : 0;
-            strip_count_bytes(segment, strip, strip_extent(segment, strip),
-                              summary->literal_counts);
-        }
+        for (int piece = t; piece < 4 * strips; piece += ZSTD_THREADS)
+            piece_survey(finder, segment, distance, piece, summary->literal_counts);
     }
 }
 
@@ -233,21 +274,20 @@ TEAM_FUNCTION void strip_list_matches(Cover cover, int strip, uint32_t number, M
     }
 }
 
-// Copies and counts the literals among 16 bytes. Threads take such small pieces so that the stores
-// of neighbours fall close together.
+// Copies and counts the literals of a piece.
 TEAM_FUNCTION void piece_list_literals(const MatchFinder *finder, Cover cover,
                                        const PlainSegment *segment, int piece, uint8_t *literals,
                                        uint32_t *counts) {
     int strip = piece / 4, quarter = piece % 4;
     uint64_t of_strip = cover_literals(cover, segment, strip);
-    uint32_t chosen = of_strip >> 16 * quarter & 0xffff;
+    uint32_t chosen = of_strip >> PIECE_BYTES * quarter & WHOLE_PIECE;
     if (!chosen)
         return;
     uint8_t *to = literals + (finder->before[strip] & TALLY_LITERALS) +
-                  ones_in(of_strip & mask_below(16 * quarter));
+                  ones_in(of_strip & mask_below(PIECE_BYTES * quarter));
     SixteenBytes bytes = strip_quarter(segment, strip, quarter);
     TEAM_UNROLL
-    for (int i = 0; i < 16; i++)
+    for (int i = 0; i < PIECE_BYTES; i++)
         if (chosen >> i & 1) {
             *to++ = (uint8_t)byte_of_sixteen(&bytes, i);
             atomic_add(&counts[byte_of_sixteen(&bytes, i)], 1);
