@@ -23,6 +23,10 @@ Path partial_head(const char *output) {
     return path_printf("%s.partial.head", output);
 }
 
+Path partial_extents(const char *output) {
+    return path_printf("%s.partial.extents", output);
+}
+
 Path partial_spool(const char *output, int64_t rank) {
     return path_printf("%s.partial.spool.%" PRId64, output, rank);
 }
@@ -167,5 +171,6 @@ bool partial_remove(const char *output, const State *state, Error *error) {
            file_remove(partial_draft(output).text, error) &&
            partial_remove_spools(output, state, error) &&
            file_remove(partial_link(output, state).text, error) &&
+           file_remove(partial_extents(output).text, error) &&
            file_remove(partial_head(output).text, error) && remove_data(output, state, error);
 }

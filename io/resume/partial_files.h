@@ -25,6 +25,8 @@ Path partial_scratch(const char *output, const State *state, int64_t number);
 Path partial_head(const char *output);
 // One rank's chunks, where ranks cannot append to the same file.
 Path partial_spool(const char *output, int64_t rank);
+// The log through which ranks on several nodes claim ranges of the file.
+Path partial_extents(const char *output);
 // A whole copy of NAME.partial, where the format could not finish that file in place.
 Path partial_rebuilt(const char *output);
 // If the output is a folder, this second folder holds the heads and spools of its arrays.

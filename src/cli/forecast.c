@@ -1,5 +1,7 @@
 #include "src/cli/forecast.h"
 
+#include "core/path.h"
+#include "io/file/disk.h"
 #include "src/plan/slab.h"
 
 #include <inttypes.h>
@@ -19,7 +21,8 @@ bool plan_has_stored(const Plan *plan, const Pass *pass, int node) {
     return false;
 }
 
-void forecast_add(Forecast *forecast, const Graph *graph, const Plan *plan, IoMode io) {
+void forecast_add(Forecast *forecast, const Graph *graph, const Plan *plan,
+                  const OutputSettings *settings) {
     const Node *output = graph_output(graph);
     double bytes = dtype_size(output->type);
     for (int axis = 0; axis < AXES; axis++)
@@ -27,7 +30,9 @@ void forecast_add(Forecast *forecast, const Graph *graph, const Plan *plan, IoMo
     // Chunks then wait in spool files, and are there twice until the commit ends.
     bool has_filters = graph->storage.compression != COMPRESSION_NONE || graph->storage.shuffle;
     bool spans_nodes = forecast->resources.ranks > forecast->node_ranks;
-    bool spools = graph->storage.chunked && (io == IO_COLLECTIVE ? has_filters : spans_nodes);
+    bool may_clash = spans_nodes && disk_kind(path_folder(settings->file).text) != DISK_PARALLEL;
+    bool spools =
+        graph->storage.chunked && (settings->io == IO_COLLECTIVE ? has_filters : may_clash);
     forecast->output_bytes += bytes;
     forecast->scratch_bytes = fmax(forecast->scratch_bytes, (double)plan->scratch_bytes);
     forecast->spool_bytes = fmax(forecast->spool_bytes, spools ? bytes : 0);

@@ -2,6 +2,7 @@
 // plan.c calls it, on the main thread.
 #pragma once
 
+#include "src/job/settings.h"
 #include "src/plan/plan.h"
 
 #include <stdio.h>
@@ -19,7 +20,8 @@ typedef struct {
 } Forecast;
 
 // Counts one output's use of the disk.
-void forecast_add(Forecast *forecast, const Graph *graph, const Plan *plan, IoMode io);
+void forecast_add(Forecast *forecast, const Graph *graph, const Plan *plan,
+                  const OutputSettings *settings);
 
 void forecast_print(const Forecast *forecast, FILE *stream);
 bool forecast_print_json(const Forecast *forecast, FILE *stream, Error *error);

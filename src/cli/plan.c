@@ -48,7 +48,7 @@ static void input_close(PlannedInput *input) {
 }
 
 static void input_count(const PlannedInput *input, Forecast *forecast) {
-    forecast_add(forecast, &input->inputs.graph, &input->plan, job_output_settings(input->job)->io);
+    forecast_add(forecast, &input->inputs.graph, &input->plan, job_output_settings(input->job));
 }
 
 static Resources assume_resources(const RunSettings *run, int ranks, int node_ranks) {

@@ -106,7 +106,7 @@ def test_float32_work_of_another_job_or_input_is_refused_for_that_cause(volproc)
     assert pieces() == before
 
 
-def test_compressed_output_with_a_spool(volproc):
+def write_compressed_pieces(last_chunk_in_spool):
     write_input()
     with h5py.File("out.h5.partial.head", "w") as file:
         file.create_dataset("data", DATA.shape, "<f4", chunks=(1, 5, 6), compression=1, shuffle=1)
@@ -117,8 +117,20 @@ def test_compressed_output_with_a_spool(volproc):
     layout = [*LAYOUT, 1, 1, 1, 1, 5, 6, 1, 1]
     write_state(GZIP_JOB_FINGERPRINT, layout, head, head)
     write_journal(0, layout, [[2, 0, 0, head, len(chunk)], slice_record(0, saturated=3)])
-    write_journal(1, layout, [[2, 2, 2, 11, len(chunk)], slice_record(2, non_finite=4)])
+    place = [2, 11] if last_chunk_in_spool else [0, head]
+    write_journal(1, layout, [[2, 2, *place, len(chunk)], slice_record(2, non_finite=4)])
+
+
+def test_compressed_output_with_a_spool(volproc):
+    write_compressed_pieces(last_chunk_in_spool=True)
     check_continued(volproc, chunks=[1, 5, 6], compression="gzip")
+
+
+def test_chunks_that_were_written_to_one_place_are_never_published(volproc):
+    write_compressed_pieces(last_chunk_in_spool=False)
+    with pytest.raises(AssertionError, match="two chunks were written to one place"):
+        check_continued(volproc, chunks=[1, 5, 6], compression="gzip")
+    assert not os.path.exists("out.h5")
 
 
 STRIDE = {"op": "crop", "region": "1::2"}

@@ -15,7 +15,7 @@ static const int64_t MOST_MAPPED_BYTES = INT64_C(16) << 30;
 bool appender_open(Appender *appender, const PartialArray *array, TaskGroup *group, Error *error) {
     const ArraySpec *spec = &array->file.array;
     Encoding encoding = array_encoding(spec);
-    int64_t start = atomic_load(array->end), bytes = 0;
+    int64_t start = array->end ? atomic_load(array->end) : 0, bytes = 0;
     if (array->setup.method == WRITE_MAPPED)
         bytes = min_i64(MOST_MAPPED_BYTES, array_chunk_count(spec) * encoding_bound(&encoding));
     *appender =
@@ -62,10 +62,19 @@ static bool journal_batch(const PartialArray *array, const EncodedBatch *batch, 
     return true;
 }
 
+static bool choose_offset(const PartialArray *array, const EncodedBatch *batch, int64_t *offset,
+                          Error *error) {
+    if (array->extents)
+        return extents_take(array->extents, batch->bytes, batch->count, offset, error);
+    *offset = atomic_fetch_add(array->end, batch->bytes);
+    return true;
+}
+
 bool appender_put(Appender *appender, const EncodedBatch *batch, Error *error) {
     const PartialArray *array = appender->array;
-    int64_t offset = atomic_fetch_add(array->end, batch->bytes);
-    if (!store_batch(appender, batch, offset, error))
+    int64_t offset = 0;
+    if (!choose_offset(array, batch, &offset, error) ||
+        !store_batch(appender, batch, offset, error))
         return false;
     pool_account(array->file.workers->pool, appender->group, batch->bytes, 0);
     return journal_batch(array, batch, offset, error);

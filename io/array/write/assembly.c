@@ -75,6 +75,25 @@ static int compare_places(const void *first, const void *second) {
     return (a->number > b->number) - (a->number < b->number);
 }
 
+static int compare_offsets(const void *first, const void *second) {
+    const ChunkPlace *a = first, *b = second;
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+// Two ranks would claim the same extent if the file system did not keep appends in one order.
+static bool check_no_overlap(const PartialArray *array, StoredWork *work, Error *error) {
+    if (work->chunk_count > 1)
+        qsort(work->chunks, work->chunk_count, sizeof(ChunkPlace), compare_offsets);
+    for (size_t i = 1; i < work->chunk_count; i++)
+        if (work->chunks[i].offset < work->chunks[i - 1].offset + work->chunks[i - 1].bytes)
+            return error_fail(error,
+                              "two chunks were written to one place in '%s', as if its file system "
+                              "mixed up appends from several nodes; remove '%s.partial*', and run "
+                              "again with output.io = \"collective\"",
+                              array->file.path.text, array->file.output->file);
+    return true;
+}
+
 // Leaves one place for each chunk, in order. If a kill cut a block short, some of its chunks were
 // stored twice, with the same values, and either copy will do.
 static bool sort_chunks(const PartialArray *array, StoredWork *work, Error *error) {
@@ -98,7 +117,7 @@ static bool add_head_and_index(Assembly *assembly, AssemblyResult *result, Error
     StoredWork *work = &assembly->work;
     for (size_t i = 0; i < work->chunk_count; i++) // The spools have been copied into the file.
         work->chunks[i].offset += assembly->starts[work->chunks[i].home];
-    if (!sort_chunks(array, work, error) ||
+    if (!check_no_overlap(array, work, error) || !sort_chunks(array, work, error) ||
         !copy_in(assembly, array->file.head.text, array->setup.offset, 0, error))
         return false;
     PlacedChunks chunks = {work->chunks, (int64_t)work->chunk_count, array->setup.offset,

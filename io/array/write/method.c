@@ -28,9 +28,11 @@ static bool suits_mapping(const WriteConditions *conditions) {
 WriteMethod write_method_choose(const WriteConditions *conditions) {
     if (conditions->may_be_collective && prefers_collective(conditions))
         return WRITE_COLLECTIVE;
-    // To append to one file, ranks must share a counter in memory, which takes one node.
-    if (conditions->chunked && (!conditions->one_node || conditions->io == IO_COLLECTIVE))
+    if (conditions->chunked && (nodes_may_clash(conditions) || conditions->io == IO_COLLECTIVE))
         return WRITE_SPOOLED;
+    // Ranks on one node simply share a counter in memory of where the file ends.
+    if (conditions->chunked && !conditions->one_node)
+        return WRITE_EXTENTS;
     if (nodes_may_clash(conditions))
         return WRITE_LOCKED;
     return suits_mapping(conditions) ? WRITE_MAPPED : WRITE_PLAIN;

@@ -17,6 +17,8 @@ typedef enum {
     // They pwrite() under byte-range locks. An NFS client sends whole pages, and without a lock it
     // would overwrite what another client has put in the same page.
     WRITE_LOCKED,
+    // For chunks only: each rank claims ranges of the one file, and fills them (see extents.h).
+    WRITE_EXTENTS,
     // For chunks only: each rank appends to a file of its own, its spool, and the spools are copied
     // into the array's file at the end.
     WRITE_SPOOLED,

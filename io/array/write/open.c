@@ -81,10 +81,27 @@ static bool open_target(PartialArray *array, Error *error) {
            error_refuse(error, "not every rank sees '%s'; use a folder that all nodes share", path);
 }
 
+// Collective. Ranks get equal shares of the voxels that are left to do.
+static bool open_extents(Writer *writer, Error *error) {
+    PartialArray *array = &writer->array;
+    const ArraySpec *spec = &array->file.array;
+    const Ranks *ranks = array->file.ranks;
+    Path log = partial_extents(array->stem.text);
+    bool ok = ranks->rank != 0 ||
+              extents_create_log(log.text, array->target.text, array_bytes(spec), error);
+    if (!ranks_agree(ranks, ok, error))
+        return false;
+    int64_t done = resumed_voxels(&writer->resumed) / extent_voxels(spec->storage.chunk);
+    array->extents = extents_open(log.text, (array_chunk_count(spec) - done) / ranks->size, error);
+    return ranks_agree(ranks, array->extents != NULL, error);
+}
+
 // Collective. Ranks that append to one file share one counter of where it ends.
 static bool find_end(Writer *writer, Error *error) {
     PartialArray *array = &writer->array;
     const Ranks *ranks = array->file.ranks;
+    if (array->setup.method == WRITE_EXTENTS)
+        return open_extents(writer, error);
     int64_t end = lseek(array->descriptor, 0, SEEK_END);
     if (!ranks_agree(ranks, end >= 0 || file_error_write(array->target.text, errno, error), error))
         return false;
@@ -193,6 +210,7 @@ void writer_close(Writer *writer) {
     journal_close(array->journal);
     if (array->end != &writer->own_end)
         counter_close(array->end);
+    extents_close(array->extents);
     huge_close(array->huge);
     if (writer->session)
         (void)array->format->collective->close(writer->session, &ignored);

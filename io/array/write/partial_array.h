@@ -4,6 +4,7 @@
 #pragma once
 
 #include "io/array/format_writing.h"
+#include "io/array/write/extents.h"
 #include "io/array/write/method.h"
 #include "io/file/huge_pages.h"
 #include "io/file/uncached.h"
@@ -31,6 +32,7 @@ typedef struct PartialArray {
     Path target;
     int descriptor;          // Or -1.
     atomic_llong *end;       // Where in the target the next chunk goes, if chunks are appended.
+    Extents *extents;        // In place of `end`, for WRITE_EXTENTS.
     HugePages *huge;         // Or NULL.
     DiskAlignment alignment; // For WRITE_UNCACHED.
     Journal *journal;        // NULL where nothing is journalled.
