@@ -34,6 +34,7 @@ typedef struct {
     int samples;         // Blocks that each shape is cache on.
     int64_t unit[AXES];  // Every length is a multiple of this, or the whole.
     int64_t grain[AXES]; // A multiple of the unit that suits the input's chunks.
+    bool can_obey;       // The smallest block does not defy the choice of where codecs run.
     BlockChoice best;
     uint64_t seen[SEEN_SIZE]; // Hashes of some shapes that were cache.
 } BlockSearch;
@@ -41,6 +42,7 @@ typedef struct {
 PassMemory pass_set_block(const Planner *planner, Pass *pass, const int64_t block[AXES]) {
     memcpy(pass->block, block, sizeof pass->block);
     pass->block_count = box_tile_count(&pass->whole, pass->block);
+    pass->defies_choice = false;
     pass->encoding = (DeviceEncoding){0};
     pass_clear_decoding(pass);
     pass_choose_parts(planner, pass);
@@ -73,7 +75,9 @@ static bool search_is_over(const BlockSearch *search) {
 
 static PassMemory search_set_block(BlockSearch *search, const int64_t block[AXES]) {
     search->visits += search->pass->term_count;
-    return pass_set_block(search->planner, search->pass, block);
+    PassMemory memory = pass_set_block(search->planner, search->pass, block);
+    search->pass->defies_choice &= search->can_obey;
+    return memory;
 }
 
 static Cost search_price(BlockSearch *search, const int64_t block[AXES], const PassMemory *memory) {
@@ -259,7 +263,8 @@ static void search_refine(BlockSearch *search) {
 static bool search_take_whole_if_small(BlockSearch *search) {
     const Resources *resources = search->planner->resources;
     PassMemory memory = search_set_block(search, search->pass->whole.count);
-    bool is_small = memory.slot_host <= SMALL_PASS_BYTES || resources->wants_one_block;
+    bool is_small = (memory.slot_host <= SMALL_PASS_BYTES && !search->pass->defies_choice) ||
+                    resources->wants_one_block;
     if (resources->ranks > 1 || !is_small || pass_is_in_parts(search->pass) ||
         pass_memory_slots(&memory, resources, 1) == 0)
         return false;
@@ -284,7 +289,9 @@ static int quick_samples(const Planner *planner, const Pass *pass, int64_t allow
 
 static void search_run(BlockSearch *search) {
     pass_unit(search->planner, search->pass, search->unit);
+    search->can_obey = true;
     PassMemory least = search_set_block(search, search->unit);
+    search->can_obey = !search->pass->defies_choice;
     if (pass_memory_slots(&least, search->planner->resources, 1) == 0)
         return;
     if (search->effort->is_quick)

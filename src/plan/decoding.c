@@ -27,7 +27,7 @@ typedef struct {
 
 void pass_clear_decoding(Pass *pass) {
     pass->decoding_bytes = 0;
-    pass->cores_decode_too = pass->defies_choice = false;
+    pass->cores_decode_too = false;
     for (int term = 0; term < pass->term_count; term++)
         pass->terms[term].decoding = (LeafDecoding){0};
 }
@@ -118,6 +118,6 @@ void pass_choose_decoding(const Planner *planner, Pass *pass) {
             leaf_choose_decoding(planner, pass, term, &loads[term]);
     if (useful_slots(planner, pass) < slots)
         pass_clear_decoding(pass);
-    pass->defies_choice =
+    pass->defies_choice |=
         planner->resources->codecs == CODECS_ON_DEVICE && pass->decoding_bytes == 0;
 }

@@ -52,15 +52,14 @@ static bool device_is_able(const Planner *planner, const Pass *pass) {
     return coding_can_encode(&coding);
 }
 
-// A pass that only copies would otherwise not have to wait for the device at all.
 static bool device_is_faster(const Planner *planner, const Pass *pass) {
     double bytes = rank_output_bytes(planner);
     double on_cores =
         bytes * core_encoding_seconds(&planner->graph->storage) / planner->resources->threads;
     double on_device =
         DEVICE_CODER_START_SECONDS + bytes / DEVICE_ENCODE_RATE + checked_share(planner) * on_cores;
-    if (pass->term_count == 1)
-        on_device += DEVICE_START_SECONDS + bytes / TRANSFER_RATE;
+    if (pass->term_count == 1) // Only the encoder makes such a pass upload its blocks.
+        on_device += bytes / TRANSFER_RATE;
     return on_device < on_cores;
 }
 
@@ -95,4 +94,5 @@ void pass_choose_encoding(const Planner *planner, Pass *pass) {
     PassMemory memory = pass_memory(planner, pass);
     if (pass_memory_slots(&memory, resources, slots) < slots)
         pass->encoding = (DeviceEncoding){0};
+    pass->defies_choice = is_forced && !pass_encodes_on_device(pass);
 }

@@ -110,7 +110,7 @@ typedef struct {
     // The scratch memory with which the device decodes any of the leaves, or 0 if it decodes none.
     int64_t decoding_bytes;
     bool cores_decode_too; // They are quick enough to take a block while the device is busy.
-    bool defies_choice; // CODECS_ON_DEVICE was chosen, but the budgets leave decoding to the cores.
+    bool defies_choice; // CODECS_ON_DEVICE was chosen, but the budgets leave a codec to the cores.
     int64_t host_bytes; // A rank's use of each budget, at most.
     int64_t device_bytes;
     double bytes_read;        // An estimate, over all ranks and sweeps, of decoded bytes.

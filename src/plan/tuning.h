@@ -66,7 +66,6 @@ enum { DECODING_SAMPLES = 3 };
 #define SCRATCH_PASS_SECONDS 25e-3
 #define DEVICE_BATCH_SECONDS 100e-6      // To launch an encoder's kernels, and for them to drain.
 #define DEVICE_CODER_START_SECONDS 20e-3 // To load those kernels and allocate their memory.
-#define DEVICE_START_SECONDS 0.3         // To wait for CUDA and to pin the buffers.
 
 // About how many samples of the device's chunks a rank's cores encode again, and the least size of
 // one. src/execute/size_guard.c gives the reasons.
