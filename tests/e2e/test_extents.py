@@ -25,17 +25,17 @@ def lustre(**interposed):
     return network_disk(LUSTRE, layout=plain_layout(4, STRIPE), **interposed)
 
 
-def write_input(empty_slices=0):
-    data = random_data((1500, 20, 31), "uint16")
+def write_input(slices=1500, empty_slices=0):
+    data = random_data((slices, 20, 31), "uint16")
     data[:empty_slices] = 0
     write_dataset("in.h5", data)
     return data
 
 
 def stored_chunks():
+    chunks = []
     with h5py.File("out.h5") as file:
-        dataset = file["data"].id
-        chunks = [dataset.get_chunk_info(i) for i in range(dataset.get_num_chunks())]
+        file["data"].id.chunk_iter(chunks.append)
     return np.array(sorted((chunk.byte_offset, chunk.size) for chunk in chunks))
 
 
@@ -48,9 +48,9 @@ def test_chunks_are_written_once(volproc, magic):
     assert pieces() == ["out.h5"]
 
 
-@pytest.mark.parametrize("empty_slices", [0, 1000], ids=["even", "two ranks have little"])
+@pytest.mark.parametrize("empty_slices", [0, 4000], ids=["even", "two ranks have little"])
 def test_extents_start_on_stripes_and_waste_little(volproc, empty_slices):
-    data = write_input(empty_slices)
+    data = write_input(6000, empty_slices)
     volproc.run(FLIP, ranks=3, env=lustre())
     assert_same_bits(read_dataset("out.h5"), data[::-1])
     offsets, sizes = stored_chunks().T
