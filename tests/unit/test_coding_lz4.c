@@ -72,7 +72,7 @@ static void valid_streams_are_decoded(void **state) {
     }
 }
 
-// Their chains of blocks span several windows, and their matches reach as far back as LZ4 allows.
+// They span many windows and tiles, and their matches reach as far back as LZ4 allows.
 static void large_chunks_are_decoded(void **state) {
     Dice dice = dice_seeded(1);
     assert_decodes_every_sample(state, row_coding(STREAM_BITSHUFFLE_LZ4, DTYPE_U16, 70003),
@@ -125,6 +125,27 @@ static void mutated_streams_are_declined_or_decoded_as_on_the_cores(void **state
     }
     assert_in_range(rejected, CASES * MUTANTS / 4, CASES * MUTANTS * 9 / 10);
     assert_in_range(needless, 0, CASES * MUTANTS / 50);
+}
+
+// A stream of many blocks is walked in parts, from guesses at where blocks start. Blocks that are
+// stored as they are can hold false chains, which look just like the true one.
+static void long_chains_of_blocks_are_followed(void **state) {
+    enum { BYTES = 40000 };
+    static uint8_t voxels[BYTES];
+    ChunkCoding coding = row_coding(STREAM_LZ4, DTYPE_U8, BYTES);
+    Dice dice = dice_seeded(1);
+    for (int at = 0; at < BYTES; at++)
+        voxels[at] = (uint8_t)(at % 16 < 3 ? 0 : at % 16 == 3 ? 12 : dice_bits(&dice));
+    Blob streams[8] = {reference_stream(&coding, voxels, (Lz4Settings){192, false})};
+    for (int i = 1; i < 8; i++)
+        streams[i] = mutated(&streams[0], &dice);
+    int rejected = 0;
+    assert_int_equal(compare_with_cores(state, &coding, streams, 1, &rejected), 0);
+    assert_int_equal(rejected, 0);
+    assert_int_equal(compare_with_cores(state, &coding, streams, 8, &rejected), 0);
+    blobs_free(streams, 8);
+    coding = row_coding(STREAM_BITSHUFFLE_LZ4, DTYPE_U16, BYTES / 2);
+    assert_decodes_every_sample(state, coding, (Lz4Settings){192, false}, &dice);
 }
 
 // One block of 32 bytes: a match from `start` to `end`, with literals before and after it.
@@ -210,6 +231,7 @@ int main(int argc, char **argv) {
         CODING_TESTS(valid_streams_are_decoded),
         CODING_TESTS(large_chunks_are_decoded),
         CODING_TESTS(mutated_streams_are_declined_or_decoded_as_on_the_cores),
+        CODING_TESTS(long_chains_of_blocks_are_followed),
         CODING_TESTS(the_rules_for_a_match_hold_to_the_byte),
         CODING_TESTS(a_stream_of_too_many_blocks_is_declined),
         CODING_TESTS(checksums_are_judged_as_on_the_cores),

@@ -15,14 +15,16 @@ enum {
     ROUND_STEPS = 3
 };
 
-typedef struct __attribute__((aligned(16), may_alias)) {
-    uint16_t cell[THREAD_BYTES];
+typedef struct {
+    uint32_t cell[THREAD_BYTES];
 } ThreadCells;
+
+typedef uint16_t __attribute__((may_alias)) SharedCell;
 
 // Each round reads one copy of the cells, and writes the other.
 typedef struct {
-    __attribute__((aligned(16))) uint16_t cells[2][TILE_BYTES];
-    uint32_t rounds_needed;
+    SixteenBytes cells[2][THREADS];
+    uint32_t last_round_due; // Rounds are counted through all the tiles of a window.
 } TileCells;
 
 typedef struct {
@@ -38,6 +40,7 @@ typedef struct {
 typedef struct {
     uint8_t *out;
     int32_t origin, start, end;
+    uint32_t window_start; // Where the output of the window's first sequence starts.
 } Lz4Tile;
 
 TEAM_FUNCTION uint32_t sequence_holding(const WindowSequences *found, uint32_t position) {
@@ -52,37 +55,87 @@ TEAM_FUNCTION uint32_t sequence_holding(const WindowSequences *found, uint32_t p
     return low;
 }
 
-// `window_start` is where the output of the window's first sequence starts.
-TEAM_FUNCTION ThreadCells first_cells(const Lz4Block *block, const WindowSequences *found,
-                                      uint32_t window_start, const Lz4Tile *tile, int32_t first) {
-    uint32_t from = (uint32_t)(first > tile->start ? first : tile->start);
-    uint32_t n = sequence_holding(found, from);
-    Lz4Sequence sequence = found->sequence[n];
-    uint32_t literal_shift = sequence.literals - (n ? found->sequence[n - 1].end : window_start);
-    // A match that overlaps itself repeats the bytes before it, so its source is always among them.
-    uint32_t phase =
-        from > sequence.match_start ? (from - sequence.match_start) % sequence.distance : 0;
-    ThreadCells cells = {{0}};
+// Where a thread stands in the window's sequences.
+typedef struct {
+    uint32_t number;
+    Lz4Sequence sequence;
+    uint32_t literal_shift; // From a literal's position as decoded to its position as stored.
+    // A match that overlaps itself repeats the `distance` bytes before it. The next byte's source
+    // is taken from among those, at this place, so that a long run makes no chain of references.
+    uint32_t phase;
+} SequenceCursor;
+
+TEAM_FUNCTION SequenceCursor cursor_at(const WindowSequences *found, uint32_t window_start,
+                                       uint32_t position) {
+    uint32_t n = sequence_holding(found, position);
+    SequenceCursor cursor = {n, found->sequence[n], 0, 0};
+    const Lz4Sequence *sequence = &cursor.sequence;
+    cursor.literal_shift = sequence->literals - (n ? found->sequence[n - 1].end : window_start);
+    if (position > sequence->match_start) {
+        cursor.phase = position - sequence->match_start;
+        if (cursor.phase >= sequence->distance)
+            cursor.phase %= sequence->distance;
+    }
+    return cursor;
+}
+
+TEAM_FUNCTION uint32_t cursor_source(const SequenceCursor *cursor) {
+    return cursor->sequence.match_start - cursor->sequence.distance + cursor->phase;
+}
+
+TEAM_FUNCTION uint32_t next_phase(const SequenceCursor *cursor) {
+    return cursor->phase + 1 == cursor->sequence.distance ? 0 : cursor->phase + 1;
+}
+
+// The quick way, for 8 bytes of one match that started before the tile.
+TEAM_FUNCTION ThreadCells cells_of_long_match(SequenceCursor cursor, const Lz4Tile *tile) {
+    ThreadCells cells;
     TEAM_UNROLL
     for (int i = 0; i < THREAD_BYTES; i++) {
-        if (first + i < tile->start || first + i >= tile->end)
-            continue;
-        uint32_t position = (uint32_t)(first + i);
-        if (position == sequence.end) {
-            sequence = found->sequence[++n];
-            literal_shift = sequence.literals - position;
-            phase = 0;
-        }
-        bool is_literal = position < sequence.match_start;
-        int32_t source = (int32_t)(sequence.match_start - sequence.distance + phase);
-        const uint8_t *known =
-            is_literal ? block->stored + (uint32_t)(position + literal_shift) : tile->out + source;
-        cells.cell[i] = is_literal || source < tile->start
-                            ? *known
-                            : (uint16_t)(FIRST_REFERENCE + source - tile->origin);
-        phase = is_literal || phase + 1 == sequence.distance ? 0 : phase + 1;
+        cells.cell[i] = tile->out[cursor_source(&cursor)];
+        cursor.phase = next_phase(&cursor);
     }
     return cells;
+}
+
+// The general way. A cell outside the tile gets some valid content, which is never used. There are
+// no branches, so that the loads from device memory are all under way at once.
+TEAM_FUNCTION ThreadCells cells_of_sequences(const Lz4Block *block, const WindowSequences *found,
+                                             SequenceCursor cursor, const Lz4Tile *tile,
+                                             int32_t first) {
+    ThreadCells cells;
+    const uint8_t *known[THREAD_BYTES];
+    TEAM_UNROLL
+    for (int i = 0; i < THREAD_BYTES; i++) {
+        int32_t at = first + i < tile->end ? first + i : tile->end - 1;
+        uint32_t position = (uint32_t)(at > tile->start ? at : tile->start);
+        if (position == cursor.sequence.end) {
+            cursor.sequence = found->sequence[++cursor.number];
+            cursor.literal_shift = cursor.sequence.literals - position;
+            cursor.phase = 0;
+        }
+        bool is_literal = position < cursor.sequence.match_start;
+        uint32_t source = is_literal ? position + cursor.literal_shift : cursor_source(&cursor);
+        bool is_reference = !is_literal && source >= (uint32_t)tile->start;
+        known[i] = (is_literal ? block->stored : tile->out) + source;
+        cells.cell[i] = is_reference ? FIRST_REFERENCE + source - (uint32_t)tile->origin : 0;
+        cursor.phase = is_literal || at < tile->start ? cursor.phase : next_phase(&cursor);
+    }
+    TEAM_UNROLL
+    for (int i = 0; i < THREAD_BYTES; i++)
+        if (cells.cell[i] == 0)
+            cells.cell[i] = *known[i];
+    return cells;
+}
+
+TEAM_FUNCTION ThreadCells first_cells(const Lz4Block *block, const WindowSequences *found,
+                                      const Lz4Tile *tile, int32_t first) {
+    SequenceCursor cursor =
+        cursor_at(found, tile->window_start, (uint32_t)(first > tile->start ? first : tile->start));
+    if (first >= tile->start && cursor.sequence.match_start <= (uint32_t)tile->start &&
+        cursor.sequence.end >= (uint32_t)first + THREAD_BYTES)
+        return cells_of_long_match(cursor, tile);
+    return cells_of_sequences(block, found, cursor, tile, first);
 }
 
 TEAM_FUNCTION bool has_references(const ThreadCells *cells) {
@@ -93,7 +146,7 @@ TEAM_FUNCTION bool has_references(const ThreadCells *cells) {
     return all >= FIRST_REFERENCE;
 }
 
-TEAM_FUNCTION void follow_references(ThreadCells *cells, const uint16_t *tile_cells) {
+TEAM_FUNCTION void follow_references(ThreadCells *cells, const SharedCell *tile_cells) {
     for (int step = 0; step < ROUND_STEPS && has_references(cells); step++) {
         TEAM_UNROLL
         for (int i = 0; i < THREAD_BYTES; i++)
@@ -115,33 +168,80 @@ TEAM_FUNCTION void store_cells(const Lz4Tile *tile, int32_t first, const ThreadC
                 tile->out[at] = (uint8_t)word;
 }
 
-TEAM_FUNCTION void expand_tile(const Lz4Block *block, uint32_t window_start, const Lz4Tile *tile,
-                               Lz4Expansion *shared) {
+TEAM_FUNCTION SixteenBytes pack_cells(const ThreadCells *cells) {
+    SixteenBytes packed;
+    TEAM_UNROLL
+    for (int i = 0; i < THREAD_BYTES; i += 2)
+        packed.word[i / 2] = cells->cell[i] | cells->cell[i + 1] << 16;
+    return packed;
+}
+
+TEAM_FUNCTION ThreadCells unpack_cells(SixteenBytes packed) {
+    ThreadCells cells;
+    TEAM_UNROLL
+    for (int i = 0; i < THREAD_BYTES; i++)
+        cells.cell[i] = packed.word[i / 2] >> 16 * (i % 2) & 0xffff;
+    return cells;
+}
+
+// Ends a thread's round: it stores its bytes if they are all known, or else asks for another round.
+TEAM_FUNCTION void end_round(TileCells *state, const Lz4Tile *tile, uint32_t round, int thread,
+                             const ThreadCells *cells) {
+    state->cells[round % 2][thread] = pack_cells(cells);
+    if (has_references(cells))
+        atomic_max(&state->last_round_due, round + 1);
+    else
+        store_cells(tile, tile->origin + THREAD_BYTES * thread, cells);
+}
+
+TEAM_FUNCTION bool round_is_due(const TileCells *state, uint32_t round) {
+    bool is_due = state->last_round_due == round;
+    team_wait();
+    return is_due;
+}
+
+// Takes the number of its first round, and returns that of the next tile's.
+TEAM_FUNCTION uint32_t expand_tile(const Lz4Block *block, const Lz4Tile *tile, uint32_t round,
+                                   Lz4Expansion *shared) {
     TileCells *state = &shared->tile;
+    int busy_threads = (tile->end - tile->origin + THREAD_BYTES - 1) / THREAD_BYTES;
     EACH_THREAD(t, THREADS) {
-        int32_t first = tile->origin + THREAD_BYTES * t;
-        if (first < tile->end)
-            ((ThreadCells *)state->cells[0])[t] =
-                first_cells(block, &shared->found, window_start, tile, first);
-        if (t == 0)
-            state->rounds_needed = 1;
+        if (t >= busy_threads)
+            continue;
+        ThreadCells cells =
+            first_cells(block, &shared->found, tile, tile->origin + THREAD_BYTES * t);
+        end_round(state, tile, round, t, &cells);
     }
-    for (uint32_t round = 0, rounds = 1; round < rounds; round++) {
+    while (round_is_due(state, ++round)) {
+        const SixteenBytes *before = state->cells[(round - 1) % 2];
         EACH_THREAD(t, THREADS) {
-            int32_t first = tile->origin + THREAD_BYTES * t;
-            if (first >= tile->end)
+            if (t >= busy_threads)
                 continue;
-            ThreadCells cells = ((const ThreadCells *)state->cells[round % 2])[t];
-            bool is_due = round == 0 || has_references(&cells);
-            follow_references(&cells, state->cells[round % 2]);
-            ((ThreadCells *)state->cells[1 - round % 2])[t] = cells;
-            if (has_references(&cells))
-                atomic_max(&state->rounds_needed, round + 2);
-            else if (is_due)
-                store_cells(tile, first, &cells);
+            ThreadCells cells = unpack_cells(before[t]);
+            if (has_references(&cells)) {
+                follow_references(&cells, (const SharedCell *)before);
+                end_round(state, tile, round, t, &cells);
+            } else {
+                state->cells[round % 2][t] = before[t];
+            }
         }
-        rounds = state->rounds_needed;
-        team_wait();
+    }
+    return round;
+}
+
+// Makes the output of the sequences that were found, which is from `start` to `end` in the block.
+TEAM_FUNCTION void expand_window(const Lz4Block *block, uint8_t *chunk, uint32_t start,
+                                 uint32_t end, Lz4Expansion *shared) {
+    EACH_THREAD(t, THREADS) {
+        if (t == 0)
+            shared->tile.last_round_due = 0;
+    }
+    Lz4Tile tile = {chunk + block->start, 0, (int32_t)start, 0, start};
+    for (uint32_t round = 0; tile.start < (int32_t)end; tile.start = tile.end) {
+        tile.origin = tile.start - (int32_t)((block->start + tile.start) % THREAD_BYTES);
+        tile.end =
+            tile.origin + TILE_BYTES < (int32_t)end ? tile.origin + TILE_BYTES : (int32_t)end;
+        round = expand_tile(block, &tile, round, shared);
     }
 }
 
@@ -153,14 +253,9 @@ TEAM_FUNCTION bool expand_block(const Lz4Block *block, uint8_t *chunk, Lz4Expans
         if (shared->found.faults > 0)
             return false;
         token = shared->found.next_token;
-        int32_t end = (int32_t)shared->found.sequence[shared->found.count - 1].end;
-        Lz4Tile tile = {chunk + block->start, 0, (int32_t)decoded, 0};
-        for (; tile.start < end; tile.start = tile.end) {
-            tile.origin = tile.start - (int32_t)((block->start + tile.start) % THREAD_BYTES);
-            tile.end = (int32_t)min_i64(end, tile.origin + TILE_BYTES);
-            expand_tile(block, decoded, &tile, shared);
-        }
-        decoded = (uint32_t)end;
+        uint32_t end = shared->found.sequence[shared->found.count - 1].end;
+        expand_window(block, chunk, decoded, end, shared);
+        decoded = end;
     }
     return decoded == block->bytes;
 }

@@ -1,20 +1,39 @@
 // Checks the header of an LZ4 or bitshuffle-LZ4 stream, and lists its blocks (lz4_framing.h).
 //
-// Each block's prefix says where the next one is, so one thread must follow the chain. A step
-// through device memory would take several hundred cycles. The team therefore copies a window of
-// the stream to shared memory, where a step takes a few dozen.
+// Each block's prefix says where the next one is, and a step along that chain takes a thread
+// several hundred cycles. So the stream is cut into *parts*, which are walked side by side, each
+// from a guess at its first prefix. One thread then joins the walks. It walks a part again where
+// the guess proves wrong, so guesses affect only the time.
+#include "kernels/codec/teams/bit_counts.h"
 #include "kernels/codec/teams/lz4_framing.h"
 
-enum { THREADS = 1024, WINDOW_PIECES = 2 * THREADS, WINDOW_BYTES = 16 * WINDOW_PIECES };
+enum {
+    THREADS = 1024,
+    PARTS = 64,
+    PART_THREADS = THREADS / PARTS,
+    // A guess must be the first of this many plausible prefixes in a chain.
+    GUESS_STEPS = 3,
+    // What the LZ4 library makes of a usual block at worst, with its prefix.
+    LONGEST_PLAUSIBLE_STEP = LZ4_PREFIX_BYTES + USUAL_BLOCK_BYTES + USUAL_BLOCK_BYTES / 255 + 16,
+    NO_GUESS = INT32_MAX
+};
 
+typedef struct {
+    const uint8_t *stream;
+    uint32_t stream_bytes; // Under 2 GiB, so that no offset overflows.
+    uint32_t part_bytes, block_count;
+} BlockChain;
+
+// The offset of a block's prefix.
 typedef struct {
     uint32_t block, offset;
 } ChainPlace;
 
 typedef struct {
-    SixteenBytes window[WINDOW_PIECES];
-    ChainPlace reached;
-} ChainWalk;
+    uint32_t guess[PARTS];
+    ChainPlace guessed_exit[PARTS]; // Its blocks count from the guess.
+    ChainPlace entry[PARTS];
+} PartWalks;
 
 TEAM_FUNCTION uint32_t load_big_endian(const uint8_t *at) {
     return (uint32_t)at[0] << 24 | (uint32_t)at[1] << 16 | (uint32_t)at[2] << 8 | at[3];
@@ -40,51 +59,125 @@ TEAM_FUNCTION Lz4BlockList read_header(const CodingTask *task, const uint8_t *st
     return list.count <= most_lz4_blocks(task->chunk_bytes) ? list : invalid;
 }
 
-// Follows the chain through the prefixes that lie wholly in the window, whose bytes are those of
-// the stream from `start` to `end`. The stream is shorter than 2 GiB, so no offset overflows.
-TEAM_FUNCTION ChainPlace follow_chain(const uint8_t *window, uint32_t start, uint32_t end,
-                                      ChainPlace place, uint32_t count, uint32_t *offsets) {
-    while (place.block < count && place.offset <= end - LZ4_PREFIX_BYTES) {
-        uint32_t bytes = load_big_endian(window + (place.offset - start));
-        offsets[place.block++] = place.offset;
-        place.offset += LZ4_PREFIX_BYTES + (bytes < INT32_MAX ? bytes : INT32_MAX);
+TEAM_FUNCTION bool holds_prefix(const BlockChain *chain, uint32_t offset) {
+    return offset <= chain->stream_bytes - LZ4_PREFIX_BYTES;
+}
+
+TEAM_FUNCTION uint32_t step_at(const BlockChain *chain, uint32_t offset) {
+    uint32_t bytes = load_big_endian(chain->stream + offset);
+    return LZ4_PREFIX_BYTES + (bytes < INT32_MAX ? bytes : INT32_MAX);
+}
+
+TEAM_FUNCTION bool is_plausible(const BlockChain *chain, uint32_t offset) {
+    for (int i = 0; i < GUESS_STEPS; i++) {
+        uint32_t step = holds_prefix(chain, offset) ? step_at(chain, offset) : 0;
+        if (step <= LZ4_PREFIX_BYTES || step > LONGEST_PLAUSIBLE_STEP)
+            return false;
+        offset += step;
+    }
+    return true;
+}
+
+// One of a part's threads looks through its share of the part's start. Few blocks are more than
+// twice as long as the mean.
+TEAM_FUNCTION uint32_t guess_prefix(const BlockChain *chain, int part, int thread) {
+    uint32_t start = LZ4_HEADER_BYTES + part * chain->part_bytes;
+    int64_t reach = min_i64(LONGEST_PLAUSIBLE_STEP, chain->stream_bytes / chain->block_count * 2);
+    uint32_t end = (uint32_t)min_i64(chain->stream_bytes, start + reach);
+    for (uint32_t at = start + 8 * thread; at < end; at += 8 * PART_THREADS) {
+        uint32_t word[3];
+        TEAM_UNROLL
+        for (int i = 0; i < 3; i++)
+            word[i] = load_unaligned_u32(chain->stream + at + 4 * i);
+        // A plausible prefix starts with two zeros, and has some other byte.
+        uint32_t candidates = 0;
+        TEAM_UNROLL
+        for (int i = 0; i < 8; i++) {
+            uint32_t bytes =
+                (uint32_t)(((uint64_t)word[i / 4 + 1] << 32 | word[i / 4]) >> i % 4 * 8);
+            candidates |= (uint32_t)(bytes != 0 && bytes % 0x10000 == 0) << i;
+        }
+        for (; candidates; candidates &= candidates - 1)
+            if (is_plausible(chain, at + lowest_one(candidates)))
+                return at + lowest_one(candidates);
+    }
+    return NO_GUESS;
+}
+
+// Follows the chain until it leaves the part or ends. With `offsets`, it lists the blocks there.
+TEAM_FUNCTION ChainPlace walk_part(const BlockChain *chain, int part, ChainPlace place,
+                                   uint32_t *offsets) {
+    uint32_t end = LZ4_HEADER_BYTES + (part + 1) * chain->part_bytes;
+    while (place.block < chain->block_count && place.offset < end &&
+           holds_prefix(chain, place.offset)) {
+        if (offsets)
+            offsets[place.block] = place.offset;
+        place.offset += step_at(chain, place.offset);
+        place.block++;
     }
     return place;
 }
 
-TEAM_FUNCTION void lz4_list_blocks(const CodingTask *task, int64_t chunk, ChainWalk *shared) {
-    const uint8_t *stream = task->stored + task->chunks[chunk].offset;
-    int64_t stream_bytes = task_stream_bytes(task, chunk);
-    Lz4BlockList list = read_header(task, stream, stream_bytes);
-    uint32_t *offsets = task_block_offsets(task, chunk);
+// Finds where the chain enters each part, and returns where it ends.
+TEAM_FUNCTION ChainPlace join_walks(const BlockChain *chain, PartWalks *walks) {
     ChainPlace place = {0, LZ4_HEADER_BYTES};
-    while (place.block < list.count && place.offset <= stream_bytes - LZ4_PREFIX_BYTES) {
-        int64_t start = place.offset - (int64_t)((uintptr_t)(stream + place.offset) % 16);
-        int64_t end = min_i64(stream_bytes, start + WINDOW_BYTES);
-        EACH_THREAD(t, THREADS) {
-            TEAM_UNROLL
-            for (int i = 0; i < WINDOW_PIECES; i += THREADS)
-                if (start + 16 * (i + t) < end)
-                    shared->window[i + t] = ((const SixteenBytes *)(stream + start))[i + t];
-        }
-        EACH_THREAD(t, THREADS) {
-            if (t == 0)
-                shared->reached = follow_chain((const uint8_t *)shared->window, (uint32_t)start,
-                                               (uint32_t)end, place, list.count, offsets);
-        }
-        place = shared->reached;
+    for (int part = 0; part < PARTS; part++) {
+        walks->entry[part] = place;
+        ChainPlace guessed = walks->guessed_exit[part];
+        guessed.block += place.block;
+        place = place.offset == walks->guess[part] && guessed.block <= chain->block_count
+                    ? guessed
+                    : walk_part(chain, part, place, NULL);
     }
-    if (place.block < list.count ||
-        place.offset + (task->chunk_bytes - list.packed_bytes) > stream_bytes)
-        list.is_valid = list.count = 0;
+    return place;
+}
+
+TEAM_FUNCTION void walk_from_guesses(const BlockChain *chain, PartWalks *walks) {
     EACH_THREAD(t, THREADS) {
-        if (t > 0)
-            continue;
-        *task_block_list(task, chunk) = list;
-        offsets[list.count] = place.offset;
-        if (!list.is_valid)
-            team_decline(task, chunk);
+        if (t < PARTS)
+            walks->guess[t] = NO_GUESS;
+    }
+    EACH_THREAD(t, THREADS) {
+        if (chain->block_count > PARTS)
+            atomic_min(&walks->guess[t / PART_THREADS],
+                       guess_prefix(chain, t / PART_THREADS, t % PART_THREADS));
+    }
+    EACH_THREAD(t, THREADS) {
+        if (t < PARTS) {
+            ChainPlace guess = {0, walks->guess[t]};
+            walks->guessed_exit[t] = walk_part(chain, t, guess, NULL);
+        }
     }
 }
 
-TEAM_KERNEL(lz4_list_blocks, ChainWalk, THREADS, one_team_a_chunk);
+TEAM_FUNCTION void store_list(const CodingTask *task, int64_t chunk, Lz4BlockList list,
+                              ChainPlace end) {
+    if (end.block < list.count ||
+        end.offset + (task->chunk_bytes - list.packed_bytes) > task_stream_bytes(task, chunk))
+        list.is_valid = 0;
+    task_block_offsets(task, chunk)[list.count] = end.offset;
+    if (!list.is_valid) {
+        list.count = 0;
+        team_decline(task, chunk);
+    }
+    *task_block_list(task, chunk) = list;
+}
+
+TEAM_FUNCTION void lz4_list_blocks(const CodingTask *task, int64_t chunk, PartWalks *shared) {
+    const uint8_t *stream = task->stored + task->chunks[chunk].offset;
+    int64_t stream_bytes = task_stream_bytes(task, chunk);
+    Lz4BlockList list = read_header(task, stream, stream_bytes);
+    BlockChain chain = {stream, (uint32_t)stream_bytes, (uint32_t)(stream_bytes / PARTS + 1),
+                        list.count};
+    walk_from_guesses(&chain, shared);
+    EACH_THREAD(t, THREADS) {
+        if (t == 0)
+            store_list(task, chunk, list, join_walks(&chain, shared));
+    }
+    EACH_THREAD(t, THREADS) {
+        if (t < PARTS)
+            (void)walk_part(&chain, t, shared->entry[t], task_block_offsets(task, chunk));
+    }
+}
+
+TEAM_KERNEL(lz4_list_blocks, PartWalks, THREADS, one_team_a_chunk);
