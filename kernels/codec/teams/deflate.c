@@ -6,14 +6,12 @@
 // which brings the stream to a byte boundary. The fragments can then be joined as bytes.
 #include "kernels/codec/coders.h"
 #include "kernels/codec/teams/deflate_checksum.h"
+#include "kernels/codec/teams/deflate_segment.h"
 #include "kernels/codec/teams/deflate_tokens.h"
 
 enum {
-    THREADS = STRIPS,
-    SEGMENT_BYTES = RUN_SEGMENT_BYTES,
     STORED_HEADER_BYTES = 5,
     FRAGMENT_BYTES = STORED_HEADER_BYTES + SEGMENT_BYTES,
-    MOST_JOINED_BLANKS = 8,
     FRAMING_THREADS = 128
 };
 
@@ -30,22 +28,9 @@ typedef struct {
     DeflateCode codes[LITERAL_SYMBOLS];
     uint32_t bits[THREADS];        // See measure_block().
     uint32_t literals, unevenness; // See is_noise().
-    uint32_t varied;               // See is_blank().
+    uint32_t varied;               // For join_blanks().
     AdlerSums checksum;
 } DeflateShared;
-
-// What one team works on.
-typedef struct {
-    PlainSegment plain;
-    MatchDistances distances;
-    uint32_t to_end; // From the segment's start to the chunk's end.
-    uint32_t span;   // The plain bytes that its block stands for. See join_blanks().
-    uint8_t *fragment;
-} DeflateSegment;
-
-TEAM_FUNCTION bool segment_is_last(const DeflateSegment *segment) {
-    return segment->to_end == segment->span;
-}
 
 TEAM_FUNCTION void survey_segment(const DeflateSegment *segment, DeflateShared *shared) {
     EACH_THREAD(t, THREADS) {
@@ -58,43 +43,6 @@ TEAM_FUNCTION void survey_segment(const DeflateSegment *segment, DeflateShared *
     matches_find(&shared->matches, &shared->scratch, &segment->plain, segment->distances);
     EACH_THREAD(t, THREADS) {
         checksum_add(&shared->checksum, strip_checksum(&segment->plain, t, segment->to_end));
-    }
-}
-
-// A *blank* segment is whole, and only repeats the voxel before it. This tests the one that lies
-// `step` segments (-1 or more) after the team's own, and may be called once for each step.
-TEAM_FUNCTION bool is_blank(const DeflateSegment *segment, int step, DeflateShared *shared) {
-    int shift = step * SEGMENT_BYTES;
-    if ((int)segment->to_end - shift < SEGMENT_BYTES)
-        return false;
-    PlainSegment other = {segment->plain.data + shift, SEGMENT_BYTES,
-                          segment->plain.history + shift};
-    uint32_t flag = 1U << (step + 1);
-    EACH_THREAD(t, THREADS) {
-        if (~strip_repeats(&other, t, segment->distances.near))
-            atomic_or(&shared->varied, flag);
-    }
-    bool is_varied = shared->varied & flag;
-    team_wait();
-    return !is_varied;
-}
-
-// A block's header would be a third of a blank segment's fragment. So the first of several such
-// segments in a row takes the others into its block, and their own fragments stay empty.
-TEAM_FUNCTION void join_blanks(DeflateSegment *segment, DeflateShared *shared) {
-    if (!matches_are_one_run(&shared->matches))
-        return;
-    int place = (int)(segment->plain.history / SEGMENT_BYTES % MOST_JOINED_BLANKS), joined = 1;
-    if (place > 0 && is_blank(segment, -1, shared)) {
-        segment->span = 0;
-        return;
-    }
-    while (place + joined < MOST_JOINED_BLANKS && is_blank(segment, joined, shared))
-        joined++;
-    segment->span = joined * SEGMENT_BYTES;
-    EACH_THREAD(t, THREADS) {
-        if (t == 0)
-            shared->matches.overhang = segment->span - SEGMENT_BYTES;
     }
 }
 
@@ -120,8 +68,8 @@ TEAM_FUNCTION bool is_noise(const DeflateSegment *segment, DeflateShared *shared
            shared->unevenness < 8 * even_share * even_share;
 }
 
-// The nearer distance has the code 0, and the other 1. Without a row above, that other is never
-// used, but it makes the code complete.
+// The near distance has the code 0, and the far one 1. A block without far matches gives that code
+// to a distance that it never uses, so that the code is complete.
 TEAM_FUNCTION BlockCodes build_codes(const DeflateSegment *segment, DeflateShared *shared) {
     bool has_far = matches_use_far(&shared->matches);
     DeflateToken near = distance_token(segment->distances.near), unused = {near.symbol + 1, 0, 0};
@@ -212,7 +160,7 @@ TEAM_FUNCTION uint32_t store_segment(const DeflateSegment *segment) {
 // Returns the size of the fragment.
 TEAM_FUNCTION uint32_t encode_segment(DeflateSegment *segment, DeflateShared *shared) {
     survey_segment(segment, shared);
-    join_blanks(segment, shared);
+    join_blanks(segment, &shared->matches, &shared->varied);
     if (segment->span == 0)
         return 0;
     count_symbols(segment, shared);
