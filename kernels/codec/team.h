@@ -23,15 +23,32 @@
 #define TEAM_FUNCTION static __device__ __forceinline__
 #define TEAM_CONSTANT static __device__ const
 #define TEAM_UNROLL _Pragma("unroll")
+#define TEAM_NO_UNROLL _Pragma("unroll 1")
 
 // The body must not leave by `break` or `return`, which would skip the barrier. `continue` may.
 #define EACH_THREAD(t, threads)                                                                    \
     for (int t = (int)threadIdx.x, t##_is_due = 1; t##_is_due; t##_is_due = 0, __syncthreads())
 
+// The most threads that one multiprocessor of the card can hold.
+#if __CUDA_ARCH__ == 700 || __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+#define RESIDENT_THREADS 2048
+#else
+#define RESIDENT_THREADS 1024
+#endif
+
 // Defines a kernel. `function` takes the task, the team's number and a pointer to `Shared`, and
 // `count_teams` is a host function that says how many teams a task needs.
 #define TEAM_KERNEL(function, Shared, threads, count_teams)                                        \
-    static __global__ __launch_bounds__(threads) void function##_kernel(                           \
+    BOUNDED_TEAM_KERNEL(function, Shared, threads, count_teams, (threads))
+
+// The same for a kernel that waits a lot. The compiler gives it so few registers that `quarters`
+// quarters of the most threads fit on the card at once.
+#define CROWDED_TEAM_KERNEL(function, Shared, threads, count_teams, quarters)                      \
+    BOUNDED_TEAM_KERNEL(function, Shared, threads, count_teams,                                    \
+                        (threads, RESIDENT_THREADS / 4 * (quarters) / (threads)))
+
+#define BOUNDED_TEAM_KERNEL(function, Shared, threads, count_teams, bounds)                        \
+    static __global__ __launch_bounds__ bounds void function##_kernel(                             \
         const __grid_constant__ CodingTask task) {                                                 \
         extern __shared__ __align__(16) unsigned char shared_memory[];                             \
         function(&task, blockIdx.x, (Shared *)shared_memory);                                      \
@@ -90,6 +107,7 @@ TEAM_FUNCTION uint32_t team_prefix_sum(uint32_t *values, int threads) {
 #define TEAM_FUNCTION static inline
 #define TEAM_CONSTANT static const
 #define TEAM_UNROLL
+#define TEAM_NO_UNROLL
 
 #define EACH_THREAD(t, threads)                                                                    \
     for (int t##_step = teams_run_backwards ? -1 : 1, (t) = t##_step < 0 ? (threads)-1 : 0;        \
@@ -101,6 +119,9 @@ TEAM_FUNCTION uint32_t team_prefix_sum(uint32_t *values, int threads) {
     }                                                                                              \
     const TeamKernel host_##function = {NULL, function##_on_host, threads, sizeof(Shared),         \
                                         count_teams}
+
+#define CROWDED_TEAM_KERNEL(function, Shared, threads, count_teams, quarters)                      \
+    TEAM_KERNEL(function, Shared, threads, count_teams)
 
 TEAM_FUNCTION void team_wait(void) {}
 
@@ -155,6 +176,19 @@ TEAM_FUNCTION uint32_t load_unaligned_u32(const uint8_t *at) {
     uintptr_t skew = (uintptr_t)at % 4;
     const AliasedU32 *words = (const AliasedU32 *)(at - skew);
     return (uint32_t)(((uint64_t)words[1] << 32 | words[0]) >> 8 * skew);
+}
+
+// The sixteen bytes at any address. It reads the five aligned words around them.
+TEAM_FUNCTION SixteenBytes load_unaligned_sixteen(const uint8_t *at) {
+    uint32_t skew = (uintptr_t)at % 4;
+    if ((uintptr_t)at % 16 == 0)
+        return *(const SixteenBytes *)at;
+    const AliasedU32 *words = (const AliasedU32 *)(at - skew);
+    SixteenBytes bytes;
+    TEAM_UNROLL
+    for (int i = 0; i < 4; i++)
+        bytes.word[i] = (uint32_t)(((uint64_t)words[i + 1] << 32 | words[i]) >> 8 * skew);
+    return bytes;
 }
 
 // Any thread may call this, within a phase or between two.

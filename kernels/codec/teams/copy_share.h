@@ -3,8 +3,11 @@
 
 #include "kernels/codec/team.h"
 
-// One of `threads` threads does its share of a copy. Memory and the bus are fastest with aligned
-// 16-byte stores.
+// Stores are fastest if each is 16 aligned bytes, and if a warp's stores fill whole cache lines. On
+// the way to the host, lines that two stores share cost a fifth of the bus's speed.
+enum { CACHE_LINE_BYTES = 128 };
+
+// One of `threads` threads does its share of a copy.
 TEAM_FUNCTION void copy_share(uint8_t *to, const uint8_t *from, uint32_t bytes, uint32_t thread,
                               uint32_t threads) {
     uint32_t head = (uint32_t)min_i64(bytes, (int64_t)(-(uintptr_t)to % 16));
@@ -13,11 +16,8 @@ TEAM_FUNCTION void copy_share(uint8_t *to, const uint8_t *from, uint32_t bytes, 
         to[thread] = from[thread];
     if (tail + thread < bytes)
         to[tail + thread] = from[tail + thread];
-    for (uint32_t at = head + 16 * thread; at < tail; at += 16 * threads) {
-        SixteenBytes value;
-        TEAM_UNROLL
-        for (int i = 0; i < 4; i++)
-            value.word[i] = load_unaligned_u32(from + at + 4 * i);
-        *(SixteenBytes *)(to + at) = value;
-    }
+    int line_start = -(int)((uintptr_t)to % CACHE_LINE_BYTES);
+    for (int at = line_start + 16 * (int)thread; at < (int)tail; at += 16 * (int)threads)
+        if (at >= (int)head)
+            *(SixteenBytes *)(to + at) = load_unaligned_sixteen(from + at);
 }

@@ -32,18 +32,29 @@ typedef struct {
     AdlerSums checksum;
 } DeflateShared;
 
+// Finds the segment's matches, and its share of the checksum.
 TEAM_FUNCTION void survey_segment(const DeflateSegment *segment, DeflateShared *shared) {
     EACH_THREAD(t, THREADS) {
+        matches_reset(&shared->matches, &shared->scratch, t);
         if (t < LITERAL_SYMBOLS)
             shared->counts[t] = t == END_OF_BLOCK;
-        if (t == 0)
-            shared->literals = shared->unevenness = shared->varied = shared->checksum.bytes =
-                shared->checksum.weighted = 0;
+        if (t == 0) {
+            shared->literals = shared->unevenness = shared->varied = 0;
+            shared->checksum.bytes = shared->checksum.weighted = 0;
+        }
     }
-    matches_find(&shared->matches, &shared->scratch, &segment->plain, segment->distances);
     EACH_THREAD(t, THREADS) {
-        checksum_add(&shared->checksum, strip_checksum(&segment->plain, t, segment->to_end));
+        AdlerSums sums = {0, 0};
+        TEAM_UNROLL
+        for (int i = 0; i < SEGMENT_BYTES / PIECE_BYTES / THREADS; i++) {
+            int piece = i * THREADS + t;
+            SixteenBytes own = piece_load(&segment->plain, piece);
+            matches_compare(&shared->scratch, &segment->plain, segment->distances, piece, &own);
+            checksum_piece(&sums, &segment->plain, piece, &own);
+        }
+        checksum_add(&shared->checksum, checksum_share(sums, segment->to_end));
     }
+    matches_choose(&shared->matches, &shared->scratch, &segment->plain);
 }
 
 TEAM_FUNCTION void count_symbols(const DeflateSegment *segment, DeflateShared *shared) {
@@ -142,11 +153,8 @@ TEAM_FUNCTION uint32_t store_segment(const DeflateSegment *segment) {
     uint64_t header = segment_is_last(segment) | (uint64_t)(length | ~length << 16) << 8;
     EACH_THREAD(t, THREADS) {
         for (uint32_t at = 16 * t; at < bytes; at += 16 * THREADS) {
-            SixteenBytes moved;
-            TEAM_UNROLL
-            for (int i = 0; i < 4; i++)
-                moved.word[i] =
-                    load_unaligned_u32(segment->plain.data + at + 4 * i - STORED_HEADER_BYTES);
+            SixteenBytes moved =
+                load_unaligned_sixteen(segment->plain.data + at - STORED_HEADER_BYTES);
             if (at == 0) {
                 moved.word[0] = (uint32_t)header;
                 moved.word[1] = (moved.word[1] & ~0xffU) | (uint32_t)(header >> 32);
@@ -225,7 +233,7 @@ TEAM_FUNCTION void deflate_wrap(const CodingTask *task, int64_t chunk, AdlerSums
     }
 }
 
-TEAM_KERNEL(deflate_segments, DeflateShared, THREADS, one_team_a_segment);
+CROWDED_TEAM_KERNEL(deflate_segments, DeflateShared, THREADS, one_team_a_segment, 4);
 TEAM_KERNEL(deflate_wrap, AdlerSums, FRAMING_THREADS, one_team_a_chunk);
 
 #ifndef __CUDACC__

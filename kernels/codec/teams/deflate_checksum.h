@@ -2,10 +2,10 @@
 //
 // Its lower half is 1 plus the sum of all bytes. Its upper half is the chunk's length, plus the sum
 // of each byte times its distance from the chunk's end. Both are plain sums, modulo a prime, so the
-// strips' shares may be added in any order.
+// threads' shares may be added in any order.
 #pragma once
 
-#include "kernels/codec/teams/runs.h"
+#include "kernels/codec/teams/pieces.h"
 
 enum { ADLER_PRIME = 65521 };
 
@@ -24,32 +24,29 @@ TEAM_FUNCTION uint32_t dot_bytes(uint32_t a, uint32_t b, uint32_t sum) {
 #endif
 }
 
-// A strip's share, with each sum below 2^17. `to_end` counts from the segment's start to the
-// chunk's end.
-TEAM_FUNCTION AdlerSums strip_checksum(const PlainSegment *segment, int strip, uint32_t to_end) {
-    int start = strip * STRIP_BYTES, count = (int)segment->bytes - start;
-    uint32_t sum = 0, by_place = 0; // The second weighs each byte by its place in the strip.
-    if (count >= STRIP_BYTES) {
-        TEAM_UNROLL
-        for (int quarter = 0; quarter < 4; quarter++) {
-            SixteenBytes bytes = strip_quarter(segment, strip, quarter);
-            TEAM_UNROLL
-            for (int i = 0; i < 4; i++) {
-                uint32_t places = 0x03020100U + 0x04040404U * (4 * quarter + i);
-                sum = dot_bytes(bytes.word[i], 0x01010101U, sum);
-                by_place = dot_bytes(bytes.word[i], places, by_place);
-            }
-        }
-    } else {
-        for (int i = 0; i < count; i++) {
-            sum += segment->data[start + i];
-            by_place += i * segment->data[start + i];
-        }
+// Adds a piece to a thread's sums. In these, each byte is weighted by its place in the segment.
+TEAM_FUNCTION void checksum_piece(AdlerSums *sums, const PlainSegment *segment, int piece,
+                                  const SixteenBytes *bytes) {
+    uint32_t sum = 0, left = segment->bytes - piece * PIECE_BYTES;
+    TEAM_UNROLL
+    for (int i = 0; i < 4; i++) {
+        uint32_t word = bytes->word[i];
+        if (segment->bytes < RUN_SEGMENT_BYTES)
+            word &= (uint32_t)mask_below(8 * ((int)left - 4 * i));
+        sum = dot_bytes(word, 0x01010101U, sum);
+        sums->weighted = dot_bytes(word, 0x03020100U + 0x04040404U * i, sums->weighted);
     }
+    sums->bytes += sum;
+    sums->weighted += sum * piece * PIECE_BYTES;
+}
+
+// Turns the sums of up to four pieces into their share of the checksum. `to_end` counts from the
+// segment's start to the chunk's end.
+TEAM_FUNCTION AdlerSums checksum_share(AdlerSums sums, uint32_t to_end) {
     // Adding the prime keeps the difference from being negative.
-    uint32_t weight = (to_end - start) % ADLER_PRIME + ADLER_PRIME;
-    AdlerSums sums = {sum, (weight * sum - by_place) % ADLER_PRIME};
-    return sums;
+    uint32_t weight = to_end % ADLER_PRIME + ADLER_PRIME;
+    AdlerSums share = {sums.bytes, (weight * sums.bytes - sums.weighted) % ADLER_PRIME};
+    return share;
 }
 
 // Called within a phase. The total holds the shares of at least 2^15 callers without overflow.

@@ -6,7 +6,7 @@
 // of. A segment uses far matches only if they promise to make it smaller.
 #pragma once
 
-#include "kernels/codec/teams/runs.h"
+#include "kernels/codec/teams/pieces.h"
 
 enum { DEFLATE_WINDOW = 32 << 10, SHORTEST_FAR_DISTANCE = 16 };
 
@@ -68,16 +68,25 @@ TEAM_FUNCTION bool matches_are_one_run(const SegmentMatches *matches) {
     return matches->cost_without_far == TOKEN_COST && matches->near.covered[STRIPS] == UINT64_MAX;
 }
 
-// Called between phases.
-TEAM_FUNCTION void matches_find(SegmentMatches *matches, MatchScratch *scratch,
-                                const PlainSegment *segment, MatchDistances distances) {
-    EACH_THREAD(t, STRIPS) {
-        runs_offer(&matches->near, &scratch->near, t, strip_repeats(segment, t, distances.near));
-        runs_offer(&matches->far, &scratch->far, t,
-                   distances.far ? strip_repeats(segment, t, distances.far) : 0);
-        if (t == 0)
-            matches->cost_without_far = matches->cost_with_far = matches->overhang = 0;
-    }
+// First each thread calls this, and matches_compare() for its pieces, within phases.
+TEAM_FUNCTION void matches_reset(SegmentMatches *matches, MatchScratch *scratch, int thread) {
+    runs_reset(&matches->near, &scratch->near, thread);
+    runs_reset(&matches->far, &scratch->far, thread);
+    if (thread == 0)
+        matches->cost_without_far = matches->cost_with_far = matches->overhang = 0;
+}
+
+TEAM_FUNCTION void matches_compare(MatchScratch *scratch, const PlainSegment *segment,
+                                   MatchDistances distances, int piece, const SixteenBytes *own) {
+    ((PieceMask *)&scratch->near.equal[1])[piece] =
+        (uint16_t)piece_repeats(segment, piece, own, distances.near);
+    ((PieceMask *)&scratch->far.equal[1])[piece] =
+        (uint16_t)piece_repeats(segment, piece, own, distances.far);
+}
+
+// Then the team calls this, between phases.
+TEAM_FUNCTION void matches_choose(SegmentMatches *matches, MatchScratch *scratch,
+                                  const PlainSegment *segment) {
     EACH_THREAD(t, STRIPS) {
         runs_keep(&matches->near, &scratch->near, t, NEAR_SHORTEST);
         runs_keep(&matches->far, &scratch->far, t, FAR_SHORTEST);
@@ -92,8 +101,8 @@ TEAM_FUNCTION void matches_find(SegmentMatches *matches, MatchScratch *scratch,
         return;
     }
     EACH_THREAD(t, STRIPS) {
-        runs_offer(&matches->near, &scratch->near, t,
-                   matches->near.covered[t + 1] & ~matches->far.covered[t + 1]);
+        runs_reset(&matches->near, &scratch->near, t);
+        scratch->near.equal[t + 1] = matches->near.covered[t + 1] & ~matches->far.covered[t + 1];
     }
     EACH_THREAD(t, STRIPS) {
         runs_keep(&matches->near, &scratch->near, t, NEAR_SHORTEST);

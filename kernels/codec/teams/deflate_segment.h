@@ -32,7 +32,13 @@ TEAM_FUNCTION bool is_blank(const DeflateSegment *segment, int step, uint32_t *v
                           segment->plain.history + shift};
     uint32_t flag = 1U << (step + 1);
     EACH_THREAD(t, THREADS) {
-        if (~strip_repeats(&other, t, segment->distances.near))
+        uint32_t equal = WHOLE_PIECE;
+        TEAM_UNROLL
+        for (int i = 0; i < SEGMENT_BYTES / PIECE_BYTES / THREADS; i++) {
+            SixteenBytes own = piece_load(&other, i * THREADS + t);
+            equal &= piece_repeats(&other, i * THREADS + t, &own, segment->distances.near);
+        }
+        if (equal != WHOLE_PIECE)
             atomic_or(varied, flag);
     }
     bool is_varied = *varied & flag;

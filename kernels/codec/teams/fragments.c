@@ -3,7 +3,7 @@
 #include "kernels/codec/teams/copy_share.h"
 
 // A few teams are enough to fill the bus to the host. More would only keep other kernels waiting.
-enum { THREADS = 256, MOST_JOINING_TEAMS = 128 };
+enum { THREADS = 256, MOST_JOINING_TEAMS = 64 };
 
 typedef struct {
     uint32_t offset[THREADS];

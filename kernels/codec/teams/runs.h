@@ -90,34 +90,20 @@ TEAM_FUNCTION uint64_t mask_long_stretches(const uint64_t *masks, int shortest) 
     return kept;
 }
 
-// Called within a phase by each of STRIPS threads, with the bytes of its strip that may be in runs.
-TEAM_FUNCTION void runs_offer(SegmentRuns *runs, SegmentRepeats *repeats, int strip,
-                              uint64_t equal) {
-    repeats->equal[strip + 1] = equal;
-    if (strip < 2)
-        repeats->equal[strip * (STRIPS + 1)] = runs->covered[strip * (STRIPS + 1)] = 0;
-    if (strip <= STRIPS / 32)
-        runs->broken[strip] = strip == STRIPS / 32;
+// Called by each of STRIPS threads, in a phase before runs_keep().
+TEAM_FUNCTION void runs_reset(SegmentRuns *runs, SegmentRepeats *repeats, int thread) {
+    if (thread < 2)
+        repeats->equal[thread * (STRIPS + 1)] = runs->covered[thread * (STRIPS + 1)] = 0;
+    if (thread <= STRIPS / 32)
+        runs->broken[thread] = thread == STRIPS / 32;
 }
 
-// Called likewise in a later phase. Of what was offered, keeps runs of at least `shortest` bytes.
+// Called likewise once `repeats` is filled. It keeps runs of at least `shortest` bytes.
 TEAM_FUNCTION void runs_keep(SegmentRuns *runs, const SegmentRepeats *repeats, int strip,
                              int shortest) {
     runs->covered[strip + 1] = mask_long_stretches(&repeats->equal[strip + 1], shortest);
     if (~runs->covered[strip + 1])
         atomic_or(&runs->broken[strip / 32], 1U << strip % 32);
-}
-
-// Called between phases by a team of STRIPS threads. Finds the runs of at least `shortest` bytes.
-// `repeats` is free for other use afterwards.
-TEAM_FUNCTION void runs_find(SegmentRuns *runs, SegmentRepeats *repeats,
-                             const PlainSegment *segment, int distance, int shortest) {
-    EACH_THREAD(t, STRIPS) {
-        runs_offer(runs, repeats, t, strip_repeats(segment, t, distance));
-    }
-    EACH_THREAD(t, STRIPS) {
-        runs_keep(runs, repeats, t, shortest);
-    }
 }
 
 TEAM_FUNCTION uint64_t strip_literals(const SegmentRuns *runs, const PlainSegment *segment,
