@@ -80,6 +80,7 @@ static void finish_block(Pipeline *pipeline, Slot *slot) {
     if (run->consumer.record &&
         !run->consumer.record(run->consumer.context, &slot->block, &slot->losses, pipeline->error))
         return;
+    slot_note_size(slot, run);
     run->context->record.blocks++;
     pipeline->counts->losses.saturated += slot->losses.saturated;
     pipeline->counts->losses.non_finite += slot->losses.non_finite;

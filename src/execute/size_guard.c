@@ -9,6 +9,10 @@
 // error of the estimate.
 static const double MOST_EXCESS = 0.05;
 
+// How much of that may come from blocks on which the device does poorly. Keeping those saves little
+// time for the room that it takes. But empty blocks, whose few bytes hardly count, should be kept.
+static const double MOST_POOR_EXCESS = 0.01;
+
 // Samples lie evenly along the device's bytes, so that each chunk is drawn in proportion to its
 // size. The gap between two is this share of what has been made, which is therefore the most that
 // a change in the data can cost before it is noticed.
@@ -20,6 +24,10 @@ static const double ASSUMED_SHARE = 0.25;
 
 // Sizes or worths that differ by this factor are taken to come from different kinds of data.
 static const double CHANGE_FACTOR = 1.2;
+
+// The draws begin at another place in each block, so that they do not all see one side of a volume.
+// An irrational shift spreads those places evenly.
+static const double DRAW_SHIFT = 0.6180339887;
 
 enum { MILLION = 1000000 };
 
@@ -65,65 +73,88 @@ static bool differ_much(double a, double b) {
     return fmax(a, b) > CHANGE_FACTOR * fmin(a, b);
 }
 
-// Small chunks vary more, and cost less, so several of them stand for one sample.
+// While blocks go to the cores, each shows its worth at no cost, and so needs no sample. Small
+// chunks vary more than large ones and cost less, so several draws of them stand for one sample.
 static int64_t count_draws(SizeGuard *guard, const EncodedBatch *block) {
     double bytes = (double)block->bytes, density = bytes / (double)block->count;
+    bool is_new_kind = guard->worth == 0 || differ_much(density, guard->sampled_density);
     guard->seen_bytes += bytes;
+    if (guard->is_refusing && !is_new_kind)
+        return 0;
     double made = fmax(guard->seen_bytes, ASSUMED_SHARE * density * (double)guard->rank_chunks);
-    guard->sample_due += bytes / (SAMPLE_GAP * made);
-    if (guard->worth == 0 || differ_much(density, guard->sampled_density))
-        guard->sample_due = fmax(1, guard->sample_due);
+    guard->sample_due = fmax(is_new_kind, guard->sample_due + bytes / (SAMPLE_GAP * made));
     double samples = floor(guard->sample_due);
+    if (samples == 0)
+        return 0;
     guard->sample_due -= samples;
-    if (samples > 0)
-        guard->sampled_density = density;
+    guard->sampled_density = density;
+    guard->first_draw = fmod(guard->first_draw + DRAW_SHIFT, 1);
     return (int64_t)(samples * ceil(LEAST_SIZE_SAMPLE_BYTES / (double)guard->encoding.chunk_bytes));
 }
 
 bool size_guard_sample(SizeGuard *guard, const EncodedBatch *block, SizeSamples *samples,
                        const Workers *workers, TaskGroup *group, Error *error) {
-    samples->count = count_draws(guard, block);
+    samples->block = ++guard->seen_blocks;
+    samples->draws = count_draws(guard, block);
     samples->worth_sum = 0;
-    // The draws begin at another place in each block, so as not to see just one side of a volume.
-    static const double GOLDEN_TURN = 0.6180339887;
-    guard->first_draw = fmod(guard->first_draw + (samples->count > 0 ? GOLDEN_TURN : 0), 1);
     SampleTask task = {.guard = guard, .samples = samples, .staging = workers->staging};
-    int64_t offset = 0, drawn = 0;
-    for (int64_t i = 0; drawn < samples->count; i++, drawn += task.draws) {
-        task.stream =
-            (Bytes){(const uint8_t *)block->data + offset, (size_t)block->chunks[i].bytes};
-        offset += block->chunks[i].bytes;
-        double passed = (double)offset / (double)block->bytes * (double)samples->count;
-        task.draws =
-            (i == block->count - 1 ? samples->count : (int64_t)(passed + guard->first_draw)) -
-            drawn;
+    const uint8_t *data = (const uint8_t *)block->data;
+    for (int64_t i = 0, end = 0, drawn = 0; drawn < samples->draws; i++, drawn += task.draws) {
+        task.stream = (Bytes){data + end, (size_t)block->chunks[i].bytes};
+        end += block->chunks[i].bytes;
+        double passed = (double)end / (double)block->bytes * (double)samples->draws;
+        task.draws = min_i64(samples->draws, (int64_t)(passed + guard->first_draw)) - drawn;
         if (task.draws > 0 && !start_sample(&task, workers->pool, group, error))
             return false;
     }
     return true;
 }
 
-// If the data has turned much worse for the device, it may have done so just after the last sample.
-// The blocks that were kept on trust since then are charged as if it had.
-static void revise_worth(SizeGuard *guard, double worth) {
+// Measurements may come back out of order, and only the latest block's says what lies ahead. If the
+// data has turned much worse for the device, it may have done so just after the one before. The
+// blocks that were kept on trust since then are charged as if it had.
+static void revise_worth(SizeGuard *guard, int64_t block, double worth) {
+    if (block < guard->worth_block)
+        return;
     if (worth < guard->worth && differ_much(worth, guard->worth)) {
         double missed = guard->trusted_bytes * (guard->worth - worth);
         guard->excess_bytes += missed;
+        guard->poor_excess_bytes += missed;
         guard->core_bytes -= missed;
     }
     guard->worth = worth;
+    guard->worth_block = block;
     guard->trusted_bytes = 0;
 }
 
-bool size_guard_accepts(SizeGuard *guard, const EncodedBatch *block, const SizeSamples *samples) {
-    if (samples->count > 0)
-        revise_worth(guard, (double)samples->worth_sum / MILLION / (double)samples->count);
-    double bytes = (double)block->bytes, excess = bytes * (1 - guard->worth);
-    guard->core_bytes += bytes * guard->worth;
-    if (excess > MOST_EXCESS * bytes * guard->worth &&
-        guard->excess_bytes + excess > MOST_EXCESS * guard->core_bytes)
+// Enters a block in the account, and returns whether it may be kept.
+static bool afford(SizeGuard *guard, double bytes, double worth) {
+    double excess = bytes * (1 - worth), poor_excess = worth * CHANGE_FACTOR < 1 ? excess : 0;
+    guard->core_bytes += bytes * worth;
+    bool is_good = excess <= MOST_EXCESS * bytes * worth;
+    if (!is_good && guard->excess_bytes + excess > MOST_EXCESS * guard->core_bytes)
+        return false;
+    if (poor_excess > 0 &&
+        guard->poor_excess_bytes + poor_excess > MOST_POOR_EXCESS * guard->core_bytes)
         return false;
     guard->excess_bytes += excess;
-    guard->trusted_bytes += samples->count == 0 ? bytes : 0;
+    guard->poor_excess_bytes += poor_excess;
     return true;
+}
+
+bool size_guard_accepts(SizeGuard *guard, const EncodedBatch *block, const SizeSamples *samples) {
+    double worth = guard->worth;
+    if (samples->draws > 0) {
+        worth = (double)samples->worth_sum / MILLION / (double)samples->draws;
+        revise_worth(guard, samples->block, worth);
+    }
+    guard->is_refusing = !afford(guard, (double)block->bytes, worth);
+    if (!guard->is_refusing && samples->draws == 0)
+        guard->trusted_bytes += (double)block->bytes;
+    return !guard->is_refusing;
+}
+
+void size_guard_learn(SizeGuard *guard, const EncodedBatch *block, const SizeSamples *samples,
+                      int64_t core_bytes) {
+    revise_worth(guard, samples->block, (double)core_bytes / (double)block->bytes);
 }

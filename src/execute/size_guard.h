@@ -12,26 +12,36 @@
 
 #include <stdatomic.h>
 
-// Set the first three members, and leave the rest zeroed. A *worth* is the size that the cores
-// give, over the size that the device gives.
+// Set the first three members, and leave the rest zeroed. A block's *worth* is the size that the
+// cores give, over the size that the device gives. Its *density* is the device's bytes a chunk.
 typedef struct {
     Encoding encoding;
     const char *file;    // For messages.
     int64_t rank_chunks; // About how many chunks the rank has to make.
 
-    double seen_bytes;      // Of all the device's blocks so far.
+    // When and where to sample.
+    int64_t seen_blocks;
+    double seen_bytes;
     double sample_due;      // A sample is taken each time that this passes a whole number.
-    double first_draw;      // From 0 to 1: it shifts where a block's draws fall.
-    double sampled_density; // Bytes a chunk, in the last block that was sampled.
-    double worth;           // Of the last block whose samples have come back, or 0 before that.
-    double trusted_bytes;   // Of the blocks that were kept since then with no sample of their own.
-    double core_bytes;      // The estimated size of all judged blocks, had the cores made them.
-    double excess_bytes;    // How much larger they are as they were stored.
+    double first_draw;      // From 0 to 1. It shifts where in a block the draws fall.
+    double sampled_density; // Of the last block that was sampled.
+
+    // What is assumed of a block that has no sample of its own.
+    double worth;         // Zero until the first samples have come back.
+    int64_t worth_block;  // The number of the block that it was measured on.
+    double trusted_bytes; // Of the blocks that were kept on that assumption.
+    bool is_refusing;     // The last block went to the cores.
+
+    // The account, in estimated bytes of all blocks that have been judged.
+    double core_bytes;        // Their size, had the cores made them all.
+    double excess_bytes;      // How much larger they are as they were stored.
+    double poor_excess_bytes; // The part of that from blocks on which the device did poorly.
 } SizeGuard;
 
 // The samples of one block.
 typedef struct {
-    int64_t count;          // Of draws, several of which may fall on one chunk.
+    int64_t block;          // Its number among those that the guard has seen, from 1.
+    int64_t draws;          // Several may fall on one chunk, which is then encoded only once.
     atomic_llong worth_sum; // Over the draws, in millionths.
 } SizeSamples;
 
@@ -42,3 +52,8 @@ bool size_guard_sample(SizeGuard *guard, const EncodedBatch *block, SizeSamples 
 
 // Whether to store the block as the device made it. Call it once a block, after those tasks.
 bool size_guard_accepts(SizeGuard *guard, const EncodedBatch *block, const SizeSamples *samples);
+
+// Tells the guard what the cores made of a block that it refused. The batch's bytes and list may be
+// gone by now.
+void size_guard_learn(SizeGuard *guard, const EncodedBatch *block, const SizeSamples *samples,
+                      int64_t core_bytes);

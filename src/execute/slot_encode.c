@@ -93,3 +93,8 @@ bool slot_store_encoded(Slot *slot, const PassRun *run, Error *error) {
     slot_enter(slot, run, SLOT_STORING);
     return run->consumer.start_encoded(run->consumer.context, batch, &slot->group, error);
 }
+
+void slot_note_size(const Slot *slot, const PassRun *run) {
+    if (pass_encodes_on_device(run->needs.pass) && slot->group.coded.chunks > 0)
+        size_guard_learn(run->size_guard, &slot->encoded, &slot->samples, slot->group.bytes);
+}

@@ -20,3 +20,6 @@ bool slot_check_size(Slot *slot, const PassRun *run, Error *error);
 
 // Follows the check. The slot is then SLOT_STORING, or else SLOT_COMPUTING again for the download.
 bool slot_store_encoded(Slot *slot, const PassRun *run, Error *error);
+
+// Follows the storing of any block. One that the cores had to encode again informs the guard.
+void slot_note_size(const Slot *slot, const PassRun *run);

@@ -3,6 +3,7 @@
 Under --backend cuda the card encodes, and otherwise the simulated GPU does.
 """
 
+import errno
 import json
 from pathlib import Path
 from signal import SIGKILL, SIGUSR1
@@ -187,6 +188,16 @@ def test_either_encoder_continues_the_other(device_volproc, first, then, signal)
     if signal == SIGUSR1:
         assert sorted(np.add(encoded(stopped), encoded(result)) > 0) == [True, True]
         assert sum(encoded(stopped)) + sum(encoded(result)) == 48
+
+
+def test_a_full_disk_is_reported_and_the_run_continues(device_volproc):
+    write_dataset("in.h5", counts())
+    tables = compressing(memory="256KiB", chunks=[1, 96, 128])
+    env = interpose("write *.partial", 20, errno=errno.ENOSPC)
+    failed = device_volproc.run(tables, env=env, status=1)
+    assert failed.stderr.count("No space left on device") == 1
+    assert device_volproc.run(tables).outputs["out.h5"]["blocks_resumed"] > 0
+    assert_same_bits(read_dataset("out.h5"), counts()[::-1])
 
 
 def smooth():
