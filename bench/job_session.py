@@ -1,12 +1,12 @@
-"""The inputs, contenders and spot-checks that the cases of jobs.py are made of."""
+"""The contenders and spot-checks that the cases of jobs.py are made of."""
 
 import argparse
 import json
-import math
 import os
 import shutil
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,36 +14,56 @@ from typing import Any
 import h5py
 import numpy as np
 
+from job_inputs import Volume, make_phantom
 from job_timing import CaseError, Row, Run, run_timed
 from peer_options import GZIP_LEVEL
 from peer_scipy import flip_rotate_add
 
 HERE = Path(__file__).resolve().parent
-SLOW_SECONDS = 4  # A peer that takes longer runs once.
+SLOW_SECONDS = 4  # A program that takes longer runs once.
+CPU_BUILD = "volproc, CPU back end"
 MAIN_STEPS = """step = [
   {op = "flip", axis = 2}, {op = "rotate", angle = 30}, {op = "add", dataset = "/offset"},
 ]"""
 
 
 @dataclass(frozen=True)
-class Volume:
-    """A phantom at /data, a frame a chunk if compressed, with an image at /offset."""
+class Build:
+    """A volproc program with its settings, as one contender."""
 
-    shape: tuple[int, int, int]
-    dtype: str
-    compression: str = ""
+    name: str
+    binary: Path
+    backend: str
+    sets: Sequence[str] = ()
 
-    @property
-    def name(self) -> str:
-        return f"{self.shape[0]}x{self.shape[1]}-{self.dtype}{self.compression}.h5"
+    def command(self, jobs: list[str], report: Path, sets: Sequence[str] = ()) -> list[object]:
+        command: list[object] = [self.binary, *jobs, "--report", report]
+        for setting in [f"run.backend={self.backend}", *sets, *self.sets]:
+            command += ["--set", setting]
+        return command
 
-    @property
-    def nbytes(self) -> int:
-        return math.prod(self.shape) * np.dtype(self.dtype).itemsize
 
-    @property
-    def chunks(self) -> list[int]:
-        return [1, *self.shape[1:]]
+def choose_builds(options: argparse.Namespace) -> list[Build]:
+    """The first is the one that all others are compared with."""
+    builds = [Build("volproc", options.volproc, options.backend, options.set)]
+    for variant in options.variant:
+        sets = [*options.set, *variant.split()]
+        builds.append(Build(f"volproc, {variant}", options.volproc, options.backend, sets))
+    if "cpu" in options.contenders:
+        builds.append(Build(CPU_BUILD, options.volproc, "cpu"))
+    if options.baseline:
+        builds.append(Build("volproc, baseline", options.baseline, options.backend))
+    return builds
+
+
+@contextmanager
+def on_cores(count: int) -> Iterator[None]:
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(cores)[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def job_text(volume: Volume, steps: str = MAIN_STEPS) -> str:
@@ -58,10 +78,11 @@ def job_text(volume: Volume, steps: str = MAIN_STEPS) -> str:
 
 def check_close(name: str, actual: Any, wanted: Any) -> None:
     """CuPy's positions are float32, so a few of its edge pixels differ, and the rest slightly."""
-    tolerance = (1e-5 if name == "volproc" else 1e-3) * abs(wanted).max()
+    is_volproc = name.startswith("volproc")
+    tolerance = (1e-5 if is_volproc else 1e-3) * abs(wanted).max()
     tolerance += 1 if wanted.dtype.kind == "u" else 0
     wrong = np.mean(~(abs(actual.astype(float) - wanted) <= tolerance))
-    if wrong > (0 if name == "volproc" else 1e-3):
+    if wrong > (0 if is_volproc else 1e-3):
         raise CaseError(f"{name} is WRONG: {wrong:.2%} of a slice differs from NumPy and SciPy")
 
 
@@ -70,22 +91,36 @@ class Session:
         self.options, self.folder = options, folder
         self.out = folder / "out"
         self.rows: list[Row] = []
+        self.tables: list[str] = []  # To print after the timings.
+        self.builds = choose_builds(options)
         self.case = ""
         self.before_timing: Callable[[], object] = lambda: None
 
+    def wants(self, contender: str) -> bool:
+        return contender in self.options.contenders
+
+    def scaled(self, depth: int, rows: int, columns: int) -> tuple[int, int, int]:
+        lengths = (depth * self.options.depth, rows, columns)
+        z, y, x = (max(8, round(length * self.options.scale)) for length in lengths)
+        return z, y, x
+
+    def volume(self, depth: int, dtype: str = "float32", compression: str = "") -> Volume:
+        """Of `depth` slices of 1024 x 1024, before scaling."""
+        return Volume(self.scaled(depth, 1024, 1024), dtype, compression)
+
     def make(self, volume: Volume) -> Path:
         path = self.folder / volume.name
-        if path.exists():
-            return path
-        command = [self.options.volproc, "synth", path, "--dtype", volume.dtype]
-        command += ["--shape", ",".join(map(str, volume.shape))]
-        if volume.compression:
-            command += ["--compression", volume.compression]
-            command += ["--chunks", ",".join(map(str, volume.chunks))]
-        print(f"(made {volume.name} in {run_timed(command, self.folder).seconds:.1f} s)")
-        with h5py.File(path, "a") as file:
-            file["offset"] = 100 * np.random.default_rng(0).random(volume.shape[1:], np.float32)
+        if not path.exists():
+            make_phantom(self.options.volproc, volume, path)
         return path
+
+    @contextmanager
+    def outputs_in(self, folder: Path) -> Iterator[None]:
+        usual, self.out = self.out, folder
+        try:
+            yield
+        finally:
+            self.out = usual
 
     def clear_outputs(self) -> None:
         shutil.rmtree(self.out, ignore_errors=True)
@@ -97,10 +132,11 @@ class Session:
         print(row.progress())
         return row
 
-    def repeat(self, once: Callable[[], Run], repeats: int, slow: float = math.inf) -> list[Run]:
+    def repeat(self, once: Callable[[], Run], repeats: int = 0) -> list[Run]:
         self.before_timing()
         runs: list[Run] = []
-        while len(runs) < repeats and not (runs and runs[0].seconds > slow):
+        repeats = repeats or self.options.repeats
+        while len(runs) < repeats and not (runs and runs[0].seconds > SLOW_SECONDS):
             self.clear_outputs()
             runs.append(once())
         return runs
@@ -113,31 +149,45 @@ class Session:
         sets: Sequence[str] = (),
         ranks: int = 0,
         repeats: int = 0,
+        build: Build | None = None,
     ) -> Row:
-        ranks = ranks or self.options.ranks
+        ranks, build = ranks or self.options.ranks, build or self.builds[0]
         (self.folder / "job.toml").write_text(job)
         report = self.folder / "report.json"
-        command = [*launcher(ranks), self.options.volproc, "job.toml", "--report", report]
-        for setting in [f"run.backend={self.options.backend}", *sets, *self.options.set]:
-            command += ["--set", setting]
-        repeats = repeats or self.options.repeats
+        command = [*launcher(ranks), *build.command(["job.toml"], report, sets)]
         runs = self.repeat(lambda: run_timed(command, self.folder, report), repeats)
-        words = ["volproc", f"{ranks} ranks" if ranks > 1 else "", label]
+        words = [build.name, f"{ranks} ranks" if ranks > 1 else "", label]
         row = self.record(", ".join(filter(None, words)), input_bytes, runs)
         if self.options.reports:
             name = f"{len(self.rows):02}-{self.case}.json"
             (self.options.reports / name).write_text(json.dumps(row.median.report))
         return row
 
+    def race_builds(
+        self,
+        job: str,
+        input_bytes: int,
+        check: Callable[[str], None],
+        sets: Sequence[str] = (),
+        without: str = "",
+    ) -> Row:
+        """Times and checks each build but the one named `without`. Returns the first one's row."""
+        ours = self.time_volproc(job, input_bytes, sets=sets)
+        check("volproc")
+        for build in self.builds[1:]:
+            if build.name != without:
+                row = self.time_volproc(job, input_bytes, sets=sets, build=build)
+                row.note = f"volproc is {row.seconds / ours.seconds:.1f} times as fast"
+                check(build.name)
+        return ours
+
     def time_peer(self, label: str, script: str, input: Path, size: int, ranks: int = 1) -> Row:
         command = [*launcher(ranks), sys.executable, HERE / script, input, "out/result.h5"]
-        runs = self.repeat(
-            lambda: run_timed(command, self.folder), self.options.repeats, SLOW_SECONDS
-        )
+        runs = self.repeat(lambda: run_timed(command, self.folder))
         row = self.record(label, size, runs)
-        for ours in self.rows:
-            if ours.case == self.case and ours.contender.startswith("volproc"):
-                row.note = f"volproc is {row.seconds / ours.seconds:.1f} times as fast"
+        ours = next(first for first in self.rows if first.case == self.case)
+        if ours.contender.startswith("volproc"):
+            row.note = f"volproc is {row.seconds / ours.seconds:.1f} times as fast"
         return row
 
     def read_slice(self, path: Path, z: int, volume: Volume) -> Any:
@@ -165,6 +215,13 @@ class Session:
         row = self.time_volproc(job_text(volume), volume.nbytes, **how)
         self.check_main_job("volproc", volume, self.out / "result.h5")
         return row
+
+    def race_main_job(self, volume: Volume, sets: Sequence[str] = (), without: str = "") -> Row:
+        def check(name: str) -> None:
+            self.check_main_job(name, volume, self.out / "result.h5")
+
+        self.make(volume)
+        return self.race_builds(job_text(volume), volume.nbytes, check, sets, without)
 
     def script_main_job(self, volume: Volume, label: str, script: str) -> None:
         self.time_peer(label, script, self.make(volume), volume.nbytes)

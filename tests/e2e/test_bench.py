@@ -1,4 +1,4 @@
-"""`volproc bench` and bench/kernels.py, on small volumes. Nothing here depends on a speed."""
+"""`volproc bench` and the scripts in bench/, on small volumes. Nothing here depends on a speed."""
 
 import json
 import subprocess
@@ -90,3 +90,14 @@ def test_comparison_times_a_peer_on_each_case(volproc):
     assert heading[-2:] == ["NumPy, SciPy ms", "Speed-up"]
     assert len(rows) == 28
     assert all(bool(row[-1]) != row[0].startswith("copy") for row in rows)
+
+
+def test_whole_jobs_are_timed_and_checked_for_each_build(volproc):
+    cases = ["into_gzip", "percentiles", "large_zstd", "eiger"]
+    command = [sys.executable, REPOSITORY / "bench/jobs.py", *cases, "--volproc", volproc.binary]
+    command += ["--baseline", volproc.binary, "--backend", "cpu", "--folder", volproc.folder]
+    command += ["--scale", "0.03", "--repeats", "1"]
+    printed = subprocess.check_output(command, text=True, env=volproc.environment())
+    rows = [line[2:].split(" | ") for line in printed.splitlines() if line.startswith("| ")]
+    assert [row[0] for row in rows if row[1] == "volproc, baseline"] == cases
+    assert "0 cases failed" in printed
