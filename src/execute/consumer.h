@@ -7,6 +7,7 @@
 #include "core/pool.h"
 #include "core/view.h"
 #include "io/codec/encoded_batch.h"
+#include "kernels/digits.h"
 
 typedef struct {
     void *context;
@@ -18,6 +19,9 @@ typedef struct {
     bool (*start)(void *context, const View *block, TaskGroup *group, Error *error);
     // The same for a block whose chunks the device has encoded. Only a writer has it.
     bool (*start_encoded)(void *context, const EncodedBatch *block, TaskGroup *group, Error *error);
+    // The same for a block that the device has counted by `query`. Only a percentile search has it.
+    bool (*start_counted)(void *context, const uint32_t *counts, TaskGroup *group, Error *error);
+    DigitQuery query;
     // Says that those tasks have succeeded, so a later run need not make this box again.
     bool (*record)(void *context, const Box *box, const Losses *losses, Error *error);
     // Collective. Stores what has been recorded, for a later run. It is called now and then, while

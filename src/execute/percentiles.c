@@ -70,7 +70,7 @@ void percentile_search_close(PercentileSearch *search) {
 
 // The voxels' own bits are counted, which is quicker than their keys. Keys that share their leading
 // bits belong to voxels that do too, so only the counts need be put in the order of the keys.
-DigitQuery percentile_search_query(const PercentileSearch *search) {
+static DigitQuery sweep_query(const PercentileSearch *search) {
     const PercentileProgress *progress = &search->progress;
     int digits_left = sweeps_needed(search->type) - (int)progress->sweeps_done;
     DigitQuery query = {.shift = DIGIT_BITS * (digits_left - 1), .prefix_count = 1};
@@ -89,7 +89,7 @@ DigitQuery percentile_search_query(const PercentileSearch *search) {
 
 // Adds the counts that a query gave to the histogram. Several threads may do so at once.
 static void add_counts(const PercentileSearch *search, const uint32_t *counts) {
-    DigitQuery query = percentile_search_query(search);
+    DigitQuery query = sweep_query(search);
     for (int bin = 0; bin < query.prefix_count * DIGIT_VALUES; bin++) {
         if (counts[bin] == 0)
             continue;
@@ -113,7 +113,7 @@ typedef struct {
 
 static bool run_counting_task(const void *context, int64_t index, Error *error) {
     const CountingTask *task = context;
-    DigitQuery query = percentile_search_query(task->search);
+    DigitQuery query = sweep_query(task->search);
     uint32_t *counts = memory_new((size_t)digit_counts_bytes(query.prefix_count), 1, error);
     if (!counts)
         return false;
@@ -139,10 +139,9 @@ static bool run_adding_task(const void *context, int64_t index, Error *error) {
     return true;
 }
 
-bool percentile_search_add(const PercentileSearch *search, const uint32_t *counts, TaskGroup *group,
-                           Error *error) {
+static bool start_adding(void *search, const uint32_t *counts, TaskGroup *group, Error *error) {
     CountingTask task = {.search = search, .counts = counts};
-    return pool_submit(search->pool, group, run_adding_task, &task, sizeof task, 1, error);
+    return pool_submit(task.search->pool, group, run_adding_task, &task, sizeof task, 1, error);
 }
 
 // Where the lower (0) or upper (1) percentile lies in the sorted data, by NumPy's linear method.
@@ -285,6 +284,8 @@ BlockConsumer percentile_search_consumer(PercentileSearch *search) {
     return (BlockConsumer){.context = search,
                            .phase = PHASE_KERNEL,
                            .start = start_counting,
+                           .start_counted = start_adding,
+                           .query = sweep_query(search),
                            .record = record_counted_box,
                            .save = save_counts};
 }

@@ -51,13 +51,6 @@ void percentile_search_close(PercentileSearch *search);
 bool percentile_search_count(const PercentileSearch *search, const View *block, TaskGroup *group,
                              Error *error);
 
-// What to count in the present sweep, for a device that counts a block itself.
-DigitQuery percentile_search_query(const PercentileSearch *search);
-
-// Begins to add such counts to the histogram, as a task of `group`. They last until it has ended.
-bool percentile_search_add(const PercentileSearch *search, const uint32_t *counts, TaskGroup *group,
-                           Error *error);
-
 // Takes the next bits from a histogram that covers the whole volume, and empties it.
 void percentile_search_narrow(PercentileSearch *search);
 

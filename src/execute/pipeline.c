@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "parallel/rounds.h"
+#include "src/execute/slot_count.h"
 #include "src/execute/slot_decode.h"
 #include "src/execute/slot_encode.h"
 #include "src/plan/slab.h"
@@ -122,11 +123,14 @@ static bool advance_slot(Pipeline *pipeline, Slot *slot) {
     else if (slot_has_stored_chunks(slot, run))
         (void)slot_decode(slot, run, pipeline->error);
     else if (slot->state == SLOT_READING)
-        (void)(slot_compute(slot, run, pipeline->error) && slot_encode(slot, run, pipeline->error));
+        (void)(slot_compute(slot, run, pipeline->error) &&
+               slot_encode(slot, run, pipeline->error) && slot_count(slot, run, pipeline->error));
     else if (slot->state == SLOT_CHECKING)
         (void)slot_store_encoded(slot, run, pipeline->error);
     else if (slot->is_encoded)
         (void)slot_check_size(slot, run, pipeline->error);
+    else if (slot->is_counted_on_device)
+        (void)slot_store_counts(slot, run, pipeline->error);
     else if (!run->consumer.is_collective)
         (void)slot_store(slot, run, pipeline->error);
     else if (slot->state == SLOT_COMPUTING)

@@ -65,6 +65,9 @@ bool slot_read(Slot *slot, const PassRun *run, const Box *block, int64_t part, C
     slot->losses = (Losses){0};
     slot->is_encoded = false;
     slot->block = *block;
+    // While CUDA starts, the cores count whatever needs no kernel.
+    slot->is_counted_on_device = pass->counting_bytes > 0 &&
+                                 (last_term(run) > 0 || !device_is_starting(&run->context->device));
     find_boxes(slot, run, part);
     for (int term = 0; term < pass->term_count; term++) {
         View host = host_view(slot, run, term);
@@ -157,7 +160,7 @@ static bool poison_results(const Slot *slot, const PassRun *run, Error *error) {
 
 bool slot_uses_backend(const Slot *slot, const PassRun *run) {
     return last_term(run) > 0 || pass_encodes_on_device(run->needs.pass) ||
-           slot->batches[0].count > 0 || slot->is_kept[0];
+           slot->is_counted_on_device || slot->batches[0].count > 0 || slot->is_kept[0];
 }
 
 bool slot_compute(Slot *slot, const PassRun *run, Error *error) {
@@ -172,7 +175,7 @@ bool slot_compute(Slot *slot, const PassRun *run, Error *error) {
         if (!enqueue_term(slot, run, term, error))
             return false;
     return !part_is_last(&slot->part) || pass_encodes_on_device(run->needs.pass) ||
-           enqueue_download(slot, run, error);
+           slot->is_counted_on_device || enqueue_download(slot, run, error);
 }
 
 bool slot_store(Slot *slot, const PassRun *run, Error *error) {

@@ -41,7 +41,8 @@ typedef struct {
     bool is_encoded;      // The device encodes the block, and its size has yet to be judged.
     EncodedBatch encoded; // What the device has made of it.
     SizeSamples samples;
-    uint64_t range; // Marks the present state on a profiler's time line.
+    bool is_counted_on_device; // For a percentile search. See slot_count.h.
+    uint64_t range;            // Marks the present state on a profiler's time line.
 } Slot;
 
 // Each of these three starts some work and puts the slot in the state of that name. It does so

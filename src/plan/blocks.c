@@ -3,6 +3,7 @@
 // little allowance to finish, so it tries any hints first, and always keeps the best shape so far.
 #include "src/plan/blocks.h"
 
+#include "src/plan/counting.h"
 #include "src/plan/decoding.h"
 #include "src/plan/encoding.h"
 #include "src/plan/parts.h"
@@ -44,11 +45,13 @@ PassMemory pass_set_block(const Planner *planner, Pass *pass, const int64_t bloc
     pass->block_count = box_tile_count(&pass->whole, pass->block);
     pass->defies_choice = false;
     pass->encoding = (DeviceEncoding){0};
+    pass->counting_bytes = 0;
     pass_clear_decoding(pass);
     pass_choose_parts(planner, pass);
     pass_choose_strips(planner, pass);
     pass_choose_encoding(planner, pass);
     pass_choose_decoding(planner, pass);
+    pass_choose_counting(planner, pass);
     return pass_memory(planner, pass);
 }
 

@@ -111,6 +111,8 @@ typedef struct {
     int64_t decoding_bytes;
     bool cores_decode_too; // They are quick enough to take a block while the device is busy.
     bool defies_choice; // CODECS_ON_DEVICE was chosen, but the budgets leave a codec to the cores.
+    // The scratch memory with which the device counts for percentiles, or 0 if the cores do that.
+    int64_t counting_bytes;
     int64_t host_bytes; // A rank's use of each budget, at most.
     int64_t device_bytes;
     double bytes_read;        // An estimate, over all ranks and sweeps, of decoded bytes.
@@ -141,12 +143,14 @@ static inline bool pass_encodes_on_device(const Pass *pass) {
     return pass->encoding.chunks > 0;
 }
 
-// A slot's coders run one after another, so they share their scratch memory on the device.
+// A slot's coders, and its counting, run one after another, so they share their scratch memory on
+// the device.
 static inline int64_t pass_coder_scratch_bytes(const Pass *pass) {
-    return round_up(max_i64(pass->decoding_bytes, pass->encoding.scratch_bytes), PITCH_UNIT);
+    int64_t coding_bytes = max_i64(pass->decoding_bytes, pass->encoding.scratch_bytes);
+    return round_up(max_i64(coding_bytes, pass->counting_bytes), PITCH_UNIT);
 }
 
-// A pass of one leaf computes nothing, so it needs the back end only for its coders.
+// A pass of one leaf computes nothing, so it needs the back end only to code or to count.
 static inline bool pass_uses_backend(const Pass *pass) {
     return pass->term_count > 1 || pass_coder_scratch_bytes(pass) > 0;
 }
