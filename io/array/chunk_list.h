@@ -17,6 +17,7 @@ typedef struct {
     int64_t most_chunks, most_stored_bytes;
 
     bool is_unusable;
+    bool may_bypass_cache;      // As its reader may.
     struct StoredRange *ranges; // Where the stored bytes lie, in the batch's order.
     size_t range_count, range_capacity;
 } ChunkList;

@@ -83,88 +83,92 @@ bool uncached_is_cold(int descriptor, int64_t offset, int64_t bytes) {
     return missing > PROBES / 2;
 }
 
+// What one read or write holds while it runs.
+typedef struct {
+    int descriptor; // With O_DIRECT, or negative if the system has refused that.
+    DiskAlignment alignment;
+    char *bounce; // NULL until it is needed.
+} DirectTransfer;
+
 // O_DIRECT belongs to an open file and not to a call, so the file is opened again. Going through
 // /proc finds the same file even if its name has been given to another.
-UncachedFile uncached_open(int descriptor, int access, DiskAlignment alignment, const char *path) {
+static DirectTransfer direct_begin(const UncachedFile *file, int access) {
     char link[32];
-    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
-    return (UncachedFile){descriptor, open(link, access | O_DIRECT | O_CLOEXEC), alignment, path,
-                          NULL};
+    snprintf(link, sizeof link, "/proc/self/fd/%d", file->descriptor);
+    return (DirectTransfer){open(link, access | O_DIRECT | O_CLOEXEC), file->alignment, NULL};
 }
 
 // A write has reached the disk, or failed, by the time that it returns, so closing has no news.
-static void close_direct(UncachedFile *file) {
-    if (file->direct >= 0)
-        (void)close(file->direct);
-    file->direct = -1;
+static void direct_end(DirectTransfer *direct) {
+    if (direct->descriptor >= 0)
+        (void)close(direct->descriptor);
+    free(direct->bounce);
 }
 
-void uncached_close(UncachedFile *file) {
-    close_direct(file);
-    free(file->bounce);
+static bool has_bounce(DirectTransfer *direct) {
+    if (!direct->bounce)
+        direct->bounce = aligned_alloc((size_t)direct->alignment.page, BOUNCE_BYTES);
+    return direct->bounce != NULL;
 }
 
-static bool has_bounce(UncachedFile *file) {
-    if (!file->bounce)
-        file->bounce = aligned_alloc((size_t)file->alignment.page, BOUNCE_BYTES);
-    return file->bounce != NULL;
-}
-
-static bool is_aligned(const UncachedFile *file, const char *data) {
-    return (uintptr_t)data % (uintptr_t)file->alignment.address == 0;
+static bool is_aligned(const DirectTransfer *direct, const char *data) {
+    return (uintptr_t)data % (uintptr_t)direct->alignment.address == 0;
 }
 
 // Reads the first part of a range with one request, and returns its length, or 0 after a failure.
-static int64_t read_some(UncachedFile *file, char *data, int64_t bytes, int64_t offset) {
-    int64_t sector = file->alignment.sector, before = offset % sector;
-    if (before == 0 && bytes >= sector && is_aligned(file, data))
-        return max_i64(0, pread(file->direct, data, (size_t)(bytes - bytes % sector), offset));
-    if (!has_bounce(file))
+static int64_t read_some(DirectTransfer *direct, char *data, int64_t bytes, int64_t offset) {
+    int64_t sector = direct->alignment.sector, before = offset % sector;
+    if (before == 0 && bytes >= sector && is_aligned(direct, data))
+        return max_i64(0,
+                       pread(direct->descriptor, data, (size_t)(bytes - bytes % sector), offset));
+    if (!has_bounce(direct))
         return 0;
     size_t wanted = (size_t)min_i64(round_up(before + bytes, sector), BOUNCE_BYTES);
-    int64_t got =
-        min_i64(bytes, pread(file->direct, file->bounce, wanted, offset - before) - before);
-    if (got <= 0)
-        return 0;
-    memcpy(data, file->bounce + before, (size_t)got);
+    int64_t got = pread(direct->descriptor, direct->bounce, wanted, offset - before) - before;
+    got = max_i64(0, min_i64(got, bytes));
+    memcpy(data, direct->bounce + before, (size_t)got);
     return got;
 }
 
-bool uncached_read(UncachedFile *file, char *data, int64_t bytes, int64_t offset, Error *error) {
+bool uncached_read(const UncachedFile *file, char *data, int64_t bytes, int64_t offset,
+                   Error *error) {
+    DirectTransfer direct = direct_begin(file, O_RDONLY);
     int64_t done = 0;
-    while (done < bytes && file->direct >= 0) {
-        int64_t got = read_some(file, data + done, bytes - done, offset + done);
-        if (got == 0)
-            close_direct(file);
+    for (bool works = direct.descriptor >= 0; works && done < bytes;) {
+        int64_t got = read_some(&direct, data + done, bytes - done, offset + done);
+        works = got > 0;
         done += got;
     }
-    return transfer_read(file->cached, data + done, bytes - done, offset + done, file->path, error);
+    direct_end(&direct);
+    return transfer_read(file->descriptor, data + done, bytes - done, offset + done, file->path,
+                         error);
 }
 
 // Writes the first part of some whole pages with one request. Returns its length, or 0 unless all
 // of that was written.
-static int64_t write_some(UncachedFile *file, const char *data, int64_t bytes, int64_t offset) {
-    if (!is_aligned(file, data)) {
-        if (!has_bounce(file))
+static int64_t write_some(DirectTransfer *direct, const char *data, int64_t bytes, int64_t offset) {
+    if (!is_aligned(direct, data)) {
+        if (!has_bounce(direct))
             return 0;
         bytes = min_i64(bytes, BOUNCE_BYTES);
-        data = memcpy(file->bounce, data, (size_t)bytes);
+        data = memcpy(direct->bounce, data, (size_t)bytes);
     }
-    return pwrite(file->direct, data, (size_t)bytes, offset) == bytes ? bytes : 0;
+    return pwrite(direct->descriptor, data, (size_t)bytes, offset) == bytes ? bytes : 0;
 }
 
-bool uncached_write(UncachedFile *file, const char *data, int64_t bytes, int64_t offset,
+bool uncached_write(const UncachedFile *file, const char *data, int64_t bytes, int64_t offset,
                     Error *error) {
     int64_t page = file->alignment.page;
     int64_t head = min_i64(bytes, round_up(offset, page) - offset), done = head;
     int64_t pages_end = bytes - (bytes - head) % page;
-    while (done < pages_end && file->direct >= 0) {
-        int64_t put = write_some(file, data + done, pages_end - done, offset + done);
-        if (put == 0)
-            close_direct(file);
+    DirectTransfer direct = direct_begin(file, O_WRONLY);
+    for (bool works = direct.descriptor >= 0; works && done < pages_end;) {
+        int64_t put = write_some(&direct, data + done, pages_end - done, offset + done);
+        works = put > 0;
         done += put;
     }
-    return transfer_write(file->cached, data, head, offset, file->path, error) &&
-           transfer_write(file->cached, data + done, bytes - done, offset + done, file->path,
+    direct_end(&direct);
+    return transfer_write(file->descriptor, data, head, offset, file->path, error) &&
+           transfer_write(file->descriptor, data + done, bytes - done, offset + done, file->path,
                           error);
 }

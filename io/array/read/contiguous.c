@@ -1,10 +1,8 @@
 #include "io/array/read/contiguous.h"
 
 #include "io/array/read/fetch.h"
+#include "io/array/read/route.h"
 #include "io/array/read/rows.h"
-#include "io/file/uncached.h"
-
-#include <fcntl.h>
 
 enum {
     TASK_BYTES = 2 << 20,
@@ -13,11 +11,7 @@ enum {
     // do not, and costs less than a system call.
     SHORT_RUN_BYTES = 16 << 10,
     LONGEST_GAP_BYTES = 4 << 10,
-    SPAN_BYTES = 128 << 10,
-    // Each run that bypasses the cache costs a wait for the disk. Shorter ones are better served by
-    // the kernel's reading ahead.
-    LEAST_UNCACHED_RUN_BYTES = 256 << 10,
-    UNCACHED_TASK_BYTES = 4 << 20
+    SPAN_BYTES = 128 << 10
 };
 
 typedef struct {
@@ -103,37 +97,13 @@ static bool read_part(const ContiguousTask *task, const View *into, Fetcher *fet
     return true;
 }
 
-static bool read_cached(const ContiguousTask *task, const View *into, Error *error) {
-    Fetcher fetcher = {.source = task->source};
-    bool ok = read_part(task, into, &fetcher, error);
-    return fetcher_close(&fetcher, error) && ok;
-}
-
-// The voxels lie in one segment, in the source's own file.
-static bool read_uncached(const ContiguousTask *task, const View *into, Error *error) {
-    const Source *source = task->source;
-    View layout = view_dense(NULL, into->type, &task->stored);
-    int64_t run[AXES];
-    choose_run(into, layout.stride, run);
-    UncachedFile file =
-        uncached_open(source->open.descriptor, O_RDONLY, task->alignment, source->file->path);
-    bool ok = true;
-    for (int64_t i = 0, count = box_tile_count(&into->box, run); ok && i < count; i++) {
-        Box box = box_tile(&into->box, run, i);
-        Segment place = locate_box(task, layout.stride, &box);
-        ok = uncached_read(&file, view_at(into, box.start), place.size,
-                           task->segments.offset + place.offset, error);
-    }
-    uncached_close(&file);
-    return ok;
-}
-
 static bool read_tile(const void *context, int64_t index, Error *error) {
     const ContiguousTask *task = context;
     Box box = box_tile(&task->into.box, task->tile, index);
     View part = view_part(&task->into, &box);
-    bool ok = task->alignment.page > 0 ? read_uncached(task, &part, error)
-                                       : read_cached(task, &part, error);
+    Fetcher fetcher = {.source = task->source, .alignment = task->alignment};
+    bool ok = read_part(task, &part, &fetcher, error);
+    ok = fetcher_close(&fetcher, error) && ok;
     if (ok && task->source->swapped)
         view_swap_bytes(&part);
     pool_account(task->call.workers.pool, task->call.group,
@@ -142,36 +112,30 @@ static bool read_tile(const void *context, int64_t index, Error *error) {
     return ok;
 }
 
-// A disk's own speed is reached only past the page cache, but what is in the cache already is read
-// faster from there. Gives zeros if the cache is to be used.
-static DiskAlignment choose_alignment(const ContiguousTask *task) {
+// The first run stands for all of them.
+static bool choose_route(const ContiguousTask *task, FetchRoute *route, Error *error) {
     const Segment *segment = &task->segments;
+    *route = (FetchRoute){.pool = task->call.workers.pool, .task_bytes = TASK_BYTES};
+    if (!task->call.may_bypass_cache || segment->next)
+        return true;
     View layout = view_dense(NULL, task->into.type, &task->stored);
-    int64_t run[AXES];
-    if (!task->call.may_bypass_cache || segment->next || segment->file != task->source->file ||
-        choose_run(&task->into, layout.stride, run) < LEAST_UNCACHED_RUN_BYTES)
-        return (DiskAlignment){0};
-    int descriptor = task->source->open.descriptor;
-    DiskAlignment alignment = uncached_alignment(descriptor);
-    Box first_run = box_tile(&task->into.box, run, 0);
-    Segment place = locate_box(task, layout.stride, &first_run);
-    bool is_cold = alignment.page > 0 &&
-                   uncached_is_cold(descriptor, segment->offset + place.offset, place.size);
-    return is_cold ? alignment : (DiskAlignment){0};
+    int64_t tile[AXES];
+    choose_run(&task->into, layout.stride, tile);
+    Box box = box_tile(&task->into.box, tile, 0);
+    Segment run = locate_box(task, layout.stride, &box);
+    run.file = segment->file;
+    run.offset += segment->offset;
+    return route_past_cache(route, task->source, &run, error);
 }
 
 bool contiguous_start(Source *source, const Box *stored, const Segment *segments, const View *into,
                       const ReadCall *call, Error *error) {
-    if (!source_open_file(source, error))
-        return false;
     ContiguousTask task = {source, *call, *stored, *segments, *into, {0}, {0}};
-    task.alignment = choose_alignment(&task);
-    bool is_uncached = task.alignment.page > 0;
-    int64_t task_bytes = is_uncached ? UNCACHED_TASK_BYTES : TASK_BYTES;
-    box_slab_tile(&into->box, task_bytes / dtype_size(into->type), task.tile);
-    Pool *pool = call->workers.pool;
-    if (is_uncached)
-        pool = pool_lane(pool, LANE_DISK_READS, error);
-    return pool && open_file_submit(&source->open, pool, call->group, read_tile, &task, sizeof task,
-                                    box_tile_count(&into->box, task.tile), error);
+    FetchRoute route;
+    if (!source_open_file(source, error) || !choose_route(&task, &route, error))
+        return false;
+    task.alignment = route.alignment;
+    box_slab_tile(&into->box, route.task_bytes / dtype_size(into->type), task.tile);
+    return open_file_submit(&source->open, route.pool, call->group, read_tile, &task, sizeof task,
+                            box_tile_count(&into->box, task.tile), error);
 }

@@ -27,9 +27,11 @@ static bool open_other(Fetcher *fetcher, const InputFile *file, Error *error) {
 
 bool fetcher_read(Fetcher *fetcher, const InputFile *file, void *data, int64_t bytes,
                   int64_t offset, Error *error) {
-    if (file == fetcher->source->file)
-        return transfer_read(fetcher->source->open.descriptor, data, bytes, offset, file->path,
-                             error);
-    return open_other(fetcher, file, error) &&
-           transfer_read(fetcher->other_descriptor, data, bytes, offset, file->path, error);
+    if (file != fetcher->source->file)
+        return open_other(fetcher, file, error) &&
+               transfer_read(fetcher->other_descriptor, data, bytes, offset, file->path, error);
+    UncachedFile own = {fetcher->source->open.descriptor, fetcher->alignment, file->path};
+    return own.alignment.page > 0
+               ? uncached_read(&own, data, bytes, offset, error)
+               : transfer_read(own.descriptor, data, bytes, offset, file->path, error);
 }

@@ -5,9 +5,10 @@
 
 #include "io/array/read/source.h"
 
-// Starts with only its source set.
+// Starts with only its source set, and the alignment if its route has one (see route.h).
 typedef struct {
     const Source *source;
+    DiskAlignment alignment;
     const InputFile *other_file; // NULL while none is open.
     int other_descriptor;
 } Fetcher;

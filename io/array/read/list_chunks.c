@@ -3,6 +3,7 @@
 #include "core/memory.h"
 #include "io/array/read/device_coding.h"
 #include "io/array/read/fetch.h"
+#include "io/array/read/route.h"
 
 #include <stdlib.h>
 
@@ -95,6 +96,7 @@ bool chunk_list_add(ChunkList *list, Source *source, const ChunkBatch *batch, co
 
 typedef struct {
     StoredRange range;
+    FetchRoute route;
     uint8_t *to;
     Pool *pool;
     TaskGroup *group;
@@ -103,9 +105,9 @@ typedef struct {
 static bool fetch_piece(const void *context, int64_t index, Error *error) {
     const RangeFetch *fetch = context;
     const StoredRange *range = &fetch->range;
-    int64_t first = index * FETCH_TASK_BYTES;
-    int64_t bytes = min_i64(FETCH_TASK_BYTES, range->bytes - first);
-    Fetcher fetcher = {.source = range->source};
+    int64_t first = index * fetch->route.task_bytes;
+    int64_t bytes = min_i64(fetch->route.task_bytes, range->bytes - first);
+    Fetcher fetcher = {.source = range->source, .alignment = fetch->route.alignment};
     bool ok =
         fetcher_read(&fetcher, range->file, fetch->to + first, bytes, range->offset + first, error);
     ok = fetcher_close(&fetcher, error) && ok;
@@ -115,15 +117,23 @@ static bool fetch_piece(const void *context, int64_t index, Error *error) {
     return ok;
 }
 
+static bool start_fetch(RangeFetch *fetch, bool may_bypass_cache, Error *error) {
+    const StoredRange *range = &fetch->range;
+    Segment run = {range->file, range->offset, range->bytes, NULL};
+    return source_open_file(range->source, error) &&
+           (!may_bypass_cache || route_past_cache(&fetch->route, range->source, &run, error)) &&
+           open_file_submit(&range->source->open, fetch->route.pool, fetch->group, fetch_piece,
+                            fetch, sizeof *fetch, divide_up(range->bytes, fetch->route.task_bytes),
+                            error);
+}
+
 bool chunk_list_fetch(const ChunkList *list, const Workers *workers, TaskGroup *group,
                       Error *error) {
     RangeFetch fetch = {.to = list->batch.stored, .pool = workers->pool, .group = group};
     for (size_t i = 0; i < list->range_count; i++) {
         fetch.range = list->ranges[i];
-        Source *source = fetch.range.source;
-        if (!source_open_file(source, error) ||
-            !open_file_submit(&source->open, workers->pool, group, fetch_piece, &fetch,
-                              sizeof fetch, divide_up(fetch.range.bytes, FETCH_TASK_BYTES), error))
+        fetch.route = (FetchRoute){.pool = workers->pool, .task_bytes = FETCH_TASK_BYTES};
+        if (!start_fetch(&fetch, list->may_bypass_cache, error))
             return false;
         fetch.to += fetch.range.bytes;
     }

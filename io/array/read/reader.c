@@ -93,6 +93,7 @@ bool reader_start(Reader *reader, const View *into, const Workers *workers, Task
 }
 
 bool reader_list_chunks(Reader *reader, const View *into, ChunkList *list, Error *error) {
+    list->may_bypass_cache = reader->may_bypass_cache;
     return dispatch_read(reader->source, into, &(ReadCall){.list = list}, error);
 }
 

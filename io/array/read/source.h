@@ -10,6 +10,7 @@
 #include "io/array/format.h"
 #include "io/codec/chain.h"
 #include "io/file/open_files.h"
+#include "io/file/uncached.h"
 
 typedef enum {
     SOURCE_UNWRITTEN,  // Every voxel has the fill value.
@@ -26,12 +27,19 @@ typedef struct Segment {
     const struct Segment *next;
 } Segment;
 
+// What route.c last found out about a source's file and the page cache.
+typedef struct {
+    DiskAlignment alignment; // All zero unless the cache is to be bypassed.
+    int64_t bytes_left;      // It looks again once this many more have been read.
+} CacheAnswer;
+
 typedef struct Source {
     struct Source *older;       // The source that the catalog made before this one.
     const Format *format;       // NULL for a join.
     const char *path, *dataset; // The names that it is opened by.
     OpenFile open;              // Its own file, in the cache of open files.
     const Member *members;      // Of a join.
+    CacheAnswer cache_answer;
 
     // The format fills in the rest.
     SourceKind kind;

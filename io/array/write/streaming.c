@@ -1,13 +1,6 @@
 #include "io/array/write/streaming.h"
 
-#include <fcntl.h>
-
-enum {
-    // Each run costs a wait for the disk. If it shares a page with its neighbour, it also makes all
-    // other writes to the file pause. The cache does better with shorter runs, by merging them.
-    LEAST_RUN_BYTES = 256 << 10,
-    TASK_BYTES = 4 << 20
-};
+enum { TASK_BYTES = 4 << 20 };
 
 // A run is a box of the block whose voxels follow each other in the file. Each is cut into the
 // same number of tasks.
@@ -32,7 +25,7 @@ static int64_t choose_longest_run(const ArraySpec *array, const int64_t extent[A
 
 bool streaming_suits_block(const ArraySpec *array, const int64_t extent[AXES]) {
     int64_t run[AXES];
-    return choose_longest_run(array, extent, run) >= LEAST_RUN_BYTES;
+    return choose_longest_run(array, extent, run) >= LEAST_UNCACHED_RUN_BYTES;
 }
 
 static int64_t file_offset(const PartialArray *array, const int64_t index[AXES]) {
@@ -56,11 +49,9 @@ static bool store_task(const void *context, int64_t index, Error *error) {
     if (bytes <= 0)
         return true;
 
-    UncachedFile file =
-        uncached_open(array->descriptor, O_WRONLY, array->alignment, array->target.text);
+    UncachedFile file = {array->descriptor, array->alignment, array->target.text};
     bool ok = uncached_write(&file, view_at(&write->block, run.start) + start, bytes,
                              offset + start, error);
-    uncached_close(&file);
     pool_account(array->file.workers->pool, write->group, ok ? bytes : 0, 0);
     return ok;
 }
