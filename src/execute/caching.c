@@ -65,7 +65,11 @@ bool caching_bypasses_read(const Caching *caching, const Pass *pass, int node) {
     return bypasses(caching, leaf, is_reread);
 }
 
+// A worker that encodes chunks also writes them, and must not wait for the disk.
 bool caching_bypasses_write(const Caching *caching, const Pass *pass) {
+    if (pass->kind == PASS_OUTPUT && caching->graph->storage.chunked &&
+        !pass_encodes_on_device(pass))
+        return false;
     bool is_reread = pass->kind == PASS_SCRATCH || caching->output_is_reread;
     return bypasses(caching, &caching->graph->nodes[pass_root(pass)], is_reread);
 }

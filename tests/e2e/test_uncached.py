@@ -178,3 +178,13 @@ def test_cached_and_uncached_runs_continue_each_other(volproc, signal):
     record = volproc.run(job(FLIP, run=SMALL_BLOCKS), ranks=2).outputs["out.h5"]
     assert record["bytes_written"] < data.nbytes or signal == SIGKILL
     assert_same_bits(read_dataset("out.h5"), data[::-1])
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_chunks_that_the_device_codes_bypass_the_cache(device_volproc, ranks):
+    data = cold_input((36, 999, 1001), "uint16", chunks=(1, 999, 1001), shuffle=True)
+    output = {"file": "out.h5", "compression": "gzip", "chunks": [1, 999, 1001]}
+    device_volproc.run(job(FLIP, output=output), ranks=ranks)
+    assert is_bypassed("in.h5")
+    assert cached_share("out.h5") < 0.5  # A few chunks are read back to check the index.
+    assert_same_bits(read_dataset("out.h5"), data[::-1])

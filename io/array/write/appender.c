@@ -37,9 +37,19 @@ static char *claim_mapped(const Appender *appender, int64_t offset, int64_t byte
     return is_allocated ? mapping_claim(appender->mapping, offset, bytes) : NULL;
 }
 
+// Writes that need no new room can run side by side. If there is none, the write reports it.
+static bool store_uncached(const PartialArray *array, const EncodedBatch *batch, int64_t offset,
+                           Error *error) {
+    (void)file_allocate(array->descriptor, offset, batch->bytes);
+    UncachedFile file = {array->descriptor, array->alignment, array->target.text};
+    return uncached_write(&file, batch->data, batch->bytes, offset, error);
+}
+
 static bool store_batch(const Appender *appender, const EncodedBatch *batch, int64_t offset,
                         Error *error) {
     const PartialArray *array = appender->array;
+    if (array->setup.method == WRITE_UNCACHED && batch->bytes >= LEAST_UNCACHED_RUN_BYTES)
+        return store_uncached(array, batch, offset, error);
     char *mapped = claim_mapped(appender, offset, batch->bytes);
     if (!mapped)
         return transfer_write(array->descriptor, batch->data, batch->bytes, offset,

@@ -180,18 +180,19 @@ Writer *writer_open(const PartialArray *array, Claim *claim, Error *error) {
 }
 
 // All ranks must change together, since uncached writes are not safe beside a mapping. They also
-// wait here until the file has all its room: ext4 runs writes side by side only if they need none.
-// If there is too little, the writes will meet that themselves, and report it.
+// wait here until a contiguous array has its room: ext4 runs writes side by side only if they need
+// none. If there is too little, the writes will meet that themselves, and report it.
 void writer_bypass_cache(Writer *writer, const int64_t extent[AXES], bool is_wanted) {
     PartialArray *array = &writer->array;
     const ArraySpec *spec = &array->file.array;
     const Ranks *ranks = array->file.ranks;
-    if (array->setup.method != WRITE_MAPPED || spec->storage.chunked ||
-        !streaming_suits_block(spec, extent))
+    bool is_contiguous = !spec->storage.chunked;
+    if (array->setup.method != WRITE_MAPPED ||
+        (is_contiguous && !streaming_suits_block(spec, extent)))
         return;
     array->alignment = uncached_alignment(array->descriptor);
     int64_t bypasses = is_wanted && array->alignment.page > 0;
-    if (bypasses && ranks->rank == 0) {
+    if (bypasses && is_contiguous && ranks->rank == 0) {
         allocator_stop(&writer->allocator);
         (void)file_allocate(array->descriptor, array->setup.offset, array_bytes(spec));
     }
