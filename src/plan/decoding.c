@@ -1,24 +1,12 @@
 #include "src/plan/decoding.h"
 
+#include "src/plan/decode_rates.h"
 #include "src/plan/parts.h"
 #include "src/plan/pass_memory.h"
 #include "src/plan/tuning.h"
 #include "src/plan/workload.h"
 
 #include <math.h>
-
-typedef struct {
-    double core;   // On one core.
-    double stream; // Of one chunk on a device.
-    double device; // Of a device that has chunks enough.
-} DecodeRates;
-
-static const DecodeRates DECODE_RATES[STREAM_KINDS] = {
-    [STREAM_PLAIN] = {PLAIN_DECODE_RATES},
-    [STREAM_GZIP] = {GZIP_DECODE_RATES},
-    [STREAM_LZ4] = {LZ4_DECODE_RATES},
-    [STREAM_BITSHUFFLE_LZ4] = {BITSHUFFLE_DECODE_RATES},
-};
 
 // What one slot reads of a leaf.
 typedef struct {
@@ -30,17 +18,6 @@ void pass_clear_decoding(Pass *pass) {
     pass->cores_decode_too = false;
     for (int term = 0; term < pass->term_count; term++)
         pass->terms[term].decoding = (LeafDecoding){0};
-}
-
-// Whether the device has a decoder for the leaf, and the leaf is large enough to repay starting it.
-static bool leaf_is_candidate(const Planner *planner, const Pass *pass, int term) {
-    const Resources *resources = planner->resources;
-    const DatasetInfo *dataset = term_dataset(planner, pass, term);
-    if (!dataset || !dataset->coding || !coding_can_decode(dataset->coding))
-        return false;
-    double bytes = node_bytes(&planner->graph->nodes[pass->terms[term].node]) / resources->ranks;
-    double rate = DECODE_RATES[dataset->coding->stream].core * resources->threads;
-    return resources->codecs == CODECS_ON_DEVICE || bytes / rate >= DEVICE_DECODE_LEAST_SECONDS;
 }
 
 // Raises each candidate's load to what it is in one block, or in one part of that.
@@ -70,7 +47,7 @@ static void leaf_choose_decoding(const Planner *planner, Pass *pass, int term,
                                  const LeafLoad *load) {
     const Resources *resources = planner->resources;
     const ChunkCoding *coding = term_dataset(planner, pass, term)->coding;
-    const DecodeRates *rates = &DECODE_RATES[coding->stream];
+    const DecodeRates *rates = decode_rates(coding);
     double in_flight = load->chunks * DECODING_SLOTS;
     double on_device = fmin(rates->device, rates->stream * in_flight);
     double on_cores = rates->core * fmin(resources->threads, in_flight);
@@ -100,11 +77,9 @@ static int useful_slots(const Planner *planner, const Pass *pass) {
 }
 
 void pass_choose_decoding(const Planner *planner, Pass *pass) {
-    if (!planner->resources->on_device || planner->resources->codecs == CODECS_ON_CORES)
-        return;
     bool is_candidate[MAX_TERMS], has_any = false;
     for (int term = 0; term < pass->term_count; term++) {
-        is_candidate[term] = leaf_is_candidate(planner, pass, term);
+        is_candidate[term] = leaf_may_use_device(planner, pass, term);
         has_any |= is_candidate[term];
     }
     int slots = has_any ? useful_slots(planner, pass) : 0;

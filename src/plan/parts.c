@@ -1,5 +1,6 @@
 #include "src/plan/parts.h"
 
+#include "src/plan/decode_rates.h"
 #include "src/plan/pass_memory.h"
 #include "src/plan/tuning.h"
 
@@ -79,13 +80,17 @@ static bool pass_fits(const Planner *planner, const Pass *pass, int64_t slots) {
 }
 
 // The longest part that is worth having: whole chunks, at least a group of the first stage so that
-// running totals are seldom touched, and enough bytes to outweigh a part's overhead.
+// running totals are seldom touched, and enough bytes to outweigh a part's overhead. Where the
+// device decodes, the totals cost it little, and a part is just what keeps its decoders busy.
 static int64_t ample_part_length(const Planner *planner, const Pass *pass) {
     const Chain *chain = &pass->chain;
     const Stage *first = term_stage(planner->graph, pass, chain->first);
     double index_bytes = pass_memory(planner, pass).largest_buffer / (double)chain->length;
-    int64_t length = round_up(first->recipe.reduce.factor[chain->axis], chain->grain);
-    while (length < chain->length && 2 * (double)length * index_bytes <= LARGE_BLOCK_BYTES)
+    double batch_bytes = pass_decoding_batch_bytes(planner, pass);
+    int64_t group = batch_bytes > 0 ? 1 : first->recipe.reduce.factor[chain->axis];
+    double most_bytes = batch_bytes > 0 ? 2 * batch_bytes - 1 : LARGE_BLOCK_BYTES;
+    int64_t length = round_up(group, chain->grain);
+    while (length < chain->length && 2 * (double)length * index_bytes <= most_bytes)
         length *= 2;
     return length;
 }

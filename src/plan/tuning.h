@@ -38,6 +38,11 @@
 // About how many slots are being decoded at once, if the device is what limits a pass.
 #define DECODING_SLOTS 2.0
 
+// The limits on a part of a long reduction that the device decodes. Smaller ones leave it idle, and
+// larger ones take longer to pin than they save.
+#define LEAST_BATCH_BYTES (32.0 * (1 << 20))
+#define MOST_BATCH_BYTES (128.0 * (1 << 20))
+
 // A leaf that the cores decode in less time is left to them. They decode while CUDA starts anyway.
 #define DEVICE_DECODE_LEAST_SECONDS 0.2
 
