@@ -141,6 +141,7 @@ int64_t pass_cost_visits(const Pass *pass, int samples) {
     // Every price also walks the first and last blocks, and tries each number of slots.
     enum { END_BLOCKS = 2, SLOT_VISITS = 8 };
     int64_t blocks = min_i64(samples, pass->block_count), most = (int64_t)STRIP_SAMPLES * samples;
+    blocks += pass->decoding_bytes > 0 ? DECODING_SAMPLES : 0; // To find the room for its chunks.
     int64_t parts = pass_is_in_parts(pass) ? min_i64(pass->part_count, PART_SAMPLES) : 0;
     int64_t visits = SLOT_VISITS + (END_BLOCKS + blocks * (1 + parts)) * pass->term_count;
     for (int i = 0; i < pass->term_count; i++)

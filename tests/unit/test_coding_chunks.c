@@ -1,4 +1,5 @@
 // Voxels reach their places in chunks and come back, for any type, shape, crop and shuffle.
+#include "kernels/codec/host.h"
 #include "tests/unit/coding_rig.h"
 
 #include <stdlib.h>
@@ -65,6 +66,43 @@ static void chunks_round_trip(void **state) {
     }
 }
 
+// The view holds the whole chunk, whose bytes are all 1, and starts as zeros.
+static void assert_only_untrimmed(const View *view, const StoredChunk *chunk) {
+    int64_t size = dtype_size(view->type);
+    for (int64_t i = 0; i < box_voxels(&view->box) * size; i++) {
+        Box voxel = box_tile(&view->box, (int64_t[]){1, 1, 1, 1, 1, 1}, i / size);
+        bool is_wanted = true;
+        for (int axis = 0; axis < AXES; axis++)
+            is_wanted &= voxel.start[axis] >= chunk->trim_before[axis] &&
+                         voxel.start[axis] < view->box.count[axis] - chunk->trim_after[axis];
+        assert_int_equal(view->data[i], is_wanted);
+    }
+}
+
+static void what_is_trimmed_off_a_chunk_is_left_alone(void **state) {
+    (void)state;
+    static _Alignas(16) uint64_t stored[MOST_VOXELS], back[MOST_VOXELS], scratch[2 * MOST_VOXELS];
+    memset(stored, 1, sizeof stored);
+    for (unsigned number = 0; number < CASES; number++) {
+        unsigned seed = number;
+        Box box;
+        StoredChunk chunk = {0};
+        DeviceBatch batch = {draw_coding(&seed, &box), .chunks = &chunk, .count = 1,
+                             .stored = (uint8_t *)stored, .scratch = (char *)scratch};
+        for (int axis = 0; axis < AXES; axis++) {
+            int side = (int)batch.coding.chunk[axis];
+            box.start[axis] = 0;
+            box.count[axis] = side;
+            chunk.trim_before[axis] = rand_r(&seed) % side;
+            chunk.trim_after[axis] = rand_r(&seed) % (side - chunk.trim_before[axis]);
+        }
+        batch.stored_bytes = chunk.bytes = coding_chunk_bytes(&batch.coding);
+        batch.voxels = view_dense(memset(back, 0, (size_t)chunk.bytes), batch.coding.type, &box);
+        assert_true(host_decode(&batch, &(Error){0}));
+        assert_only_untrimmed(&batch.voxels, &chunk);
+    }
+}
+
 static void a_chunk_of_the_wrong_size_is_declined(void **state) {
     uint8_t stored[9] = {0}, voxels[3][8];
     ChunkCoding coding = row_coding(STREAM_PLAIN, DTYPE_U8, 8);
@@ -76,6 +114,7 @@ static void a_chunk_of_the_wrong_size_is_declined(void **state) {
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {CODING_TESTS(chunks_round_trip),
+                                       cmocka_unit_test(what_is_trimmed_off_a_chunk_is_left_alone),
                                        CODING_TESTS(a_chunk_of_the_wrong_size_is_declined)};
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
