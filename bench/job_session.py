@@ -34,12 +34,13 @@ class Build:
     name: str
     binary: Path
     backend: str
-    sets: Sequence[str] = ()
+    sets: Sequence[str] = ()  # Keys of the job, and VOLPROC_ variables of the environment.
 
     def command(self, jobs: list[str], report: Path, sets: Sequence[str] = ()) -> list[object]:
-        command: list[object] = [self.binary, *jobs, "--report", report]
+        variables = [setting for setting in self.sets if setting.startswith("VOLPROC_")]
+        command: list[object] = ["env", *variables, self.binary, *jobs, "--report", report]
         for setting in [f"run.backend={self.backend}", *sets, *self.sets]:
-            command += ["--set", setting]
+            command += [] if setting in variables else ["--set", setting]
         return command
 
 

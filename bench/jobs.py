@@ -60,7 +60,13 @@ def parse_arguments() -> argparse.Namespace:
     add("--repeats", type=int, default=3, help="a program that takes over 4 s runs once")
     add("--scale", type=float, default=1, help="of every axis, for a trial")
     add("--depth", type=float, default=1, help="scales only the number of frames")
-    add("--set", action="append", default=[], metavar="KEY=VALUE", help="passed to volproc")
+    add(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="a job key or VOLPROC_ variable",
+    )
     add(
         "--variant",
         action="append",

@@ -96,7 +96,7 @@ def test_whole_jobs_are_timed_and_checked_for_each_build(volproc):
     cases = ["into_gzip", "percentiles", "large_zstd", "eiger"]
     command = [sys.executable, REPOSITORY / "bench/jobs.py", *cases, "--volproc", volproc.binary]
     command += ["--baseline", volproc.binary, "--backend", "cpu", "--folder", volproc.folder]
-    command += ["--scale", "0.03", "--repeats", "1"]
+    command += ["--scale", "0.03", "--repeats", "1", "--set", "VOLPROC_CODECS=cores"]
     printed = subprocess.check_output(command, text=True, env=volproc.environment())
     rows = [line[2:].split(" | ") for line in printed.splitlines() if line.startswith("| ")]
     assert [row[0] for row in rows if row[1] == "volproc, baseline"] == cases
