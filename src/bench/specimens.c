@@ -17,8 +17,11 @@ static void paint_counts(double mean, const View *frame) {
     uint16_t *counts = (uint16_t *)frame->data;
     for (int64_t i = 0, voxels = box_voxels(&frame->box); i < voxels; i++) {
         double left = rand_r(&seed) / (RAND_MAX + 1.0), chance = chance_of_none;
-        for (counts[i] = 0; left > chance; chance *= mean / ++counts[i])
+        counts[i] = 0;
+        while (left > chance) {
             left -= chance;
+            chance *= mean / ++counts[i];
+        }
     }
 }
 
