@@ -20,6 +20,7 @@ endforeach()
 # This one makes its inputs with HDF5 itself.
 target_link_libraries(test_hdf5_chunks PRIVATE HDF5::HDF5)
 
-# Stock HDF5 reads gzip with zlib, so that is what judges the device's encoder.
+# Stock HDF5 reads gzip with zlib, so that is what judges the device's coders.
 find_package(ZLIB REQUIRED)
 target_link_libraries(test_coding_deflate PRIVATE ZLIB::ZLIB)
+target_link_libraries(test_coding_inflate PRIVATE ZLIB::ZLIB)

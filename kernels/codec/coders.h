@@ -25,6 +25,7 @@ typedef struct {
 extern const StreamDecoder verbatim_decoder;
 extern const StreamEncoder verbatim_encoder;
 extern const StreamEncoder zstd_encoder;
+extern const StreamDecoder gzip_decoder;
 extern const StreamEncoder gzip_encoder;
 extern const StreamDecoder lz4_decoder;
 extern const StreamDecoder bitshuffle_lz4_decoder;

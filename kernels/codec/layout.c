@@ -4,6 +4,7 @@
 
 static const StreamDecoder *const DECODERS[STREAM_KINDS] = {
     [STREAM_PLAIN] = &verbatim_decoder,
+    [STREAM_GZIP] = &gzip_decoder,
     [STREAM_LZ4] = &lz4_decoder,
     [STREAM_BITSHUFFLE_LZ4] = &bitshuffle_lz4_decoder,
 };

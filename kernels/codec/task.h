@@ -22,6 +22,7 @@ BEGIN_C_LINKAGE
     X(lz4_decode)                                                                                  \
     X(bitshuffle_expand)                                                                           \
     X(bitshuffle_unshuffle)                                                                        \
+    X(inflate_chunks)                                                                              \
     X(deflate_segments)                                                                            \
     X(deflate_wrap)                                                                                \
     X(bitshuffle_encode)                                                                           \
