@@ -1,6 +1,6 @@
 // The device's encoder of bitshuffle-LZ4, whose streams the LZ4 library must read.
 #include "io/codec/shuffle.h"
-#include "tests/unit/lz4_oracle.h"
+#include "tests/unit/coding_oracle.h"
 #include "tests/unit/lz4_streams.h"
 
 #include <string.h>

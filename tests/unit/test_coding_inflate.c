@@ -2,6 +2,7 @@
 // stream it gives exactly what libdeflate gives, or declines it.
 #include "tests/unit/lz4_streams.h"
 
+#include <arpa/inet.h>
 #include <libdeflate.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,6 +71,20 @@ static Blob libdeflate_stream(Blob plain, int level) {
     return stream;
 }
 
+// If libdeflate decodes the stream's blocks to fill `plain`, this gives it the checksum of those.
+static bool mend_checksum(Blob stream, Blob plain) {
+    struct libdeflate_decompressor *cores = libdeflate_alloc_decompressor();
+    size_t used;
+    bool decodes = stream.size > 6 && libdeflate_deflate_decompress_ex(
+                                          cores, stream.data + 2, stream.size - 6, plain.data,
+                                          plain.size, &used, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(cores);
+    if (decodes)
+        memcpy(stream.data + 2 + used,
+               &(uint32_t){htonl(libdeflate_adler32(1, plain.data, plain.size))}, 4);
+    return decodes;
+}
+
 // Returns the chunks, one after another.
 static uint8_t *decode(void **state, size_t size, const Blob *streams, int count,
                        bool *is_declined) {
@@ -130,6 +145,73 @@ static void tiny_blocks_decode_unless_they_are_too_many(void **state) {
     assert_all_give(state, streams, COUNT_OF(streams), plain, SAMPLE_COUNTS);
 }
 
+typedef struct {
+    uint8_t *data;
+    size_t bits;
+} BitWriter;
+
+static void put_bits(BitWriter *writer, unsigned value, int count) {
+    for (int i = 0; i < count; i++, writer->bits++)
+        writer->data[writer->bits / 8] |= (uint8_t)((value >> i & 1) << writer->bits % 8);
+}
+
+// Both codes below have 16 symbols. In rising order, their codewords are 0, 10, 110 and so on, and
+// the last two have 15 bits.
+static void put_ladder_codeword(BitWriter *writer, int rung) {
+    put_bits(writer, (1U << rung) - 1, rung < 15 ? rung + 1 : 15);
+}
+
+// The symbols are the literals 243 to 255, the block's end, and the lengths 283 and 284; and the
+// distances 14 to 29. The precode gives each code length 4 bits.
+static void put_ladder_header(BitWriter *writer) {
+    put_bits(writer, 1 | 2 << 1 | (285 - 257) << 3 | (30 - 1) << 8 | (19 - 4) << 13, 17);
+    for (int i = 0; i < 19; i++)
+        put_bits(writer, i < 3 ? 0 : 4, 3);
+    for (int i = 0; i < 285 + 30; i++) {
+        int length = i >= 243 && i <= 256 ? i - 242 : i == 283 || i == 284 ? 15 : 0;
+        length = i >= 285 + 14 ? (int)min_i64(15, i - (285 + 13)) : length;
+        for (int bit = 3; bit >= 0; bit--)
+            put_bits(writer, (unsigned)length >> bit, 1);
+    }
+}
+
+// No encoder gives its commonest tokens the longest codewords, so this block is written by hand. It
+// follows 32 KiB of stored bytes. Returns the size of the chunk, and leaves the checksum unset.
+static size_t put_longest_tokens(BitWriter *writer, unsigned seed) {
+    const unsigned history = 32768;
+    put_bits(writer, 0x9c78, 24);
+    put_bits(writer, history | ~history << 16, 32);
+    for (unsigned i = 0; i < history; i++)
+        put_bits(writer, (unsigned)rand_r(&seed), 8);
+    put_ladder_header(writer);
+    size_t size = history;
+    for (int i = 0; i < 600; i++) {
+        int extra = rand_r(&seed) % 32, distance_rung = i % 4 ? 15 : rand_r(&seed) % 16;
+        if (rand_r(&seed) % 3 == 0) {
+            put_ladder_codeword(writer, rand_r(&seed) % 13);
+            size++;
+        }
+        put_ladder_codeword(writer, 15);
+        put_bits(writer, (unsigned)extra, 5);
+        put_ladder_codeword(writer, distance_rung);
+        put_bits(writer, i == 0 || i % 7 == 1 ? ~0U : (unsigned)rand_r(&seed),
+                 6 + distance_rung / 2);
+        size += 227 + (size_t)extra;
+    }
+    put_ladder_codeword(writer, 13);
+    return size;
+}
+
+static void the_longest_tokens_and_distances_decode(void **state) {
+    for (unsigned seed = 0; seed < 3; seed++) {
+        BitWriter writer = {calloc(1, 1 << 16), 0};
+        size_t size = put_longest_tokens(&writer, seed);
+        Blob plain = {malloc(size), size}, stream = {writer.data, (writer.bits + 7) / 8 + 4};
+        assert_true(mend_checksum(stream, plain));
+        assert_all_give(state, &stream, 1, plain, SAMPLE_NOISE);
+    }
+}
+
 static void a_stream_of_another_length_is_declined(void **state) {
     Blob plain = sample_bytes(SAMPLE_COUNTS, 4097, 2), streams[6];
     for (int i = 0; i < COUNT_OF(streams); i++)
@@ -157,26 +239,14 @@ static Blob damage(Blob stream, unsigned *seed) {
     return copy;
 }
 
-// Gives a stream that still decodes the right checksum, which would otherwise hide all else.
-static void mend_checksum(struct libdeflate_decompressor *cores, Blob stream, Blob room) {
-    size_t used;
-    if (stream.size <= 6 ||
-        libdeflate_deflate_decompress_ex(cores, stream.data + 2, stream.size - 6, room.data,
-                                         room.size, &used, NULL) != LIBDEFLATE_SUCCESS)
-        return;
-    for (int i = 0; i < 4; i++)
-        stream.data[2 + used + i] =
-            (uint8_t)(libdeflate_adler32(1, room.data, room.size) >> (24 - 8 * i));
-}
-
 // Returns how many damaged copies were accepted. `room` is as large as a chunk.
 static int judge_damaged_copies(void **state, Blob stream, Blob room, unsigned seed) {
     struct libdeflate_decompressor *cores = libdeflate_alloc_decompressor();
     Blob copies[MOST_STREAMS];
     for (int i = 0; i < MOST_STREAMS; i++) {
         copies[i] = damage(stream, &seed);
-        if (i % 4)
-            mend_checksum(cores, copies[i], room);
+        if (i % 4) // A wrong checksum would hide every other difference.
+            (void)mend_checksum(copies[i], room);
     }
     bool is_declined[MOST_STREAMS];
     uint8_t *chunks = decode(state, room.size, copies, MOST_STREAMS, is_declined);
@@ -216,6 +286,7 @@ int main(int argc, char **argv) {
         CODING_TESTS(streams_of_every_encoder_decode),
         CODING_TESTS(large_and_nearly_empty_chunks_decode),
         CODING_TESTS(tiny_blocks_decode_unless_they_are_too_many),
+        CODING_TESTS(the_longest_tokens_and_distances_decode),
         CODING_TESTS(a_stream_of_another_length_is_declined),
         CODING_TESTS(damaged_streams_are_declined_or_decode_as_on_the_cores)};
     if (argc > 1)

@@ -1,6 +1,6 @@
 // The device's decoders of LZ4 and bitshuffle-LZ4, and its check of Fletcher32, against the LZ4
 // library and the cores' decoders.
-#include "tests/unit/lz4_oracle.h"
+#include "tests/unit/coding_oracle.h"
 #include "tests/unit/lz4_streams.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
-// What the cores make of a stream that the device's LZ4 decoders are given. The unit tests and the
-// fuzzer both hold the device to this.
+// What the cores make of a stream that the device's decoders are given. The unit tests and the
+// fuzzers both hold the device to this.
 #pragma once
 
 #include "io/codec/chain.h"
@@ -13,6 +13,8 @@ static inline bool cores_decode(const ChunkCoding *coding, Bytes stream, uint8_t
     CodecChain chain = {.chunk_bytes = (size_t)coding_chunk_bytes(coding)};
     if (coding->is_shuffled)
         chain.codec[chain.count++] = (Codec){.kind = CODEC_SHUFFLE, .element_bytes = size};
+    if (coding->stream == STREAM_GZIP)
+        chain.codec[chain.count++] = (Codec){.kind = CODEC_ZLIB};
     if (coding->stream == STREAM_LZ4)
         chain.codec[chain.count++] = (Codec){.kind = CODEC_LZ4};
     if (coding->stream == STREAM_BITSHUFFLE_LZ4)
