@@ -57,7 +57,7 @@
 // DECODING_SAMPLES blocks.
 #define CHUNK_COUNT_ROOM 2.0
 #define STORED_BYTES_ROOM 1.25
-enum { DECODING_SAMPLES = 3 };
+enum { DECODING_SAMPLES = 8 };
 
 // Seconds on one core.
 #define READ_RUN_SECONDS 2e-6
