@@ -9,9 +9,15 @@
 // error of the estimate.
 static const double MOST_EXCESS = 0.05;
 
-// How much of that may come from blocks on which the device does poorly. Keeping those saves little
-// time for the room that it takes. But empty blocks, whose few bytes hardly count, should be kept.
-static const double MOST_POOR_EXCESS = 0.01;
+// How much of that may come from poor chunks, which are those below this worth. Keeping those saves
+// little time for the room that it takes. But empty chunks, whose few bytes hardly count, should be
+// kept.
+static const double MOST_POOR_EXCESS = 0.01, POOR_WORTH = 0.67;
+
+// Poor chunks may be strewn among good ones of the same size, and a few draws would then often miss
+// them. So once they have had a block refused, all blocks of that density are suspect, and go to
+// the cores. That ends when the cores have found this share of the output in a row to be good.
+static const double CLEARING_SHARE = 0.1;
 
 // Samples lie evenly along the device's bytes, so that each chunk is drawn in proportion to its
 // size. The gap between two is this share of what has been made, which is therefore the most that
@@ -29,7 +35,7 @@ static const double CHANGE_FACTOR = 1.2;
 // An irrational shift spreads those places evenly.
 static const double DRAW_SHIFT = 0.6180339887;
 
-enum { MILLION = 1000000 };
+enum { MOST_DRAWS_A_SAMPLE = 32, MILLION = 1000000 };
 
 typedef struct {
     const SizeGuard *guard;
@@ -53,7 +59,10 @@ static bool run_sample(const void *context, int64_t unused, Error *error) {
     int64_t bytes =
         recoded_size(&guard->encoding, task->stream, task->workspace, guard->file, error);
     give_workspace_back(task);
-    task->samples->worth_sum += bytes * MILLION / (int64_t)task->stream.size * task->draws;
+    int64_t worth = bytes * MILLION / (int64_t)task->stream.size;
+    task->samples->worth_sum += worth * task->draws;
+    if ((double)worth < POOR_WORTH * MILLION)
+        task->samples->poor_waste_sum += (MILLION - worth) * task->draws;
     return bytes > 0;
 }
 
@@ -73,23 +82,37 @@ static bool differ_much(double a, double b) {
     return fmax(a, b) > CHANGE_FACTOR * fmin(a, b);
 }
 
-// While blocks go to the cores, each shows its worth at no cost, and so needs no sample. Small
-// chunks vary more than large ones and cost less, so several draws of them stand for one sample.
+static double density_of(const EncodedBatch *block) {
+    return (double)block->bytes / (double)block->count;
+}
+
+static bool is_suspect(const SizeGuard *guard, const EncodedBatch *block) {
+    return !differ_much(density_of(block), guard->suspect_density);
+}
+
+// See ASSUMED_SHARE. The expected size is that of an output that is all like this block.
+static double made_bytes(const SizeGuard *guard, const EncodedBatch *block) {
+    return fmax(guard->seen_bytes, ASSUMED_SHARE * density_of(block) * (double)guard->rank_chunks);
+}
+
+// Small chunks vary more than large ones and cost less, so several draws of them stand for one
+// sample.
 static int64_t count_draws(SizeGuard *guard, const EncodedBatch *block) {
-    double bytes = (double)block->bytes, density = bytes / (double)block->count;
-    bool is_new_kind = guard->worth == 0 || differ_much(density, guard->sampled_density);
+    double bytes = (double)block->bytes, density = density_of(block);
     guard->seen_bytes += bytes;
-    if (guard->is_refusing && !is_new_kind)
+    if (is_suspect(guard, block))
         return 0;
-    double made = fmax(guard->seen_bytes, ASSUMED_SHARE * density * (double)guard->rank_chunks);
-    guard->sample_due = fmax(is_new_kind, guard->sample_due + bytes / (SAMPLE_GAP * made));
+    bool is_new_kind = guard->estimated_block == 0 || differ_much(density, guard->sampled_density);
+    guard->sample_due =
+        fmax(is_new_kind, guard->sample_due + bytes / (SAMPLE_GAP * made_bytes(guard, block)));
     double samples = floor(guard->sample_due);
     if (samples == 0)
         return 0;
     guard->sample_due -= samples;
     guard->sampled_density = density;
     guard->first_draw = fmod(guard->first_draw + DRAW_SHIFT, 1);
-    return (int64_t)(samples * ceil(LEAST_SIZE_SAMPLE_BYTES / (double)guard->encoding.chunk_bytes));
+    double draws = ceil(LEAST_SIZE_SAMPLE_BYTES / (double)guard->encoding.chunk_bytes);
+    return (int64_t)(samples * fmin(draws, MOST_DRAWS_A_SAMPLE));
 }
 
 bool size_guard_sample(SizeGuard *guard, const EncodedBatch *block, SizeSamples *samples,
@@ -97,6 +120,7 @@ bool size_guard_sample(SizeGuard *guard, const EncodedBatch *block, SizeSamples 
     samples->block = ++guard->seen_blocks;
     samples->draws = count_draws(guard, block);
     samples->worth_sum = 0;
+    samples->poor_waste_sum = 0;
     SampleTask task = {.guard = guard, .samples = samples, .staging = workers->staging};
     const uint8_t *data = (const uint8_t *)block->data;
     for (int64_t i = 0, end = 0, drawn = 0; drawn < samples->draws; i++, drawn += task.draws) {
@@ -110,51 +134,70 @@ bool size_guard_sample(SizeGuard *guard, const EncodedBatch *block, SizeSamples 
     return true;
 }
 
-// Measurements may come back out of order, and only the latest block's says what lies ahead. If the
-// data has turned much worse for the device, it may have done so just after the one before. The
+// Samples may come back out of order, and only the latest block's say what lies ahead. If the data
+// has turned much worse for the device, it may have done so just after the sample before. The
 // blocks that were kept on trust since then are charged as if it had.
-static void revise_worth(SizeGuard *guard, int64_t block, double worth) {
-    if (block < guard->worth_block)
+static void revise_estimate(SizeGuard *guard, int64_t block, SizeEstimate estimate) {
+    if (block < guard->estimated_block)
         return;
-    if (worth < guard->worth && differ_much(worth, guard->worth)) {
-        double missed = guard->trusted_bytes * (guard->worth - worth);
+    double before = guard->estimate.worth;
+    if (estimate.worth < before && differ_much(estimate.worth, before)) {
+        double missed = guard->trusted_bytes * (before - estimate.worth);
         guard->excess_bytes += missed;
         guard->poor_excess_bytes += missed;
         guard->core_bytes -= missed;
     }
-    guard->worth = worth;
-    guard->worth_block = block;
+    guard->estimate = estimate;
+    guard->estimated_block = block;
     guard->trusted_bytes = 0;
 }
 
-// Enters a block in the account, and returns whether it may be kept.
-static bool afford(SizeGuard *guard, double bytes, double worth) {
-    double excess = bytes * (1 - worth), poor_excess = worth * CHANGE_FACTOR < 1 ? excess : 0;
-    guard->core_bytes += bytes * worth;
-    bool is_good = excess <= MOST_EXCESS * bytes * worth;
-    if (!is_good && guard->excess_bytes + excess > MOST_EXCESS * guard->core_bytes)
+static bool is_within_limit(double worth) {
+    return worth * (1 + MOST_EXCESS) >= 1;
+}
+
+// Enters a block in the account, unless that would overdraw it.
+static bool afford(SizeGuard *guard, double bytes, SizeEstimate estimate) {
+    double core = guard->core_bytes + bytes * estimate.worth;
+    double excess = guard->excess_bytes + bytes * (1 - estimate.worth);
+    double poor_excess = guard->poor_excess_bytes + bytes * estimate.poor_waste;
+    if ((!is_within_limit(estimate.worth) && excess > MOST_EXCESS * core) ||
+        (estimate.poor_waste > 0 && poor_excess > MOST_POOR_EXCESS * core))
         return false;
-    if (poor_excess > 0 &&
-        guard->poor_excess_bytes + poor_excess > MOST_POOR_EXCESS * guard->core_bytes)
-        return false;
-    guard->excess_bytes += excess;
-    guard->poor_excess_bytes += poor_excess;
+    guard->core_bytes = core;
+    guard->excess_bytes = excess;
+    guard->poor_excess_bytes = poor_excess;
     return true;
 }
 
 bool size_guard_accepts(SizeGuard *guard, const EncodedBatch *block, const SizeSamples *samples) {
-    double worth = guard->worth;
+    double bytes = (double)block->bytes, whole = (double)samples->draws * MILLION;
+    if (is_suspect(guard, block)) // It is kept only if it is too small to matter.
+        return afford(guard, bytes, (SizeEstimate){.worth = 0, .poor_waste = 1});
+    SizeEstimate estimate = guard->estimate;
     if (samples->draws > 0) {
-        worth = (double)samples->worth_sum / MILLION / (double)samples->draws;
-        revise_worth(guard, samples->block, worth);
+        estimate = (SizeEstimate){(double)samples->worth_sum / whole,
+                                  (double)samples->poor_waste_sum / whole};
+        revise_estimate(guard, samples->block, estimate);
     }
-    guard->is_refusing = !afford(guard, (double)block->bytes, worth);
-    if (!guard->is_refusing && samples->draws == 0)
-        guard->trusted_bytes += (double)block->bytes;
-    return !guard->is_refusing;
+    if (afford(guard, bytes, estimate)) {
+        guard->trusted_bytes += samples->draws == 0 ? bytes : 0;
+        return true;
+    }
+    if (samples->poor_waste_sum > 0) {
+        guard->suspect_density = density_of(block);
+        guard->cleared_bytes = 0;
+    }
+    return false;
 }
 
-void size_guard_learn(SizeGuard *guard, const EncodedBatch *block, const SizeSamples *samples,
-                      int64_t core_bytes) {
-    revise_worth(guard, samples->block, (double)core_bytes / (double)block->bytes);
+void size_guard_learn(SizeGuard *guard, const EncodedBatch *block, int64_t core_bytes) {
+    double bytes = (double)block->bytes;
+    guard->core_bytes += (double)core_bytes;
+    if (!is_suspect(guard, block))
+        return;
+    bool is_clear = is_within_limit((double)core_bytes / bytes);
+    guard->cleared_bytes = is_clear ? guard->cleared_bytes + bytes : 0;
+    if (guard->cleared_bytes > CLEARING_SHARE * made_bytes(guard, block))
+        guard->suspect_density = guard->sampled_density = 0; // The next block is sampled.
 }

@@ -12,8 +12,14 @@
 
 #include <stdatomic.h>
 
-// Set the first three members, and leave the rest zeroed. A block's *worth* is the size that the
-// cores give, over the size that the device gives. Its *density* is the device's bytes a chunk.
+// What samples say of a block. Both figures are shares of the size that the device gives it.
+typedef struct {
+    double worth;      // The size that the cores would give.
+    double poor_waste; // What the cores would save on chunks that they compress far better.
+} SizeEstimate;
+
+// Set the first three members, and leave the rest zeroed. A block's *density* is the mean size of
+// its chunks as the device made them. It tells one kind of data from another at no cost.
 typedef struct {
     Encoding encoding;
     const char *file;    // For messages.
@@ -27,22 +33,24 @@ typedef struct {
     double sampled_density; // Of the last block that was sampled.
 
     // What is assumed of a block that has no sample of its own.
-    double worth;         // Zero until the first samples have come back.
-    int64_t worth_block;  // The number of the block that it was measured on.
-    double trusted_bytes; // Of the blocks that were kept on that assumption.
-    bool is_refusing;     // The last block went to the cores.
+    SizeEstimate estimate;
+    int64_t
+        estimated_block;    // The number of the block that it comes from, or 0 before there is one.
+    double trusted_bytes;   // Of the blocks that were kept on that assumption.
+    double suspect_density; // Blocks like this have held poor chunks. Zero for none.
+    double cleared_bytes;   // Of such blocks in a row that the cores have since found good.
 
     // The account, in estimated bytes of all blocks that have been judged.
     double core_bytes;        // Their size, had the cores made them all.
     double excess_bytes;      // How much larger they are as they were stored.
-    double poor_excess_bytes; // The part of that from blocks on which the device did poorly.
+    double poor_excess_bytes; // The part of that from chunks on which the device did poorly.
 } SizeGuard;
 
 // The samples of one block.
 typedef struct {
-    int64_t block;          // Its number among those that the guard has seen, from 1.
-    int64_t draws;          // Several may fall on one chunk, which is then encoded only once.
-    atomic_llong worth_sum; // Over the draws, in millionths.
+    int64_t block; // Its number among those that the guard has seen, from 1.
+    int64_t draws; // Several may fall on one chunk, which is then encoded only once.
+    atomic_llong worth_sum, poor_waste_sum; // Over the draws, in millionths.
 } SizeSamples;
 
 // Starts tasks that sample a block, if any are due. The batch and `samples` must last until the
@@ -55,5 +63,4 @@ bool size_guard_accepts(SizeGuard *guard, const EncodedBatch *block, const SizeS
 
 // Tells the guard what the cores made of a block that it refused. The batch's bytes and list may be
 // gone by now.
-void size_guard_learn(SizeGuard *guard, const EncodedBatch *block, const SizeSamples *samples,
-                      int64_t core_bytes);
+void size_guard_learn(SizeGuard *guard, const EncodedBatch *block, int64_t core_bytes);

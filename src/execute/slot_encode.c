@@ -96,5 +96,5 @@ bool slot_store_encoded(Slot *slot, const PassRun *run, Error *error) {
 
 void slot_note_size(const Slot *slot, const PassRun *run) {
     if (pass_encodes_on_device(run->needs.pass) && slot->group.coded.chunks > 0)
-        size_guard_learn(run->size_guard, &slot->encoded, &slot->samples, slot->group.bytes);
+        size_guard_learn(run->size_guard, &slot->encoded, slot->group.bytes);
 }

@@ -216,6 +216,13 @@ def interleaved():
     return data
 
 
+def strewn():
+    """One chunk in seven is periodic, and there are too many chunks for all to be sampled."""
+    data = random_data((700, 128, 256), "uint16")
+    data[np.repeat(np.random.default_rng(2).random(350) < 1 / 7, 2)] = periodic((128, 256))
+    return data
+
+
 SPECIMENS = {
     "sparse": lambda: counts(mean=0.01),
     "labels": labels,
@@ -234,6 +241,16 @@ def test_size_is_near_what_the_cores_give(device_volproc, compression, specimen)
     data = SPECIMENS[specimen]()
     write_dataset("in.h5", data)
     options = {"compression": compression, "chunks": [2, *data.shape[1:]], "memory": "2MiB"}
+    device_volproc.run(compressing([], **options))
+    device_volproc.run(compressing([], file="cores.h5", **options), env=ON_CORES)
+    assert_same_bits(read_dataset("out.h5"), data)
+    assert stored_bytes("out.h5") <= 1.06 * stored_bytes("cores.h5")
+
+
+def test_poor_chunks_among_good_ones_are_found(device_volproc):
+    data = strewn()
+    write_dataset("in.h5", data)
+    options = {"chunks": [2, 128, 256], "memory": "4MiB"}
     device_volproc.run(compressing([], **options))
     device_volproc.run(compressing([], file="cores.h5", **options), env=ON_CORES)
     assert_same_bits(read_dataset("out.h5"), data)
