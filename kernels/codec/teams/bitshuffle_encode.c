@@ -37,7 +37,7 @@ TEAM_FUNCTION void write_header(const CodingTask *task, int64_t chunk) {
     task_fragment(task, chunk, task->segment_count + 1)->bytes = 0;
 }
 
-TEAM_FUNCTION void bitshuffle_encode(const CodingTask *task, int64_t team, Lz4Compression *shared) {
+TEAM_FUNCTION void bitshuffle_encode(const CodingTask *task, int64_t team, MatchSearch *shared) {
     int64_t chunk = team / task->segment_count, segment = team % task->segment_count;
     int64_t start = segment * USUAL_BLOCK_BYTES;
     const uint8_t *voxels = task_plain(task, chunk) + start;
@@ -46,7 +46,7 @@ TEAM_FUNCTION void bitshuffle_encode(const CodingTask *task, int64_t team, Lz4Co
     uint32_t bytes = (uint32_t)min_i64(USUAL_BLOCK_BYTES, task->chunk_bytes - start);
     uint32_t packed = bitshuffled_bytes(bytes, (uint32_t)size), stored = 0;
     if (packed > 0) {
-        shuffle_block(voxels, packed, shared->input, size);
+        shuffle_block(voxels, packed, (uint8_t *)shared->input, size);
         stored = LZ4_PREFIX_BYTES + compress_block(shared, packed, fragment + LZ4_PREFIX_BYTES);
     }
     EACH_THREAD(t, THREADS) {
@@ -62,7 +62,7 @@ TEAM_FUNCTION void bitshuffle_encode(const CodingTask *task, int64_t team, Lz4Co
     }
 }
 
-TEAM_KERNEL(bitshuffle_encode, Lz4Compression, THREADS, one_team_a_segment);
+TEAM_KERNEL(bitshuffle_encode, MatchSearch, THREADS, one_team_a_segment);
 
 #ifndef __CUDACC__
 // A match saves at least the byte that the length of the literals before it may waste. So a block

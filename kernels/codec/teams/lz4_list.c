@@ -9,7 +9,7 @@
 
 enum {
     THREADS = 1024,
-    PARTS = 64,
+    PARTS = 32,
     PART_THREADS = THREADS / PARTS,
     // A guess must be the first of this many plausible prefixes in a chain.
     GUESS_STEPS = 3,
