@@ -1,5 +1,6 @@
 // Decodes the streams of HDF5's LZ4 filter. A block is often a whole chunk, so teams are large.
 #include "kernels/codec/coders.h"
+#include "kernels/codec/teams/copy_share.h"
 
 enum { THREADS = 1024, WINDOW_BYTES = 4096, HOP_SEQUENCES = 6, MOST_CHUNK_TEAMS = 32 };
 
@@ -7,13 +8,8 @@ enum { THREADS = 1024, WINDOW_BYTES = 4096, HOP_SEQUENCES = 6, MOST_CHUNK_TEAMS 
 
 // The filter stores a block as it is if it would not shrink.
 TEAM_FUNCTION void copy_block(const Lz4Block *block, uint8_t *chunk) {
-    uint8_t *out = chunk + block->start;
-    uint32_t in_words = block->start % 4 == 0 ? block->bytes / 4 * 4 : 0;
     EACH_THREAD(t, THREADS) {
-        for (uint32_t at = 4 * t; at < in_words; at += 4 * THREADS)
-            *(AliasedU32 *)(out + at) = load_unaligned_u32(block->stored + at);
-        for (uint32_t at = in_words + t; at < block->bytes; at += THREADS)
-            out[at] = block->stored[at];
+        copy_share(chunk + block->start, block->stored, block->bytes, t, THREADS);
     }
 }
 
