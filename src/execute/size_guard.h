@@ -1,6 +1,6 @@
 // Keeps an output that the device encodes from growing much larger than the cores would make it.
-// The device's coders look for little more than runs of one byte. That is as good as a search for
-// repeats on measured data, but can be many times worse on smooth or periodic data.
+// The device's coders look for little more than runs and near repeats. That is as good as a search
+// for repeats on measured data, but can be many times worse on smooth or periodic data.
 //
 // So the workers encode a sample of the device's chunks again, and the guard keeps an account of
 // the estimated excess. A block that would overdraw the account is left to the cores. Each rank has
