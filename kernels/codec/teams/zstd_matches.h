@@ -96,13 +96,15 @@ TEAM_FUNCTION void piece_survey(MatchFinder *finder, const PlainSegment *segment
             equal &= piece_repeats(&own, segment->data + earlier);
         ((PieceMask *)&finder->equal[kind].of[1])[piece] = (uint16_t)equal;
     }
-    if (extent == WHOLE_PIECE) {
+    // This must not test `extent`. CUDA 13.0 folds that test into the instruction that clamps the
+    // count (VIMNMX.RELU with a predicate), and an H200 then counted the wrong bytes.
+    if (start + PIECE_BYTES <= (int)segment->bytes) {
         TEAM_UNROLL
         for (int i = 0; i < PIECE_BYTES; i++)
             atomic_add(&counts[byte_of_sixteen(&own, i)], 1);
     } else {
-        for (int i = 0; extent >> i; i++)
-            atomic_add(&counts[segment->data[start + i]], 1);
+        for (int at = start; at < (int)segment->bytes; at++)
+            atomic_add(&counts[segment->data[at]], 1);
     }
 }
 
