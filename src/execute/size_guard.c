@@ -17,7 +17,9 @@ static const double MOST_POOR_EXCESS = 0.01, POOR_WORTH = 0.67;
 // Poor chunks may be strewn among good ones of the same size, and a few draws would then often miss
 // them. So once they have had a block refused, all blocks of that density are suspect, and go to
 // the cores. That ends when the cores have found this share of the output in a row to be good.
-static const double CLEARING_SHARE = 0.1;
+// A short run may be good by chance, and each wrong clearing lets some poor chunks through. So the
+// run has a least length, and must be longer each time.
+static const double CLEARING_SHARE = 0.1, LEAST_CLEARING_CHUNKS = 64, CLEARING_GROWTH = 4;
 
 // Samples lie evenly along the device's bytes, so that each chunk is drawn in proportion to its
 // size. The gap between two is this share of what has been made, which is therefore the most that
@@ -198,6 +200,10 @@ void size_guard_learn(SizeGuard *guard, const EncodedBatch *block, int64_t core_
         return;
     bool is_clear = is_within_limit((double)core_bytes / bytes);
     guard->cleared_bytes = is_clear ? guard->cleared_bytes + bytes : 0;
-    if (guard->cleared_bytes > CLEARING_SHARE * made_bytes(guard, block))
-        guard->suspect_density = guard->sampled_density = 0; // The next block is sampled.
+    double needed =
+        fmax(CLEARING_SHARE * made_bytes(guard, block), LEAST_CLEARING_CHUNKS * density_of(block));
+    if (guard->cleared_bytes < needed * pow(CLEARING_GROWTH, guard->clearings))
+        return;
+    guard->clearings++;
+    guard->suspect_density = guard->sampled_density = 0; // The next block is sampled.
 }

@@ -39,6 +39,7 @@ typedef struct {
     double trusted_bytes;   // Of the blocks that were kept on that assumption.
     double suspect_density; // Blocks like this have held poor chunks. Zero for none.
     double cleared_bytes;   // Of such blocks in a row that the cores have since found good.
+    int clearings;          // How often that has ended a suspicion.
 
     // The account, in estimated bytes of all blocks that have been judged.
     double core_bytes;        // Their size, had the cores made them all.
