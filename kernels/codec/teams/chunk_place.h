@@ -15,10 +15,10 @@ typedef struct __attribute__((aligned(16))) {
 typedef struct {
     ChunkAxis axis[AXES];
     int64_t corner_offset[AXES];
-} ChunkPlace;
+} ChunkInView;
 
 TEAM_FUNCTION void place_axis(const CodingTask *task, const StoredChunk *chunk, int axis,
-                              ChunkPlace *place) {
+                              ChunkInView *place) {
     const View *view = &task->voxels;
     int64_t side = task->coding.chunk[axis], corner = chunk->corner[axis] - view->box.start[axis];
     int64_t low = max_i64(-corner, chunk->trim_before[axis]);
@@ -45,7 +45,7 @@ typedef struct {
     int64_t corner_offset; // From the view's first voxel to the chunk's.
 } ChunkFinder;
 
-TEAM_FUNCTION ChunkFinder chunk_finder(const ChunkPlace *place) {
+TEAM_FUNCTION ChunkFinder chunk_finder(const ChunkInView *place) {
     ChunkFinder finder = {place->axis, LAST_AXIS, false, 0};
     TEAM_UNROLL
     for (int axis = LAST_AXIS; axis >= 0; axis--) {

@@ -111,7 +111,7 @@ static int64_t count_teams(const CodingTask *task) {
 }
 
 // `size` and `gathers` are constants at each call, so each gets code of its own.
-TEAM_FUNCTION void move_groups(const CodingTask *task, int64_t team, ChunkPlace *place, int size,
+TEAM_FUNCTION void move_groups(const CodingTask *task, int64_t team, ChunkInView *place, int size,
                                bool gathers) {
     uint32_t teams = (uint32_t)teams_per_chunk(task), chunk = (uint32_t)team / teams;
     uint32_t voxels = (uint32_t)(task->chunk_bytes / size);
@@ -136,7 +136,7 @@ TEAM_FUNCTION void move_groups(const CodingTask *task, int64_t team, ChunkPlace 
     }
 }
 
-TEAM_FUNCTION void move_voxels(const CodingTask *task, int64_t team, ChunkPlace *place,
+TEAM_FUNCTION void move_voxels(const CodingTask *task, int64_t team, ChunkInView *place,
                                bool gathers) {
     switch (dtype_size(task->coding.type)) {
     case 1: move_groups(task, team, place, 1, gathers); break;
@@ -146,13 +146,13 @@ TEAM_FUNCTION void move_voxels(const CodingTask *task, int64_t team, ChunkPlace 
     }
 }
 
-TEAM_FUNCTION void gather_chunks(const CodingTask *task, int64_t team, ChunkPlace *place) {
+TEAM_FUNCTION void gather_chunks(const CodingTask *task, int64_t team, ChunkInView *place) {
     move_voxels(task, team, place, true);
 }
 
-TEAM_FUNCTION void scatter_chunks(const CodingTask *task, int64_t team, ChunkPlace *place) {
+TEAM_FUNCTION void scatter_chunks(const CodingTask *task, int64_t team, ChunkInView *place) {
     move_voxels(task, team, place, false);
 }
 
-CROWDED_TEAM_KERNEL(gather_chunks, ChunkPlace, THREADS, count_teams, 2);
-CROWDED_TEAM_KERNEL(scatter_chunks, ChunkPlace, THREADS, count_teams, 2);
+CROWDED_TEAM_KERNEL(gather_chunks, ChunkInView, THREADS, count_teams, 3);
+CROWDED_TEAM_KERNEL(scatter_chunks, ChunkInView, THREADS, count_teams, 3);

@@ -10,7 +10,7 @@
 
 enum { STRIP_BYTES = 64, STRIPS = 512, RUN_SEGMENT_BYTES = STRIPS * STRIP_BYTES };
 
-// At most RUN_SEGMENT_BYTES of a chunk's plain bytes.
+// A part of a chunk's plain bytes. SegmentRuns holds the runs of up to RUN_SEGMENT_BYTES.
 typedef struct {
     const uint8_t *data; // Aligned to 16.
     uint32_t bytes;
@@ -51,26 +51,6 @@ TEAM_FUNCTION uint32_t equal_bytes(uint32_t a, uint32_t b) {
     uint32_t differs = a ^ b;
     uint32_t top_bits = ~(((differs & 0x7f7f7f7fU) + 0x7f7f7f7fU) | differs) & 0x80808080U;
     return top_bits * 0x00204081U >> 28; // The product gathers them in its highest four bits.
-}
-
-// The bytes of a strip that equal the one `distance` before them.
-TEAM_FUNCTION uint64_t strip_repeats(const PlainSegment *segment, int strip, int distance) {
-    int start = strip * STRIP_BYTES;
-    uint64_t allowed =
-        strip_extent(segment, strip) & ~mask_below(distance - (int)segment->history - start);
-    uint64_t equal = 0;
-    TEAM_UNROLL
-    for (int quarter = 0; quarter < 4; quarter++) {
-        if (!(allowed >> 16 * quarter & 0xffff))
-            continue;
-        SixteenBytes own = strip_quarter(segment, strip, quarter);
-        const uint8_t *earlier = segment->data + start + 16 * quarter - distance;
-        TEAM_UNROLL
-        for (int i = 0; i < 4; i++)
-            equal |= (uint64_t)equal_bytes(own.word[i], load_unaligned_u32(earlier + 4 * i))
-                     << (16 * quarter + 4 * i);
-    }
-    return equal & allowed;
 }
 
 // Of the bits of `masks[0]`, those that are among at least `shortest` (1 to 17) ones in a row,
