@@ -29,14 +29,15 @@
 #define DEVICE_TAP_RATE 1000e9
 
 // Decoded bytes a second for each kind of stream: on one core, for one chunk on a device, and for a
-// device that has chunks enough. These choose between the two (decoding.h).
+// device that has chunks enough. These choose between the two (decoding.h). The last is kept near
+// what the cores can fetch, since larger blocks that decode faster still would gain nothing.
 #define PLAIN_DECODE_RATES 2e9, 20e9, 40e9
-#define GZIP_DECODE_RATES 0.5e9, 1e9, 25e9
-#define LZ4_DECODE_RATES 1.5e9, 1e9, 40e9
+#define GZIP_DECODE_RATES 0.5e9, 0.5e9, 30e9
+#define LZ4_DECODE_RATES 1.5e9, 0.7e9, 40e9
 #define BITSHUFFLE_DECODE_RATES 1e9, 15e9, 60e9
 
 // About how many slots are being decoded at once, if the device is what limits a pass.
-#define DECODING_SLOTS 2.0
+#define DECODING_SLOTS 3.0
 
 // The limits on a part of a long reduction that the device decodes. Smaller ones leave it idle, and
 // larger ones take longer to pin than they save.

@@ -313,6 +313,22 @@ def test_by_cost_only_a_large_input_goes_to_the_device(device_volproc):
     assert (decoders(16), decoders(4096)) == ([False], [True])
 
 
+def test_by_cost_the_device_and_the_cores_add_to_the_same_totals(device_volproc):
+    """On a card, the cores decode the first parts while CUDA starts."""
+    frames, depth = counts((3, 64, 1024)) // 99, 900
+    with h5py.File("in.h5", "w") as file:
+        shape, chunks = (depth, 64, 1024), (1, 64, 1024)
+        dataset = file.create_dataset("data", shape, "u2", chunks=chunks, compression="gzip")
+        streams = [zlib.compress(frame.tobytes()) for frame in frames]
+        for z in range(depth):
+            dataset.id.write_direct_chunk((z, 0, 0), streams[z % 3])
+    tables = job([step("sum", axis=0)], run={"threads": 1, "host_memory": "16MiB"})
+    record = device_volproc.run(tables, env={"VOLPROC_CODECS": None}).outputs["out.h5"]
+    assert np.array_equal(read_dataset("out.h5"), depth // 3 * frames.sum(axis=0))
+    assert "gpu" in sites(record)
+    assert sum(count["chunks"] for count in record["decoded"].values()) == depth
+
+
 @pytest.mark.parametrize("seed", range(3 * ROUNDS))
 def test_random_jobs(device_volproc, seed):
     cases, draw = random_cases(1000 + seed, 40), random.Random(seed)
