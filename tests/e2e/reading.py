@@ -97,6 +97,19 @@ def write_unknown_filter(file, dataset="/data"):
         opened[dataset].id.write_direct_chunk((90,), b"encoded", filter_mask=0)
 
 
+def write_damaged_frame(name, data, frame, damage, **storage):
+    """Adds a dataset to in.h5, a frame to a chunk, and passes one stored chunk through `damage`."""
+    with h5py.File("in.h5", "a") as file:
+        dataset = file.create_dataset(name, data=data, chunks=(1, *data.shape[1:]), **storage)
+        mask, stored = dataset.id.read_direct_chunk((frame, 0, 0))
+        dataset.id.write_direct_chunk((frame, 0, 0), damage(stored), mask)
+    return Input("in.h5", name)
+
+
+def flip_a_bit(stored):
+    return stored[:99] + bytes([stored[99] ^ 4]) + stored[100:]
+
+
 def limit_open_files(count):
     """Options for a run under `ulimit -n`."""
     return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (count, count))}

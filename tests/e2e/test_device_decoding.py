@@ -25,7 +25,7 @@ from harness import (
 )
 from interpose import interpose, pieces
 from random_jobs import random_cases
-from reading import Input, check_errors, limit_open_files
+from reading import Input, check_errors, flip_a_bit, limit_open_files, write_damaged_frame
 from reference import assert_matches, evaluate
 
 ROUNDS = int(os.environ.get("VOLPROC_TEST_ROUNDS", 1))
@@ -197,17 +197,7 @@ def test_stored_bytes_that_do_not_fit_go_to_the_cores(device_volproc):
 
 
 def write_damaged(name, damage, frames=40, **storage):
-    """The chunk at (33, 0, 0) is damaged."""
-    with h5py.File("in.h5", "a") as file:
-        data = counts((frames, 32, 64))
-        dataset = file.create_dataset(name, data=data, chunks=(1, 32, 64), **storage)
-        mask, stored = dataset.id.read_direct_chunk((33, 0, 0))
-        dataset.id.write_direct_chunk((33, 0, 0), damage(stored), mask)
-    return Input("in.h5", name)
-
-
-def flip_a_bit(stored):
-    return stored[:99] + bytes([stored[99] ^ 4]) + stored[100:]
+    return write_damaged_frame(name, counts((frames, 32, 64)), 33, damage, **storage)
 
 
 def test_a_corrupt_chunk_gets_the_message_of_the_cores(device_volproc):

@@ -15,7 +15,9 @@ from reading import (
     check_file,
     check_reads,
     create_low_level,
+    flip_a_bit,
     refusal,
+    write_damaged_frame,
     write_unknown_filter,
 )
 
@@ -193,16 +195,7 @@ def test_a_missing_filter_is_called_by_its_name(volproc):
 
 
 def write_damaged(name, damage, **keywords):
-    with h5py.File("in.h5", "a") as file:
-        data = compressible("<u2", (4, 40, 50))
-        dataset = file.create_dataset(name, data=data, chunks=(1, 40, 50), **keywords)
-        mask, stored = dataset.id.read_direct_chunk((1, 0, 0))
-        dataset.id.write_direct_chunk((1, 0, 0), damage(stored), mask)
-    return Input("in.h5", name)
-
-
-def flip_a_bit(stored):
-    return stored[:99] + bytes([stored[99] ^ 4]) + stored[100:]
+    return write_damaged_frame(name, compressible("<u2", (4, 40, 50)), 1, damage, **keywords)
 
 
 def test_damaged_chunks_are_named(volproc):
