@@ -16,11 +16,11 @@ typedef struct {
     const FileUse *file_use;
     Names *files;
     Arena *arena;
-} MatchSearch;
+} PatternSearch;
 
 // Adds the absent outputs whose place is `start` followed by a match of `pattern`. They are named
 // with `spelling` in place of `start`, as glob() will name them once they exist.
-static bool add_absent(const MatchSearch *search, const char *start, const char *spelling,
+static bool add_absent(const PatternSearch *search, const char *start, const char *spelling,
                        const char *pattern, Error *error) {
     const FileUse *file_use = search->file_use;
     Path prefix = path_printf("%s%.*s", start, (int)strcspn(pattern, "*?[\\"), pattern);
@@ -41,7 +41,7 @@ static bool add_absent(const MatchSearch *search, const char *start, const char 
 }
 
 // `folder` is empty or ends in a slash.
-static bool add_absent_in(const MatchSearch *search, const char *folder, const char *pattern,
+static bool add_absent_in(const PatternSearch *search, const char *folder, const char *pattern,
                           Error *error) {
     const char *place = path_canonical(path_printf("%s.", folder).text, search->arena, error);
     return place && add_absent(search, path_printf("%s/", place[1] ? place : "").text, folder,
@@ -49,7 +49,7 @@ static bool add_absent_in(const MatchSearch *search, const char *folder, const c
 }
 
 // A run makes no folders, so those that the pattern leads to can be listed at the start.
-static bool add_future_matches(const MatchSearch *search, const char *pattern, Error *error) {
+static bool add_future_matches(const PatternSearch *search, const char *pattern, Error *error) {
     const char *name = basename(pattern);
     Path folder_pattern = path_printf("%.*s", (int)(name - pattern), pattern);
     Names folders = {0};
@@ -74,7 +74,7 @@ static void sort_without_repeats(Names *names) {
 }
 
 // A name such as scan[1].h5 is no pattern if the file exists, or if the run will make it.
-static bool list_matches(const MatchSearch *search, const char *pattern, Error *error) {
+static bool list_matches(const PatternSearch *search, const char *pattern, Error *error) {
     const char *place = path_canonical(pattern, search->arena, error);
     if (!place)
         return false;
@@ -91,7 +91,7 @@ static bool list_matches(const MatchSearch *search, const char *pattern, Error *
 bool matches_for_join(const FileUse *file_use, const char *pattern, Names *files, Arena *arena,
                       Error *error) {
     Error cause = {0};
-    return list_matches(&(MatchSearch){file_use, files, arena}, pattern, &cause) ||
+    return list_matches(&(PatternSearch){file_use, files, arena}, pattern, &cause) ||
            cause.status == STATUS_REFUSED || error_fail(error, "%s", cause.message);
 }
 
@@ -195,7 +195,7 @@ bool matches_for_job(const FileUse *file_use, const Job *job, Names *inputs, Are
     const Value *file = table_find(table_find(job_tree(job), "input"), "file");
     if (!job_is_batch(job))
         return names_add(inputs, file->text, arena, error);
-    if (!list_matches(&(MatchSearch){file_use, inputs, arena}, file->text, error) ||
+    if (!list_matches(&(PatternSearch){file_use, inputs, arena}, file->text, error) ||
         (inputs->count == 0 && !pattern_refuse_unmatched(file->text, error)))
         return value_locate(file, error);
     return keep_inputs(file_use, job, inputs, error);

@@ -247,6 +247,21 @@ def test_size_is_near_what_the_cores_give(device_volproc, compression, specimen)
     assert stored_bytes("out.h5") <= 1.06 * stored_bytes("cores.h5")
 
 
+@pytest.mark.parametrize("codec", ["gzip", "zstd"])
+def test_a_background_that_every_frame_shares_stays_on_the_device(device_volproc, codec):
+    if codec == "zstd":
+        need_hdf5plugin()
+    data = random_data((32, 16, 512))
+    data[:, :, :300] = data[0, :, :300]
+    write_dataset("in.h5", data)
+    options = {"compression": codec, "chunks": [16, 16, 512], "memory": "8MiB"}
+    result = device_volproc.run(compressing([], **options))
+    device_volproc.run(compressing([], file="cores.h5", **options), env=ON_CORES)
+    assert_same_bits(read_dataset("out.h5"), data)
+    assert encoded(result) == (0, 2)
+    assert stored_bytes("out.h5") <= 1.06 * stored_bytes("cores.h5")
+
+
 def test_poor_chunks_among_good_ones_are_found(device_volproc):
     data = strewn()
     write_dataset("in.h5", data)

@@ -8,6 +8,7 @@
 #include "kernels/codec/teams/deflate_checksum.h"
 #include "kernels/codec/teams/deflate_segment.h"
 #include "kernels/codec/teams/deflate_tokens.h"
+#include "kernels/codec/teams/far_distance.h"
 
 enum {
     STORED_HEADER_BYTES = 5,
@@ -29,6 +30,7 @@ typedef struct {
     uint32_t bits[THREADS];        // See measure_block().
     uint32_t literals, unevenness; // See is_noise().
     uint32_t varied;               // For join_blanks().
+    uint32_t votes;                // For far_distance().
     AdlerSums checksum;
 } DeflateShared;
 
@@ -198,6 +200,9 @@ TEAM_FUNCTION void deflate_segments(const CodingTask *task, int64_t team, Deflat
         to_end,
         (uint32_t)min_i64(SEGMENT_BYTES, to_end),
         task_fragment_data(task, chunk, number + 1)};
+    RepeatDistances distances = {segment.distances.near, segment.distances.far, DEFLATE_WINDOW};
+    segment.distances.far =
+        far_distance(&task->coding, &segment.plain, distances, THREADS, &shared->votes);
     uint32_t bytes = encode_segment(&segment, shared);
     EACH_THREAD(t, THREADS) {
         if (t == 0) {

@@ -1,9 +1,10 @@
 // Chooses the matches of one segment for the gzip encoder (deflate.c).
 //
 // It does not search. Voxels mostly repeat their neighbours, so only two distances are tried: a
-// *near* one to the voxel before, and a *far* one to the row above. A far match costs more bits,
-// but passes over every edge that the row above has too, which is what labels and masks are made
-// of. A segment uses far matches only if they promise to make it smaller.
+// *near* one to the voxel before, and a *far* one to the row above (or the frame before: see
+// far_distance.h). A far match costs more bits, but passes over every edge that the row above has
+// too, which is what labels and masks are made of. A segment uses far matches only if they promise
+// to make it smaller.
 #pragma once
 
 #include "kernels/codec/teams/pieces.h"

@@ -33,7 +33,7 @@ TEAM_FUNCTION uint32_t piece_repeats(const PlainSegment *segment, int piece,
                                      const SixteenBytes *own, int distance) {
     int start = piece * PIECE_BYTES - distance;
     uint32_t allowed = WHOLE_PIECE, equal = 0;
-    if (start < 0 || segment->bytes < RUN_SEGMENT_BYTES)
+    if (start < 0 || (piece + 1) * PIECE_BYTES > (int)segment->bytes)
         allowed = piece_extent(segment, piece) & ~piece_below(-start - (int)segment->history);
     if (!allowed || !distance)
         return 0;

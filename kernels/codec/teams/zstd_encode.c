@@ -1,6 +1,7 @@
 // Encodes each chunk as one zstd frame (RFC 8878), in which each segment is a block. Blocks are
 // made side by side, so none relies on the tables or the distances of an earlier one.
 #include "kernels/codec/coders.h"
+#include "kernels/codec/teams/far_distance.h"
 #include "kernels/codec/teams/zstd_literals.h"
 #include "kernels/codec/teams/zstd_sequences.h"
 
@@ -21,6 +22,7 @@ typedef struct {
         LiteralsCoder literals;
         SequencesCoder sequences;
     } stage;
+    uint32_t votes; // For far_distance().
 } ZstdShared;
 
 // The distance between rows, or 0 if there is none that a match can use.
@@ -87,7 +89,11 @@ TEAM_FUNCTION void zstd_encode(const CodingTask *task, int64_t team, ZstdShared 
                             (uint32_t)min_i64(ZSTD_SEGMENT_BYTES, task->chunk_bytes - start),
                             start};
     uint32_t near_distance = task->coding.is_shuffled ? 1 : dtype_size(task->coding.type);
-    uint32_t distance[MATCH_KINDS] = {near_distance, row_distance(task, near_distance)};
+    RepeatDistances distances = {(int)near_distance, (int)row_distance(task, near_distance),
+                                 1 << WINDOW_LOG};
+    uint32_t distance[MATCH_KINDS] = {
+        near_distance,
+        (uint32_t)far_distance(&task->coding, &segment, distances, ZSTD_THREADS, &shared->votes)};
     uint8_t *fragment = task_fragment_data(task, chunk, number + 1);
     ZstdBlock block = {(uint32_t *)fragment, BLOCK_HEADER_BYTES,
                        BLOCK_HEADER_BYTES + segment.bytes};

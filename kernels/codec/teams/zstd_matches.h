@@ -1,11 +1,12 @@
 // A team splits a segment into zstd's matches and literals.
 //
 // Searching for matches is serial work, and in volumes nearly all that it finds lie at one of two
-// distances. A *near* match repeats the voxel before, and a *row* match repeats the row before,
-// which pays for labels and masks. Both are runs in the sense of runs.h, and are found as masks.
+// distances. A *near* match repeats the voxel before, and a *row* match repeats the row before (or
+// the frame before: see far_distance.h), which pays for labels and masks. Both are runs in the
+// sense of runs.h, and are found as masks.
 #pragma once
 
-#include "kernels/codec/teams/runs.h"
+#include "kernels/codec/teams/pieces.h"
 #include "kernels/codec/teams/zstd_fse.h"
 
 enum {
@@ -59,45 +60,16 @@ TEAM_FUNCTION int strips_in(const PlainSegment *segment) {
     return (int)((segment->bytes + STRIP_BYTES - 1) / STRIP_BYTES);
 }
 
-// A *piece* is a quarter of a strip. Threads that go through plain bytes take a piece at a time, so
-// that what neighbours load and store lies close together.
-enum { PIECE_BYTES = 16, WHOLE_PIECE = 0xffff };
-
-typedef uint16_t __attribute__((may_alias)) PieceMask;
-
-// Which bytes of a piece equal those from `earlier` on.
-TEAM_FUNCTION uint32_t piece_repeats(const SixteenBytes *own, const uint8_t *earlier) {
-    uint32_t skew = (uintptr_t)earlier % 4, equal = 0;
-    const AliasedU32 *words = (const AliasedU32 *)(earlier - skew);
-    TEAM_UNROLL
-    for (int i = 0; i < 4; i++) {
-        uint64_t pair = (uint64_t)words[i + 1] << 32 | words[i];
-        equal |= equal_bytes(own->word[i], (uint32_t)(pair >> 8 * skew)) << 4 * i;
-    }
-    return equal;
-}
-
-// The first `count` bytes of a piece, for any count.
-TEAM_FUNCTION uint32_t piece_below(int count) {
-    return (1U << (count < 0 ? 0 : count > PIECE_BYTES ? PIECE_BYTES : count)) - 1;
-}
-
 TEAM_FUNCTION void piece_survey(MatchFinder *finder, const PlainSegment *segment,
                                 const uint32_t *distance, int piece, uint32_t *counts) {
     int start = piece * PIECE_BYTES;
-    uint32_t extent = piece_below((int)segment->bytes - start);
-    SixteenBytes own = ((const SixteenBytes *)segment->data)[extent ? piece : 0];
+    SixteenBytes own = piece_load(segment, piece);
     TEAM_UNROLL
-    for (int kind = 0; kind < MATCH_KINDS; kind++) {
-        int earlier = start - (int)distance[kind];
-        uint32_t equal =
-            distance[kind] ? extent & ~piece_below(-earlier - (int)segment->history) : 0;
-        if (equal)
-            equal &= piece_repeats(&own, segment->data + earlier);
-        ((PieceMask *)&finder->equal[kind].of[1])[piece] = (uint16_t)equal;
-    }
-    // This must not test `extent`. CUDA 13.0 folds that test into the instruction that clamps the
-    // count (VIMNMX.RELU with a predicate), and an H200 then counted the wrong bytes.
+    for (int kind = 0; kind < MATCH_KINDS; kind++)
+        ((PieceMask *)&finder->equal[kind].of[1])[piece] =
+            (uint16_t)piece_repeats(segment, piece, &own, (int)distance[kind]);
+    // This must not test piece_extent(). CUDA 13.0 folds that test into the instruction that clamps
+    // the count (VIMNMX.RELU with a predicate), and an H200 then counted the wrong bytes.
     if (start + PIECE_BYTES <= (int)segment->bytes) {
         TEAM_UNROLL
         for (int i = 0; i < PIECE_BYTES; i++)
