@@ -48,6 +48,7 @@ static void finish_task(Pool *pool, Submission *submission, const Error *error, 
     }
 }
 
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): a submission leaves the queue before it is freed.
 // Called with the lock held, which it drops while the task runs.
 static void run_next_task(Pool *pool) {
     Submission *submission = pool->first;
@@ -59,7 +60,6 @@ static void run_next_task(Pool *pool) {
     Error error; // Clearing the whole message for every task would be wasted work.
     error.status = STATUS_DONE;
     double began = clock_seconds();
-    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it leaves the queue before it can be freed.
     if (!submission->task(submission->context, index, &error))
         error_set(&error, STATUS_FAILED, "a worker failed without a reason; please report this");
     double seconds = clock_seconds() - began;
@@ -67,6 +67,7 @@ static void run_next_task(Pool *pool) {
     pthread_mutex_lock(&pool->home->lock);
     finish_task(pool, submission, &error, seconds);
 }
+// NOLINTEND(clang-analyzer-unix.Malloc)
 
 static void *work(void *argument) {
     Pool *pool = argument;
