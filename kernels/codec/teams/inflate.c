@@ -39,11 +39,11 @@ TEAM_FUNCTION bool copy_stored_block(Inflater *in) {
 }
 
 // Nothing says where a block ends, and work on bits beyond its end is wasted. So this expects a
-// block a little longer than the last, and then half as much again as it has read.
+// block a little longer than usual, and then as much again as it has read.
 TEAM_FUNCTION uint32_t expect_bits(const Inflater *in, uint32_t block_start) {
-    uint32_t read = in->position - block_start;
-    uint32_t guess = in->last_block_bits + in->last_block_bits / 8;
-    return smaller_u32(in->end - in->position, (read < guess ? guess - read : read / 2) + 2048);
+    uint32_t read = in->position - block_start, left = in->end - in->position;
+    uint32_t guess = in->usual_block_bits + in->usual_block_bits / 8;
+    return guess == 0 ? left : smaller_u32(left, (read < guess ? guess - read : read) + 2048);
 }
 
 TEAM_FUNCTION bool decode_huffman_block(Inflater *in, InflateShared *shared) {
@@ -59,7 +59,8 @@ TEAM_FUNCTION bool decode_huffman_block(Inflater *in, InflateShared *shared) {
         if (!write_spans(in, shared, &window, last))
             return false;
     }
-    in->last_block_bits = in->position - block_start;
+    // A flush leaves one short block between long ones, so the guess falls only gradually.
+    in->usual_block_bits = (uint32_t)max_i64(in->position - block_start, in->usual_block_bits / 4 * 3);
     return stop != 0;
 }
 
@@ -100,9 +101,10 @@ TEAM_FUNCTION bool decode_stream(const CodingTask *task, int64_t chunk, InflateS
                    .position = 8 * (skew + 2),
                    .end = end,
                    .plain = task_plain(task, chunk),
+                   .marks = (uint16_t *)task_work(task, chunk),
                    .written = 0,
                    .plain_bytes = (uint32_t)task->chunk_bytes,
-                   .last_block_bits = end,
+                   .usual_block_bits = 0,
                    .has_fixed_codes = false};
     if (!decode_blocks(&in, shared))
         return false;
@@ -124,5 +126,11 @@ TEAM_KERNEL(inflate_chunks, InflateShared, THREADS, one_team_a_chunk);
 
 #ifndef __CUDACC__
 _Static_assert(sizeof(InflateShared) <= 64 << 10, "Some GPUs give a team no more than this.");
-const StreamDecoder gzip_decoder = {.kernel = {KERNEL_inflate_chunks}};
+
+static int64_t marks_bytes(const ChunkCoding *coding) {
+    int64_t cells = min_i64(STRETCH_BYTES, round_up(coding_chunk_bytes(coding), ROW_CELLS));
+    return cells * (int64_t)sizeof(uint16_t);
+}
+
+const StreamDecoder gzip_decoder = {.kernel = {KERNEL_inflate_chunks}, .work_bytes = marks_bytes};
 #endif

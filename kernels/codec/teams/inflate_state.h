@@ -30,7 +30,8 @@ enum {
     GROUP_SPANS = 32,
     SPAN_GROUPS = THREADS / GROUP_SPANS,
 
-    TILE_BYTES = 16 << 10
+    TILE_BYTES = 16 << 10,
+    STRETCH_BYTES = 16 * TILE_BYTES
 };
 
 // A canonical Huffman code. Both arrays are indexed by a codeword's length.
@@ -90,7 +91,7 @@ typedef struct {
 typedef struct {
     uint32_t output[THREADS]; // First how many bytes it yields, and then where the next one goes.
     uint16_t stop[THREADS];   // The bit after its first stop, or 0. It may have STOP_IS_INVALID.
-    uint16_t resume[THREADS]; // The bit at which its next token starts, while tiles are filled.
+    uint16_t resume[THREADS]; // The bit at which its next token starts, while cells are marked.
     uint8_t entry[THREADS], exit[THREADS];
     bool is_measured[THREADS];
     RoundTally tally[MOST_ROUNDS + 1];
@@ -114,8 +115,9 @@ typedef struct {
     const AliasedU32 *words;
     uint32_t position, end; // The checksum must start at `end` or before.
     uint8_t *plain;
+    uint16_t *marks; // Device memory for the cells of one stretch (inflate_tile.h).
     uint32_t written, plain_bytes;
-    uint32_t last_block_bits; // The size of the last Huffman block, as a guess at the next one's.
+    uint32_t usual_block_bits; // A guess at the size of the next Huffman block, or 0.
     bool has_fixed_codes;     // Whether those are the codes in shared memory.
 } Inflater;
 

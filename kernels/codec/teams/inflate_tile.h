@@ -1,80 +1,89 @@
-// Turns the tokens of a window into plain bytes, a *tile* of them at a time.
+// Turns the tokens of a window into plain bytes.
 //
-// Each byte of the tile has a 16-bit *cell* in shared memory. The threads decode their spans into
-// the cells, marking only a few cells of each match with its distance. The marks are then spread,
-// and each becomes either a byte from before the tile or a pointer to an earlier cell. Replacing
-// each pointer by what it points to halves every chain of them, so even one long run takes few
-// steps.
+// Each byte has a 16-bit *cell*. The threads decode their spans into the cells of a *stretch* of
+// bytes, marking only a few cells of each match. A stretch is long, so that most threads have a share
+// in it even if the data is very compressible. It is then finished a *tile* at a time in shared
+// memory. The marks are spread, and each becomes either a byte from before the tile or a pointer to
+// an earlier cell. Replacing each pointer by what it points to halves every chain of them, so even a
+// long chain takes few steps.
 #pragma once
 
 #include "kernels/codec/teams/inflate_spans.h"
 
 enum {
-    LITERAL_CELL = 0xff00, // With the byte below it. Smaller values are distances or pointers.
+    // A cell is 0 while it is empty, and a match's mark is its distance. A run, which is a match at
+    // distance 1, would make a long chain. Its mark is RUN_CELL plus its first place in the tile.
+    RUN_CELL = 0x9000,
+    LITERAL_CELL = 0xff00, // With the byte below it.
     // A match marks its first cell, and its first in each later row. Tiles start at a row.
     ROW_CELLS = 16,
     JUMPS_A_PHASE = 12
 };
 
-// Both are offsets in the chunk's plain bytes.
+// A stretch or a tile. Both ends are offsets in the chunk's plain bytes.
 typedef struct {
     uint32_t start, end;
-} Tile;
+    uint16_t *marks;
+} CellRange;
 
-TEAM_FUNCTION uint32_t tile_cells(const Tile *tile) {
-    return (tile->end - tile->start + ROW_CELLS - 1) / ROW_CELLS * ROW_CELLS;
+TEAM_FUNCTION uint32_t cell_count(const CellRange *range) {
+    return (range->end - range->start + ROW_CELLS - 1) / ROW_CELLS * ROW_CELLS;
 }
 
 // The first row may begin with bytes that are written already.
-TEAM_FUNCTION void clear_cells(const Inflater *in, InflateShared *shared, const Tile *tile, int t) {
+TEAM_FUNCTION void clear_cells(const Inflater *in, const CellRange *stretch, int t) {
     const SixteenBytes empty = {{0, 0, 0, 0}};
+    uint32_t at = stretch->start + t;
     if (t < ROW_CELLS)
-        shared->cell[t] =
-            tile->start + t < in->written ? LITERAL_CELL | in->plain[tile->start + t] : 0;
-    for (uint32_t i = ROW_CELLS + 8 * t; i < tile_cells(tile); i += 8 * THREADS)
-        *(SixteenBytes *)&shared->cell[i] = empty;
-    if (t == 0)
-        shared->has_matches = 0;
+        stretch->marks[t] = at < in->written ? LITERAL_CELL | in->plain[at] : 0;
+    for (uint32_t i = ROW_CELLS + 8 * t; i < cell_count(stretch); i += 8 * THREADS)
+        *(SixteenBytes *)&stretch->marks[i] = empty;
 }
 
-// A match that crosses the end of the tile is read again for the next one.
-TEAM_FUNCTION void mark_span(InflateShared *shared, const Window *window, const Tile *tile, int t) {
+// Marks those cells of a token that lie in the stretch. The token starts at cell `at`.
+TEAM_FUNCTION void mark_token(const CellRange *stretch, const Token *token, int at) {
+    int cells = (int)(stretch->end - stretch->start);
+    int end = at + (int)token->bytes < cells ? at + (int)token->bytes : cells;
+    uint32_t mark = token->bytes == 1 ? LITERAL_CELL | token->value : token->value;
+    TEAM_NO_UNROLL
+    for (int i = at < 0 ? 0 : at; i < end; i = (i | (ROW_CELLS - 1)) + 1) {
+        int in_tile = at - (i & -TILE_BYTES);
+        stretch->marks[i] = (uint16_t)(mark == 1 ? RUN_CELL + (in_tile < 0 ? 0 : in_tile) : (int)mark);
+    }
+}
+
+// A match that crosses the end of the stretch is read again for the next one.
+TEAM_FUNCTION void mark_span(InflateShared *shared, const Window *window, const CellRange *stretch,
+                             int t) {
     Spans *spans = &shared->spans;
     uint32_t start = span_start(window, t), end = start + window->span_bits;
-    uint32_t position = start + spans->resume[t];
-    int at = (int)(spans->output[t] - tile->start), cells = (int)(tile->end - tile->start);
-    bool has_matches = false;
-    while (position < end && at < cells) {
+    uint32_t position = start + spans->resume[t], written = spans->output[t];
+    bool has_matches = false, reaches_too_far = false;
+    while (position < end && written < stretch->end) {
         Token token = read_token(shared, position);
-        int next = at + (int)token.bytes;
-        if (token.bytes == 1) {
-            shared->cell[at] = (uint16_t)(LITERAL_CELL | token.value);
-        } else {
-            if (token.bytes == 0)
-                break;
-            if (token.value > tile->start + at)
-                atomic_or(&shared->is_corrupt, 1);
-            has_matches = true;
-            for (int i = at < 0 ? 0 : at; i < next && i < cells; i = (i | (ROW_CELLS - 1)) + 1)
-                shared->cell[i] = (uint16_t)token.value;
-            if (next > cells)
-                break;
-        }
-        at = next;
-        position += token.bits;
+        mark_token(stretch, &token, (int)(written - stretch->start));
+        has_matches |= token.bytes > 1;
+        reaches_too_far |= token.bytes > 1 && token.value > written;
+        if (written + token.bytes > stretch->end)
+            break;
+        written += token.bytes;
+        position = token.bytes ? position + token.bits : end;
     }
     spans->resume[t] = (uint16_t)(position - start);
-    spans->output[t] = tile->start + at;
+    spans->output[t] = written;
     if (has_matches)
         atomic_or(&shared->has_matches, 1);
+    if (reaches_too_far)
+        atomic_or(&shared->is_corrupt, 1);
 }
 
-// Gives each empty cell of a row the value of the cell before it.
-TEAM_FUNCTION void spread_marks(uint16_t *row) {
+// Copies a row, and gives each empty cell the value of the cell before it.
+TEAM_FUNCTION void spread_marks(uint16_t *row, const uint16_t *marks) {
+    SixteenBytes parts[] = {((const SixteenBytes *)marks)[0], ((const SixteenBytes *)marks)[1]};
     uint32_t high = 0;
     TEAM_UNROLL
     for (int part = 0; part < ROW_CELLS / 8; part++) {
-        SixteenBytes cells = ((SixteenBytes *)row)[part];
+        SixteenBytes cells = parts[part];
         TEAM_UNROLL
         for (int i = 0; i < 4; i++) {
             uint32_t low = cells.word[i] & 0xffff ? cells.word[i] & 0xffff : high;
@@ -86,18 +95,18 @@ TEAM_FUNCTION void spread_marks(uint16_t *row) {
 }
 
 // A thread loads several bytes before it uses any, so that it waits for memory only once.
-TEAM_FUNCTION void distances_to_pointers(const Inflater *in, InflateShared *shared,
-                                         const Tile *tile, int t) {
+TEAM_FUNCTION void marks_to_pointers(const Inflater *in, InflateShared *shared,
+                                         const CellRange *tile, int t) {
     enum { AT_ONCE = 8 };
     const uint8_t *plain = in->plain + tile->start;
-    int cells = (int)tile_cells(tile);
+    int cells = (int)cell_count(tile);
     for (int first = t; first < cells; first += AT_ONCE * THREADS) {
         int source[AT_ONCE], cell[AT_ONCE];
         TEAM_UNROLL
         for (int k = 0; k < AT_ONCE; k++) {
             int i = first + k * THREADS;
             cell[k] = i < cells ? shared->cell[i] : (int)LITERAL_CELL;
-            source[k] = i - cell[k];
+            source[k] = cell[k] >= RUN_CELL ? cell[k] - RUN_CELL - 1 : i - cell[k];
         }
         TEAM_UNROLL
         for (int k = 0; k < AT_ONCE; k++)
@@ -131,20 +140,20 @@ TEAM_FUNCTION bool jump_pointers(volatile uint16_t *cell, uint32_t first) {
     return false;
 }
 
-TEAM_FUNCTION void resolve_matches(const Inflater *in, InflateShared *shared, const Tile *tile) {
+TEAM_FUNCTION void resolve_matches(const Inflater *in, InflateShared *shared, const CellRange *tile) {
     EACH_THREAD(t, THREADS) {
-        for (uint32_t i = ROW_CELLS * t; i < tile_cells(tile); i += ROW_CELLS * THREADS)
-            spread_marks(&shared->cell[i]);
+        for (uint32_t i = ROW_CELLS * t; i < cell_count(tile); i += ROW_CELLS * THREADS)
+            spread_marks(&shared->cell[i], &tile->marks[i]);
     }
     EACH_THREAD(t, THREADS) {
-        distances_to_pointers(in, shared, tile, t);
+        marks_to_pointers(in, shared, tile, t);
         if (t == 0)
             shared->unresolved_phases = 0;
     }
     for (uint32_t phase = 0, unresolved = 0; unresolved == phase; phase++) {
         EACH_THREAD(t, THREADS) {
             bool has_pointers = false;
-            for (uint32_t i = 4 * t; i < tile_cells(tile); i += 4 * THREADS)
+            for (uint32_t i = 4 * t; i < cell_count(tile); i += 4 * THREADS)
                 has_pointers |= jump_pointers(shared->cell, i);
             if (has_pointers)
                 atomic_max(&shared->unresolved_phases, phase + 1);
@@ -155,15 +164,28 @@ TEAM_FUNCTION void resolve_matches(const Inflater *in, InflateShared *shared, co
 }
 
 // Writes whole rows. What lies beyond the tile's end is written over later, or is padding.
-TEAM_FUNCTION void write_cells(const Inflater *in, const InflateShared *shared, const Tile *tile,
-                               int t) {
-    for (uint32_t i = 8 * t; i < tile_cells(tile); i += 8 * THREADS) {
-        SixteenBytes cells = *(const SixteenBytes *)&shared->cell[i];
+TEAM_FUNCTION void write_cells(const Inflater *in, const CellRange *range, int t) {
+    for (uint32_t i = 8 * t; i < cell_count(range); i += 8 * THREADS) {
+        SixteenBytes cells = *(const SixteenBytes *)&range->marks[i];
         uint64_t bytes = 0;
         TEAM_UNROLL
         for (int k = 0; k < 4; k++)
             bytes |= (uint64_t)((cells.word[k] & 0xff) | (cells.word[k] >> 8 & 0xff00)) << 16 * k;
-        *(AliasedU64 *)(in->plain + tile->start + i) = bytes;
+        *(AliasedU64 *)(in->plain + range->start + i) = bytes;
+    }
+}
+
+TEAM_FUNCTION void write_stretch(const Inflater *in, InflateShared *shared, const CellRange *stretch) {
+    for (uint32_t start = stretch->start; start < stretch->end; start += TILE_BYTES) {
+        CellRange tile = {start, smaller_u32(stretch->end, start + TILE_BYTES),
+                          stretch->marks + (start - stretch->start)};
+        if (shared->has_matches) {
+            resolve_matches(in, shared, &tile);
+            tile.marks = shared->cell;
+        }
+        EACH_THREAD(t, THREADS) {
+            write_cells(in, &tile, t);
+        }
     }
 }
 
@@ -181,24 +203,24 @@ TEAM_FUNCTION bool write_spans(Inflater *in, InflateShared *shared, const Window
         return false;
     for (uint32_t first = in->written; in->written < end; first = 0) {
         uint32_t start = in->written / ROW_CELLS * ROW_CELLS;
-        Tile tile = {start, smaller_u32(end, start + TILE_BYTES)};
+        // Scattered marks are quicker to write to shared memory, if they all fit.
+        CellRange stretch = {start, smaller_u32(end, start + STRETCH_BYTES),
+                             end - start <= TILE_BYTES ? shared->cell : in->marks};
         EACH_THREAD(t, THREADS) {
-            clear_cells(in, shared, &tile, t);
-            if (t == 0)
+            clear_cells(in, &stretch, t);
+            if (t == 0) {
                 spans->output[0] += first;
+                shared->has_matches = 0;
+            }
         }
         EACH_THREAD(t, THREADS) {
             if ((uint32_t)t <= last)
-                mark_span(shared, window, &tile, t);
+                mark_span(shared, window, &stretch, t);
         }
         if (shared->is_corrupt)
             return false;
-        if (shared->has_matches)
-            resolve_matches(in, shared, &tile);
-        EACH_THREAD(t, THREADS) {
-            write_cells(in, shared, &tile, t);
-        }
-        in->written = tile.end;
+        write_stretch(in, shared, &stretch);
+        in->written = stretch.end;
     }
     return true;
 }
