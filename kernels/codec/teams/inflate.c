@@ -60,7 +60,8 @@ TEAM_FUNCTION bool decode_huffman_block(Inflater *in, InflateShared *shared) {
             return false;
     }
     // A flush leaves one short block between long ones, so the guess falls only gradually.
-    in->usual_block_bits = (uint32_t)max_i64(in->position - block_start, in->usual_block_bits / 4 * 3);
+    in->usual_block_bits =
+        (uint32_t)max_i64(in->position - block_start, in->usual_block_bits / 4 * 3);
     return stop != 0;
 }
 

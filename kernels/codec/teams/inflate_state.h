@@ -118,7 +118,7 @@ typedef struct {
     uint16_t *marks; // Device memory for the cells of one stretch (inflate_tile.h).
     uint32_t written, plain_bytes;
     uint32_t usual_block_bits; // A guess at the size of the next Huffman block, or 0.
-    bool has_fixed_codes;     // Whether those are the codes in shared memory.
+    bool has_fixed_codes;      // Whether those are the codes in shared memory.
 } Inflater;
 
 // The 32 bits from a position on.

@@ -1,11 +1,11 @@
 // Turns the tokens of a window into plain bytes.
 //
 // Each byte has a 16-bit *cell*. The threads decode their spans into the cells of a *stretch* of
-// bytes, marking only a few cells of each match. A stretch is long, so that most threads have a share
-// in it even if the data is very compressible. It is then finished a *tile* at a time in shared
-// memory. The marks are spread, and each becomes either a byte from before the tile or a pointer to
-// an earlier cell. Replacing each pointer by what it points to halves every chain of them, so even a
-// long chain takes few steps.
+// bytes, marking only a few cells of each match. A stretch is long, so that most threads have a
+// share in it even if the data is very compressible. It is then finished a *tile* at a time in
+// shared memory. The marks are spread, and each becomes either a byte from before the tile or a
+// pointer to an earlier cell. Replacing each pointer by what it points to halves every chain of
+// them, so even a long chain takes few steps.
 #pragma once
 
 #include "kernels/codec/teams/inflate_spans.h"
@@ -48,7 +48,8 @@ TEAM_FUNCTION void mark_token(const CellRange *stretch, const Token *token, int 
     TEAM_NO_UNROLL
     for (int i = at < 0 ? 0 : at; i < end; i = (i | (ROW_CELLS - 1)) + 1) {
         int in_tile = at - (i & -TILE_BYTES);
-        stretch->marks[i] = (uint16_t)(mark == 1 ? RUN_CELL + (in_tile < 0 ? 0 : in_tile) : (int)mark);
+        stretch->marks[i] =
+            (uint16_t)(mark == 1 ? RUN_CELL + (in_tile < 0 ? 0 : in_tile) : (int)mark);
     }
 }
 
@@ -96,7 +97,7 @@ TEAM_FUNCTION void spread_marks(uint16_t *row, const uint16_t *marks) {
 
 // A thread loads several bytes before it uses any, so that it waits for memory only once.
 TEAM_FUNCTION void marks_to_pointers(const Inflater *in, InflateShared *shared,
-                                         const CellRange *tile, int t) {
+                                     const CellRange *tile, int t) {
     enum { AT_ONCE = 8 };
     const uint8_t *plain = in->plain + tile->start;
     int cells = (int)cell_count(tile);
@@ -140,7 +141,8 @@ TEAM_FUNCTION bool jump_pointers(volatile uint16_t *cell, uint32_t first) {
     return false;
 }
 
-TEAM_FUNCTION void resolve_matches(const Inflater *in, InflateShared *shared, const CellRange *tile) {
+TEAM_FUNCTION void resolve_matches(const Inflater *in, InflateShared *shared,
+                                   const CellRange *tile) {
     EACH_THREAD(t, THREADS) {
         for (uint32_t i = ROW_CELLS * t; i < cell_count(tile); i += ROW_CELLS * THREADS)
             spread_marks(&shared->cell[i], &tile->marks[i]);
@@ -175,7 +177,8 @@ TEAM_FUNCTION void write_cells(const Inflater *in, const CellRange *range, int t
     }
 }
 
-TEAM_FUNCTION void write_stretch(const Inflater *in, InflateShared *shared, const CellRange *stretch) {
+TEAM_FUNCTION void write_stretch(const Inflater *in, InflateShared *shared,
+                                 const CellRange *stretch) {
     for (uint32_t start = stretch->start; start < stretch->end; start += TILE_BYTES) {
         CellRange tile = {start, smaller_u32(stretch->end, start + TILE_BYTES),
                           stretch->marks + (start - stretch->start)};
