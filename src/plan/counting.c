@@ -17,9 +17,8 @@ void pass_choose_counting(const Planner *planner, Pass *pass) {
     if (pass->kind != PASS_PERCENTILES || !resources->on_device ||
         !block_suits_device(planner, pass))
         return;
+    int slots = pass_useful_slots(planner, pass, AMPLE_SLOTS);
     pass->counting_bytes = digit_counts_bytes(MOST_PREFIXES);
-    int slots = (int)min_i64(AMPLE_SLOTS, pass_rank_parts(pass, resources->ranks));
-    PassMemory memory = pass_memory(planner, pass);
-    if (pass_memory_slots(&memory, resources, slots) < slots)
+    if (slots == 0 || pass_useful_slots(planner, pass, AMPLE_SLOTS) < slots)
         pass->counting_bytes = 0;
 }

@@ -69,11 +69,8 @@ static void leaf_choose_decoding(const Planner *planner, Pass *pass, int term,
 
 // How many slots fit the budgets, as far as more of them matter.
 static int useful_slots(const Planner *planner, const Pass *pass) {
-    const Resources *resources = planner->resources;
-    int64_t most = resources->codecs == CODECS_ON_DEVICE ? 1 : AMPLE_SLOTS;
-    PassMemory memory = pass_memory(planner, pass);
-    return pass_memory_slots(&memory, resources,
-                             (int)min_i64(most, pass_rank_parts(pass, resources->ranks)));
+    bool is_forced = planner->resources->codecs == CODECS_ON_DEVICE;
+    return pass_useful_slots(planner, pass, is_forced ? 1 : AMPLE_SLOTS);
 }
 
 void pass_choose_decoding(const Planner *planner, Pass *pass) {

@@ -106,3 +106,10 @@ void pass_set_slots(const Planner *planner, Pass *pass, int slots) {
     pass->host_bytes = (int64_t)(host_buffer_bytes(&memory, slots) + counted_staging(staging));
     pass->device_bytes = (int64_t)(memory.shared_device + slots * memory.slot_device);
 }
+
+int pass_useful_slots(const Planner *planner, const Pass *pass, int most) {
+    const Resources *resources = planner->resources;
+    PassMemory memory = pass_memory(planner, pass);
+    return pass_memory_slots(&memory, resources,
+                             (int)min_i64(most, pass_rank_parts(pass, resources->ranks)));
+}

@@ -25,3 +25,6 @@ double pass_memory_staging(const PassMemory *memory, const Resources *resources,
 
 // Sets the pass's slots, and its use of the budgets.
 void pass_set_slots(const Planner *planner, Pass *pass, int slots);
+
+// How many slots fit the budgets, up to `most` and to the number that a rank has work for.
+int pass_useful_slots(const Planner *planner, const Pass *pass, int most);

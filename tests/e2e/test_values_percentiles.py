@@ -8,7 +8,7 @@ from harness import job, random_data, read_dataset, write_dataset
 SHAPE = (9, 401, 1003)
 PERCENTS = [0.5, 97]
 RESCALE = {"op": "rescale", "percentiles": PERCENTS, "to": [0, 1]}
-BUDGETS = {"host_memory": "24MiB", "device_memory": "48MiB"}
+BUDGETS = {"host_memory": "24MiB", "device_memory": "48MiB", "threads": 4}
 
 
 def check_rescaled(data):

@@ -23,22 +23,23 @@ typedef struct {
     DeviceBatch batch;
 } CodingRig;
 
-static const Backend *choose_backend(const char *name) {
-    teams_run_backwards = strcmp(name, "backwards") == 0;
-    if (strcmp(name, "cuda") != 0)
-        return backend_simulated();
+void rig_test_on_card(void **state) {
     Error why = {.message = "this build has no CUDA"};
-    if (backend_cuda() && backend_cuda()->count_devices(&why) > 0)
-        return backend_cuda();
-    print_message("Skipped, since %s\n", why.message);
-    return NULL;
+    if (!backend_cuda() || backend_cuda()->count_devices(&why) <= 0) {
+        print_message("Skipped, since %s\n", why.message);
+        skip();
+    }
+    ((CMUnitTestFunction)*state)(&(void *){"cuda"});
 }
 
-static bool rig_open(CodingRig *rig, const char *name, const ChunkCoding *coding,
+static const Backend *choose_backend(const char *name) {
+    teams_run_backwards = strcmp(name, "backwards") == 0;
+    return strcmp(name, "cuda") == 0 ? backend_cuda() : backend_simulated();
+}
+
+static void rig_open(CodingRig *rig, const char *name, const ChunkCoding *coding,
                      const View *host) {
     *rig = (CodingRig){.backend = choose_backend(name), .batch.coding = *coding};
-    if (!rig->backend)
-        return false;
     MUST(rig, rig->backend->select(0, &rig->error));
     MUST(rig, rig->pool = pool_start(1, &rig->error));
     MUST(rig, rig->queue = rig->backend->queue_open(rig->pool, &rig->error));
@@ -48,7 +49,6 @@ static bool rig_open(CodingRig *rig, const char *name, const ChunkCoding *coding
     rig->batch.voxels = buffer_view(&rig->voxels, host->type, &host->box);
     Box grid = box_round_out(&host->box, coding->chunk);
     rig->batch.count = box_tile_count(&grid, coding->chunk);
-    return true;
 }
 
 // The table of chunks and the stored bytes share one piece of pinned memory.
@@ -87,8 +87,7 @@ static void rig_close(CodingRig *rig) {
 
 void rig_encode_view(void **state, const ChunkCoding *coding, const View *voxels, Blob *streams) {
     CodingRig rig;
-    if (!rig_open(&rig, *state, coding, voxels))
-        skip();
+    rig_open(&rig, *state, coding, voxels);
     DeviceBatch *batch = &rig.batch;
     int64_t bound = coding_bound(coding);
     rig_allocate(&rig, batch->count * bound, encoding_scratch_bytes(coding, batch->count));
@@ -108,8 +107,7 @@ void rig_encode_view(void **state, const ChunkCoding *coding, const View *voxels
 void rig_decode_view(void **state, const ChunkCoding *coding, const View *voxels,
                      const Blob *streams, bool *is_declined) {
     CodingRig rig;
-    if (!rig_open(&rig, *state, coding, voxels))
-        skip();
+    rig_open(&rig, *state, coding, voxels);
     DeviceBatch *batch = &rig.batch;
     int64_t bytes = 0;
     for (int64_t i = 0; i < batch->count; i++)

@@ -16,12 +16,16 @@ typedef struct {
 } Blob;
 
 // Lists a test three times: for the host with threads in either order, and for the card. The test
-// passes its `state` on to the functions below, which skip it where there is no GPU.
+// passes its `state` on to the functions below.
 #define CODING_TESTS(function)                                                                     \
     {"host_" #function, function, NULL, NULL, "host"},                                             \
         {"host_backwards_" #function, function, NULL, NULL, "backwards"}, {                        \
-        "cuda_" #function, function, NULL, NULL, "cuda"                                            \
+        "cuda_" #function, rig_test_on_card, NULL, NULL, (void *)(function)                        \
     }
+
+// Runs the test that is its state on the card. Where there is none, it skips before the test has
+// allocated anything.
+void rig_test_on_card(void **state);
 
 // Both work on all the chunks that a dense host view touches, in C order, and `streams` has one
 // for each. Encoding allocates them. Decoding says of each whether it was declined.

@@ -20,7 +20,8 @@ static void nodes_never_share_pages_unguarded(void **state) {
         {{IO_AUTO, plain, true, 1 << 30, DISK_OTHER, .continued = true}, WRITE_COLLECTIVE},
         {{IO_AUTO, plain, true, 1 << 30, DISK_NFS, .one_node = false}, WRITE_LOCKED},
         {{IO_DIRECT, plain, true, 1 << 30, DISK_IN_PLACE, .one_node = false}, WRITE_LOCKED},
-        {{IO_AUTO, chunked, true, 1 << 30, DISK_PARALLEL, .one_node = false}, WRITE_SPOOLED},
+        {{IO_AUTO, chunked, true, 1 << 30, DISK_PARALLEL, .one_node = false}, WRITE_EXTENTS},
+        {{IO_AUTO, chunked, true, 1 << 30, DISK_NFS, .one_node = false}, WRITE_SPOOLED},
         {{IO_COLLECTIVE, chunked, true, 1 << 30, DISK_OTHER, .continued = false}, WRITE_COLLECTIVE},
         {{IO_COLLECTIVE, chunked, true, 1 << 30, DISK_OTHER, .continued = true}, WRITE_SPOOLED},
         // A format that cannot write collectively.

@@ -172,6 +172,7 @@ TEAM_FUNCTION void header_write(const BlockHeader *header, bool is_last, int thr
                         (header->distance_entries - 1) << 8 | (header->listed_lengths - 4) << 13,
                     17);
     if (thread < (int)header->listed_lengths)
+        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): at most 19 are listed.
         bits_put_at(words, 17 + 3 * thread, header->entry_lengths[LISTING_ORDER[thread]], 3);
     if (thread < MOST_ENTRIES)
         bits_put_at(words, header_preamble_bits(header) + before, header->packed[thread].value,
