@@ -5,6 +5,7 @@
 #include "src/job/job.h"
 #include "src/plan/plan.h"
 #include "src/steps/build.h"
+#include "src/steps/primitives/primitive.h"
 #include "src/steps/step.h"
 
 #include <ctype.h>
@@ -67,7 +68,12 @@ static void check_graph(const Graph *graph) {
         REQUIRE(box_voxels(&whole) > 0);
         if (node->kind != NODE_STAGE)
             continue;
-        check_link(graph, number, &stage->input[INPUT_SOURCE], &stage->source_box);
+        // An input is narrowed to what the stage reads, which may be less than its source's shape.
+        Box kernel = map_box(&stage->placement, &whole);
+        for (int i = 0; i < stage_primitive_inputs(stage); i++) {
+            Box reach = stage_reach(graph, stage, i, &kernel, REACH_EXACT);
+            check_link(graph, number, &stage->input[i], &reach);
+        }
         for (int i = stage_primitive_inputs(stage); i < stage->input_count; i++)
             check_link(graph, number, &stage->input[i], &whole);
         REQUIRE(!stage->recipe.copies_bits ||
