@@ -56,7 +56,9 @@ def test_extents_start_on_stripes_and_waste_little(volproc, empty_slices):
     offsets, sizes = stored_chunks().T
     gaps = offsets[1:] - (offsets + sizes)[:-1]
     assert np.count_nonzero(offsets[1:][gaps > 0] % STRIPE == 0) >= 2
-    assert gaps.sum() < 0.06 * sizes.sum()
+    # The loss depends on the order of the ranks' claims. An extent of 16 batches or stripes loses
+    # less than one at its end and one before its start, and holds at least 15.
+    assert gaps.sum() < 2 / 15 * sizes.sum()
 
 
 @pytest.mark.parametrize("signal", [SIGUSR1, SIGKILL], ids=["stopped", "killed"])
