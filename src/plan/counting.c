@@ -17,6 +17,8 @@ void pass_choose_counting(const Planner *planner, Pass *pass) {
     if (pass->kind != PASS_PERCENTILES || !resources->on_device ||
         !block_suits_device(planner, pass))
         return;
+    // The counts need memory of their own. If that would leave room for fewer blocks in flight,
+    // the cores count instead.
     int slots = pass_useful_slots(planner, pass, AMPLE_SLOTS);
     pass->counting_bytes = digit_counts_bytes(MOST_PREFIXES);
     if (slots == 0 || pass_useful_slots(planner, pass, AMPLE_SLOTS) < slots)

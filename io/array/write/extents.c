@@ -15,8 +15,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-// The end of an extent is lost if the next batch does not fit it, and so is the gap before the next
-// stripe. An extent holds at least this many of either, which keeps the loss to a few per cent.
+// Two parts of the file stay unused for each extent: its end, if the next batch of chunks does not
+// fit there, and the gap before the stripe on which it starts. An extent is at least this many
+// times as large as a batch and as a stripe, so that each of the two wastes at most a sixteenth.
 enum { LEAST_EXTENT_UNITS = 16 };
 
 // The log starts with this, and goes on with the size of each claim.
