@@ -55,9 +55,13 @@ target_link_libraries(volproc_io PUBLIC volproc_parallel PRIVATE volproc_codecs)
 add_layer(volproc_hdf5 io/formats/hdf5/*.c)
 target_link_libraries(volproc_hdf5 PUBLIC volproc_io PRIVATE HDF5::HDF5)
 
-# The registry, and the formats that need no library.
-add_layer(volproc_formats io/formats/registry.c io/formats/raw/*.c)
-target_link_libraries(volproc_formats PUBLIC volproc_io PRIVATE volproc_hdf5)
+# The registry, and the other formats.
+file(GLOB registry_sources CONFIGURE_DEPENDS io/formats/*.c)
+add_layer(volproc_formats io/formats/mrc/*.c io/formats/raw/*.c io/formats/table/*.c
+  io/formats/tiff/*.c io/formats/zarr/*.c)
+target_sources(volproc_formats PRIVATE ${registry_sources})
+target_link_libraries(volproc_formats PUBLIC volproc_io
+  PRIVATE volproc_hdf5 PkgConfig::JANSSON TIFF::TIFF EXPAT::EXPAT)
 
 add_layer(volproc_planning src/job/*.c src/job/*.cpp src/steps/*.c src/plan/*.c)
 target_link_libraries(volproc_planning PUBLIC volproc_buffers PRIVATE volproc_toml)

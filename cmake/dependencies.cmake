@@ -1,6 +1,8 @@
 find_package(Threads REQUIRED)
 find_package(MPI REQUIRED COMPONENTS C)
 find_package(PNG REQUIRED)
+find_package(TIFF 4.5 REQUIRED)
+find_package(EXPAT REQUIRED)
 
 set(HDF5_PREFER_PARALLEL ON)
 find_package(HDF5 REQUIRED COMPONENTS C)

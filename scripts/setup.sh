@@ -3,7 +3,8 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
 BUILD_PACKAGES=(build-essential cmake pkg-config openmpi-bin libopenmpi-dev libhdf5-openmpi-dev
-  libtomlplusplus-dev libdeflate-dev libzstd-dev liblz4-dev libblosc-dev libjansson-dev libpng-dev)
+  libtomlplusplus-dev libdeflate-dev libzstd-dev liblz4-dev libblosc-dev libjansson-dev libpng-dev
+  libtiff-dev libexpat1-dev)
 # shellcheck disable=SC2034
 FUZZ_PACKAGES=(clang libclang-rt-dev)
 # shellcheck disable=SC2034
