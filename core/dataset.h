@@ -58,6 +58,13 @@ static inline bool compression_has_options(Compression compression) {
     return compression == COMPRESSION_GZIP || compression == COMPRESSION_ZSTD;
 }
 
+// What surrounds a chunk's compressed bytes.
+typedef enum {
+    FRAMING_USUAL, // As in HDF5's filters and in TIFF: zlib's wrapper for gzip, and none for zstd.
+    FRAMING_GZIP,  // Only with gzip: the gzip program's wrapper (RFC 1952), which Zarr 3 calls for.
+    FRAMING_BLOSC  // Only with zstd: a Blosc 1 buffer. Any shuffle is then Blosc's own.
+} Framing;
+
 // How an output is stored. It follows from the job alone, never from ranks or budgets.
 typedef struct {
     bool chunked;
@@ -65,6 +72,10 @@ typedef struct {
     Compression compression;
     int level;
     bool shuffle;
+    Framing framing;
+    // TIFF's predictor 2: each voxel of a chunk's row is stored less the one before it. It is only
+    // for compressed integers, and never goes with a shuffle.
+    bool predictor;
 } Storage;
 
 // The values of output.io.

@@ -33,5 +33,8 @@ Encoding array_encoding(const ArraySpec *array) {
                       .element_bytes = dtype_size(array->type),
                       .shuffle = array->storage.shuffle,
                       .compression = array->storage.compression,
-                      .level = array->storage.level};
+                      .level = array->storage.level,
+                      .framing = array->storage.framing,
+                      .predicted_row =
+                          array->storage.predictor ? array->storage.chunk[LAST_AXIS] : 0};
 }

@@ -1,6 +1,6 @@
-// Shuffles and compresses chunks on the CPU, into standard gzip (zlib), zstd or bitshuffle-LZ4
-// streams, and collects the results in a batch. It works on bytes alone, and knows nothing of
-// arrays or files.
+// Shuffles and compresses chunks on the CPU, into standard zlib, gzip, zstd, Blosc or
+// bitshuffle-LZ4 streams, and collects the results in a batch. It works on bytes alone, and knows
+// nothing of arrays or files.
 //
 // The writer's tasks call it on the pool. One encoder serves one thread.
 #pragma once
@@ -16,6 +16,9 @@ typedef struct {
     bool shuffle;
     Compression compression;
     int level;
+    Framing framing;
+    int64_t
+        predicted_row; // The length of the rows that TIFF's predictor works on, or 0 without it.
 } Encoding;
 
 // The most bytes that a chunk can take once it is encoded.

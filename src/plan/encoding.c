@@ -46,7 +46,8 @@ double checked_share(const Planner *planner) {
 static bool device_is_able(const Planner *planner, const Pass *pass) {
     const Storage *storage = &planner->graph->storage;
     if (!planner->resources->on_device || !pass_compresses(planner->graph, pass) ||
-        storage->level > HIGHEST_DEVICE_LEVEL)
+        storage->level > HIGHEST_DEVICE_LEVEL || storage->framing != FRAMING_USUAL ||
+        storage->predictor)
         return false;
     ChunkCoding coding = output_coding(planner->graph);
     return coding_can_encode(&coding);

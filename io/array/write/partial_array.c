@@ -24,7 +24,10 @@ uint64_t array_layout(const ArraySpec *array) {
         return hash;
     for (int axis = 0; axis < AXES; axis++)
         hash = hash_word(hash, (uint64_t)storage->chunk[axis]);
-    return hash_word(hash_word(hash, storage->compression), storage->shuffle);
+    hash = hash_word(hash_word(hash, storage->compression), storage->shuffle);
+    if (storage->framing == FRAMING_USUAL && !storage->predictor)
+        return hash; // Partial outputs of format 1 have this hash.
+    return hash_word(hash_word(hash, storage->framing), storage->predictor);
 }
 
 JournalledArray array_journalled(const PartialArray *array) {
