@@ -4,7 +4,14 @@
 
 #include <stdlib.h>
 
+static void set_frugal(Staging *staging, bool is_wanted) {
+    if (staging->frugal_heap && staging->heap_is_frugal != is_wanted)
+        staging->frugal_heap(is_wanted);
+    staging->heap_is_frugal = is_wanted;
+}
+
 void staging_set_limit(Staging *staging, int64_t limit) {
+    set_frugal(staging, false);
     pthread_mutex_lock(&staging->lock);
     staging->limit = limit;
     pthread_mutex_unlock(&staging->lock);
@@ -16,6 +23,8 @@ void *staging_take(Staging *staging, int64_t bytes, Error *error) {
 
 void *staging_take_for_coder(Staging *staging, int64_t bytes, int64_t coder_bytes, Error *error) {
     int64_t total = bytes + coder_bytes;
+    if (coder_bytes >= FRUGAL_HEAP_BYTES && total * staging->threads > staging->limit)
+        set_frugal(staging, true);
     pthread_mutex_lock(&staging->lock);
     while (staging->held > 0 && staging->held + total > staging->limit)
         pthread_cond_wait(&staging->returned, &staging->lock);

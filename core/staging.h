@@ -8,14 +8,25 @@
 #include <pthread.h>
 #include <stdint.h>
 
+// Asks the program to give freed buffers of FRUGAL_HEAP_BYTES or more back to the system at once,
+// or to keep them for reuse again. That is a setting of the whole process, so it is the program's.
+enum { FRUGAL_HEAP_BYTES = 192 << 10 };
+typedef void FrugalHeap(bool is_wanted);
+
 typedef struct {
     pthread_mutex_t lock;
     pthread_cond_t returned;
     int64_t limit, held;
+    // A compression library allocates on whichever thread runs it, and the heap keeps what is freed
+    // for that thread. So where the limit has no room for a coder on each of the `threads`, the
+    // heap is made frugal until the next limit is set. Only the main thread uses these three.
+    int threads;
+    FrugalHeap *frugal_heap; // May be NULL.
+    bool heap_is_frugal;
 } Staging;
 
 #define STAGING_INITIALIZER                                                                        \
-    { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0, 0 }
+    { .lock = PTHREAD_MUTEX_INITIALIZER, .returned = PTHREAD_COND_INITIALIZER }
 
 void staging_set_limit(Staging *staging, int64_t limit);
 

@@ -1,6 +1,7 @@
 #include "src/cli/environment.h"
 
 #include "core/path.h"
+#include "core/staging.h"
 #include "io/formats/registry.h"
 #include "src/cli/mca.h"
 
@@ -35,11 +36,16 @@ static bool is_on_one_node(void) {
     return ranks > 0 ? ranks == environment_number("OMPI_COMM_WORLD_LOCAL_SIZE") : !has_launcher();
 }
 
+// glibc maps each buffer above the threshold by itself, and unmaps it when it is freed. Otherwise
+// chunk buffers are recycled, which saves faulting them in afresh each time.
+void environment_frugal_heap(bool is_wanted) {
+    (void)mallopt(M_MMAP_THRESHOLD, is_wanted ? FRUGAL_HEAP_BYTES : 32 << 20);
+}
+
 static void tune_process(void) {
     // A file-size limit then comes back as an error from the write, which names the file.
     (void)signal(SIGXFSZ, SIG_IGN);
-    // Chunk buffers are recycled, not mapped and faulted in afresh each time.
-    (void)mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    environment_frugal_heap(false);
     (void)mallopt(M_TRIM_THRESHOLD, 128 << 20);
 }
 

@@ -20,5 +20,8 @@ ReadContext *environment_start_reading(Error *error);
 // Call this before MPI starts. It fails only if a setting that protects the output cannot be made.
 bool environment_prepare(Error *error);
 
+// The FrugalHeap of core/staging.h. Unlike the rest, it is called while workers run.
+void environment_frugal_heap(bool is_wanted);
+
 // Call this after MPI has ended. It removes the temporary folder that was made for MPI, if any.
 void environment_clean_up(void);

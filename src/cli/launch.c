@@ -57,7 +57,8 @@ static bool check_usage(const Ranks *world, const Error *usage, Error *error) {
 }
 
 int launch(ParallelCommand command, const void *options, Console *console, const Error *usage) {
-    ContextSettings settings = {.callbacks = console_callbacks(console)};
+    ContextSettings settings = {.callbacks = console_callbacks(console),
+                                .frugal_heap = environment_frugal_heap};
     Error error = {0};
     bool is_prepared =
         environment_prepare(&error) && environment_start_formats(&settings.heeds_locks, &error);

@@ -36,6 +36,7 @@ bool context_start(Context *context, MPI_Comm comm, const ContextSettings *setti
                          .poisons = getenv("VOLPROC_POISON") != NULL,
                          .staging = STAGING_INITIALIZER,
                          .workers = {.staging = &context->staging}};
+    context->staging.frugal_heap = settings->frugal_heap;
     context->ranks = rank_groups_make(comm, &context->callbacks);
     cores_share(&context->cores, &context->ranks.node);
     clear_run(context);
@@ -131,7 +132,7 @@ bool context_choose_backend(Context *context, Error *error) {
 bool context_start_workers(Context *context, int threads, Error *error) {
     if (context->workers.pool && pool_threads(context->workers.pool) == threads)
         return true;
-    context->record.threads = threads;
+    context->record.threads = context->staging.threads = threads;
     if (!stop_workers(context, error))
         return false;
     context->workers.pool = pool_start(threads, error);

@@ -12,7 +12,8 @@
 
 typedef struct {
     Callbacks callbacks;
-    bool heeds_locks; // Refuse an input that another program has open for writing.
+    bool heeds_locks;        // Refuse an input that another program has open for writing.
+    FrugalHeap *frugal_heap; // Without it, many threads may exceed a tight budget.
 } ContextSettings;
 
 // A context points into itself, so it must not be moved once it has started.

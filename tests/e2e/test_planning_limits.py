@@ -45,13 +45,18 @@ def peak_mib(volproc, output, threads):
     return int(re.search(r"peak (\d+)", result.stdout)[1]) / 1024
 
 
-def test_many_threads_keep_their_compressors_within_the_budget(volproc):
+@pytest.mark.parametrize("coder", ["zstd encoder", "Blosc decoder"])
+def test_many_threads_keep_their_coders_within_the_budget(volproc, coder):
     if is_sanitized(volproc.binary):
         pytest.skip("AddressSanitizer keeps freed memory, so the peak says nothing")
-    need_hdf5plugin()
+    plugin = need_hdf5plugin()
     data = np.tile(random_data((1, 2, 1024), "uint16"), (64, 256, 1))
-    write_dataset("in.h5", data)
-    output = {"compression": "zstd", "level": 12}
+    if coder == "Blosc decoder":
+        data, output = np.tile(data, (2, 1, 1)), {}
+        write_dataset("in.h5", data, chunks=(1, 512, 1024), **plugin.Blosc("zstd", 9))
+    else:
+        output = {"compression": "zstd", "level": 12}
+        write_dataset("in.h5", data)
 
     # More threads may fill what one leaves of the budget and of the 16 MiB beside it.
     assert peak_mib(volproc, output, 64) < peak_mib(volproc, output, 1) + 32 + 16
