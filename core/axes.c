@@ -10,9 +10,9 @@ static const struct {
     const char *name;
     AxisKind kind;
 } USUAL_NAMES[] = {
-    {"t", AXIS_TIME},          {"time", AXIS_TIME},        {"c", AXIS_CHANNEL}, {"s", AXIS_CHANNEL},
-    {"channel", AXIS_CHANNEL}, {"channels", AXIS_CHANNEL}, {"z", AXIS_SPACE},   {"y", AXIS_SPACE},
-    {"x", AXIS_SPACE},
+    {"t", AXIS_TIME},    {"time", AXIS_TIME},       {"c", AXIS_CHANNEL},
+    {"s", AXIS_CHANNEL}, {"channel", AXIS_CHANNEL}, {"channels", AXIS_CHANNEL},
+    {"z", AXIS_SPACE},   {"y", AXIS_SPACE},         {"x", AXIS_SPACE},
 };
 
 Axis axis_named(const char *name) {
@@ -56,6 +56,10 @@ Axis axis_in_unit(const Axis *axis, Unit unit) {
                     axis->has_origin ? unit_convert(axis->origin, axis->unit, unit) : NAN);
     converted.kind = axis->kind;
     return converted;
+}
+
+bool sizes_match(double a, double b) {
+    return fabs(a - b) <= 1e-6 * fmax(a, b);
 }
 
 int axes_find(const Axes *axes, const char *name) {

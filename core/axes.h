@@ -14,8 +14,8 @@ enum { AXIS_NAME_BYTES = 48 };
 
 // The centre of voxel i lies at origin + i * size.
 typedef struct {
-    // Empty if unknown. The usual names are t, c, z, y and x, and s for the samples of an RGB pixel,
-    // which are channels too. Any other is a user's text, which a writer must escape.
+    // Empty if unknown. The usual names are t, c, z, y and x, and s for the samples of an RGB
+    // pixel, which are channels too. Any other is a user's text, which a writer must escape.
     char name[AXIS_NAME_BYTES];
     AxisKind kind;
     Unit unit;     // Of both the size and the origin.
@@ -46,6 +46,14 @@ void axis_set_origin(Axis *axis, double origin);
 // The same axis in another unit, for a format that fixes one, as MRC does the ångström. The size
 // and origin become unknown if unit_convert() cannot convert them.
 Axis axis_in_unit(const Axis *axis, Unit unit);
+
+// Whether the axis is one of space, or is taken for one since nothing says otherwise.
+static inline bool axis_may_be_space(const Axis *axis) {
+    return axis->kind == AXIS_SPACE || axis->kind == AXIS_UNKNOWN;
+}
+
+// Whether two sizes in one unit are equal, allowing for a file that stores them as float32.
+bool sizes_match(double a, double b);
 
 // The axis that has this name, from 0 to 5, or -1.
 int axes_find(const Axes *axes, const char *name);

@@ -2,17 +2,28 @@
 // They name nothing of any file format, so the planner can use them without depending on io/.
 #pragma once
 
-#include "core/box.h"
+#include "core/axes.h"
 #include "core/dtype.h"
 
 // How several datasets become one: along a new first axis, or along their own first axis.
 typedef enum { JOIN_NONE, JOIN_STACK, JOIN_CONCATENATE } Join;
+
+// What a job says that a dataset's bits mean. It starts zeroed, which leaves that to the file.
+typedef struct {
+    bool has_type;
+    DType type; // As wide as the type that the file gives.
+    // The rest is only for a file of bare voxels, which a shape with at least one axis marks it as.
+    Shape shape;
+    bool is_big_endian;
+    int64_t offset; // The bytes before the first voxel.
+} StatedLayout;
 
 // Where a job says that a dataset is. With a join, both names may be patterns.
 typedef struct {
     const char *file;
     const char *dataset; // NULL picks the file's one candidate or its NeXus default.
     Join join;
+    StatedLayout stated;
 } DatasetName;
 
 // Whether a dataset's integers stand for labels, and not for amounts.
@@ -29,11 +40,17 @@ typedef struct Member {
 typedef struct {
     const char *file; // For a join, these two name the first member.
     const char *dataset;
+    const char *format; // The name of that file's format, such as "hdf5".
     Join join;
     const Member *members; // NULL without a join.
     Shape shape;
     DType type;
+    DType stored_type; // As the file gives it. It differs from `type` if the job states that.
     LabelKind label;
+    Axes axes; // As far as the file tells.
+    // The file of the first member of a join whose axes have other names or sizes than those before
+    // it, or NULL.
+    const char *odd_member;
     // Reading one voxel of a chunk costs as much as reading all. All 1 for contiguous storage.
     int64_t chunk[AXES];
     bool filtered; // The chunks must be decoded.

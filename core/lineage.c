@@ -44,7 +44,8 @@ static Displacement displacement_of(const Lineage *lineage, const Axes *input, c
         double voxels = positions                  ? positions_step(positions, shape->length[axis])
                         : lineage->is_uneven[axis] ? NAN
                                                    : lineage->jacobian[i][axis];
-        step.along[i] = old->size > 0 ? unit_convert(voxels * old->size, old->unit, step.unit) : NAN;
+        step.along[i] =
+            old->size > 0 ? unit_convert(voxels * old->size, old->unit, step.unit) : NAN;
     }
     return step;
 }

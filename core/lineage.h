@@ -2,7 +2,7 @@
 // format uses it to bring the input's metadata, such as coordinates and units, up to date.
 #pragma once
 
-#include "core/box.h"
+#include "core/axes.h"
 
 // Where an output axis comes from. Its index i lies at input index first + step * i, or at
 // positions[i] if that is set. Positions are fractional after `bin`, `zoom` or `shift`, and lie
@@ -19,6 +19,13 @@ typedef struct {
     // One step along output axis o moves by jacobian[i][o] voxels along input axis i. This is known
     // even where axes are mixed, and shows, say, that a rotation keeps the size of square voxels.
     double jacobian[AXES][AXES];
+    // A `take` has picked this output axis's samples, or those that it was made of. The jacobian
+    // then says only which way it runs.
+    bool is_uneven[AXES];
     bool values_rescaled; // Arithmetic or a sum has made `units` and `scale_factor` untrue.
     bool values_copied;   // Every voxel is an input voxel or a fill value, in the input's type.
 } Lineage;
+
+// What the input's axes have become in an output of this shape. A size or an origin is either true
+// or unknown. An unknown size has no unit.
+Axes lineage_move_axes(const Lineage *lineage, const Axes *input, const Shape *shape);

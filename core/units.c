@@ -81,5 +81,5 @@ double unit_convert(double amount, Unit from, Unit to) {
         return amount;
     // Dividing by 1000 rounds once, where multiplying by 0.001 would round twice.
     double old = UNITS[from].magnitude, new = UNITS[to].magnitude;
-    return old > new ? amount * (old / new) : amount / (new / old);
+    return old > new ? amount *(old / new) : amount / (new / old);
 }

@@ -20,6 +20,7 @@ typedef struct {
     const DatasetInfo *input;
     const Lineage *lineage;    // How the steps have changed the meaning of axes and values.
     bool keeps_labels;         // The array has the input's bool or enum type.
+    bool has_stated_axes;      // The job gives names, sizes or a unit, in place of the file's.
     const char *const *copies; // The paths in output.copy, which are carried over unchanged.
     int copy_count;
     const Follower *followers; // From output.follow.
@@ -32,6 +33,9 @@ typedef struct {
     const char *dataset; // The array's name within the output.
     Shape shape;
     DType type;
+    // For a format that fixes an order, the steps have ended with a move into that order, and each
+    // name is one of that order's letters.
+    Axes axes;
     Storage storage;
     const MetadataSpec *metadata; // NULL where there is none to carry.
 } ArraySpec;

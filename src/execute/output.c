@@ -73,6 +73,7 @@ static ArraySpec array_spec(const Output *output, const MetadataSpec *metadata) 
     return (ArraySpec){.dataset = output_dataset(output),
                        .shape = output->figures.shape,
                        .type = output->figures.type,
+                       .axes = output->inputs.graph.axes,
                        .storage = output->inputs.graph.storage,
                        .metadata = metadata};
 }

@@ -4,6 +4,8 @@
 #include "io/formats/registry.h"
 #include "src/report/preview.h"
 
+#include <string.h>
+
 bool preflight_paths(const OutputSettings *settings, const Inputs *inputs, Error *error) {
     Path partial = path_printf("%s.partial", settings->file);
     return inputs_check_distinct(inputs, settings->file, "output.file", error) &&
@@ -25,6 +27,21 @@ static Follower *list_followers(const OutputSettings *settings, int rank, Arena 
     return followers;
 }
 
+// These keys name objects in one HDF5 file, to be put at the same paths in another.
+static bool check_carried_objects(const OutputSettings *settings, const DatasetInfo *input,
+                                  Error *error) {
+    const char *key = settings->copy_count ? "copy" : settings->follow_count ? "follow" : NULL;
+    bool reads_hdf5 = strcmp(input->format, format_hdf5.name) == 0;
+    const Format *written = format_of_output(settings->file);
+    return !key || (reads_hdf5 && written == &format_hdf5) ||
+           error_refuse(error,
+                        "output.%s takes objects from one HDF5 file to another, but '%s' has the "
+                        "format %s; remove that key%s",
+                        key, reads_hdf5 ? settings->file : input->file,
+                        reads_hdf5 ? written->name : input->format,
+                        reads_hdf5 ? ", or write HDF5" : "");
+}
+
 bool preflight_metadata(const Job *job, const Graph *graph, Arena *arena, MetadataSpec *spec,
                         Error *error) {
     const OutputSettings *settings = job_output_settings(job);
@@ -38,7 +55,7 @@ bool preflight_metadata(const Job *job, const Graph *graph, Arena *arena, Metada
         .follower_count = settings->follow_count,
         .missing = settings->missing,
         .job_text = job_text(job)};
-    return spec->followers != NULL;
+    return spec->followers && check_carried_objects(settings, graph->datasets[0], error);
 }
 
 bool preflight_output(const Job *job, const Inputs *inputs, Error *error) {

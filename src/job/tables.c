@@ -20,8 +20,9 @@ static Join table_join(const Value *table) {
 
 DatasetName tables_dataset_name(const Value *root, const Value *table) {
     const Value *input = table_find(root, "input");
-    DatasetName name = {table_text(table, "file", NULL), table_text(table, "dataset", NULL),
-                        table_join(table)};
+    DatasetName name = {.file = table_text(table, "file", NULL),
+                        .dataset = table_text(table, "dataset", NULL),
+                        .join = table_join(table)};
     if (name.file)
         return name;
     name.file = table_text(input, "file", NULL);

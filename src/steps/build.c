@@ -108,6 +108,7 @@ static bool job_lower(Lowering *lowering, Error *error) {
     if (!steps_lower(lowering, input, &flow, error) || !flow_store(&flow, error))
         return false;
     graph->lineage = flow.lineage;
+    graph->axes = lineage_move_axes(&flow.lineage, &graph->datasets[0]->axes, &flow.shape);
     graph->keeps_labels = lowering->keeps_labels && flow.label != LABEL_NONE;
     return storage_choose(output, &flow.shape, lowering->output_type, &graph->storage,
                           lowering->warnings, error);

@@ -99,6 +99,7 @@ typedef struct {
     bool keeps_labels; // The output has the input's bool or enum type.
     bool is_widened;   // It computes in float64 only because a constant does not suit float32.
     Lineage lineage;
+    Axes axes; // The output's.
 } Graph;
 
 void graph_free(Graph *graph);

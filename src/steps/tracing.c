@@ -78,6 +78,10 @@ bool lineage_change(Lineage *lineage, const IndexChange *change, const Shape *be
                 sum += old.jacobian[input][earlier] * change->matrix[earlier][later];
             lineage->jacobian[input][later] = sum;
         }
+        lineage->is_uneven[later] = false;
+        for (int earlier = 0; earlier < AXES; earlier++)
+            lineage->is_uneven[later] |=
+                old.is_uneven[earlier] && change->matrix[earlier][later] != 0;
         int earlier = change_sole_axis(change, later);
         AxisOrigin *origin = &lineage->origin[later];
         *origin = earlier < 0 ? no_origin : old.origin[earlier];
@@ -92,9 +96,7 @@ bool lineage_change(Lineage *lineage, const IndexChange *change, const Shape *be
 
 bool lineage_take(Lineage *lineage, int axis, const int64_t *indices, int64_t count,
                   Lowering *lowering, const Value *step, Error *error) {
-    // Uneven samples have no spacing.
-    for (int input = 0; input < AXES; input++)
-        lineage->jacobian[input][axis] = 0;
+    lineage->is_uneven[axis] = true;
     AxisOrigin *origin = &lineage->origin[axis];
     if (origin->input_axis < 0)
         return true;

@@ -69,12 +69,14 @@ static const FormatWriting writing = {
 static const Format format = {.name = "test", .writing = &writing};
 
 static const ArraySpec arrays[ARRAYS] = {
-    {"plain", {2, {1, 1, 1, 1, ROWS, COLUMNS}}, DTYPE_U8, {.chunk = {1, 1, 1, 1, 1, 1}}, NULL},
-    {"in-chunks",
-     {2, {1, 1, 1, 1, ROWS, COLUMNS}},
-     DTYPE_U8,
-     {.chunked = true, .chunk = {1, 1, 1, 1, CHUNK_SIDE, CHUNK_SIDE}},
-     NULL}};
+    {.dataset = "plain",
+     .shape = {2, {1, 1, 1, 1, ROWS, COLUMNS}},
+     .type = DTYPE_U8,
+     .storage = {.chunk = {1, 1, 1, 1, 1, 1}}},
+    {.dataset = "in-chunks",
+     .shape = {2, {1, 1, 1, 1, ROWS, COLUMNS}},
+     .type = DTYPE_U8,
+     .storage = {.chunked = true, .chunk = {1, 1, 1, 1, CHUNK_SIDE, CHUNK_SIDE}}}};
 
 // A lone rank makes no MPI call, so MPI is not started.
 static const Ranks ranks = {.size = 1, .one_node = true};

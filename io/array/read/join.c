@@ -3,6 +3,7 @@
 #include "core/path.h"
 #include "core/pattern.h"
 #include "io/array/format_reading.h"
+#include "io/array/read/join_axes.h"
 #include "io/array/read/mosaic.h"
 
 #include <stdlib.h>
@@ -75,6 +76,7 @@ static bool add_member(Joiner *joiner, const Format *format, const char *file, c
                             dataset, file, shape_text(&member->shape).text,
                             dtype_name(member->type), first->dataset, first->path,
                             shape_text(&first->shape).text, dtype_name(first->type), difference);
+    join_axes_add(joiner->whole, member, joiner->axis, member == first);
     MosaicPiece piece = {.source = member};
     for (int axis = 0; axis < AXES; axis++) {
         piece.outer[axis] = piece.inner[axis] = range_dense(0, member->shape.length[axis]);

@@ -21,13 +21,18 @@ struct Reader {
 
 static void describe(Reader *reader, Join join) {
     const Source *source = reader->source;
+    const Format *format =
+        source->format ? source->format : reader->catalog.context->find_format(source->path);
     reader->info =
         (DatasetInfo){.file = source->path,
                       .dataset = source->dataset,
+                      .format = format->name,
                       .join = join,
                       .members = source->members,
                       .shape = source->shape,
                       .type = source->type,
+                      .stored_type = source->type,
+                      .odd_member = source->odd_member,
                       .label = source->label,
                       .filtered = source->filtered,
                       .stored_bytes = source->stored_bytes,
@@ -37,6 +42,8 @@ static void describe(Reader *reader, Join join) {
     for (int axis = 0; axis < AXES; axis++)
         reader->info.chunk[axis] =
             max_i64(1, min_i64(source->chunk[axis], source->shape.length[axis]));
+    for (int axis = AXES - source->shape.rank; axis < AXES; axis++)
+        reader->info.axes.axis[axis] = source->axes.axis[axis];
     if (device_coding_of_source(source, &reader->coding))
         reader->info.coding = &reader->coding;
 }

@@ -39,6 +39,7 @@ typedef struct Source {
     const char *path, *dataset; // The names that it is opened by.
     OpenFile open;              // Its own file, in the cache of open files.
     const Member *members;      // Of a join.
+    const char *odd_member;     // Of a join. See DatasetInfo.
     CacheAnswer cache_answer;
 
     // The format fills in the rest.
@@ -46,6 +47,9 @@ typedef struct Source {
     const InputFile *file; // The file that describes it, behind any links.
     Shape shape;
     DType type; // The type in which its voxels arrive.
+    // As far as the file tells. An image's thickness goes on the axis before its first, where only
+    // a stack of such images will find it.
+    Axes axes;
     LabelKind label;
     uint64_t label_hash; // A hash of an enum's names and values.
     bool swapped;        // It is stored in the other byte order.

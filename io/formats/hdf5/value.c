@@ -57,6 +57,37 @@ bool hdf5_value_write_attribute(const Hdf5Value *value, hid_t memory_type, const
     return false;
 }
 
+static bool attribute_write_new(hid_t object, const char *name, hid_t type, const void *data,
+                                int count, Text *cause) {
+    hsize_t length = (hsize_t)count;
+    Hdf5Value value = {.type = type, .count = count ? length : 1};
+    value.space = count ? H5Screate_simple(1, &length, NULL) : H5Screate(H5S_SCALAR);
+    if (value.space < 0)
+        *cause = hdf5_cause();
+    bool written =
+        value.space >= 0 && hdf5_value_write_attribute(&value, type, data, object, name, cause);
+    hdf5_release(value.space);
+    return written;
+}
+
+bool attribute_write_texts(hid_t object, const char *name, const char *const *texts, int count,
+                           Text *cause) {
+    hid_t type = H5Tcopy(H5T_C_S1);
+    bool has_type =
+        type >= 0 && H5Tset_size(type, H5T_VARIABLE) >= 0 && H5Tset_cset(type, H5T_CSET_UTF8) >= 0;
+    if (!has_type)
+        *cause = hdf5_cause();
+    bool written =
+        has_type && attribute_write_new(object, name, type, (const void *)texts, count, cause);
+    hdf5_release(type);
+    return written;
+}
+
+bool attribute_write_numbers(hid_t object, const char *name, const double *numbers, int count,
+                             Text *cause) {
+    return attribute_write_new(object, name, H5T_NATIVE_DOUBLE, numbers, count, cause);
+}
+
 static const char *value_text(const Hdf5Value *value, size_t index, Arena *arena, Error *error) {
     const char *element = value->data + index * value->size;
     if (H5Tis_variable_str(value->type) > 0) {

@@ -22,6 +22,13 @@ void hdf5_value_free(Hdf5Value *value);
 bool hdf5_value_write_attribute(const Hdf5Value *value, hid_t memory_type, const void *data,
                                 hid_t object, const char *name, Text *cause);
 
+// These write a new attribute of `count` elements, or a scalar if that is 0. Texts are UTF-8 of
+// variable length, which lies outside the object's header, so that any length fits.
+bool attribute_write_texts(hid_t object, const char *name, const char *const *texts, int count,
+                           Text *cause);
+bool attribute_write_numbers(hid_t object, const char *name, const double *numbers, int count,
+                             Text *cause);
+
 typedef struct {
     const char **item;
     int count; // 0 where the attribute is absent or holds no text.

@@ -50,6 +50,7 @@ typedef struct {
     const char *input_path;
     Shape shape; // The result's shape and type.
     DType type;
+    const Axes *recorded_axes;   // The result's, if record.h has written them. Otherwise NULL.
     ObjectPair *result, *newest; // The first and last in the list of pairs.
     void *copies;                // A tsearch() tree of the pairs that are copies.
     bool signal_followed; // The NeXus attributes of the input's group have gone to the result's.

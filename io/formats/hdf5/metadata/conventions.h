@@ -25,5 +25,6 @@ void nexus_carry_axis_number(const Attribute *attribute);
 void matlab_carry_class(const Attribute *attribute);
 void matlab_carry_fields(const Attribute *attribute);
 
-// element_size_um (spacing.c).
+// element_size_um, and the result's dimension labels (spacing.c).
 void spacing_carry(const Attribute *attribute);
+void spacing_carry_labels(const Attribute *attribute);

@@ -1,5 +1,6 @@
 #include "io/formats/hdf5/metadata/metadata.h"
 
+#include "io/formats/hdf5/axis_attributes.h"
 #include "io/formats/hdf5/metadata/conventions.h"
 #include "io/formats/hdf5/metadata/copy.h"
 #include "io/formats/hdf5/metadata/follow.h"
@@ -143,22 +144,8 @@ hid_t metadata_label_type(const Metadata *metadata) {
     return metadata->label_type;
 }
 
-static bool result_describe(Carryover *carry, hid_t result) {
-    hsize_t dims[H5S_MAX_RANK];
-    hid_t space = H5Dget_space(result), type = H5Dget_type(result);
-    int rank = space < 0 || type < 0 ? -1 : H5Sget_simple_extent_dims(space, dims, NULL);
-    LabelKind label;
-    if (carry_check(carry,
-                    rank >= 0 && rank <= AXES && hdf5_classify_type(type, &carry->type, &label),
-                    carry->result->path)) {
-        int64_t lengths[AXES] = {0};
-        for (int axis = 0; axis < rank; axis++)
-            lengths[axis] = (int64_t)dims[axis];
-        carry->shape = shape_make(rank, lengths);
-    }
-    hdf5_release(type);
-    hdf5_release(space);
-    return carry_ok(carry);
+bool metadata_needs_axes(const Metadata *metadata) {
+    return metadata->spec.has_stated_axes || axis_attributes_exist(metadata->dataset);
 }
 
 static void followers_place(Carryover *carry) {
@@ -179,27 +166,8 @@ static void followers_place(Carryover *carry) {
     }
 }
 
-// Variable-length strings live outside the object header, so a job of any length fits.
-static void provenance_write(const Attribute *result) {
-    Attribute job = *result, version = *result;
-    job.name = "volproc_job";
-    version.name = "volproc_version";
-    hid_t type = H5Tcopy(H5T_C_S1);
-    if (carry_check(result->carry,
-                    type >= 0 && H5Tset_size(type, H5T_VARIABLE) >= 0 &&
-                        H5Tset_cset(type, H5T_CSET_UTF8) >= 0,
-                    result->pair->path)) {
-        attribute_put(&job, type, (const void *)&result->carry->spec->job_text, 0);
-        attribute_put(&version, type, (const void *)&(const char *){VOLPROC_VERSION}, 0);
-    }
-    hdf5_release(type);
-}
-
 static void objects_place(const Attribute *result) {
     Carryover *carry = result->carry;
-    if (!result_describe(carry, result->target))
-        return;
-    provenance_write(result);
     members_compare_attributes(carry);
     groups_pair(carry);
     followers_place(carry);
@@ -226,7 +194,7 @@ static void pair_edit(Carryover *carry, const ObjectPair *pair,
     carry_check(carry, H5Oclose(target) >= 0, pair->path);
 }
 
-bool metadata_write(Metadata *metadata, hid_t file, const char *dataset, Warnings *warnings,
+bool metadata_write(Metadata *metadata, hid_t file, const ArraySpec *array, Warnings *warnings,
                     Error *error) {
     const DatasetInfo *input = metadata->spec.input;
     Carryover carry = {.spec = &metadata->spec,
@@ -234,9 +202,12 @@ bool metadata_write(Metadata *metadata, hid_t file, const char *dataset, Warning
                        .input = metadata->dataset,
                        .output_file = file,
                        .input_rank = input->shape.rank - (input->join == JOIN_STACK),
+                       .shape = array->shape,
+                       .type = array->type,
+                       .recorded_axes = metadata_needs_axes(metadata) ? &array->axes : NULL,
                        .warnings = warnings};
     carry.input_path = path_normalise(&carry, input->dataset);
-    if (pair_add(&carry, carry.input, path_normalise(&carry, dataset), ROLE_RESULT))
+    if (pair_add(&carry, carry.input, path_normalise(&carry, array->dataset), ROLE_RESULT))
         pair_edit(&carry, carry.result, objects_place);
     for (const ObjectPair *pair = carry.result; pair; pair = pair->next)
         pair_edit(&carry, pair, pair_fill);

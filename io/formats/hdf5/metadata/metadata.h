@@ -23,6 +23,10 @@ const void *metadata_user_block(const Metadata *metadata, int64_t *size);
 // H5I_INVALID_HID for a plain number. It belongs to `metadata`.
 hid_t metadata_label_type(const Metadata *metadata);
 
-// Writes attributes, scales, copies and provenance around the dataset, which must exist.
-bool metadata_write(Metadata *metadata, hid_t file, const char *dataset, Warnings *warnings,
+// Whether the output must record the whole model of its axes. Otherwise the input's own attributes
+// say all that is known of them, and the output gains no others.
+bool metadata_needs_axes(const Metadata *metadata);
+
+// Writes attributes, scales and copies around the dataset, which must exist.
+bool metadata_write(Metadata *metadata, hid_t file, const ArraySpec *array, Warnings *warnings,
                     Error *error);

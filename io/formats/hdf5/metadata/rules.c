@@ -176,11 +176,12 @@ static const struct {
 } RULES[] = {
     {"volproc_job", ROLE_RESULT, skip},
     {"volproc_version", ROLE_RESULT, skip},
+    {"volproc_axis_*", ROLE_RESULT, skip},
     // HDF5's dimension scales, and netCDF on top of them.
     {"REFERENCE_LIST", ANY_ROLE, skip},
     {"DIMENSION_LIST", ROLE_RESULT, skip},
     {"DIMENSION_LIST", ROLE_FOLLOWER | ROLE_COPY, scales_carry_list},
-    {"DIMENSION_LABELS", ROLE_RESULT, scales_carry_labels},
+    {"DIMENSION_LABELS", ROLE_RESULT, spacing_carry_labels},
     {"_Netcdf4Coordinates", ANY_ROLE, scales_carry_netcdf_ids},
     // NeXus and Data Exchange.
     {"axes", ROLE_RESULT, skip},

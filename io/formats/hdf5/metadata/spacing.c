@@ -1,70 +1,32 @@
-// element_size_um, as Fiji and ilastik use it: the size of a voxel along each of the last axes.
+// The attributes that hold the model of axes: element_size_um, as Fiji and ilastik use it, and
+// dimension labels. Where the writer records the whole model, that replaces them. Otherwise they
+// follow the steps in the style that they had.
+#include "io/formats/hdf5/axis_attributes.h"
 #include "io/formats/hdf5/metadata/conventions.h"
 
-#include <math.h>
-
-// One step along an output axis, in micrometres along each input axis.
-typedef struct {
-    double along[AXES];
-} PhysicalStep;
-
-static double step_dot(const PhysicalStep *a, const PhysicalStep *b) {
-    double sum = 0;
+// The axes as this attribute alone describes them. The groups above a dataset may each have one.
+static Axes axes_of_list(const Axes *known, const double *listed, int count) {
+    Axes axes = {0};
     for (int axis = 0; axis < AXES; axis++)
-        sum += a->along[axis] * b->along[axis];
-    return sum;
+        if (!axis_may_be_space(&known->axis[axis]))
+            axes.axis[axis].kind = known->axis[axis].kind;
+    element_sizes_apply(listed, count, &axes);
+    return axes;
 }
 
-// The input voxels between an axis's samples, or NaN where `take` has left them uneven.
-static double positions_step(const double *positions, int64_t count) {
-    double step = count > 1 ? positions[1] - positions[0] : 1;
-    for (int64_t i = 2; i < count; i++)
-        if (fabs(positions[i] - positions[i - 1] - step) > 1e-9)
-            return NAN;
-    return step;
-}
-
-// `sizes` is NaN for the input axes that have no size. A step that moves along one of them is NaN
-// too.
-static PhysicalStep axis_step(const Carryover *carry, const double sizes[AXES], int axis) {
-    const Lineage *lineage = carry->spec->lineage;
-    const AxisOrigin *origin = &lineage->origin[axis];
-    PhysicalStep step = {{0}};
-    for (int input = 0; input < AXES; input++) {
-        double voxels = lineage->jacobian[input][axis];
-        if (origin->positions && origin->input_axis == input)
-            voxels = positions_step(origin->positions, carry->shape.length[axis]);
-        if (!(fabs(voxels) < 1e-12))
-            step.along[input] = voxels * sizes[input];
-    }
-    return step;
-}
-
-static bool axis_has_size(const Carryover *carry, const double sizes[AXES], int axis) {
-    for (int input = 0; input < AXES; input++)
-        if (!isnan(sizes[input]) && (carry->spec->lineage->jacobian[input][axis] != 0 ||
-                                     carry->spec->lineage->origin[axis].input_axis == input))
-            return true;
-    return false;
-}
-
-// Fills in the voxel's size along the output's last axes, and returns how many it has. That is 0 if
-// voxels have become oblique or uneven, or if an axis with no size lies among the last.
-static int sizes_follow(const Carryover *carry, const double old[AXES], double sizes[AXES]) {
-    PhysicalStep steps[AXES];
-    int first = AXES - carry->shape.rank;
-    while (first < AXES && !axis_has_size(carry, old, first))
-        first++;
-    for (int axis = first; axis < AXES; axis++) {
-        steps[axis] = axis_step(carry, old, axis);
-        sizes[axis] = sqrt(step_dot(&steps[axis], &steps[axis]));
-        if (!(sizes[axis] > 0))
-            return 0;
-        for (int other = first; other < axis; other++)
-            if (fabs(step_dot(&steps[axis], &steps[other])) > 1e-4 * sizes[axis] * sizes[other])
-                return 0;
-    }
-    return AXES - first;
+static int sizes_follow(const Attribute *attribute, double sizes[AXES]) {
+    const Carryover *carry = attribute->carry;
+    const DatasetInfo *input = carry->spec->input;
+    double listed[AXES];
+    int count = attribute_numbers(attribute->pair->source, attribute->name, listed, AXES);
+    Axes old = axes_of_list(&input->axes, listed, count);
+    Axes moved = lineage_move_axes(carry->spec->lineage, &old, &carry->shape);
+    // A 2D image often lists a thickness too, which belongs to no axis and is kept.
+    int rank = carry->shape.rank;
+    if (rank == input->shape.rank)
+        for (; rank < AXES && old.axis[LAST_AXIS - rank].size > 0; rank++)
+            moved.axis[LAST_AXIS - rank] = old.axis[LAST_AXIS - rank];
+    return element_sizes_list(&moved, rank, sizes);
 }
 
 static bool attribute_is_float(const Attribute *attribute) {
@@ -78,25 +40,26 @@ static bool attribute_is_float(const Attribute *attribute) {
 
 void spacing_carry(const Attribute *attribute) {
     const Carryover *carry = attribute->carry;
-    if (carry_keeps_places(carry)) {
+    if (carry->recorded_axes && H5Aexists(attribute->target, attribute->name) > 0)
+        return;
+    if (!carry->recorded_axes && carry_keeps_places(carry)) {
         attribute_keep(attribute);
         return;
     }
-    double listed[AXES], old[AXES], sizes[AXES];
-    int count = attribute_numbers(attribute->pair->source, attribute->name, listed, AXES);
-    for (int axis = 0; axis < AXES; axis++)
-        old[axis] = axis < AXES - count ? NAN : listed[axis - (AXES - count)];
-    int kept = sizes_follow(carry, old, sizes);
-    if (kept == 0) {
+    double sizes[AXES];
+    int count = carry->recorded_axes
+                    ? element_sizes_list(carry->recorded_axes, carry->shape.rank, sizes)
+                    : sizes_follow(attribute, sizes);
+    if (count == 0)
         attribute_drop(attribute,
                        "after the steps, the last axes are not an even grid of right angles");
-        return;
-    }
-    // A 2D image often lists a thickness too, which belongs to no axis and is kept.
-    for (; kept < count && kept >= carry->spec->input->shape.rank; kept++)
-        sizes[LAST_AXIS - kept] = old[LAST_AXIS - kept];
-    if (attribute_is_float(attribute))
-        attribute_put_numbers(attribute, sizes + AXES - kept, kept);
+    else if (attribute_is_float(attribute))
+        attribute_put_numbers(attribute, sizes, count);
     else
-        attribute_put_as(attribute, H5T_NATIVE_DOUBLE, sizes + AXES - kept, kept);
+        attribute_put_as(attribute, H5T_NATIVE_DOUBLE, sizes, count);
+}
+
+void spacing_carry_labels(const Attribute *attribute) {
+    if (!attribute->carry->recorded_axes || H5Aexists(attribute->target, attribute->name) <= 0)
+        scales_carry_labels(attribute);
 }

@@ -2,6 +2,7 @@
 
 #include "core/hash.h"
 #include "io/array/read/chunked.h"
+#include "io/formats/hdf5/axis_attributes.h"
 #include "io/formats/hdf5/read/description.h"
 #include "io/formats/hdf5/read/external.h"
 #include "io/formats/hdf5/read/files.h"
@@ -189,6 +190,8 @@ static bool read_source(Catalog *catalog, Description *about, Source *source, co
         return false;
     if (parent) // HDF5 converts the voxels of a source to the type of its virtual dataset.
         source->type = parent->type;
+    else if (!axis_attributes_read(about->dataset, about->rank, &source->axes, error))
+        return false;
     if (!read_fill(about, source))
         return state_refuse(source, error);
     bool plain = has_plain_bits(about->type, source);

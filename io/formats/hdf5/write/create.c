@@ -6,6 +6,7 @@
 #include "io/formats/hdf5/filters.h"
 #include "io/formats/hdf5/input_driver.h"
 #include "io/formats/hdf5/metadata/metadata.h"
+#include "io/formats/hdf5/metadata/record.h"
 #include "io/formats/hdf5/util.h"
 #include "io/formats/hdf5/write/hints.h"
 #include "io/formats/hdf5/write/output_driver.h"
@@ -25,7 +26,7 @@ enum {
 typedef struct {
     const ArrayFile *file;
     bool appended;
-    Metadata *metadata; // Or NULL.
+    Metadata *metadata; // NULL unless the input is HDF5.
     OutputDriver driver;
     int64_t offset;
 } Creation;
@@ -79,9 +80,13 @@ static bool set_storage(hid_t properties, const ArraySpec *array, bool appended)
                          H5Pset_fill_time(properties, H5D_FILL_TIME_NEVER) >= 0));
 }
 
+// The caller closes it.
 static hid_t stored_type(const Creation *creation) {
+    const MetadataSpec *spec = creation->file->array.metadata;
+    if (spec && !creation->metadata && spec->keeps_labels && spec->input->label == LABEL_BOOL)
+        return record_bool_type();
     hid_t label = creation->metadata ? metadata_label_type(creation->metadata) : H5I_INVALID_HID;
-    return label >= 0 ? label : hdf5_type_of(creation->file->array.type);
+    return H5Tcopy(label >= 0 ? label : hdf5_type_of(creation->file->array.type));
 }
 
 static hid_t create_dataset(const Creation *creation, hid_t root, Error *error) {
@@ -90,15 +95,15 @@ static hid_t create_dataset(const Creation *creation, hid_t root, Error *error) 
     hdf5_dims(array->shape.length, array->shape.rank, lengths);
     hid_t space = H5Screate_simple(array->shape.rank, lengths, NULL);
     hid_t link = H5Pcreate(H5P_LINK_CREATE), properties = H5Pcreate(H5P_DATASET_CREATE);
-    hid_t dataset = H5I_INVALID_HID;
-    if (space >= 0 && link >= 0 && properties >= 0 &&
+    hid_t type = stored_type(creation), dataset = H5I_INVALID_HID;
+    if (type >= 0 && space >= 0 && link >= 0 && properties >= 0 &&
         H5Pset_create_intermediate_group(link, 1) >= 0 &&
         set_storage(properties, array, creation->appended))
-        dataset = H5Dcreate2(root, array->dataset, stored_type(creation), space, link, properties,
-                             H5P_DEFAULT);
+        dataset = H5Dcreate2(root, array->dataset, type, space, link, properties, H5P_DEFAULT);
     if (dataset < 0)
         error_set(error, STATUS_REFUSED, "cannot create the dataset '%s' in '%s': %s",
                   array->dataset, creation->file->output->file, hdf5_cause().text);
+    hdf5_release(type);
     hdf5_release(properties);
     hdf5_release(link);
     hdf5_release(space);
@@ -115,6 +120,9 @@ static bool add_dataset(Creation *creation, hid_t root, Error *error) {
         return false;
     creation->offset = is_contiguous ? (int64_t)H5Dget_offset(dataset) : 0;
     bool ok = creation->offset >= 0 || output_driver_fail(driver, error);
+    const ArraySpec *array = &creation->file->array;
+    bool with_axes = !creation->metadata || metadata_needs_axes(creation->metadata);
+    ok = ok && (!array->metadata || record_write(dataset, array, with_axes, error));
     return (H5Dclose(dataset) >= 0 || output_driver_fail(driver, error)) && ok;
 }
 
@@ -128,9 +136,8 @@ static bool fill_file(Creation *creation, Error *error) {
     if (root < 0)
         return false;
     Error cause = {0};
-    bool ok =
-        add_dataset(creation, root, &cause) &&
-        (!metadata || metadata_write(metadata, root, file->array.dataset, file->warnings, &cause));
+    bool ok = add_dataset(creation, root, &cause) &&
+              (!metadata || metadata_write(metadata, root, &file->array, file->warnings, &cause));
     // The close reports any failed write. That is the true cause of what went wrong after it, so it
     // goes into the error first.
     if (output_driver_close(driver, root, true, error) && ok)
@@ -141,8 +148,7 @@ static bool fill_file(Creation *creation, Error *error) {
 
 static bool create_file(Creation *creation, const char *path, Error *error) {
     const MetadataSpec *metadata = creation->file->array.metadata;
-    creation->metadata = metadata ? metadata_open(metadata, error) : NULL;
-    if (metadata && !creation->metadata)
+    if (record_input_is_hdf5(metadata) && !(creation->metadata = metadata_open(metadata, error)))
         return false;
     int descriptor = file_open(path, O_RDWR | O_CREAT | O_TRUNC, error);
     creation->driver = (OutputDriver){.descriptor = descriptor, .path = path};

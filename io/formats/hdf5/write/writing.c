@@ -2,11 +2,14 @@
 
 #include "io/array/write/appender.h"
 #include "io/formats/hdf5/metadata/metadata.h"
+#include "io/formats/hdf5/metadata/record.h"
 #include "io/formats/hdf5/write/chunk_index.h"
 #include "io/formats/hdf5/write/collective.h"
 #include "io/formats/hdf5/write/create.h"
 
 static bool check_metadata(const MetadataSpec *spec, Error *error) {
+    if (!record_input_is_hdf5(spec))
+        return true;
     Metadata *metadata = metadata_open(spec, error);
     bool ok = metadata != NULL;
     metadata_close(metadata);
