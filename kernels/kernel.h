@@ -14,6 +14,7 @@ typedef enum {
     PRIMITIVE_PREFILTER, // B-spline coefficients along one axis, for order 3.
     PRIMITIVE_RESAMPLE,
     PRIMITIVE_REDUCE,
+    PRIMITIVE_VOTE, // The commonest value in each bin of `reduce.factor`, or the least of several.
 } Primitive;
 
 // How an axis continues past its ends, under SciPy's names.
@@ -63,6 +64,10 @@ typedef struct {
     bool adds_to_target;
 } Reduce;
 
+// The most voxels in the bin of a vote, whose work may grow with the square of that. The source's
+// box must hold whole bins.
+enum { MAX_VOTERS = 16384 };
+
 typedef enum {
     OP_ADD,
     OP_SUBTRACT,
@@ -96,8 +101,8 @@ typedef struct {
     Resample resample;
     Reduce reduce;
 
-    // Set for a copy, a take or an order 0 resampling that has no ops and keeps its type. Its
-    // voxels are never converted, so even 64-bit integers and the payloads of NaNs arrive
+    // Set for a copy, a take, a vote or an order 0 resampling that has no ops and keeps its type.
+    // Its voxels are never converted, so even 64-bit integers and the payloads of NaNs arrive
     // unchanged.
     bool copies_bits;
     DType working;      // The type of the arithmetic: DTYPE_F32 or DTYPE_F64.

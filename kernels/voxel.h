@@ -5,6 +5,7 @@
 #pragma once
 
 #include "kernels/maths.h"
+#include "kernels/vote.h"
 
 enum { MAX_TAPS = 4 };
 
@@ -68,8 +69,30 @@ SHARED_INLINE const char *taps_at(const Taps *taps, int slow, int middle, int fa
     return taps->base + (a + b + c);
 }
 
-// The one source voxel that a copy, a take or an order 0 resample picks, or NULL for the fill.
+SHARED_INLINE const char *voxel_vote(const Kernel *kernel, const int64_t index[AXES]) {
+    const int64_t *factor = kernel->recipe.reduce.factor;
+    int64_t at[AXES];
+    for (int axis = 0; axis < AXES; axis++)
+        at[axis] = index[axis] * factor[axis];
+    Election election = {extent_voxels(factor), 0, {0, 0, NULL}, {0, 0, NULL}};
+    while (election_is_open(&election)) {
+        for (int axis = LAST_AXIS; axis >= 0;) {
+            const char *voter = view_at(&kernel->source, at);
+            election_see(&election, vote_key(kernel->source.type, voter), voter);
+            for (axis = LAST_AXIS; axis >= 0 && ++at[axis] == (index[axis] + 1) * factor[axis];
+                 axis--)
+                at[axis] -= factor[axis];
+        }
+        election_end_sweep(&election);
+    }
+    return election.winner.first;
+}
+
+// The one source voxel that a copy, a take, a vote or an order 0 resample picks, or NULL for the
+// fill.
 SHARED_INLINE const char *voxel_pick(const Kernel *kernel, const int64_t index[AXES]) {
+    if (kernel->recipe.primitive == PRIMITIVE_VOTE)
+        return voxel_vote(kernel, index);
     if (kernel->recipe.primitive == PRIMITIVE_RESAMPLE) {
         Taps taps;
         return taps_locate(kernel, index, &taps) ? taps_at(&taps, 0, 0, 0) : NULL;

@@ -49,6 +49,7 @@ SHARED_INLINE REAL TYPED(voxel_prefilter)(const Kernel *kernel, const int64_t in
 SHARED_INLINE REAL TYPED(voxel_primitive)(const Kernel *kernel, const int64_t index[AXES]) {
     switch (kernel->recipe.primitive) {
     case PRIMITIVE_COPY:
+    case PRIMITIVE_VOTE:
     case PRIMITIVE_TAKE: return TYPED(sample)(kernel, voxel_pick(kernel, index));
     case PRIMITIVE_PREFILTER: return TYPED(voxel_prefilter)(kernel, index);
     case PRIMITIVE_RESAMPLE: return TYPED(voxel_resample)(kernel, index);

@@ -15,6 +15,7 @@ static const struct {
     [PRIMITIVE_PREFILTER] = {prefilter_plan, prefilter_run},
     [PRIMITIVE_RESAMPLE] = {resample_plan, resample_run},
     [PRIMITIVE_REDUCE] = {reduce_plan, reduce_run},
+    [PRIMITIVE_VOTE] = {vote_plan, vote_run},
 };
 
 static pthread_key_t memory_key;

@@ -35,6 +35,19 @@ typedef struct {
     int64_t least[MAX_RESAMPLED_AXES], most[MAX_RESAMPLED_AXES]; // Any other is outside.
 } PositionLine;
 
+// The most totals of a reduction that are computed side by side.
+enum { MAX_LANES = 512 };
+
+// Neighbouring bins of 8- or 16-bit integers. Bin i has `width` voxels of each row, from voxel
+// i * width on.
+enum { MAX_INTEGER_WIDTH = 4 };
+typedef struct {
+    DType type;
+    const char *const *rows;
+    int row_count, width;
+    int64_t count;
+} IntegerBins;
+
 // The loops that exist once for each working type. Values, samples and arguments are dense arrays
 // of that type, and patches must have contiguous rows.
 typedef struct {
@@ -63,6 +76,8 @@ typedef struct {
                  uint64_t fill_bits);
     // Combines each column of a dense float64 patch into its total, from the first row down.
     void (*fold)(Reducer reducer, double *totals, const Patch *samples);
+    // Sets each total to what its bin combines to.
+    void (*fold_integers)(Reducer reducer, double *totals, const IntegerBins *bins);
     RealLoops f32, f64;
 } Loops;
 

@@ -18,3 +18,6 @@ void resample_run(Worker *worker, const Box *brick);
 
 void reduce_plan(const Kernel *kernel, Bricks *bricks);
 void reduce_run(Worker *worker, const Box *brick);
+
+void vote_plan(const Kernel *kernel, Bricks *bricks);
+void vote_run(Worker *worker, const Box *brick);

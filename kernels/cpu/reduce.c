@@ -7,8 +7,8 @@
 
 enum {
     ENOUGH_LANES = 16,   // An axis with this many totals keeps the vectors full.
-    MAX_LANES = 512,     // The most totals that are computed side by side,
-    CROSSING_LANES = 32, // or this many if each reads a cache line of its own.
+    CROSSING_LANES = 32, // In place of MAX_LANES, if each total reads a cache line of its own.
+    MAX_INTEGER_SAMPLES = 512,
     BRICK_SAMPLES =
         1 << 20, // Bricks of large bins have few totals, so that threads can share them.
 };
@@ -49,20 +49,41 @@ static Box reduce_bin(const Kernel *kernel, const int64_t index[AXES]) {
     return box_intersect(&bin, &kernel->source.box);
 }
 
-// Steps through a box in C order, passing over one axis. False after the last index.
-static bool index_advance_beside(int64_t index[AXES], const Box *box, int skipped) {
-    for (int axis = LAST_AXIS; axis >= 0; axis--) {
-        if (axis != skipped && ++index[axis] < box->start[axis] + box->count[axis])
-            return true;
-        index[axis] = box->start[axis];
-    }
-    return false;
+// Whether the bins hold short integers, and lie side by side along contiguous rows. Such totals are
+// exact in int32, so the order of additions does not matter, and whole rows can be taken in at
+// once.
+static bool suits_integers(const Worker *worker, const Box *bin) {
+    const Kernel *kernel = worker->kernel;
+    int axis = worker->bricks->lane_axis, size = dtype_size(kernel->source.type);
+    return !dtype_is_float(kernel->source.type) && size <= 2 &&
+           kernel->source.stride[axis] == size && !kernel->recipe.reduce.adds_to_target &&
+           bin->count[axis] <= MAX_INTEGER_WIDTH && box_voxels(bin) <= MAX_INTEGER_SAMPLES;
+}
+
+// Does the work of reduce_bins() where suits_integers().
+static void reduce_integer_bins(const Worker *worker, double *totals, const Box *bin,
+                                int64_t lanes) {
+    const View *source = &worker->kernel->source;
+    int axis = worker->bricks->lane_axis;
+    const char *rows[MAX_INTEGER_SAMPLES];
+    IntegerBins bins = {
+        .type = source->type, .rows = rows, .width = (int)bin->count[axis], .count = lanes};
+    int64_t index[AXES];
+    index_copy(index, bin->start);
+    do
+        rows[bins.row_count++] = view_at(source, index);
+    while (index_advance_beside(index, bin, axis));
+    worker->loops->fold_integers(worker->kernel->recipe.reduce.reducer, totals, &bins);
 }
 
 // Combines `lanes` neighbouring bins of the same shape, of which `bin` is the first. Their samples
 // are loaded as patches that have a column for each bin, and a row for each step along the last
 // axis on which a bin is longer than one voxel.
 static void reduce_bins(const Worker *worker, double *totals, const Box *bin, int64_t lanes) {
+    if (suits_integers(worker, bin)) {
+        reduce_integer_bins(worker, totals, bin, lanes);
+        return;
+    }
     const View *source = &worker->kernel->source;
     const Reduce *reduce = &worker->kernel->recipe.reduce;
     int lane_axis = worker->bricks->lane_axis, axis = LAST_AXIS;

@@ -3,13 +3,14 @@
 #include "src/steps/flow.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 // One stage combines at most MAX_FACTOR voxels along one axis. A bin of up to MAX_BIN_VOXELS is
 // done by one stage over all its axes. Changing either would change the order of additions, and so
 // the bits.
 enum { MAX_FACTOR = 32, MAX_BIN_VOXELS = 512 };
 
-typedef enum { METHOD_MEAN, METHOD_SUM, METHOD_MIN, METHOD_MAX } ReduceMethod;
+typedef enum { METHOD_MEAN, METHOD_SUM, METHOD_MIN, METHOD_MAX, METHOD_MODE } ReduceMethod;
 
 static Reducer method_reducer(ReduceMethod method) {
     return method == METHOD_MIN ? REDUCE_MIN : method == METHOD_MAX ? REDUCE_MAX : REDUCE_SUM;
@@ -105,6 +106,30 @@ static bool reduction_lower(Flow *flow, const Value *step, Error *error) {
            flow_drop_axes(flow, is_dropped, error);
 }
 
+// The mode is one of the voxels, so it keeps every bit.
+static bool flow_vote(Flow *flow, const int64_t factor[AXES], const Shape *binned, Error *error) {
+    if (extent_voxels(factor) > MAX_VOTERS)
+        return value_refuse(table_find(flow->step, "factor"), error,
+                            "the mode is found in bins of up to %d voxels, and these have %" PRId64
+                            "; bin in two steps",
+                            MAX_VOTERS, extent_voxels(factor));
+    Stage *stage = flow_mark_missing(flow, error)
+                       ? flow_open_picking(flow, PRIMITIVE_VOTE, binned, NULL, error)
+                       : NULL;
+    if (stage)
+        memcpy(stage->recipe.reduce.factor, factor, sizeof stage->recipe.reduce.factor);
+    return stage != NULL;
+}
+
+static ReduceMethod bin_method(const Value *step) {
+    return (ReduceMethod)table_integer(step, "method", METHOD_MEAN);
+}
+
+static StepEffect bin_effect(const Value *step) {
+    ReduceMethod method = bin_method(step);
+    return method == METHOD_MEAN || method == METHOD_SUM ? STEP_COMPUTES : STEP_SELECTS;
+}
+
 static bool bin_lower(Flow *flow, const Value *step, Error *error) {
     const Value *list = table_find(step, "factor");
     if (!shape_check_rank(&flow->shape, list, list->count, error))
@@ -126,10 +151,12 @@ static bool bin_lower(Flow *flow, const Value *step, Error *error) {
         change.offset[axis] = (double)(factor[axis] - 1) / 2;
     }
     Map identity = map_identity();
-    return flow_move(flow, &identity, &covered, error) &&
-           flow_trace(flow, &change, &binned, error) &&
-           flow_reduce(flow, (ReduceMethod)table_integer(step, "method", METHOD_MEAN), factor,
-                       extent_voxels(factor) <= MAX_BIN_VOXELS, error);
+    if (!flow_move(flow, &identity, &covered, error) || !flow_trace(flow, &change, &binned, error))
+        return false;
+    if (bin_method(step) == METHOD_MODE)
+        return flow_vote(flow, factor, &binned, error);
+    return flow_reduce(flow, bin_method(step), factor, extent_voxels(factor) <= MAX_BIN_VOXELS,
+                       error);
 }
 
 static const Key reduction_keys[] = {
@@ -137,7 +164,9 @@ static const Key reduction_keys[] = {
     {0},
 };
 
-static const char *const bin_methods[] = {[METHOD_MEAN] = "mean", [METHOD_SUM] = "sum", NULL};
+static const char *const bin_methods[] = {
+    [METHOD_MEAN] = "mean", [METHOD_SUM] = "sum",   [METHOD_MIN] = "min",
+    [METHOD_MAX] = "max",   [METHOD_MODE] = "mode", NULL};
 
 static const Key bin_keys[] = {
     {"factor", KEY_LENGTH(1), LIST_OF(1, AXES), .required = true, .example = "[2, 2, 2]"},
@@ -151,4 +180,5 @@ const StepKind step_sum = {"sum", STEP_COMPUTES, .needs_float64 = true, REDUCTIO
 const StepKind step_mean = {"mean", STEP_COMPUTES, REDUCTION(METHOD_MEAN)};
 const StepKind step_min = {"min", STEP_SELECTS, REDUCTION(METHOD_MIN)};
 const StepKind step_max = {"max", STEP_SELECTS, REDUCTION(METHOD_MAX)};
-const StepKind step_bin = {"bin", STEP_COMPUTES, .keys = bin_keys, .lower = bin_lower};
+const StepKind step_bin = {"bin", STEP_COMPUTES, .effect_of = bin_effect, .keys = bin_keys,
+                           .lower = bin_lower};

@@ -18,6 +18,8 @@ typedef enum {
 typedef struct {
     const char *name;
     StepEffect effect;
+    // The effect of a step whose keys decide it, in place of `effect`. May be NULL.
+    StepEffect (*effect_of)(const Value *step);
     bool needs_float64; // The whole job is then computed in float64.
     int variant;        // Tells apart the steps that share `lower`.
     const Key *keys;
@@ -35,3 +37,8 @@ bool step_check(Value *step, Error *error);
 
 // The kind of a step that has been checked.
 const StepKind *step_kind(const Value *step);
+
+static inline StepEffect step_effect(const Value *step) {
+    const StepKind *kind = step_kind(step);
+    return kind->effect_of ? kind->effect_of(step) : kind->effect;
+}

@@ -5,8 +5,8 @@
 StepEffect steps_effect(const Value *steps, int first, int end) {
     StepEffect effect = STEP_MOVES;
     for (int i = first; i < end && effect != STEP_COMPUTES; i++)
-        if (step_kind(list_at(steps, i))->effect > effect)
-            effect = step_kind(list_at(steps, i))->effect;
+        if (step_effect(list_at(steps, i)) > effect)
+            effect = step_effect(list_at(steps, i));
     return effect;
 }
 
@@ -50,7 +50,7 @@ bool steps_lower(Lowering *lowering, const Value *table, Flow *flow, Error *erro
         if (!kind->lower(flow, flow->step, error) ||
             !summary_add(flow, stored, steps_effect(steps, 0, i + 1), error))
             return false;
-        if (kind->effect == STEP_COMPUTES)
+        if (step_effect(flow->step) == STEP_COMPUTES)
             flow->label = LABEL_NONE;
     }
     return true;

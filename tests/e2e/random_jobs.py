@@ -200,7 +200,7 @@ class RandomJob(random.Random):
 
     def draw_bin(self):
         factor = [self.randint(1, min(length, 4)) for length in self.last_lengths()]
-        return {"factor": factor, "method": self.choice(["mean", "sum"])}
+        return {"factor": factor, "method": self.choice(["mean", "sum", "min", "max", "mode"])}
 
 
 def random_cases(seed, count):

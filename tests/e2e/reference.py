@@ -76,11 +76,26 @@ def taper_weights(shape, axis, width):
     return weights.reshape([-1] + [1] * (len(shape) - 1 - axis % len(shape)))
 
 
+def commonest(array, axis):
+    """The least of the commonest values. NaN is one value, and the greatest."""
+    kept = [length for i, length in enumerate(array.shape) if i not in axis]
+    bins = np.sort(np.moveaxis(array, axis, range(-len(axis), 0)).reshape(*kept, -1))
+    first, second = bins[..., :, None], bins[..., None, :]
+    votes = ((first == second) | ((first != first) & (second != second))).sum(-1)
+    return np.take_along_axis(bins, votes.argmax(-1)[..., None], -1)[..., 0]
+
+
 def bin_reduce(array, factor, method="mean"):
     factors = [1] * (array.ndim - len(factor)) + list(factor)
     whole = array[tuple(slice(n // f * f) for n, f in zip(array.shape, factors))]
     split = [length for n, f in zip(array.shape, factors) for length in (n // f, f)]
-    return REDUCTIONS[method](whole.reshape(split), axis=tuple(range(1, len(split), 2)))
+    function = commonest if method == "mode" else REDUCTIONS[method]
+    return function(whole.reshape(split), axis=tuple(range(1, len(split), 2)))
+
+
+def keeps_type(step):
+    picks = step["op"] == "bin" and step.get("method") in ("min", "max", "mode")
+    return picks or step["op"] in KEEP_TYPE
 
 
 def bounds(estimate):
@@ -129,8 +144,7 @@ class Reference:
         wide = self.needs_float64(job["input"], steps) or (asked and is_wide(self.asked_type))
         result_type = np.dtype("float64" if wide else "float32")
         self.working = np.dtype("float64") if self.has_extreme_constant(steps) else result_type
-        keeps_type = all(step["op"] in KEEP_TYPE for step in steps)
-        default_type = self.input_type if keeps_type else result_type
+        default_type = self.input_type if all(map(keeps_type, steps)) else result_type
         self.dtype = self.asked_type if asked else default_type
         copying = MOVES if "missing" in job["input"] else (*MOVES, *TRANSFORMS)
         marks = {job[table].get("missing") for table in ("input", "output")} - {None}
@@ -250,6 +264,9 @@ class Reference:
             axis = tuple(np.atleast_1d(keys["axis"]))
             return self.reduce(data, functools.partial(REDUCTIONS[op], axis=axis))
         match op:
+            case "bin" if keys.get("method") == "mode":  # Any rounding may change the winner.
+                is_unsure = bin_reduce(data.error, keys["factor"], "max") > 0
+                return bin_reduce(data.value, **keys), np.where(is_unsure, np.inf, 0)
             case "bin":
                 return self.reduce(data, functools.partial(bin_reduce, **keys))
             case "clip":

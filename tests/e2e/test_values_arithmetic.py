@@ -7,7 +7,7 @@ import pytest
 
 from cases import NUMBER_TYPES, SPLIT, WHOLE, Case, check_cases, outputs_of, run_cases, step
 from harness import assert_same_bits, job, random_data, read_dataset, write_dataset
-from reference import ARITHMETIC, REDUCTIONS
+from reference import ARITHMETIC, REDUCTIONS, bin_reduce
 
 SHAPE = (11, 19, 23)
 
@@ -216,6 +216,33 @@ def test_reductions(volproc):
         for factor, method in itertools.product([[2], [3, 4], [11, 2, 5]], ["mean", "sum"])
     ]
     check_cases(volproc, cases)
+
+
+def test_bins_of_short_integers(volproc):
+    cases = [
+        Case(random_data((5, 7, 1101), dtype), [step("bin", factor=factor, method=method)])
+        for dtype in ("uint8", "int8", "uint16", "int16")
+        for factor, method in itertools.product([[2, 2, 2], [3, 1], [3]], ["mean", "min", "max"])
+    ]
+    check_cases(volproc, cases)
+
+
+def test_the_mode_of_a_bin_is_the_least_of_its_commonest_values(volproc):
+    choice = np.random.default_rng(0).choice
+    floats = [np.nan, -np.nan, -np.inf, -1.5, -0.0, 0.0, 2, np.inf]
+    cases = [
+        Case(choice(values, (6, 9, 35)).astype(dtype), [step("bin", factor=factor, method="mode")])
+        for dtype, values in [("uint8", [0, 1, 255]), ("int32", [-7, -1, 0, 5, 2**30])]
+        + [(dtype, floats) for dtype in ("float16", "float32", "float64")]
+        for factor in ([2], [2, 2, 2], [3, 4, 5])
+    ]
+    check_cases(volproc, cases)
+
+
+def test_the_mode_tells_64_bit_labels_apart(volproc):
+    labels = np.random.default_rng(0).integers(0, 3, (8, 10), np.uint64) + np.uint64(2**63)
+    [output] = outputs_of(volproc, [Case(labels, [step("bin", factor=[2, 2], method="mode")])])
+    assert_same_bits(output, bin_reduce(labels, [2, 2], "mode"))
 
 
 def test_long_sums_accumulate_in_float64_whatever_the_partition(volproc):

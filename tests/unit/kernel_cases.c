@@ -240,6 +240,17 @@ static void choose_reduce(Dice *dice, Kernel *kernel) {
     }
 }
 
+static void choose_vote(Dice *dice, Kernel *kernel) {
+    Reduce *reduce = &kernel->recipe.reduce;
+    *reduce = (Reduce){.factor = {1, 1, 1, 1, 1, 1}};
+    for (int i = dice_range(dice, 1, 3); i > 0; i--)
+        reduce->factor[choose_axis(dice)] = DICE_PICK(dice, int, 2, 2, 3, 5);
+    for (int axis = 0; axis < AXES; axis++) {
+        kernel->source.box.start[axis] *= reduce->factor[axis];
+        kernel->source.box.count[axis] *= reduce->factor[axis];
+    }
+}
+
 static void choose_primitive(Dice *dice, Kernel *kernel, Family family) {
     Recipe *recipe = &kernel->recipe;
     if (family == FAMILY_MOVE || family == FAMILY_POINTWISE) {
@@ -258,6 +269,9 @@ static void choose_primitive(Dice *dice, Kernel *kernel, Family family) {
         choose_reduce(dice, kernel);
         if (dice_chance(dice, 0.2))
             choose_running_totals(kernel);
+    } else if (family == FAMILY_VOTE) {
+        recipe->primitive = PRIMITIVE_VOTE;
+        choose_vote(dice, kernel);
     } else {
         recipe->primitive = PRIMITIVE_RESAMPLE;
         choose_resample(dice, kernel, 1 + (int)family - FAMILY_LINE);
@@ -276,9 +290,9 @@ static void choose_short_sum(Dice *dice, Kernel *kernel) {
 static Kernel choose_kernel(Dice *dice, Family family) {
     Kernel kernel = {0};
     kernel.source.box = kernel.target.box = choose_box(dice);
-    bool may_copy_bits =
-        family == FAMILY_TAKE || (family >= FAMILY_LINE && family <= FAMILY_VOLUME);
-    double share = family == FAMILY_TAKE ? 0.6 : 0.15;
+    bool picks = family == FAMILY_TAKE || family == FAMILY_VOTE;
+    bool may_copy_bits = picks || (family >= FAMILY_LINE && family <= FAMILY_VOLUME);
+    double share = picks ? 0.6 : 0.15;
     choose_values(dice, &kernel,
                   family == FAMILY_MOVE || (may_copy_bits && dice_chance(dice, share)));
     if (family == FAMILY_POINTWISE && dice_chance(dice, 0.3))

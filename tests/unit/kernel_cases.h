@@ -19,6 +19,7 @@ typedef enum {
     FAMILY_PLANE,
     FAMILY_VOLUME,
     FAMILY_REDUCE,
+    FAMILY_VOTE,
     FAMILY_COUNT
 } Family;
 

@@ -215,7 +215,8 @@ void random_kernels_reach_every_path(void **state) {
         [FAMILY_LINE] = {"rows", "plane"},
         [FAMILY_PLANE] = {"rows", "plane"},
         [FAMILY_VOLUME] = {"volume"},
-        [FAMILY_REDUCE] = {"reduce"}};
+        [FAMILY_REDUCE] = {"reduce"},
+        [FAMILY_VOTE] = {"plain"}};
     (void)state;
     skip_without_cuda();
     for (Family family = 0; family < FAMILY_COUNT; family++)

@@ -67,7 +67,7 @@ typedef struct {
 } PrimitiveKind;
 
 extern const PrimitiveKind primitive_copy, primitive_take, primitive_prefilter, primitive_resample,
-    primitive_reduce;
+    primitive_reduce, primitive_vote;
 
 // This switch has no default, so that the compiler names a primitive that lacks its row.
 static inline const PrimitiveKind *primitive_kind(Primitive primitive) {
@@ -77,6 +77,7 @@ static inline const PrimitiveKind *primitive_kind(Primitive primitive) {
     case PRIMITIVE_PREFILTER: return &primitive_prefilter;
     case PRIMITIVE_RESAMPLE: return &primitive_resample;
     case PRIMITIVE_REDUCE: return &primitive_reduce;
+    case PRIMITIVE_VOTE: return &primitive_vote;
     }
     return &primitive_copy;
 }

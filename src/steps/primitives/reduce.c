@@ -1,5 +1,5 @@
-// The reduce primitive: each result combines one group of source voxels. Groups lie side by side,
-// and the last one along an axis may be short.
+// The reduce and vote primitives: each result comes from one group of source voxels. Groups lie
+// side by side, and a reduction's last one along an axis may be short.
 #include "src/steps/grain.h"
 #include "src/steps/primitives/primitive.h"
 
@@ -46,4 +46,13 @@ const PrimitiveKind primitive_reduce = {
     .grain = reduce_grain,
     .taps = reduce_taps,
     .is_reduction = true,
+};
+
+// A vote must see all of a group at once, so it cannot be read in parts.
+const PrimitiveKind primitive_vote = {
+    .reach = reduce_reach,
+    .bound = reduce_bound,
+    .axis_use = reduce_axis_use,
+    .grain = reduce_grain,
+    .taps = reduce_taps,
 };
