@@ -93,6 +93,11 @@ typedef struct {
     // TIFF's predictor 2: each voxel of a chunk's row is stored less the one before it. It is only
     // for compressed integers, and never goes with a shuffle.
     bool predictor;
+    // Where the array lies in many files, the lengths of the box that each holds: a chunk, a shard
+    // of whole chunks, or a slice. They are all 0 where it lies in one file.
+    int64_t per_file[AXES];
+    bool sharded;     // Each file is a Zarr shard: chunks in any order, and then their index.
+    int zarr_version; // 2 or 3, and 0 in other formats.
 } Storage;
 
 // The values of output.io.

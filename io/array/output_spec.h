@@ -55,7 +55,8 @@ Encoding array_encoding(const ArraySpec *array);
 
 typedef struct {
     const Format *format;
-    const char *file; // The name of the finished file or folder.
+    const char *file;       // The name of the finished file or folder.
+    const char *slice_name; // In a folder of slices, their name (core/numbered_name.h), or NULL.
     const ArraySpec *arrays;
     int array_count;
     IoMode io;
@@ -67,4 +68,5 @@ typedef struct {
     const char *scratch_folder; // NULL puts scratch files beside the output.
     // A partial output is continued only if both of these are what they were when it was begun.
     uint64_t job_fingerprint, input_fingerprint;
+    uint64_t hdf5_job_fingerprint; // See ClaimSpec.
 } OutputSpec;

@@ -9,6 +9,11 @@ static const Format *const INPUT_FORMATS[] = {
     &format_hdf5,
 };
 
+static const Format *const OUTPUT_FORMATS[OUTPUT_FORMAT_COUNT] = {
+    [FORMAT_HDF5] = &format_hdf5,
+    [FORMAT_RAW] = &format_raw,
+};
+
 bool formats_start(Error *error) {
     return hdf5_start(error);
 }
@@ -22,7 +27,6 @@ const Format *format_of_input(const char *path) {
     return INPUT_FORMATS[COUNT_OF(INPUT_FORMATS) - 1];
 }
 
-const Format *format_of_output(const char *path) {
-    (void)path;
-    return &format_hdf5;
+const Format *format_of_output(OutputFormat format) {
+    return OUTPUT_FORMATS[format];
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/error.h"
+#include "core/output_format.h"
 #include "io/array/format.h"
 
 extern const Format format_hdf5;
@@ -17,5 +18,5 @@ bool formats_start(Error *error);
 // The format of an input. It is the FormatFinder for read_context_new().
 const Format *format_of_input(const char *path);
 
-// The format in which an output of this name is written. So far every name gives HDF5.
-const Format *format_of_output(const char *path);
+// The code that writes the format that a job asks for.
+const Format *format_of_output(OutputFormat format);

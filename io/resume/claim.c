@@ -50,6 +50,18 @@ static bool has_same_inputs(const Claim *claim) {
            stored == state_widen_fingerprint(wanted);
 }
 
+// The command that began these pieces may be this very one, --overwrite and all, so it must not
+// discard them.
+static bool check_not_begun_as_hdf5(const Claim *claim, StateKind kind, Error *error) {
+    const ClaimSpec *spec = &claim->spec;
+    return kind != STATE_VALID || claim->state.job == spec->job_fingerprint ||
+           claim->state.job != spec->hdf5_job_fingerprint || !has_same_inputs(claim) ||
+           error_refuse(error,
+                        "'%s' was begun as HDF5, which volproc 0.1.0 wrote under any name; "
+                        "continue it with --set output.format=hdf5, or remove '%s*' to start again",
+                        partial_data(spec->output).text, partial_data(spec->output).text);
+}
+
 // Says why pieces that cannot be continued are in the way, if there are any.
 static bool check_no_pieces(const Claim *claim, StateKind kind, Error *error) {
     const char *output = claim->spec.output;
@@ -87,6 +99,8 @@ static bool discard_pieces(Claim *claim, Error *error) {
 static bool begin_output(Claim *claim, StateKind kind, Warnings *warnings, Error *error) {
     const ClaimSpec *spec = &claim->spec;
     bool is_outdated = was_begun_in_float32(claim, kind);
+    if (!check_not_begun_as_hdf5(claim, kind, error))
+        return false;
     if (spec->overwrite || is_outdated ? !discard_pieces(claim, error)
                                        : !check_no_pieces(claim, kind, error))
         return false;

@@ -18,6 +18,9 @@ typedef struct {
     // A partial output is continued only if these three are what they were. `layout` is a hash that
     // tells one shape, type and storage from another.
     uint64_t job_fingerprint, input_fingerprint, layout;
+    // The job's fingerprint if its output were HDF5, which release 0.1.0 wrote under any name. A
+    // partial output with this one is never discarded for the same job in another format.
+    uint64_t hdf5_job_fingerprint;
     int ranks;
     int extra_arrays; // How many arrays the output holds besides its first.
     // NULL if the output is a file. Otherwise NAME.partial is a folder, which the caller creates,

@@ -58,7 +58,7 @@ static bool make_spec(const Arguments *arguments, const SynthOptions *words, Out
         return error_refuse(error, "synth takes one file and a shape: volproc synth phantom.h5 "
                                    "--shape 256,256,256");
     output->file = arguments->word[0];
-    output->format = format_of_output(output->file);
+    output->format = format_of_output(FORMAT_HDF5);
     if (!dtype_parse(words->dtype, &spec->type))
         return error_refuse(error,
                             "--dtype takes uint8 to uint64, int8 to int64, or float16 to float64, "
@@ -71,6 +71,11 @@ static bool make_spec(const Arguments *arguments, const SynthOptions *words, Out
 
 static bool write_phantom(Context *context, const void *output_spec, Error *error) {
     const OutputSpec *spec = output_spec;
+    bool promises_other =
+        output_format_of_name(spec->file) != FORMAT_HDF5 || unwritten_format_of_name(spec->file);
+    if (promises_other && context->ranks.all.rank == 0)
+        warnings_add(&context->warnings, "synth writes HDF5, whatever the file's name; use volproc "
+                                         "convert to get another format");
     if (!synth_write(context, *spec, error))
         return false;
     if (context->ranks.all.rank == 0)

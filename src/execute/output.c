@@ -23,6 +23,8 @@ Output output_new(Context *context, const Ranks *ranks, const Job *job) {
 }
 
 const char *output_dataset(const Output *output) {
+    if (settings_of(output)->format != FORMAT_HDF5)
+        return NULL;
     const char *named = settings_of(output)->dataset;
     return named ? named : output->inputs.graph.datasets[0]->dataset;
 }
@@ -80,8 +82,9 @@ static ArraySpec array_spec(const Output *output, const MetadataSpec *metadata) 
 
 static OutputSpec output_spec(const Output *output, const ArraySpec *array, bool overwrite) {
     const OutputSettings *settings = settings_of(output);
-    return (OutputSpec){.format = format_of_output(settings->file),
+    return (OutputSpec){.format = format_of_output(settings->format),
                         .file = settings->file,
+                        .slice_name = settings->slice_name,
                         .arrays = array,
                         .array_count = 1,
                         .io = settings->io,
@@ -90,6 +93,7 @@ static OutputSpec output_spec(const Output *output, const ArraySpec *array, bool
                         .overwrite = overwrite,
                         .scratch_folder = job_run_settings(output->job)->scratch,
                         .job_fingerprint = job_fingerprint(output->job),
+                        .hdf5_job_fingerprint = job_fingerprint_as_hdf5(output->job),
                         .input_fingerprint = inputs_fingerprint(&output->inputs)};
 }
 

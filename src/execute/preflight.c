@@ -31,15 +31,11 @@ static Follower *list_followers(const OutputSettings *settings, int rank, Arena 
 static bool check_carried_objects(const OutputSettings *settings, const DatasetInfo *input,
                                   Error *error) {
     const char *key = settings->copy_count ? "copy" : settings->follow_count ? "follow" : NULL;
-    bool reads_hdf5 = strcmp(input->format, format_hdf5.name) == 0;
-    const Format *written = format_of_output(settings->file);
-    return !key || (reads_hdf5 && written == &format_hdf5) ||
+    return !key || strcmp(input->format, format_hdf5.name) == 0 ||
            error_refuse(error,
                         "output.%s takes objects from one HDF5 file to another, but '%s' has the "
-                        "format %s; remove that key%s",
-                        key, reads_hdf5 ? settings->file : input->file,
-                        reads_hdf5 ? written->name : input->format,
-                        reads_hdf5 ? ", or write HDF5" : "");
+                        "format %s; remove that key",
+                        key, input->file, input->format);
 }
 
 bool preflight_metadata(const Job *job, const Graph *graph, Arena *arena, MetadataSpec *spec,
@@ -63,8 +59,8 @@ bool preflight_output(const Job *job, const Inputs *inputs, Error *error) {
     MetadataSpec spec;
     bool ok = preflight_metadata(job, &inputs->graph, &arena, &spec, error) &&
               preflight_paths(job_output_settings(job), inputs, error) &&
-              output_writer_check_metadata(format_of_output(job_output_settings(job)->file), &spec,
-                                           error);
+              output_writer_check_metadata(format_of_output(job_output_settings(job)->format),
+                                           &spec, error);
     arena_free(&arena);
     return ok;
 }

@@ -1,6 +1,7 @@
 // A hash of what a job means, which ignores the order of keys and the spelling of numbers.
 #include "core/hash.h"
 #include "src/job/job.h"
+#include "src/job/output_name.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -47,11 +48,20 @@ static uint64_t section_hash(const Value *root, const char *key, const char *con
     return section && section->count > 0 ? value_hash(section, ignored) : 0;
 }
 
-uint64_t job_fingerprint(const Job *job) {
-    static const char *const placing[] = {"file", "preview", "io", "hints", NULL};
+uint64_t job_fingerprint_as_hdf5(const Job *job) {
+    static const char *const placing[] = {"file", "format", "preview", "io", "hints", NULL};
     const Value *root = job_tree(job);
     uint64_t hash = hash_word(HASH_START, section_hash(root, "input", NULL));
     hash = hash_word(hash, section_hash(root, "source", NULL));
     hash = hash_word(hash, section_hash(root, "step", NULL));
     return hash_word(hash, section_hash(root, "output", placing));
+}
+
+uint64_t job_fingerprint(const Job *job) {
+    const Value *output = table_find(job_tree(job), "output");
+    OutputFormat format = output_name_format(output);
+    uint64_t hash = job_fingerprint_as_hdf5(job);
+    if (format == FORMAT_TIFF_SLICES)
+        hash = hash_text(hash, basename(table_text(output, "file", "")));
+    return format == FORMAT_HDF5 ? hash : hash_word(hash, format);
 }

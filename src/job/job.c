@@ -3,6 +3,7 @@
 #include "core/pattern.h"
 #include "core/text.h"
 #include "src/job/limits.h"
+#include "src/job/output_name.h"
 #include "src/job/placeholders.h"
 #include "src/job/schema.h"
 #include "src/job/tables.h"
@@ -133,8 +134,7 @@ static bool output_settings_read(const Value *output, Arena *arena, OutputSettin
     if (!pairs || !copies || !follows || !missing)
         return false;
     *missing = table_number(output, "missing", 0);
-    *settings = (OutputSettings){.file = table_text(output, "file", NULL),
-                                 .dataset = table_text(output, "dataset", NULL),
+    *settings = (OutputSettings){.dataset = table_text(output, "dataset", NULL),
                                  .preview = table_text(output, "preview", NULL),
                                  .missing = table_find(output, "missing") ? missing : NULL,
                                  .io = (IoMode)table_integer(output, "io", IO_AUTO),
@@ -154,7 +154,7 @@ static bool output_settings_read(const Value *output, Arena *arena, OutputSettin
         if (!pairs[1])
             return false;
     }
-    return true;
+    return output_name_read(output, arena, settings, error);
 }
 
 static bool job_bind(Job *job, const char *file, Error *error) {

@@ -39,5 +39,7 @@ const char *job_text(const Job *job);
 // A hash of all that decides the output file's contents. It ignores [run], comments and the layout
 // of the text.
 uint64_t job_fingerprint(const Job *job);
+// What that would be if the output's format were HDF5.
+uint64_t job_fingerprint_as_hdf5(const Job *job);
 
 END_C_LINKAGE

@@ -1,5 +1,6 @@
 #include "src/job/schema.h"
 
+#include "src/job/output_name.h"
 #include "src/job/settings.h"
 #include "src/job/source_uses.h"
 
@@ -10,6 +11,7 @@
 static const char *const join_names[] = {"stack", "concatenate", NULL};
 static const char *const dtype_names[] = {DTYPE_NAMES, "same", NULL};
 static const char *const compression_names[] = {COMPRESSION_NAMES, NULL};
+static const char *const format_names[] = {OUTPUT_FORMAT_NAMES, NULL};
 static const char *const io_names[] = {IO_NAMES, NULL};
 static const char *const backend_names[] = {
     [BACKEND_AUTO] = "auto", [BACKEND_CUDA] = "cuda", [BACKEND_CPU] = "cpu", NULL};
@@ -45,9 +47,12 @@ static const Key source_keys[] = {
 
 static const Key output_keys[] = {
     {"file", .type = KEY_TEXT, .required = true, .example = "\"result.h5\""},
+    {"format", .type = KEY_CHOICE, .choices = format_names, .example = "\"tiff\""},
     {"dataset", .type = KEY_TEXT, .example = "\"/data\""},
     {"dtype", .type = KEY_CHOICE, .choices = dtype_names, .example = "\"float32\""},
     {"chunks", KEY_LENGTH(1), LIST_OF(1, AXES), .example = "[16, 64, 512]"},
+    {"shards", KEY_LENGTH(1), LIST_OF(1, AXES), .example = "[64, 1024, 1024]"},
+    {"zarr_version", .type = KEY_INTEGER, .least = 2, .most = 3, .example = "2"},
     {"compression", .type = KEY_CHOICE, .choices = compression_names, .example = "\"gzip\""},
     {"level", KEY_INDEX, .example = "1"},
     {"shuffle", .type = KEY_BOOL, .example = "false"},
@@ -108,7 +113,8 @@ static bool source_check(Value *source, StepCheck *step_check, Error *error) {
 
 static bool level_check(const Value *output, Error *error) {
     const Value *level = table_find(output, "level");
-    int64_t compression = table_integer(output, "compression", COMPRESSION_NONE);
+    Compression usual = format_traits(output_name_format(output))->usual_compression;
+    int64_t compression = table_integer(output, "compression", usual);
     int least = compression == COMPRESSION_GZIP ? 0 : 1;
     int most = compression == COMPRESSION_GZIP ? 9 : 22;
     if (!level || !compression_has_options((Compression)compression) ||

@@ -2,7 +2,7 @@
 // job.h reads them from the job's tree, for the code that runs jobs.
 #pragma once
 
-#include "core/dataset.h"
+#include "core/output_format.h"
 
 typedef enum { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU } BackendChoice;
 
@@ -26,10 +26,12 @@ typedef struct {
 
 // The parts of [output] that do not depend on the input's shape or type.
 typedef struct {
-    const char *file;
-    const char *dataset;   // NULL: the input's path.
-    const char *preview;   // May be NULL.
-    const double *missing; // What NaN is written as. May be NULL.
+    OutputFormat format;
+    const char *file; // What gets its name when it is whole. For slices, that is their folder.
+    const char *slice_name; // Within that folder, with {index} in it. NULL in other formats.
+    const char *dataset;    // NULL: the input's path.
+    const char *preview;    // May be NULL.
+    const double *missing;  // What NaN is written as. May be NULL.
     IoMode io;
     const char *const *hints; // For MPI-IO: key, value, key, value...
     int hint_count;           // Of pairs.

@@ -1,7 +1,10 @@
 #include "src/steps/storage.h"
 
 #include "src/job/limits.h"
+#include "src/job/output_name.h"
 #include "src/steps/axes.h"
+#include "src/steps/format_fit.h"
+#include "src/steps/zarr_storage.h"
 
 enum { CHUNK_BYTES = 1 << 20, CHUNK_ROW = 1024, DEFAULT_LEVEL = 1 };
 
@@ -53,28 +56,45 @@ static bool chunk_read(const Value *chunks, const Shape *shape, DType type, int6
     return true;
 }
 
-bool storage_choose(const Value *output, const Shape *shape, DType type, Storage *storage,
-                    Warnings *warnings, Error *error) {
-    const Value *chunks = table_find(output, "chunks");
-    Compression compression = (Compression)table_integer(output, "compression", COMPRESSION_NONE);
-    *storage = (Storage){.chunked = chunks != NULL, .chunk = {1, 1, 1, 1, 1, 1}};
+static void compression_choose(const Value *output, OutputFormat format, const Shape *shape,
+                               Storage *storage, Warnings *warnings) {
+    Compression usual = format_traits(format)->usual_compression;
+    Compression compression = (Compression)table_integer(output, "compression", usual);
     bool has_options = compression_has_options(compression);
     if (!has_options && (table_find(output, "level") || table_integer(output, "shuffle", false)))
         warnings_add(warnings, "output.level and output.shuffle have no effect %s",
                      compression == COMPRESSION_NONE ? "without output.compression"
                                                      : "on bitshuffle-lz4");
-    if (compression != COMPRESSION_NONE && shape->rank == 0) {
-        warnings_add(warnings, "the result is a single number, so it is stored uncompressed");
-    } else if (compression != COMPRESSION_NONE) {
-        storage->chunked = true;
-        storage->compression = compression;
-        storage->level =
-            has_options ? (int)table_integer(output, "level", DEFAULT_LEVEL) : DEFAULT_LEVEL;
-        storage->shuffle = has_options && table_integer(output, "shuffle", true);
+    if (compression == COMPRESSION_NONE)
+        return;
+    if (shape->rank == 0) {
+        if (table_find(output, "compression"))
+            warnings_add(warnings, "the result is a single number, so it is stored uncompressed");
+        return;
     }
-    if (chunks)
-        return chunk_read(chunks, shape, type, storage->chunk, warnings, error);
-    if (storage->chunked)
-        chunk_choose(storage->chunk, shape, type);
-    return true;
+    storage->chunked = true;
+    storage->compression = compression;
+    storage->level =
+        has_options ? (int)table_integer(output, "level", DEFAULT_LEVEL) : DEFAULT_LEVEL;
+    storage->shuffle = has_options && table_integer(output, "shuffle", true);
+}
+
+bool storage_choose(const Value *output, const Shape *shape, DType type, Storage *storage,
+                    Warnings *warnings, Error *error) {
+    OutputFormat format = output_name_format(output);
+    if (!format_fit_check(output, format, shape, type, warnings, error))
+        return false;
+    const Value *chunks = table_find(output, "chunks");
+    *storage = (Storage){.chunked = chunks != NULL, .chunk = {1, 1, 1, 1, 1, 1}};
+    compression_choose(output, format, shape, storage, warnings);
+    if (chunks && !chunk_read(chunks, shape, type, storage->chunk, warnings, error))
+        return false;
+    switch (format) {
+    case FORMAT_ZARR:
+    case FORMAT_OME_ZARR: return zarr_storage_choose(output, shape, type, storage, error);
+    default:
+        if (storage->chunked && !chunks)
+            chunk_choose(storage->chunk, shape, type);
+        return true;
+    }
 }

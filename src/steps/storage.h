@@ -1,5 +1,5 @@
-// Settles the output's chunks and compression, from its table in the job and from the result's
-// shape. graph_build() calls this.
+// Settles the output's chunks and compression, from its table in the job, its format and the
+// result's shape. graph_build() calls this.
 #pragma once
 
 #include "core/dataset.h"

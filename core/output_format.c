@@ -1,0 +1,79 @@
+#include "core/output_format.h"
+
+#include <string.h>
+#include <strings.h>
+
+#define ALL_TYPES (SET_OF(DTYPE_COUNT) - 1)
+#define GZIP_AND_ZSTD (SET_OF(COMPRESSION_GZIP) | SET_OF(COMPRESSION_ZSTD))
+
+static const FormatTraits TRAITS[OUTPUT_FORMAT_COUNT] = {
+    [FORMAT_HDF5] = {"HDF5", .types = ALL_TYPES, .most_axes = AXES,
+                     .compressions = GZIP_AND_ZSTD | SET_OF(COMPRESSION_BITSHUFFLE_LZ4)},
+
+    [FORMAT_TIFF] = {"TIFF", .endings = {".tif", ".tiff"}, .types = ALL_TYPES, .least_axes = 2,
+                     .most_axes = AXES, .compressions = GZIP_AND_ZSTD},
+
+    [FORMAT_OME_TIFF] = {"OME-TIFF", .endings = {".ome.tif", ".ome.tiff"}, .types = ALL_TYPES,
+                         .least_axes = 2, .most_axes = 5, .compressions = GZIP_AND_ZSTD},
+
+    [FORMAT_TIFF_SLICES] = {"a folder of TIFF slices", .is_folder = true, .types = ALL_TYPES,
+                            .least_axes = 3, .most_axes = AXES, .compressions = GZIP_AND_ZSTD},
+
+    [FORMAT_ZARR] = {"Zarr", .endings = {".zarr"}, .is_folder = true, .types = ALL_TYPES,
+                     .most_axes = AXES, .compressions = GZIP_AND_ZSTD,
+                     .usual_compression = COMPRESSION_ZSTD},
+
+    [FORMAT_OME_ZARR] = {"OME-Zarr", .endings = {".ome.zarr"}, .is_folder = true,
+                         .types = ALL_TYPES, .least_axes = 2, .most_axes = 5,
+                         .compressions = GZIP_AND_ZSTD, .usual_compression = COMPRESSION_ZSTD},
+
+    [FORMAT_MRC] = {"MRC", .endings = {".mrc"},
+                    .types = SET_OF(DTYPE_U8) | SET_OF(DTYPE_I8) | SET_OF(DTYPE_U16) |
+                             SET_OF(DTYPE_I16) | SET_OF(DTYPE_F16) | SET_OF(DTYPE_F32),
+                    .least_axes = 2, .most_axes = 4},
+
+    [FORMAT_RAW] = {"a raw file", .endings = {".raw"}, .types = ALL_TYPES, .most_axes = AXES},
+};
+
+static const struct {
+    const char *ending, *title;
+} UNWRITTEN[] = {
+    {".nii", "NIfTI"}, {".nii.gz", "NIfTI"}, {".nrrd", "NRRD"}, {".n5", "N5"},
+    {".npy", "NumPy"}, {".npz", "NumPy"},    {".png", "PNG"},   {".jpg", "JPEG"},
+    {".jpeg", "JPEG"}, {".czi", "CZI"},      {".nd2", "ND2"},   {".dcm", "DICOM"},
+    {".csv", "CSV"},   {".tsv", "TSV"},
+};
+
+const FormatTraits *format_traits(OutputFormat format) {
+    return &TRAITS[format];
+}
+
+// A folder's name may be followed by slashes.
+static bool has_ending(const char *name, const char *ending) {
+    size_t length = strlen(name), ending_length = strlen(ending);
+    while (length > 0 && name[length - 1] == '/')
+        length--;
+    return length >= ending_length &&
+           strncasecmp(name + length - ending_length, ending, ending_length) == 0;
+}
+
+OutputFormat output_format_of_name(const char *name) {
+    OutputFormat found = FORMAT_HDF5;
+    size_t longest = 0;
+    for (int format = 0; format < OUTPUT_FORMAT_COUNT; format++)
+        for (int i = 0; i < COUNT_OF(TRAITS[format].endings); i++) {
+            const char *ending = TRAITS[format].endings[i];
+            if (ending && strlen(ending) > longest && has_ending(name, ending)) {
+                found = (OutputFormat)format;
+                longest = strlen(ending);
+            }
+        }
+    return found;
+}
+
+const char *unwritten_format_of_name(const char *name) {
+    for (int i = 0; i < COUNT_OF(UNWRITTEN); i++)
+        if (has_ending(name, UNWRITTEN[i].ending))
+            return UNWRITTEN[i].title;
+    return NULL;
+}
