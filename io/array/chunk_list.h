@@ -15,6 +15,7 @@ typedef struct {
     // Its `voxels` must be a dense view of the box. That only names places, and is never written.
     DeviceBatch batch;
     int64_t most_chunks, most_stored_bytes;
+    Pool *pool; // It sets this too, for files that must be opened to find their chunks.
 
     bool is_unusable;
     bool may_bypass_cache;      // As its reader may.

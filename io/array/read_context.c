@@ -1,17 +1,24 @@
 #include "io/array/read_context.h"
 
 #include "core/memory.h"
+#include "io/array/read/file_index.h"
 
 #include <stdlib.h>
 
 ReadContext *read_context_new(FormatFinder find_format, bool heeds_locks, Error *error) {
     ReadContext *context = memory_new(1, sizeof *context, error);
-    if (context)
-        *context = (ReadContext){find_format, heeds_locks, OPEN_FILES_INITIALIZER};
+    IndexCache *indices = context ? index_cache_new(error) : NULL;
+    if (!indices) {
+        free(context);
+        return NULL;
+    }
+    *context = (ReadContext){find_format, heeds_locks, OPEN_FILES_INITIALIZER, indices};
     return context;
 }
 
 void read_context_free(ReadContext *context) {
+    if (context)
+        index_cache_free(context->indices);
     free(context);
 }
 

@@ -1,6 +1,7 @@
 // What all the readers of one context share: the way to tell an input's format, the user's wish
-// about locked inputs, and a bounded cache of open files. Whoever owns the context makes one, and
-// passes it to every call that reads. It is for the main thread, and no call is collective.
+// about locked inputs, and bounded caches of open files and of their indices. Whoever owns the
+// context makes one, and passes it to every call that reads. It is for the main thread, and no call
+// is collective.
 #pragma once
 
 #include "io/array/format.h"
@@ -15,6 +16,7 @@ typedef struct ReadContext {
     // is read as it is.
     bool heeds_locks;
     OpenFiles open_files;
+    struct IndexCache *indices; // See read/file_index.h.
 } ReadContext;
 
 ReadContext *read_context_new(FormatFinder find_format, bool heeds_locks, Error *error);

@@ -1,5 +1,6 @@
 #include "io/codec/chain.h"
 
+#include "io/codec/crc32c.h"
 #include "io/codec/shuffle.h"
 
 #include <endian.h>
@@ -13,12 +14,15 @@ bool chain_is_supported(const CodecChain *chain) {
     int compressors = 0;
     for (int i = 0; i < chain->count; i++) {
         switch (chain->codec[i].kind) {
-        case CODEC_FLETCHER32: break;
+        case CODEC_FLETCHER32:
+        case CODEC_CRC32C: break;
         case CODEC_SHUFFLE: compressors *= 2; break;
         case CODEC_BITSHUFFLE:
             compressors = 2 * compressors + (chain->codec[i].block_compressor != CODEC_NONE);
             break;
         case CODEC_ZLIB:
+        case CODEC_GZIP:
+        case CODEC_SIZED_LZ4:
         case CODEC_LZF:
         case CODEC_BLOSC:
         case CODEC_LZ4:
@@ -35,6 +39,10 @@ static size_t stage_bytes(const CodecChain *chain) {
     return (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
 }
 
+static bool is_checksum(const Codec *codec) {
+    return codec->kind == CODEC_FLETCHER32 || codec->kind == CODEC_CRC32C;
+}
+
 // A shuffle of single bytes moves none.
 static bool is_idle(const Codec *codec) {
     return codec->kind == CODEC_SHUFFLE && codec->element_bytes == 1;
@@ -48,7 +56,7 @@ static bool is_applied(const CodecChain *chain, uint32_t skipped, int index) {
 size_t chain_scratch_bytes(const CodecChain *chain) {
     size_t stages = 0;
     for (int i = 0; i < chain->count && stages < 2; i++)
-        stages += chain->codec[i].kind != CODEC_FLETCHER32 && !is_idle(&chain->codec[i]);
+        stages += !is_checksum(&chain->codec[i]) && !is_idle(&chain->codec[i]);
     return stages * stage_bytes(chain);
 }
 
@@ -61,12 +69,17 @@ size_t chain_decoder_bytes(const CodecChain *chain) {
     return most;
 }
 
-static CodecFault strip_checksum(Bytes *bytes) {
+static CodecFault strip_checksum(CodecKind kind, Bytes *bytes) {
     if (bytes->size < CHECKSUM_BYTES)
         return "it is shorter than its checksum";
     bytes->size -= CHECKSUM_BYTES;
-    uint32_t stored, sum = fletcher32(bytes->data, bytes->size);
+    uint32_t stored;
     memcpy(&stored, bytes->data + bytes->size, sizeof stored);
+    if (kind == CODEC_CRC32C)
+        return le32toh(stored) == crc32c(bytes->data, bytes->size)
+                   ? NULL
+                   : "its CRC32C checksum does not match";
+    uint32_t sum = fletcher32(bytes->data, bytes->size);
     // HDF5 before 1.6.3 swapped the bytes of each half.
     uint32_t swapped = (sum & 0x00ff00ff) << 8 | (sum >> 8 & 0x00ff00ff);
     bool ok = le32toh(stored) == sum || le32toh(stored) == swapped;
@@ -84,8 +97,8 @@ CodecFault chain_decode(const CodecChain *chain, uint32_t skipped, Bytes stored,
         if (!is_applied(chain, skipped, i))
             continue;
         CodecFault fault;
-        if (chain->codec[i].kind == CODEC_FLETCHER32) {
-            fault = strip_checksum(&bytes);
+        if (is_checksum(&chain->codec[i])) {
+            fault = strip_checksum(chain->codec[i].kind, &bytes);
         } else {
             OutBytes room = {scratch + stages++ % 2 * stage_bytes(chain), stage_bytes(chain)};
             if (target && i == first)
@@ -96,7 +109,7 @@ CodecFault chain_decode(const CodecChain *chain, uint32_t skipped, Bytes stored,
         if (fault)
             return fault;
     }
-    if (bytes.size != chain->chunk_bytes)
+    if (bytes.size > chain->chunk_bytes || bytes.size + chain->spare_bytes < chain->chunk_bytes)
         return "it does not decode to the size of a chunk";
     if (target && bytes.data != target)
         memcpy(target, bytes.data, bytes.size);

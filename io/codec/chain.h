@@ -10,6 +10,7 @@ typedef struct {
     Codec codec[MOST_CHAIN_CODECS]; // In the order of encoding.
     int count;
     size_t chunk_bytes; // The size of a decoded chunk.
+    size_t spare_bytes; // So many may be missing from its end, since nobody will look at them.
 } CodecChain;
 
 // Whether chain_decode() may be given this chain.

@@ -3,6 +3,7 @@
 #include "io/codec/shuffle.h"
 
 #include <blosc.h>
+#include <endian.h>
 #include <libdeflate.h>
 #include <limits.h>
 #include <lz4.h>
@@ -77,13 +78,14 @@ static bool take_block(Bytes *stream, Bytes *block) {
     return take_big_endian(stream, 4, &size) && take_bytes(stream, size, block);
 }
 
-static CodecFault decode_zlib(Bytes in, OutBytes *out) {
+static CodecFault decode_deflate(CodecKind wrapper, Bytes in, OutBytes *out) {
     if (!zlib_state && free_states_at_thread_exit())
         zlib_state = libdeflate_alloc_decompressor();
     if (!zlib_state)
         return FAULT_NO_MEMORY;
     enum libdeflate_result result =
-        libdeflate_zlib_decompress(zlib_state, in.data, in.size, out->data, out->size, &out->size);
+        (wrapper == CODEC_GZIP ? libdeflate_gzip_decompress : libdeflate_zlib_decompress)(
+            zlib_state, in.data, in.size, out->data, out->size, &out->size);
     return result == LIBDEFLATE_SUCCESS ? NULL : "its gzip stream is invalid";
 }
 
@@ -137,6 +139,18 @@ static CodecFault decode_lz4(Bytes in, OutBytes *out) {
             fault = decode_lz4_block(block, out->data + done, size);
     }
     return fault;
+}
+
+static CodecFault decode_sized_lz4(Bytes in, OutBytes *out) {
+    Bytes header;
+    uint32_t size;
+    if (!take_bytes(&in, sizeof size, &header))
+        return CUT_SHORT;
+    memcpy(&size, header.data, sizeof size);
+    if (le32toh(size) > out->size)
+        return TOO_LONG;
+    out->size = le32toh(size);
+    return decode_lz4_block(in, out->data, out->size);
 }
 
 // LZF is h5py's own compressor, and few systems have its plugin. A control byte under 32 announces
@@ -246,7 +260,9 @@ static CodecFault decode_bitshuffle(const Codec *codec, Bytes in, OutBytes *out)
 
 CodecFault codec_decode(const Codec *codec, Bytes in, OutBytes *out) {
     switch (codec->kind) {
-    case CODEC_ZLIB: return decode_zlib(in, out);
+    case CODEC_ZLIB:
+    case CODEC_GZIP: return decode_deflate(codec->kind, in, out);
+    case CODEC_SIZED_LZ4: return decode_sized_lz4(in, out);
     case CODEC_SHUFFLE: return decode_shuffle(codec->element_bytes, in, out);
     case CODEC_LZF: return decode_lzf(in, out);
     case CODEC_BLOSC: return decode_blosc(in, out);

@@ -17,7 +17,10 @@ typedef enum {
     CODEC_BLOSC,      // A Blosc 1 buffer, which names its own compressor and shuffle.
     CODEC_SHUFFLE,    // The first bytes of all elements, then their second bytes, and so on.
     CODEC_BITSHUFFLE, // The same for bits, a block at a time, with each block perhaps compressed.
-    CODEC_FLETCHER32  // A checksum after the bytes.
+    CODEC_FLETCHER32, // A checksum after the bytes.
+    CODEC_CRC32C,     // Another such checksum.
+    CODEC_GZIP,       // Deflate in a gzip wrapper.
+    CODEC_SIZED_LZ4,  // One LZ4 block, behind the size that it decodes to. It is numcodecs' "lz4".
 } CodecKind;
 
 typedef struct {
@@ -42,7 +45,7 @@ typedef struct {
 typedef const char *CodecFault;
 extern const char FAULT_NO_MEMORY[];
 
-// For any codec but the checksum, which a chain checks without copying.
+// For any codec but a checksum, which a chain checks without copying.
 CodecFault codec_decode(const Codec *codec, Bytes in, OutBytes *out);
 
 // The most that the codec's decoder allocates for itself while it works on one chunk.

@@ -9,6 +9,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+InputFile input_file_describe(const char *path, const struct stat *status) {
+    return (InputFile){.path = path,
+                       .size = status->st_size,
+                       .modified = status->st_mtim,
+                       .device = status->st_dev,
+                       .inode = status->st_ino,
+                       .is_regular = S_ISREG(status->st_mode)};
+}
+
 bool file_has_path(const InputFile *file, const char *path, Error *error) {
     struct stat status;
     return (stat(path, &status) == 0 || file_error_stat(path, error)) &&
@@ -30,13 +39,23 @@ bool file_check_unchanged(const InputFile *file, int descriptor, Error *error) {
         cache_forget_name(file->path);
     if ((descriptor >= 0 ? fstat(descriptor, &now) : stat(file->path, &now)) != 0)
         return error_fail(error, "cannot read '%s' any longer: %s", file->path, strerror(errno));
-    if (now.st_size == file->size && now.st_mtim.tv_sec == file->modified.tv_sec &&
-        now.st_mtim.tv_nsec == file->modified.tv_nsec)
+    InputFile later = input_file_describe(file->path, &now);
+    return file_check_same(file, &later, error);
+}
+
+bool file_check_same(const InputFile *earlier, const InputFile *later, Error *error) {
+    if (later->size == earlier->size && later->modified.tv_sec == earlier->modified.tv_sec &&
+        later->modified.tv_nsec == earlier->modified.tv_nsec)
         return true;
+    bool is_truncated = later->is_regular && later->size < earlier->size;
+    return file_fail_changed(later->path, is_truncated ? "truncated" : "changed", error);
+}
+
+bool file_fail_changed(const char *path, const char *how, Error *error) {
     return error_fail(error,
                       "the input '%s' was %s while it was being read; run again with --overwrite "
                       "once it is complete",
-                      file->path, now.st_size < file->size ? "truncated" : "changed");
+                      path, how);
 }
 
 bool file_drop_cache(const InputFile *file, Error *error) {

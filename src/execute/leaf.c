@@ -73,7 +73,8 @@ bool leaf_start_fetching(const PassRun *run, const Box *boxes, int term, const V
                                 .chunks = (StoredChunk *)(into->data + room->stored_bytes),
                                 .stored = (uint8_t *)into->data},
                       .most_chunks = room->chunks,
-                      .most_stored_bytes = room->stored_bytes};
+                      .most_stored_bytes = room->stored_bytes,
+                      .pool = run->context->workers.pool};
     bool ok = read_strips(&(LeafRead){run, term, NULL, &list}, boxes, into, error);
     if (ok && !list.is_unusable) {
         ok = chunk_list_fetch(&list, &run->context->workers, group, error);

@@ -23,7 +23,8 @@ _Static_assert(FILES > (int)MOST_OPEN_FILES && CHUNKS > (int)MOST_BATCH_CHUNKS,
                "the array must outgrow both the cache of open files and one batch");
 
 static const CodecChain PLAIN = {.chunk_bytes = CHUNK_BYTES};
-static const CodecChain SHUFFLED = {{{.kind = CODEC_SHUFFLE, .element_bytes = 2}}, 1, CHUNK_BYTES};
+static const CodecChain SHUFFLED = {
+    {{.kind = CODEC_SHUFFLE, .element_bytes = 2}}, 1, .chunk_bytes = CHUNK_BYTES};
 
 static Path folder;
 

@@ -26,13 +26,8 @@ static const InputFile *add_new_file(Catalog *catalog, const char *path, const s
     const char *copy = file ? arena_printf(&catalog->arena, error, "%s", path) : NULL;
     if (!copy)
         return NULL;
-    *file = (InputFile){.older = catalog->newest_file,
-                        .path = copy,
-                        .size = status->st_size,
-                        .modified = status->st_mtim,
-                        .device = status->st_dev,
-                        .inode = status->st_ino,
-                        .is_regular = S_ISREG(status->st_mode)};
+    *file = input_file_describe(copy, status);
+    file->older = catalog->newest_file;
     uint64_t hash = hash_add(catalog->fingerprint, &file->size, sizeof file->size);
     hash = hash_add(hash, &file->modified.tv_sec, sizeof file->modified.tv_sec);
     catalog->fingerprint = hash_add(hash, &file->modified.tv_nsec, sizeof file->modified.tv_nsec);

@@ -16,21 +16,30 @@ enum {
     DIRECT_BYTES = 64 << 10
 };
 
-static bool is_read_directly(const Source *source) {
-    return !source->filtered && source->chain.chunk_bytes >= DIRECT_BYTES;
+static bool is_read_directly(const Source *source, const CodecChain *chain) {
+    return chain->count == 0 && !source->is_transposed && chain->chunk_bytes >= DIRECT_BYTES;
+}
+
+// An unfiltered chunk of the wrong size goes to the decoder, which says that it is corrupt.
+bool chunked_reads_directly(const Source *source, const CodecChain *chain, const Box *chunk,
+                            int64_t stored_bytes) {
+    int64_t missing = (int64_t)chain->chunk_bytes - stored_bytes;
+    return is_read_directly(source, chain) && missing >= 0 &&
+           missing <= source_spare_bytes(source, chunk);
 }
 
 int64_t chunked_staging_bytes(const Source *source) {
     const CodecChain *chain = &source->chain;
-    return is_read_directly(source) ? 0
-                                    : (int64_t)(chain->chunk_bytes + chain_scratch_bytes(chain) +
-                                                chain_decoder_bytes(chain));
+    if (is_read_directly(source, chain))
+        return 0;
+    return (int64_t)(chain->chunk_bytes + chain_scratch_bytes(chain) + chain_decoder_bytes(chain));
 }
 
-// An unfiltered chunk of the wrong size goes to the decoder too, which says that it is corrupt.
-static bool needs_decoding(const Source *source, const LocatedChunk *chunk) {
+static bool needs_decoding(const Source *source, const ChunkBatch *batch,
+                           const LocatedChunk *chunk) {
+    Box whole = chunk_batch_box(batch, chunk);
     return chunk->state == CHUNK_STORED &&
-           !(is_read_directly(source) && chunk->size == (int64_t)source->chain.chunk_bytes);
+           !chunked_reads_directly(source, chunk->chain, &whole, chunk->size);
 }
 
 static bool start_without_decoding(Source *source, const ChunkBatch *batch,
@@ -51,7 +60,7 @@ static bool start_batch(Source *source, ChunkBatch *batch, const View *into, con
                         Error *error) {
     int kept = 0;
     for (int i = 0; i < batch->count; i++) {
-        if (needs_decoding(source, &batch->chunk[i]))
+        if (needs_decoding(source, batch, &batch->chunk[i]))
             batch->chunk[kept++] = batch->chunk[i];
         else if (!start_without_decoding(source, batch, &batch->chunk[i], into, call, error))
             return false;

@@ -65,19 +65,19 @@ static void choose_span(const View *into, const int64_t *file_stride, int64_t ti
 }
 
 // Where a box starts among the stored bytes, and how far it reaches with all its gaps.
-static Segment locate_box(const ContiguousTask *task, const int64_t *file_stride, const Box *box) {
-    Segment place = {.size = dtype_size(task->into.type)};
+static Segment locate_box(const Box *stored, const int64_t *file_stride, const Box *box) {
+    Segment place = {.size = file_stride[LAST_AXIS]};
     for (int axis = 0; axis < AXES; axis++) {
-        place.offset += (box->start[axis] - task->stored.start[axis]) * file_stride[axis];
+        place.offset += (box->start[axis] - stored->start[axis]) * file_stride[axis];
         place.size += (box->count[axis] - 1) * file_stride[axis];
     }
     return place;
 }
 
-static bool read_part(const ContiguousTask *task, const View *into, Fetcher *fetcher,
-                      Error *error) {
+bool contiguous_read(Fetcher *fetcher, const Box *stored, const Segment *segments, const View *into,
+                     Error *error) {
     char buffer[SPAN_BYTES];
-    View span = view_dense(buffer, into->type, &task->stored);
+    View span = view_dense(buffer, into->type, stored);
     int64_t run_tile[AXES], span_tile[AXES];
     int64_t run_bytes = choose_run(into, span.stride, run_tile);
     choose_span(into, span.stride, span_tile);
@@ -87,9 +87,9 @@ static bool read_part(const ContiguousTask *task, const View *into, Fetcher *fet
 
     for (int64_t i = 0, count = box_tile_count(&into->box, tile); i < count; i++) {
         span.box = box_tile(&into->box, tile, i);
-        Segment place = locate_box(task, span.stride, &span.box);
+        Segment place = locate_box(stored, span.stride, &span.box);
         char *data = buffered ? buffer : view_at(into, span.box.start);
-        if (!read_bytes(&task->segments, fetcher, data, place.size, place.offset, error))
+        if (!read_bytes(segments, fetcher, data, place.size, place.offset, error))
             return false;
         if (buffered)
             view_copy(into, &span, &span.box);
@@ -102,7 +102,7 @@ static bool read_tile(const void *context, int64_t index, Error *error) {
     Box box = box_tile(&task->into.box, task->tile, index);
     View part = view_part(&task->into, &box);
     Fetcher fetcher = {.source = task->source, .alignment = task->alignment};
-    bool ok = read_part(task, &part, &fetcher, error);
+    bool ok = contiguous_read(&fetcher, &task->stored, &task->segments, &part, error);
     ok = fetcher_close(&fetcher, error) && ok;
     if (ok && task->source->swapped)
         view_swap_bytes(&part);
@@ -112,19 +112,23 @@ static bool read_tile(const void *context, int64_t index, Error *error) {
     return ok;
 }
 
-// The first run stands for all of them.
-static bool choose_route(const ContiguousTask *task, FetchRoute *route, Error *error) {
-    const Segment *segment = &task->segments;
-    *route = (FetchRoute){.pool = task->call.workers.pool, .task_bytes = TASK_BYTES};
-    if (!task->call.may_bypass_cache || segment->next)
-        return true;
-    View layout = view_dense(NULL, task->into.type, &task->stored);
+Segment contiguous_first_run(const Box *stored, const Segment *segment, const View *into) {
+    View layout = view_dense(NULL, into->type, stored);
     int64_t tile[AXES];
-    choose_run(&task->into, layout.stride, tile);
-    Box box = box_tile(&task->into.box, tile, 0);
-    Segment run = locate_box(task, layout.stride, &box);
+    choose_run(into, layout.stride, tile);
+    Box box = box_tile(&into->box, tile, 0);
+    Segment run = locate_box(stored, layout.stride, &box);
     run.file = segment->file;
     run.offset += segment->offset;
+    return run;
+}
+
+// The first run stands for all of them.
+static bool choose_route(const ContiguousTask *task, FetchRoute *route, Error *error) {
+    *route = (FetchRoute){.pool = task->call.workers.pool, .task_bytes = TASK_BYTES};
+    if (!task->call.may_bypass_cache || task->segments.next)
+        return true;
+    Segment run = contiguous_first_run(&task->stored, &task->segments, &task->into);
     return route_past_cache(route, task->source, &run, error);
 }
 

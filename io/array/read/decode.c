@@ -15,27 +15,54 @@ typedef struct {
     ChunkBatch batch;      // It comes last, since only the chunks in use are copied.
 } DecodeTask;
 
-static bool decode_chunk(const DecodeTask *task, const LocatedChunk *chunk, const uint8_t *stored,
-                         Error *error) {
-    Box whole = chunk_batch_box(&task->batch, chunk);
-    Box wanted = box_intersect(&whole, &task->into.box);
-    View part = view_part(&task->into, &wanted);
-    bool in_place = box_voxels(&wanted) == box_voxels(&whole) && view_is_dense(&part);
-    const uint8_t *voxels;
-    CodecFault fault =
-        chain_decode(chunk->chain, chunk->skipped, (Bytes){stored, (size_t)chunk->size},
-                     task->buffer, in_place ? (uint8_t *)part.data : NULL, &voxels);
-    if (fault)
-        return source_fail_chunk(task->source, chunk->file, &whole,
-                                 fault == FAULT_NO_MEMORY ? "cannot be decoded" : "is corrupt",
-                                 fault, error);
-    if (!in_place) {
-        View decoded = view_dense((void *)voxels, part.type, &whole);
-        view_copy(&part, &decoded, &wanted);
+bool decode_fail(const Source *source, const InputFile *file, const Box *box, CodecFault fault,
+                 Error *error) {
+    return source_fail_chunk(source, file, box,
+                             fault == FAULT_NO_MEMORY ? "cannot be decoded" : "is corrupt", fault,
+                             error);
+}
+
+static View view_of_decoded(const Source *source, const uint8_t *voxels, const Box *box) {
+    View view = view_dense((void *)voxels, source->type, box);
+    int64_t stride = dtype_size(source->type);
+    for (int i = LAST_AXIS; source->is_transposed && i >= 0; i--) {
+        view.stride[source->stored_axis[i]] = stride;
+        stride *= box->count[source->stored_axis[i]];
     }
-    if (task->source->swapped)
-        view_swap_bytes(&part);
+    return view;
+}
+
+bool decode_chunk(const Source *source, const FetchedChunk *chunk, uint8_t *scratch,
+                  const View *part, Error *error) {
+    bool in_place = box_voxels(&part->box) == box_voxels(&chunk->box) && view_is_dense(part) &&
+                    !source->is_transposed;
+    CodecChain chain = *chunk->chain;
+    chain.spare_bytes = (size_t)source_spare_bytes(source, &chunk->box);
+    const uint8_t *voxels;
+    CodecFault fault = chain_decode(&chain, chunk->skipped, chunk->stored, scratch,
+                                    in_place ? (uint8_t *)part->data : NULL, &voxels);
+    if (fault)
+        return decode_fail(source, chunk->file, &chunk->box, fault, error);
+    if (!in_place) {
+        View decoded = view_of_decoded(source, voxels, &chunk->box);
+        view_gather(part, &decoded);
+    }
+    if (chunk->swapped)
+        view_swap_bytes(part);
     return true;
+}
+
+static bool decode_located(const DecodeTask *task, const LocatedChunk *located,
+                           const uint8_t *stored, Error *error) {
+    FetchedChunk chunk = {.box = chunk_batch_box(&task->batch, located),
+                          .file = located->file,
+                          .chain = located->chain,
+                          .skipped = located->skipped,
+                          .swapped = task->source->swapped,
+                          .stored = {stored, (size_t)located->size}};
+    Box wanted = box_intersect(&chunk.box, &task->into.box);
+    View part = view_part(&task->into, &wanted);
+    return decode_chunk(task->source, &chunk, task->buffer, &part, error);
 }
 
 // Chunks that are neighbours in a file are read with one call.
@@ -79,7 +106,7 @@ static bool decode_batch(const void *context, int64_t index, Error *error) {
     const uint8_t *stored = task->buffer + task->scratch_bytes;
     bool ok = fetch_chunks(task, error);
     for (int i = 0; ok && i < task->batch.count; stored += task->batch.chunk[i++].size)
-        ok = decode_chunk(task, &task->batch.chunk[i], stored, error);
+        ok = decode_located(task, &task->batch.chunk[i], stored, error);
     if (ok)
         count_decoded(task);
     give_back_buffer(task);

@@ -33,11 +33,11 @@ bool device_coding_of_chain(const Source *source, const CodecChain *chain, Chunk
     codec += coding->stream != STREAM_PLAIN;
     coding->has_fletcher32 = codec < end && codec->kind == CODEC_FLETCHER32;
     codec += coding->has_fletcher32;
-    return chain->count > 0 && codec == end;
+    return chain->count > 0 && codec == end && !source->is_transposed;
 }
 
 bool device_coding_of_source(const Source *source, ChunkCoding *coding) {
-    if (source->kind == SOURCE_CHUNKED)
+    if (source->kind == SOURCE_CHUNKED || source->kind == SOURCE_FILE_GRID)
         return device_coding_of_chain(source, &source->chain, coding);
     if (source->kind != SOURCE_MOSAIC || !source->filtered || source->mosaic->may_overlap)
         return false;

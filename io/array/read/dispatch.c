@@ -1,10 +1,12 @@
 #include "io/array/read/dispatch.h"
 
 #include "io/array/format_reading.h"
+#include "io/array/read/cells.h"
 #include "io/array/read/chunked.h"
 #include "io/array/read/contiguous.h"
 #include "io/array/read/fill.h"
 #include "io/array/read/library_read.h"
+#include "io/array/read/list_cells.h"
 #include "io/array/read/mosaic.h"
 
 // How many indices from the nth are consecutive in the source and evenly spaced in the mosaic.
@@ -73,7 +75,7 @@ static bool start_mosaic(Source *source, const View *into, const ReadCall *call,
 // Only a box that comes from chunks alone can be listed, each voxel of it from one.
 static bool may_list(const Source *source, const Box *box) {
     if (source->kind != SOURCE_MOSAIC)
-        return source->kind == SOURCE_CHUNKED;
+        return source->kind == SOURCE_CHUNKED || source->kind == SOURCE_FILE_GRID;
     size_t first, end;
     mosaic_find_nearby(source->mosaic, box, &first, &end);
     return is_covered(source->mosaic, first, end, box);
@@ -92,6 +94,9 @@ bool dispatch_read(Source *source, const View *into, const ReadCall *call, Error
     case SOURCE_CONTIGUOUS:
         return contiguous_start(source, &whole, &source->segments, into, call, error);
     case SOURCE_CHUNKED: return chunked_start(source, into, call, error);
+    case SOURCE_FILE_GRID:
+        return call->list ? cells_list(call->list, source, into, error)
+                          : cells_start(source, into, call, error);
     case SOURCE_MOSAIC: return start_mosaic(source, into, call, error);
     default: return library_read(source, into, call, error);
     }

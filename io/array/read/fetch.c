@@ -27,11 +27,12 @@ static bool open_other(Fetcher *fetcher, const InputFile *file, Error *error) {
 
 bool fetcher_read(Fetcher *fetcher, const InputFile *file, void *data, int64_t bytes,
                   int64_t offset, Error *error) {
-    if (file != fetcher->source->file)
-        return open_other(fetcher, file, error) &&
-               transfer_read(fetcher->other_descriptor, data, bytes, offset, file->path, error);
-    UncachedFile own = {fetcher->source->open.descriptor, fetcher->alignment, file->path};
-    return own.alignment.page > 0
-               ? uncached_read(&own, data, bytes, offset, error)
-               : transfer_read(own.descriptor, data, bytes, offset, file->path, error);
+    bool is_own = file == fetcher->source->file;
+    if (!is_own && !open_other(fetcher, file, error))
+        return false;
+    UncachedFile from = {is_own ? fetcher->source->open.descriptor : fetcher->other_descriptor,
+                         fetcher->alignment, file->path};
+    return from.alignment.page > 0
+               ? uncached_read(&from, data, bytes, offset, error)
+               : transfer_read(from.descriptor, data, bytes, offset, file->path, error);
 }

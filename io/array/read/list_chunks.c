@@ -1,9 +1,11 @@
 #include "io/array/read/list_chunks.h"
 
 #include "core/memory.h"
+#include "io/array/read/cell_file.h"
 #include "io/array/read/device_coding.h"
 #include "io/array/read/fetch.h"
 #include "io/array/read/route.h"
+#include "io/file/transfer.h"
 
 #include <stdlib.h>
 
@@ -12,7 +14,9 @@ enum { FETCH_TASK_BYTES = 1 << 20 };
 // The stored bytes of chunks that follow each other in one file.
 typedef struct StoredRange {
     Source *source;
-    const InputFile *file;
+    const InputFile *file; // NULL in a grid of files, where the next two stand for it.
+    int64_t cell;
+    InputFile indexed;
     int64_t offset, bytes;
 } StoredRange;
 
@@ -43,9 +47,14 @@ static bool list_can_take(const ChunkList *list, const Source *source, const Loc
 }
 
 static bool list_add_range(ChunkList *list, Source *source, const LocatedChunk *chunk,
-                           Error *error) {
+                           const FileIndex *index, Error *error) {
+    StoredRange range = {source, chunk->file, .offset = chunk->offset, .bytes = chunk->size};
+    if (index) {
+        range.cell = index->cell;
+        range.indexed = index->file;
+    }
     StoredRange *last = list->range_count > 0 ? &list->ranges[list->range_count - 1] : NULL;
-    if (last && last->source == source && last->file == chunk->file &&
+    if (last && last->source == source && last->file == range.file && last->cell == range.cell &&
         last->offset + last->bytes == chunk->offset) {
         last->bytes += chunk->size;
         return true;
@@ -55,7 +64,7 @@ static bool list_add_range(ChunkList *list, Source *source, const LocatedChunk *
     if (!ranges)
         return false;
     list->ranges = ranges;
-    ranges[list->range_count++] = (StoredRange){source, chunk->file, chunk->offset, chunk->size};
+    ranges[list->range_count++] = range;
     return true;
 }
 
@@ -73,23 +82,31 @@ static StoredChunk place_chunk(const Box *whole, const Box *wanted, const Box *p
     return chunk;
 }
 
+// A device's decoders want whole chunks, so one that may be short is left to the cores.
+bool chunk_list_add_one(ChunkList *list, Source *source, const LocatedChunk *chunk,
+                        const FileIndex *index, const Box *whole, const View *into, Error *error) {
+    Box place;
+    if (!find_place(&list->batch.voxels, into, &place) || !list_can_take(list, source, chunk) ||
+        source_spare_bytes(source, whole) > 0) {
+        list->is_unusable = true;
+        return true;
+    }
+    if (!list_add_range(list, source, chunk, index, error))
+        return false;
+    StoredChunk stored = place_chunk(whole, &into->box, &place);
+    stored.offset = list->batch.stored_bytes;
+    stored.bytes = chunk->size;
+    list->batch.chunks[list->batch.count++] = stored;
+    list->batch.stored_bytes += chunk->size;
+    return true;
+}
+
 bool chunk_list_add(ChunkList *list, Source *source, const ChunkBatch *batch, const View *into,
                     Error *error) {
-    Box place;
-    list->is_unusable = list->is_unusable || !find_place(&list->batch.voxels, into, &place);
     for (int i = 0; i < batch->count && !list->is_unusable; i++) {
-        const LocatedChunk *located = &batch->chunk[i];
-        list->is_unusable = !list_can_take(list, source, located);
-        if (list->is_unusable)
-            break;
-        if (!list_add_range(list, source, located, error))
+        Box whole = chunk_batch_box(batch, &batch->chunk[i]);
+        if (!chunk_list_add_one(list, source, &batch->chunk[i], NULL, &whole, into, error))
             return false;
-        Box whole = chunk_batch_box(batch, located);
-        StoredChunk chunk = place_chunk(&whole, &into->box, &place);
-        chunk.offset = list->batch.stored_bytes;
-        chunk.bytes = located->size;
-        list->batch.chunks[list->batch.count++] = chunk;
-        list->batch.stored_bytes += located->size;
     }
     return true;
 }
@@ -117,8 +134,27 @@ static bool fetch_piece(const void *context, int64_t index, Error *error) {
     return ok;
 }
 
+static bool fetch_piece_of_cell(const void *context, int64_t index, Error *error) {
+    const RangeFetch *fetch = context;
+    const StoredRange *range = &fetch->range;
+    int64_t first = index * fetch->route.task_bytes;
+    int64_t bytes = min_i64(fetch->route.task_bytes, range->bytes - first);
+    Box cell = file_grid_cell(range->source, range->cell);
+    CellFile open;
+    bool ok = cell_file_open(&open, range->source, &cell, error) &&
+              cell_file_check_same(&open, &range->indexed, error) &&
+              transfer_read(open.descriptor, fetch->to + first, bytes, range->offset + first,
+                            open.path.text, error);
+    if (ok)
+        pool_account(fetch->pool, fetch->group, bytes, 0);
+    return cell_file_close(&open, ok, error);
+}
+
 static bool start_fetch(RangeFetch *fetch, bool may_bypass_cache, Error *error) {
     const StoredRange *range = &fetch->range;
+    if (!range->file)
+        return pool_submit(fetch->pool, fetch->group, fetch_piece_of_cell, fetch, sizeof *fetch,
+                           divide_up(range->bytes, fetch->route.task_bytes), error);
     Segment run = {range->file, range->offset, range->bytes, NULL};
     return source_open_file(range->source, error) &&
            (!may_bypass_cache || route_past_cache(&fetch->route, range->source, &run, error)) &&

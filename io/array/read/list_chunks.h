@@ -4,8 +4,14 @@
 
 #include "io/array/chunk_list.h"
 #include "io/array/read/chunk_batch.h"
+#include "io/array/read/file_index.h"
 #include "io/array/read/source.h"
 
 // Adds the chunks of a batch, for their parts that lie in `into`, or else makes the list unusable.
 bool chunk_list_add(ChunkList *list, Source *source, const ChunkBatch *batch, const View *into,
                     Error *error);
+
+// The same for one chunk, which lies at `whole`. In a grid of files, `index` stands for the chunk's
+// file. Otherwise it is NULL.
+bool chunk_list_add_one(ChunkList *list, Source *source, const LocatedChunk *chunk,
+                        const FileIndex *index, const Box *whole, const View *into, Error *error);

@@ -4,6 +4,7 @@
 #include "io/array/format_reading.h"
 #include "io/array/read/device_coding.h"
 #include "io/array/read/dispatch.h"
+#include "io/array/read/file_grid.h"
 #include "io/array/read/join.h"
 #include "io/file/file_error.h"
 #include "kernels/maths.h"
@@ -128,6 +129,9 @@ bool reader_uses_file(const Reader *reader, const char *path, Error *error) {
     for (const InputFile *file = reader->catalog.newest_file; file; file = file->older)
         if (file->device == status.st_dev && file->inode == status.st_ino)
             return true;
+    for (const Source *source = reader->catalog.newest_source; source; source = source->older)
+        if (source->grid && file_grid_uses(source, path))
+            return true;
     return false;
 }
 
@@ -141,6 +145,9 @@ bool reader_check_unchanged(const Reader *reader, Error *error) {
 bool reader_drop_cache(const Reader *reader, Error *error) {
     for (const InputFile *file = reader->catalog.newest_file; file; file = file->older)
         if (!file_drop_cache(file, error))
+            return false;
+    for (const Source *source = reader->catalog.newest_source; source; source = source->older)
+        if (source->grid && !file_grid_drop_cache(source, error))
             return false;
     return true;
 }

@@ -6,7 +6,9 @@ enum {
     BYTES_AN_ANSWER = 8 << 20
 };
 
-static DiskAlignment alignment_if_cold(int descriptor, const Segment *run) {
+DiskAlignment route_alignment(int descriptor, const Segment *run) {
+    if (run->size < LEAST_UNCACHED_RUN_BYTES)
+        return (DiskAlignment){0};
     DiskAlignment alignment = uncached_alignment(descriptor);
     bool is_cold = alignment.page > 0 && uncached_is_cold(descriptor, run->offset, run->size);
     return is_cold ? alignment : (DiskAlignment){0};
@@ -17,7 +19,7 @@ bool route_past_cache(FetchRoute *route, Source *source, const Segment *run, Err
         return true;
     CacheAnswer *answer = &source->cache_answer;
     if (answer->bytes_left <= 0)
-        *answer = (CacheAnswer){alignment_if_cold(source->open.descriptor, run), BYTES_AN_ANSWER};
+        *answer = (CacheAnswer){route_alignment(source->open.descriptor, run), BYTES_AN_ANSWER};
     answer->bytes_left -= run->size;
     if (answer->alignment.page > 0)
         *route = (FetchRoute){pool_lane(route->pool, LANE_DISK_READS, error), UNCACHED_TASK_BYTES,

@@ -14,3 +14,7 @@ typedef struct {
 // Changes a route through the cache into one past it, if that is better for this run and for others
 // like it. It is only for reads that may bypass the cache. The source's file must be open.
 bool route_past_cache(FetchRoute *route, Source *source, const Segment *run, Error *error);
+
+// For a task that has opened a file by itself: the alignment for its Fetcher, which is all zero
+// unless the run is better read past the cache.
+DiskAlignment route_alignment(int descriptor, const Segment *run);

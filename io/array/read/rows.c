@@ -26,9 +26,16 @@ static ViewRows view_rows(const View *view) {
     return rows;
 }
 
-static char *row_start(const View *view, const ViewRows *rows, int64_t number) {
-    Box row = box_tile(&view->box, rows->tile, number);
-    return view_at(view, row.start);
+// Moves on to the next tile of a view in C order, and is false after the last. `at` starts at the
+// view's corner, and the tile is either 1 or whole along each axis.
+static bool next_tile(const Box *box, const int64_t tile[AXES], int64_t at[AXES]) {
+    for (int axis = LAST_AXIS; axis >= 0; axis--) {
+        at[axis] += tile[axis];
+        if (at[axis] < box->start[axis] + box->count[axis])
+            return true;
+        at[axis] = box->start[axis];
+    }
+    return false;
 }
 
 bool view_is_dense(const View *view) {
@@ -36,10 +43,68 @@ bool view_is_dense(const View *view) {
     return rows.count == 1 && rows.stride == dtype_size(view->type);
 }
 
+// Two axes of a copy: rows lie along one in the target, and along the other in the origin.
+typedef struct {
+    int64_t rows, columns;
+    int64_t to_row, to_column, from_column; // Strides. The origin's rows are one voxel apart.
+} Transposition;
+
+// A band of columns reads few enough cache lines of the origin that all stay until they are used
+// up, even where their addresses are a power of two apart.
+SHARED_INLINE void transpose_plane(char *to, const char *from, Transposition plane, int width) {
+    enum { BAND = 8 };
+    int64_t first = 0;
+    for (; plane.to_column == width && first + BAND <= plane.columns; first += BAND)
+        for (int64_t row = 0; row < plane.rows; row++) {
+            char band[BAND * sizeof(uint64_t)];
+            for (int64_t i = 0; i < BAND; i++)
+                memcpy(band + i * width, from + (first + i) * plane.from_column + row * width,
+                       (size_t)width);
+            memcpy(to + row * plane.to_row + first * width, band, (size_t)BAND * (size_t)width);
+        }
+    for (; first < plane.columns; first++)
+        for (int64_t row = 0; row < plane.rows; row++)
+            memcpy(to + row * plane.to_row + first * plane.to_column,
+                   from + first * plane.from_column + row * width, (size_t)width);
+}
+
+static void transpose_any_plane(char *to, const char *from, Transposition plane, int width) {
+    switch (width) {
+    case 1: transpose_plane(to, from, plane, 1); break;
+    case 2: transpose_plane(to, from, plane, 2); break;
+    case 4: transpose_plane(to, from, plane, 4); break;
+    default: transpose_plane(to, from, plane, 8); break;
+    }
+}
+
+void view_gather(const View *to, const View *from) {
+    const Box *box = &to->box;
+    int width = dtype_size(to->type), across = LAST_AXIS, down = 0;
+    while (across > 0 && box->count[across] == 1)
+        across--;
+    while (down < across && (box->count[down] == 1 || from->stride[down] != width))
+        down++;
+    if (down == across) {
+        view_copy(to, from, box);
+        return;
+    }
+    Transposition plane = {box->count[down], box->count[across], to->stride[down],
+                           to->stride[across], from->stride[across]};
+    int64_t tile[AXES] = {1, 1, 1, 1, 1, 1};
+    tile[down] = plane.rows;
+    tile[across] = plane.columns;
+    Box at = *box;
+    do
+        transpose_any_plane(view_at(to, at.start), view_at(from, at.start), plane, width);
+    while (next_tile(box, tile, at.start));
+}
+
 void view_swap_bytes(const View *view) {
     ViewRows rows = view_rows(view);
-    for (int64_t i = 0; i < rows.count; i++)
-        swap_bytes(row_start(view, &rows, i), rows.length, dtype_size(view->type), rows.stride);
+    Box at = view->box;
+    do
+        swap_bytes(view_at(view, at.start), rows.length, dtype_size(view->type), rows.stride);
+    while (next_tile(&view->box, rows.tile, at.start));
 }
 
 // A dense row is filled by doubling what has been filled so far.
@@ -51,8 +116,15 @@ static void fill_row(char *row, const ViewRows *rows, const char *value, int64_t
         memcpy(row + done * width, row, (size_t)(min_i64(done, rows->length - done) * width));
 }
 
+// Dense rows after the first are copies of it.
 void view_fill(const View *view, const char *value) {
     ViewRows rows = view_rows(view);
-    for (int64_t i = 0; i < rows.count; i++)
-        fill_row(row_start(view, &rows, i), &rows, value, dtype_size(view->type));
+    int64_t width = dtype_size(view->type);
+    fill_row(view->data, &rows, value, width);
+    for (Box at = view->box; next_tile(&view->box, rows.tile, at.start);) {
+        if (rows.stride == width)
+            memcpy(view_at(view, at.start), view->data, (size_t)(rows.length * width));
+        else
+            fill_row(view_at(view, at.start), &rows, value, width);
+    }
 }

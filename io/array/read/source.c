@@ -11,6 +11,16 @@ bool source_check_size(const Source *source, Error *error) {
                                            source->dataset, source->path);
 }
 
+int64_t source_spare_bytes(const Source *source, const Box *chunk) {
+    int64_t spare = 0, stride = dtype_size(source->type);
+    for (int axis = LAST_AXIS; source->has_short_edges && axis >= 0; axis--) {
+        int64_t overhang = chunk->start[axis] + chunk->count[axis] - source->shape.length[axis];
+        spare += max_i64(0, overhang) * stride;
+        stride *= chunk->count[axis];
+    }
+    return spare;
+}
+
 bool source_open_file(Source *source, Error *error) {
     return open_file_use(&source->open, source->file, error);
 }

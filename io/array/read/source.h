@@ -16,6 +16,7 @@ typedef enum {
     SOURCE_UNWRITTEN,  // Every voxel has the fill value.
     SOURCE_CONTIGUOUS, // The voxels lie in C order, in `segments`.
     SOURCE_CHUNKED,    // The format locates chunks, and our own codecs decode them.
+    SOURCE_FILE_GRID,  // It lies in many files, which only the workers open. See file_grid.h.
     SOURCE_MOSAIC,     // It is made of pieces of other sources.
     SOURCE_LIBRARY     // Only the format's own library can read it, on the main thread.
 } SourceKind;
@@ -51,16 +52,21 @@ typedef struct Source {
     // a stack of such images will find it.
     Axes axes;
     LabelKind label;
-    uint64_t label_hash; // A hash of an enum's names and values.
-    bool swapped;        // It is stored in the other byte order.
-    char fill[8];        // The value of unwritten voxels, in this machine's byte order.
-    int64_t chunk[AXES]; // All 1 unless it has chunks.
-    bool filtered;       // Its chunks went through codecs.
+    uint64_t label_hash;  // A hash of an enum's names and values.
+    bool swapped;         // It is stored in the other byte order.
+    char fill[8];         // The value of unwritten voxels, in this machine's byte order.
+    int64_t chunk[AXES];  // All 1 unless it has chunks.
+    bool filtered;        // Its chunks went through codecs.
+    bool has_short_edges; // A chunk may end after its last voxel within the array, as strips do.
+    // In a transposed chunk, the axes lie in the order of `stored_axis`, with the fastest last.
+    bool is_transposed;
+    int stored_axis[AXES];
     int64_t stored_bytes;
     int64_t staging_bytes; // Held while one chunk is decoded. See chunked_staging_bytes().
     Segment segments;      // Of a contiguous source.
     CodecChain chain;      // Of a chunked source. If its chunks differ, this is the costliest.
     struct Mosaic *mosaic;
+    const struct FileGrid *grid;
     void *format_state; // Whatever else the format needs to keep.
 } Source;
 
@@ -75,6 +81,9 @@ typedef struct {
 
 // Refuses a shape whose size in bytes would overflow.
 bool source_check_size(const Source *source, Error *error);
+
+// How many bytes the chunk at this box may lack at its end. See `has_short_edges`.
+int64_t source_spare_bytes(const Source *source, const Box *chunk);
 
 // Opens the source's own file if it is closed. It stays open until another source's is opened.
 bool source_open_file(Source *source, Error *error);
