@@ -32,6 +32,9 @@ IoMode writer_io(const Writer *writer);
 
 const Resumed *writer_resumed(const Writer *writer);
 
+// Whether earlier runs stored every voxel.
+bool writer_was_finished(const Writer *writer);
+
 // Whether blocks go through writer_write_together() in place of writer_start().
 bool writer_is_collective(const Writer *writer);
 

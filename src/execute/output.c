@@ -57,6 +57,7 @@ bool output_check(Output *output, Error *error) {
     output->figures.input_shape = graph->datasets[0]->shape;
     output->figures.shape = graph_output(graph)->shape;
     output->figures.type = graph_output(graph)->type;
+    output->figures.arrays = graph_array_count(graph);
     return true;
 }
 
@@ -71,22 +72,28 @@ double output_bytes(const Output *output) {
     return bytes;
 }
 
-static ArraySpec array_spec(const Output *output, const MetadataSpec *metadata) {
-    return (ArraySpec){.dataset = output_dataset(output),
-                       .shape = output->figures.shape,
-                       .type = output->figures.type,
-                       .axes = output->inputs.graph.axes,
-                       .storage = output->inputs.graph.storage,
-                       .metadata = metadata};
+// One for each graph, in the arena.
+static const ArraySpec *array_specs(const Output *output, const MetadataSpec *metadata,
+                                    Arena *arena, Error *error) {
+    const Graph *graph = &output->inputs.graph;
+    ArraySpec *arrays = arena_new(arena, (size_t)graph_array_count(graph), sizeof *arrays, error);
+    for (ArraySpec *array = arrays; arrays && graph; graph = graph->next)
+        *array++ = (ArraySpec){.dataset = graph->name ? graph->name : output_dataset(output),
+                               .shape = graph_output(graph)->shape,
+                               .type = graph_output(graph)->type,
+                               .axes = graph->axes,
+                               .storage = graph->storage,
+                               .metadata = metadata};
+    return arrays;
 }
 
-static OutputSpec output_spec(const Output *output, const ArraySpec *array, bool overwrite) {
+static OutputSpec output_spec(const Output *output, const ArraySpec *arrays, bool overwrite) {
     const OutputSettings *settings = settings_of(output);
     return (OutputSpec){.format = format_of_output(settings->format),
                         .file = settings->file,
                         .slice_name = settings->slice_name,
-                        .arrays = array,
-                        .array_count = 1,
+                        .arrays = arrays,
+                        .array_count = graph_array_count(&output->inputs.graph),
                         .io = settings->io,
                         .hints = settings->hints,
                         .hint_count = settings->hint_count,
@@ -218,9 +225,10 @@ static bool write_file(Output *output, const OutputSpec *spec, const WriteOption
 bool output_write(Output *output, const WriteOptions *options, Error *error) {
     Arena arena = {0};
     MetadataSpec metadata;
-    ArraySpec array = array_spec(output, &metadata);
-    OutputSpec spec = output_spec(output, &array, options->overwrite);
-    bool ok = preflight_metadata(output->job, &output->inputs.graph, &arena, &metadata, error) &&
+    const ArraySpec *arrays = array_specs(output, &metadata, &arena, error);
+    OutputSpec spec = output_spec(output, arrays, options->overwrite);
+    bool ok = arrays &&
+              preflight_metadata(output->job, &output->inputs.graph, &arena, &metadata, error) &&
               context_set_threads(output->context, job_run_settings(output->job), error);
     ok = ranks_agree(output->ranks, ok, error) && write_file(output, &spec, options, error);
     arena_free(&arena);

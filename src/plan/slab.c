@@ -1,5 +1,7 @@
 #include "src/plan/slab.h"
 
+#include "core/box_list.h"
+
 #include <stdlib.h>
 
 // A piece of the current block, which none of the first `checked` done boxes touches.
@@ -145,18 +147,12 @@ static bool slab_push(Slab *slab, const Box *box, size_t checked, Error *error) 
     return true;
 }
 
-// Pushes what lies around `hole` in `box`, cutting slow axes first so that runs stay long.
 static bool slab_push_around(Slab *slab, Box box, const Box *hole, size_t checked, Error *error) {
-    for (int axis = 0; axis < AXES; axis++) {
-        Box before = box, after = box;
-        before.count[axis] = hole->start[axis] - box.start[axis];
-        after.start[axis] = hole->start[axis] + hole->count[axis];
-        after.count[axis] = box.start[axis] + box.count[axis] - after.start[axis];
-        if (!slab_push(slab, &after, checked, error) || !slab_push(slab, &before, checked, error))
+    Box pieces[2 * AXES];
+    box_around(box, hole, pieces);
+    for (int i = 0; i < COUNT_OF(pieces); i++)
+        if (!slab_push(slab, &pieces[i], checked, error))
             return false;
-        box.start[axis] = hole->start[axis];
-        box.count[axis] = hole->count[axis];
-    }
     return true;
 }
 

@@ -31,6 +31,7 @@ typedef struct {
     OutputStatus status;
     Shape input_shape, shape;
     DType type;
+    int arrays; // In the output. The shape and the type are the first one's.
     IoMode io;
     double seconds;
     int passes;

@@ -3,11 +3,29 @@
 #include <stdlib.h>
 
 void graph_free(Graph *graph) {
+    if (graph->next)
+        graph_free(graph->next);
+    free(graph->next);
     free(graph->nodes);
     free(graph->datasets);
     free(graph->steps);
     arena_free(&graph->arena);
     *graph = (Graph){0};
+}
+
+Box by_product_box(const Graph *graph, Box box) {
+    for (int axis = 0; axis < AXES; axis++) {
+        box.start[axis] /= graph->by_product->reduce.factor[axis];
+        box.count[axis] /= graph->by_product->reduce.factor[axis];
+    }
+    return box;
+}
+
+int graph_array_count(const Graph *graph) {
+    int count = 0;
+    for (; graph; graph = graph->next)
+        count++;
+    return count;
 }
 
 int node_references(Node *node, int *references[MAX_REFERENCES]) {

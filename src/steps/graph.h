@@ -4,6 +4,8 @@
 //
 // A graph follows from the job and its inputs' shapes, types and chunks alone, never from ranks or
 // budgets. So any node may be stored and read back without changing a bit.
+//
+// A graph makes one array. An output that holds several has a list of graphs, one for each.
 #pragma once
 
 #include "core/dataset.h"
@@ -87,9 +89,11 @@ typedef struct {
     DType type; // What the output would be if the job ended here.
 } StepSummary;
 
-typedef struct {
+typedef struct Graph {
     Arena arena;
-    Node *nodes; // Each links only to earlier ones. The last is the output, and is a stage.
+    // Each links only to earlier ones. The last is the output, which is a stage unless the graph
+    // only stores a by-product.
+    Node *nodes;
     int node_count;
     const DatasetInfo **datasets; // In the order they were opened; the first is the input.
     int dataset_count;
@@ -99,10 +103,30 @@ typedef struct {
     bool keeps_labels; // The output has the input's bool or enum type.
     bool is_widened;   // It computes in float64 only because a constant does not suit float32.
     Lineage lineage;
-    Axes axes; // The output's.
+    Axes axes;          // The output's.
+    const char *name;   // Of the array within the output, or NULL if that holds no other.
+    struct Graph *next; // For the output's next array, or NULL. It is freed with this one.
+    // A reduction or a vote over this array's voxels as they are stored, or NULL. Its result is the
+    // array's *by-product*, which goes to a scratch file as the array is made. That file is the
+    // next graph's one dataset and one node.
+    const Recipe *by_product;
 } Graph;
 
 void graph_free(Graph *graph);
+
+// The scratch files of a graph's passes have lower numbers than this: first the nodes' serials, and
+// then a few more for each node.
+enum { SCRATCH_NUMBERS_A_NODE = 5 };
+static inline int graph_scratch_numbers(const Graph *graph) {
+    return SCRATCH_NUMBERS_A_NODE * (graph->node_count + 1);
+}
+
+// The by-product's voxels that come of a box of the output, which must start where a bin does.
+// Voxels that are left over at the end of an axis belong to no bin.
+Box by_product_box(const Graph *graph, Box box);
+
+// The length of the list that starts with this graph.
+int graph_array_count(const Graph *graph);
 
 // The number of inputs that the primitive reads, which is also the place of the first operand.
 static inline int stage_primitive_inputs(const Stage *stage) {

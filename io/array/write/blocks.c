@@ -34,6 +34,10 @@ int64_t resumed_voxels(const Resumed *resumed) {
     return voxels;
 }
 
+bool writer_was_finished(const Writer *writer) {
+    return resumed_voxels(&writer->resumed) == extent_voxels(writer->array.file.array.shape.length);
+}
+
 bool writer_is_collective(const Writer *writer) {
     return writer->array.setup.method == WRITE_COLLECTIVE;
 }
