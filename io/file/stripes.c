@@ -86,3 +86,11 @@ void stripes_warn_if_single(const char *path, int64_t file_bytes, Warnings *warn
                      "its speed and size; give later files more with: lfs setstripe -c 16 '%s'",
                      path, size_text(file_bytes).text, path_folder(path).text);
 }
+
+int64_t stripes_alignment(int64_t stripe_bytes, int64_t voxel_bytes) {
+    enum { MOST_WASTED_PART = 8, PAGE_ALIGNMENT = 4096, VOXEL_ALIGNMENT = 8 };
+    int64_t affordable = voxel_bytes / MOST_WASTED_PART;
+    if (stripe_bytes > 0 && stripe_bytes <= affordable)
+        return stripe_bytes;
+    return affordable >= PAGE_ALIGNMENT ? PAGE_ALIGNMENT : VOXEL_ALIGNMENT;
+}

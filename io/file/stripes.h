@@ -18,3 +18,7 @@ Stripes stripes_of(const char *path, int64_t file_bytes);
 
 // Warns if a large file lies on one target, whose speed and size then limit the run.
 void stripes_warn_if_single(const char *path, int64_t file_bytes, Warnings *warnings);
+
+// What the offset of so many bytes of voxels should be a multiple of. They start on a stripe, or
+// else on a page, unless they are so few that this would waste much of the file.
+int64_t stripes_alignment(int64_t stripe_bytes, int64_t voxel_bytes);

@@ -15,10 +15,6 @@
 #include <sys/stat.h>
 
 enum {
-    // The gap before aligned voxels may be at most this part of their size.
-    MOST_WASTED_PART = 8,
-    PAGE_ALIGNMENT = 4096,
-    VOXEL_ALIGNMENT = 8,
     // libdeflate has levels up to 12, but HDF5 refuses to note one above zlib's highest.
     HIGHEST_NOTED_GZIP_LEVEL = 9
 };
@@ -43,13 +39,8 @@ static int64_t find_stripe_bytes(const ArrayFile *file, int descriptor) {
     return bytes;
 }
 
-// Voxels start on a stripe, unless the array is so small that this would waste much of the file.
 static int64_t choose_alignment(const ArrayFile *file, int descriptor) {
-    int64_t stripe = find_stripe_bytes(file, descriptor);
-    int64_t affordable = array_bytes(&file->array) / MOST_WASTED_PART;
-    if (stripe > 0 && stripe <= affordable)
-        return stripe;
-    return affordable >= PAGE_ALIGNMENT ? PAGE_ALIGNMENT : VOXEL_ALIGNMENT;
+    return stripes_alignment(find_stripe_bytes(file, descriptor), array_bytes(&file->array));
 }
 
 static bool set_filters(hid_t properties, const ArraySpec *array) {
