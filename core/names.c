@@ -50,6 +50,15 @@ void names_sort(Names *names) {
         qsort(names->name, names->count, sizeof *names->name, compare_entries);
 }
 
+void names_sort_distinct(Names *names) {
+    names_sort(names);
+    size_t kept = 0;
+    for (size_t i = 0; i < names->count; i++)
+        if (kept == 0 || strcmp(names->name[kept - 1], names->name[i]) != 0)
+            names->name[kept++] = names->name[i];
+    names->count = kept;
+}
+
 bool names_hold(const Names *sorted, const char *name) {
     return sorted->count > 0 &&
            bsearch(&name, sorted->name, sorted->count, sizeof name, compare_entries) != NULL;

@@ -16,6 +16,8 @@ typedef struct {
 // Adds a copy of `name`.
 bool names_add(Names *names, const char *name, Arena *arena, Error *error);
 void names_sort(Names *names);
+// The same, but it also drops repeats.
+void names_sort_distinct(Names *names);
 // Whether a list that names_sort() has sorted holds `name`.
 bool names_hold(const Names *sorted, const char *name);
 

@@ -15,7 +15,13 @@ typedef struct {
 Path path_printf(const char *format, ...) PRINTF_LIKE(1);
 // The folder that holds `path`, or "." if it names none.
 Path path_folder(const char *path);
+// The path without any slashes at its end, so that basename() gives a folder's name.
+Path path_trimmed(const char *path);
+// What follows the first part of a path and the slashes after that.
+const char *path_next_part(const char *path);
+// Letter case does not matter.
+bool path_has_ending(const char *path, const char *ending);
 
 // One spelling, in the arena, for all paths that name the same place, whether or not a file is
-// there yet. A path whose folder does not exist stays as it is.
+// there yet, or even its folder.
 const char *path_canonical(const char *path, Arena *arena, Error *error);

@@ -1,5 +1,7 @@
 #include "src/batch/file_use.h"
 
+#include "core/path.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,6 +23,16 @@ const FileWrite *file_use_find_write(const FileUse *file_use, const char *place)
     return is_found ? &file_use->writes[at] : NULL;
 }
 
+const FileWrite *file_use_find_write_around(const FileUse *file_use, const char *place) {
+    Path folder = path_printf("%s", place);
+    const FileWrite *write = NULL;
+    for (char *slash; !write && (slash = strrchr(folder.text, '/'));) {
+        *slash = '\0';
+        write = file_use_find_write(file_use, folder.text);
+    }
+    return write;
+}
+
 void file_use_free(FileUse *file_use) {
     free(file_use->outputs);
     free(file_use->writes);
@@ -30,10 +42,9 @@ void file_use_free(FileUse *file_use) {
 const char *file_use_find_unmade(const FileUse *file_use, int64_t number, const bool *is_unmade) {
     const PlannedOutput *reader = &file_use->outputs[number];
     for (int i = 0; i < reader->read_count; i++) {
-        const FileRead *read = reader->reads[i];
-        for (size_t k = 0; k < read->write_count; k++)
-            if (is_unmade[read->writes[k]->output_number])
-                return read->writes[k]->path;
+        for (const Overlap *overlap = reader->reads[i]->overlaps; overlap; overlap = overlap->next)
+            if (is_unmade[overlap->write->output_number])
+                return overlap->write->path;
     }
     return NULL;
 }

@@ -4,40 +4,55 @@
 // `volproc plan` have one, and they use it on the main thread.
 //
 // A *place* is a path in the one spelling that path_canonical() gives, so two paths that lead to
-// one name in one folder have equal places.
+// one name in one folder have equal places. A folder stands for all that lies in it, so two places
+// *overlap* if they are equal or if one lies within the other.
 #pragma once
 
 #include "core/pattern.h"
 #include "src/batch/request.h"
-#include "src/job/job.h"
+#include "src/job/sources.h"
 
 typedef enum { WRITE_OUTPUT, WRITE_PREVIEW, WRITE_REPORT } WriteKind;
 
 enum { NO_OUTPUT = -1 };
 
-// A file that the run writes.
+// A file or a folder that the run writes.
 typedef struct {
     const char *path, *place;
     WriteKind kind;
     int64_t output_number; // The planned output that it belongs to. The report has NO_OUTPUT.
-    bool is_kept;          // The file exists, and --skip-existing will leave it as it is.
+    bool exists;
+    bool is_kept; // It exists, and --skip-existing will leave it as it is.
+    bool is_folder;
+    const char *slice_name; // For a folder of slices, as in OutputSettings. Otherwise NULL.
 } FileWrite;
 
-// The files behind one `file` key of a job: one file, or all the matches of a join.
+// A write that overlaps something that is read.
+typedef struct Overlap {
+    const FileWrite *write;
+    const char *path; // What is read there.
+    enum {
+        OVERLAP_NAMED,  // The job names that very file or folder, or matches it.
+        OVERLAP_HIDDEN, // The job reaches that very file through another, which it names.
+        OVERLAP_NESTED, // One of the two lies within the other.
+    } kind;
+    struct Overlap *next;
+} Overlap;
+
+// The files behind one dataset of a job: one file, or all the matches of a join.
 typedef struct {
-    const char *name;    // The key's value, with placeholders filled in.
-    bool is_joined;      // The name may be a pattern.
-    const char **places; // One for each of the files.
-    size_t place_count;
-    const FileWrite **writes; // Those of the files that this run writes.
-    size_t write_count;
+    NamedData name; // With placeholders filled in.
+    const char **files, **places;
+    size_t file_count;
+    Overlap *overlaps, *last_overlap;
+    bool has_been_compared; // Outputs share a read, but its overlaps are looked for only once.
 } FileRead;
 
 // One output that the run is to make: that of one job for one of its inputs.
 typedef struct {
     int job; // Its index among the job files.
     const char *input, *file;
-    FileRead **reads; // The first is input.file, and the rest are operands and sources.
+    FileRead **reads; // In the order of sources_list_files(), so the input comes first.
     int read_count;
 } PlannedOutput;
 
@@ -58,6 +73,9 @@ size_t file_use_first_write_from(const FileUse *file_use, const char *text);
 
 // The write to a place, or NULL if there is none.
 const FileWrite *file_use_find_write(const FileUse *file_use, const char *place);
+
+// The write to a folder that holds this place at any depth, or NULL if there is none.
+const FileWrite *file_use_find_write_around(const FileUse *file_use, const char *place);
 
 // A file that the output `number` reads and that an earlier job failed to make, or NULL if there
 // is none. `is_unmade` has a flag for each planned output.

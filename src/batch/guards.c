@@ -1,5 +1,6 @@
 #include "src/batch/guards.h"
 
+#include "core/path.h"
 #include "src/job/tables.h"
 
 #include <string.h>
@@ -28,19 +29,39 @@ static bool refuse_written_twice(const FileUse *file_use, const FileWrite *first
                         second->path);
 }
 
+// A folder is made or replaced whole, so nothing else may be written into it.
+static bool check_apart(const FileUse *file_use, const FileWrite *write, Error *error) {
+    const FileWrite *folder = file_use_find_write_around(file_use, write->place);
+    return !folder || folder->kind == WRITE_REPORT ||
+           value_refuse(key_of(file_use, folder), error,
+                        "this run would write '%s' inside its output '%s'; put it beside that",
+                        write->path, folder->path);
+}
+
 static bool check_written_once(const FileUse *file_use, Error *error) {
     const FileWrite *writes = file_use->writes;
-    for (size_t i = 1; i < file_use->write_count; i++)
-        if (strcmp(writes[i - 1].place, writes[i].place) == 0)
+    for (size_t i = 0; i < file_use->write_count; i++) {
+        if (i > 0 && strcmp(writes[i - 1].place, writes[i].place) == 0)
             return refuse_written_twice(file_use, &writes[i - 1], &writes[i], error);
+        if (!check_apart(file_use, &writes[i], error))
+            return false;
+    }
     return true;
 }
 
 // The outputs of one job are made in no fixed order, so none may read another.
 static bool check_within_job(const FileUse *file_use, const PlannedOutput *reader,
-                             const FileRead *read, const FileWrite *write, Error *error) {
+                             const FileRead *read, const Overlap *overlap, Error *error) {
+    const FileWrite *write = overlap->write;
     const PlannedOutput *writer = &file_use->outputs[write->output_number];
-    bool is_input = read == reader->reads[0] && !path_is_pattern(read->name);
+    if (overlap->kind == OVERLAP_NESTED)
+        return write->is_kept ||
+               value_refuse(key_of(file_use, write), error,
+                            "the job reads '%s' and writes '%s', and one lies inside the other; "
+                            "write to another folder",
+                            overlap->path, write->path);
+    bool is_input = overlap->kind == OVERLAP_NAMED && read == reader->reads[0] &&
+                    !path_is_pattern(read->name.file);
     if (is_input && writer == reader)
         return value_refuse(key_of(file_use, write), error,
                             "the output '%s' is the input '%s', which would be lost; write to "
@@ -52,34 +73,39 @@ static bool check_within_job(const FileUse *file_use, const PlannedOutput *reade
                             "to another folder, or narrow the pattern",
                             write->path, writer->input);
     // A join is opened before its output is begun, so its pattern may match that output's name. If
-    // the output exists by then, preflight_paths() refuses it.
-    return writer == reader || write->is_kept ||
+    // a file has that name by then, preflight_paths() refuses it.
+    return (writer == reader && !(write->is_folder && write->exists)) || write->is_kept ||
            value_refuse(key_of(file_use, write), error,
                         "'%s' is an output for '%s', and the same job reads it as '%s' for '%s'; "
                         "write to another folder, or narrow the pattern",
-                        write->path, writer->input, read->name, reader->input);
+                        write->path, writer->input, read->name.file, reader->input);
 }
 
 // Checks a file that the output `number` reads and that the run writes.
 static bool check_read(const FileUse *file_use, const Request *request, int64_t number,
-                       const FileRead *read, const FileWrite *write, Error *error) {
+                       const FileRead *read, const Overlap *overlap, Error *error) {
+    const FileWrite *write = overlap->write;
     const PlannedOutput *reader = &file_use->outputs[number],
                         *writer = &file_use->outputs[write->output_number];
     if (writer->job == reader->job)
-        return check_within_job(file_use, reader, read, write, error);
+        return check_within_job(file_use, reader, read, overlap, error);
     if (write->is_kept)
         return true;
+    Path route = strcmp(read->name.file, write->path) == 0
+                     ? (Path){""}
+                     : path_printf(" (through '%s')", read->name.file);
     // A run that replaced its own input would, when continued, apply its steps a second time.
     if (writer->job > reader->job)
-        return value_refuse(key_of(file_use, write), error,
-                            "'%s' is read by %s, and a later job would write it; write to another "
-                            "file, or name the jobs in the other order",
-                            write->path, request->job_files[reader->job]);
+        return value_refuse(
+            key_of(file_use, write), error,
+            "'%s' is read by %s%s, and a later job would write it; write to another "
+            "file, or name the jobs in the other order",
+            write->path, request->job_files[reader->job], route.text);
     return shard_of_output(write->output_number, request) == shard_of_output(number, request) ||
            error_refuse(error,
-                        "%s reads '%s', which an earlier job writes, and shards do not wait for "
+                        "%s reads '%s'%s, which an earlier job writes, and shards do not wait for "
                         "each other; run the two jobs apart",
-                        request->job_files[reader->job], write->path);
+                        request->job_files[reader->job], write->path, route.text);
 }
 
 static bool check_output(const FileUse *file_use, const Request *request, int64_t number,
@@ -87,8 +113,8 @@ static bool check_output(const FileUse *file_use, const Request *request, int64_
     const PlannedOutput *planned = &file_use->outputs[number];
     for (int i = 0; i < planned->read_count; i++) {
         const FileRead *read = planned->reads[i];
-        for (size_t k = 0; k < read->write_count; k++)
-            if (!check_read(file_use, request, number, read, read->writes[k], error))
+        for (const Overlap *overlap = read->overlaps; overlap; overlap = overlap->next)
+            if (!check_read(file_use, request, number, read, overlap, error))
                 return false;
     }
     return true;

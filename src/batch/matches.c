@@ -2,88 +2,111 @@
 
 #include "core/path.h"
 #include "src/batch/receipt.h"
-#include "src/job/placeholders.h"
-#include "src/job/sources.h"
 #include "src/job/tables.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
-// The search for a pattern's matches among the outputs that do not exist yet.
+// The search for a pattern's matches among the outputs that the run is yet to write.
 typedef struct {
     const FileUse *file_use;
+    const char *pattern;
+    bool is_join;
     Names *files;
     Arena *arena;
 } PatternSearch;
 
-// Adds the absent outputs whose place is `start` followed by a match of `pattern`. They are named
-// with `spelling` in place of `start`, as glob() will name them once they exist.
-static bool add_absent(const PatternSearch *search, const char *start, const char *spelling,
-                       const char *pattern, Error *error) {
+// Whether the pattern could match something inside a folder that the run writes. Nobody knows yet
+// what that will hold, but slices have a known ending, and a store has none.
+static bool may_match_inside(const char *pattern, const FileWrite *folder) {
+    const char *ending = pattern + strlen(pattern);
+    while (ending > pattern && !strchr("*?]/}", ending[-1]))
+        ending--;
+    if (path_has_ending(pattern, "/"))
+        return !folder->slice_name;
+    const char *dot = strrchr(ending, '.');
+    return !dot || (folder->slice_name && path_has_ending(folder->slice_name, dot));
+}
+
+// A join reads whatever it finds when its turn comes, so the folder itself stands for its files. A
+// batch needs the list of its inputs at the start.
+static bool add_entered(const PatternSearch *search, const FileWrite *folder, const char *name,
+                        Error *error) {
+    return search->is_join
+               ? names_add(search->files, name, search->arena, error)
+               : error_refuse(error,
+                              "'%s' looks inside '%s', which an earlier job has yet to write; run "
+                              "the two jobs apart, or name that folder as the input",
+                              search->pattern, folder->path);
+}
+
+// Whether the first part of `rest`, in the folder `start`, is still to be made.
+static bool starts_absent(const char *start, const char *rest) {
+    struct stat status;
+    return lstat(path_printf("%s%.*s", start, (int)strcspn(rest, "/"), rest).text, &status) != 0;
+}
+
+// Adds the outputs below an existing folder that `pattern`, the rest of the whole, will match. They
+// are named as glob() will name them once they exist. `folder` is empty or ends in a slash.
+static bool add_future_in(const PatternSearch *search, const char *folder, const char *pattern,
+                          Error *error) {
     const FileUse *file_use = search->file_use;
-    Path prefix = path_printf("%s%.*s", start, (int)strcspn(pattern, "*?[\\"), pattern);
-    for (size_t i = file_use_first_write_from(file_use, prefix.text); i < file_use->write_count;
+    const char *place = path_canonical(path_printf("%s.", folder).text, search->arena, error);
+    if (!place)
+        return false;
+    Path start = path_printf("%s/", place[1] ? place : "");
+    Path prefix = path_printf("%s%.*s", start.text, (int)strcspn(pattern, "*?[\\/"), pattern);
+    bool ok = true;
+    for (size_t i = file_use_first_write_from(file_use, prefix.text);
+         ok && i < file_use->write_count &&
+         strncmp(file_use->writes[i].place, prefix.text, strlen(prefix.text)) == 0;
          i++) {
         const FileWrite *write = &file_use->writes[i];
-        if (strncmp(write->place, prefix.text, strlen(prefix.text)) != 0)
-            break;
-        const char *rest = write->place + strlen(start);
-        struct stat status;
-        if (write->kind == WRITE_OUTPUT && fnmatch(pattern, rest, FNM_PATHNAME | FNM_PERIOD) == 0 &&
-            lstat(write->place, &status) != 0 &&
-            !names_add(search->files, path_printf("%s%s", spelling, rest).text, search->arena,
-                       error))
-            return false;
+        const char *rest = write->place + strlen(start.text);
+        if (write->kind != WRITE_OUTPUT || write->is_kept)
+            continue;
+        Path name = path_printf("%s%s", folder, rest);
+        if (pattern_takes(pattern, write->is_folder) && pattern_fits(pattern, rest))
+            ok = !starts_absent(start.text, rest) ||
+                 names_add(search->files, name.text, search->arena, error);
+        else if (write->is_folder && pattern_enters(pattern, rest) &&
+                 may_match_inside(pattern, write))
+            ok = add_entered(search, write, name.text, error);
     }
-    return true;
+    return ok;
 }
 
-// `folder` is empty or ends in a slash.
-static bool add_absent_in(const PatternSearch *search, const char *folder, const char *pattern,
-                          Error *error) {
-    const char *place = path_canonical(path_printf("%s.", folder).text, search->arena, error);
-    return place && add_absent(search, path_printf("%s/", place[1] ? place : "").text, folder,
-                               pattern, error);
-}
-
-// A run makes no folders, so those that the pattern leads to can be listed at the start.
-static bool add_future_matches(const PatternSearch *search, const char *pattern, Error *error) {
-    const char *name = basename(pattern);
-    Path folder_pattern = path_printf("%.*s", (int)(name - pattern), pattern);
-    Names folders = {0};
-    bool ok = pattern_has_wildcards(folder_pattern.text)
-                  ? pattern_list(folder_pattern.text, true, &folders, search->arena, error)
-                  : names_add(&folders, folder_pattern.text, search->arena, error);
-    for (size_t i = 0; ok && i < folders.count; i++)
-        ok = add_absent_in(search, folders.name[i], name, error);
-    free(folders.name);
-    // An output whose folder is missing will fail, and a join must not go ahead without it. The
-    // place of such an output is its path as written.
-    return ok && add_absent(search, "", "", pattern, error);
-}
-
-static void sort_without_repeats(Names *names) {
-    names_sort(names);
-    size_t kept = 0;
-    for (size_t i = 0; i < names->count; i++)
-        if (kept == 0 || strcmp(names->name[kept - 1], names->name[i]) != 0)
-            names->name[kept++] = names->name[i];
-    names->count = kept;
+// The run may make folders too, so the pattern is cut after each of its slashes in turn: what comes
+// before is matched on the disk, through any links, and the rest against the outputs. A ** at the
+// cut belongs to both.
+static bool add_future_matches(const PatternSearch *search, Error *error) {
+    const char *pattern = search->pattern;
+    bool ok = true;
+    for (const char *rest = pattern + strspn(pattern, "/"); ok && *rest;
+         rest = path_next_part(rest)) {
+        const char *cut = strncmp(rest, "**/", 3) == 0 ? path_next_part(rest) : rest;
+        Names folders = {0};
+        ok = pattern_list_folders(path_printf("%.*s", (int)(cut - pattern), pattern).text, &folders,
+                                  search->arena, error);
+        for (size_t i = 0; ok && i < folders.count; i++)
+            ok = add_future_in(search, folders.name[i], rest, error);
+        free(folders.name);
+    }
+    return ok;
 }
 
 // A name such as scan[1].h5 is no pattern if the file exists, or if the run will make it.
-static bool list_matches(const PatternSearch *search, const char *pattern, Error *error) {
-    const char *place = path_canonical(pattern, search->arena, error);
+static bool list_matches(const PatternSearch *search, Error *error) {
+    const char *pattern = search->pattern, *place = path_canonical(pattern, search->arena, error);
     if (!place)
         return false;
     if (!path_is_pattern(pattern) || file_use_find_write(search->file_use, place))
         return names_add(search->files, pattern, search->arena, error);
-    if (!pattern_list(pattern, false, search->files, search->arena, error) ||
-        !add_future_matches(search, pattern, error))
+    if (!pattern_list(pattern, search->files, search->arena, error) ||
+        (search->file_use->write_count > 0 && !add_future_matches(search, error)))
         return false;
-    sort_without_repeats(search->files);
+    names_sort_distinct(search->files);
     return true;
 }
 
@@ -91,7 +114,7 @@ static bool list_matches(const PatternSearch *search, const char *pattern, Error
 bool matches_for_join(const FileUse *file_use, const char *pattern, Names *files, Arena *arena,
                       Error *error) {
     Error cause = {0};
-    return list_matches(&(PatternSearch){file_use, files, arena}, pattern, &cause) ||
+    return list_matches(&(PatternSearch){file_use, pattern, true, files, arena}, &cause) ||
            cause.status == STATUS_REFUSED || error_fail(error, "%s", cause.message);
 }
 
@@ -107,23 +130,17 @@ static bool add_place(Names *places, const char *path, Arena *arena, Error *erro
     return place && names_add(places, place, arena, error);
 }
 
-static const char *fill_name(const Value *name, const char *input, Arena *arena, Error *error) {
-    const char *path = placeholders_fill(name->text, input, arena, error);
-    if (!path)
-        (void)value_locate(name, error);
-    return path;
-}
-
 static bool add_begun(InputFilter *filter, const Job *job, const char *input, Arena *arena,
                       Error *error) {
-    const Value *output = table_find(job_tree(job), "output");
-    const Value *preview = table_find(output, "preview");
-    const char *file = fill_name(table_find(output, "file"), input, arena, error);
-    if (!file || !receipt_read(file).exists)
-        return file != NULL;
-    return add_place(&filter->begun, file, arena, error) &&
-           (!preview ||
-            add_place(&filter->begun, fill_name(preview, input, arena, error), arena, error));
+    Job *single = job_for_input(job, input, error);
+    if (!single)
+        return false;
+    const OutputSettings *output = job_output_settings(single);
+    bool ok = !receipt_read(output->file).exists ||
+              (add_place(&filter->begun, output->file, arena, error) &&
+               (!output->preview || add_place(&filter->begun, output->preview, arena, error)));
+    job_free(single);
+    return ok;
 }
 
 static bool filter_fill(InputFilter *filter, const Job *job, const Names *matches, Arena *arena,
@@ -131,7 +148,8 @@ static bool filter_fill(InputFilter *filter, const Job *job, const Names *matche
     NamedFiles files = {0};
     bool ok = sources_list_files(job, &files, error);
     for (size_t i = 1; ok && i < files.count; i++)
-        ok = add_place(&filter->operands, files.name[i].file, arena, error);
+        ok = !files.name[i].is_operand ||
+             add_place(&filter->operands, files.name[i].file, arena, error);
     free(files.name);
     for (size_t i = 0; ok && i < matches->count; i++)
         ok = add_place(&filter->matched, matches->name[i], arena, error) &&
@@ -153,17 +171,23 @@ static bool lands_among_inputs(const FileUse *file_use, const InputFilter *filte
         return false;
     const FileRead *origin = maker->reads[0];
     return write->kind == WRITE_PREVIEW || names_hold(&filter->operands, write->place) ||
-           (origin->place_count > 0 && names_hold(&filter->matched, origin->places[0]));
+           (origin->file_count > 0 && names_hold(&filter->matched, origin->places[0]));
 }
 
 // With `*.h5` to `{stem}_out.h5`, a stopped batch finds its own outputs among the matches, and
-// with `*` their partial files too, whose names are NAME.partial*. Neither kind is an input.
-static bool is_input(const FileUse *file_use, const InputFilter *filter, const char *place) {
+// with `*` their partial files too, whose names are NAME.partial*.
+static bool is_own_work(const FileUse *file_use, const InputFilter *filter, const char *place) {
     const char *suffix = strstr(basename(place), ".partial");
     Path owner = path_printf("%.*s", suffix ? (int)(suffix - place) : PATH_MAX, place);
-    if (names_hold(&filter->begun, place) || names_hold(&filter->begun, owner.text) ||
-        (suffix && file_use_find_write(file_use, owner.text)))
-        return false;
+    return names_hold(&filter->begun, place) || names_hold(&filter->begun, owner.text) ||
+           (suffix && file_use_find_write(file_use, owner.text));
+}
+
+// Neither the batch's own work is an input, nor anything inside it.
+static bool is_input(const FileUse *file_use, const InputFilter *filter, const char *place) {
+    for (Path at = path_printf("%s", place); at.text[0] && at.text[1]; at = path_folder(at.text))
+        if (is_own_work(file_use, filter, at.text))
+            return false;
     const FileWrite *write = file_use_find_write(file_use, place);
     return !write || write->kind == WRITE_REPORT || !lands_among_inputs(file_use, filter, write);
 }
@@ -195,7 +219,7 @@ bool matches_for_job(const FileUse *file_use, const Job *job, Names *inputs, Are
     const Value *file = table_find(table_find(job_tree(job), "input"), "file");
     if (!job_is_batch(job))
         return names_add(inputs, file->text, arena, error);
-    if (!list_matches(&(PatternSearch){file_use, inputs, arena}, file->text, error) ||
+    if (!list_matches(&(PatternSearch){file_use, file->text, false, inputs, arena}, error) ||
         (inputs->count == 0 && !pattern_refuse_unmatched(file->text, error)))
         return value_locate(file, error);
     return keep_inputs(file_use, job, inputs, error);

@@ -34,7 +34,7 @@ bool run_request(Context *context, const Request *request, Results *results, Err
     *results = (Results){0};
     bool ok =
         ranks_agree(all, !checks_report || report_check_path(request->report, error), error) &&
-        work_list_make(request, all, &work_list, error) &&
+        work_list_make(request, all, context->reading, &work_list, error) &&
         context_begin_run(context, work_list.backend, request->began, error) &&
         run_work_list(context, &work_list, request, results, error);
     work_list_free(&work_list);

@@ -3,11 +3,16 @@
 #include "core/path.h"
 #include "src/batch/guards.h"
 #include "src/batch/matches.h"
-#include "src/job/sources.h"
+#include "src/batch/overlaps.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+// Replaces a text that belongs to a job by a copy in the table. It may be NULL.
+static bool keep_text(FileUse *file_use, const char **text, Error *error) {
+    return !*text || (*text = arena_printf(&file_use->arena, error, "%s", *text));
+}
 
 static bool add_write(FileUse *file_use, FileWrite write, Error *error) {
     if (!write.path)
@@ -19,8 +24,10 @@ static bool add_write(FileUse *file_use, FileWrite write, Error *error) {
     file_use->writes = writes;
     write.place = path_canonical(write.path, &file_use->arena, error);
     write.path = arena_printf(&file_use->arena, error, "%s", write.path);
-    if (!write.place || !write.path)
+    if (!write.place || !write.path || !keep_text(file_use, &write.slice_name, error))
         return false;
+    write.exists = access(write.path, F_OK) == 0;
+    write.is_kept = write.is_kept && write.exists;
     writes[file_use->write_count++] = write;
     return true;
 }
@@ -36,16 +43,18 @@ static int compare_writes(const void *first, const void *second) {
 }
 
 // The inputs of a batch often read one operand, whose pattern is then matched only once.
-static FileRead *share_or_add_read(FileUse *file_use, FileRead *previous, const DatasetName *name,
+static FileRead *share_or_add_read(FileUse *file_use, FileRead *previous, const NamedData *name,
                                    Error *error) {
-    if (previous && strcmp(previous->name, name->file) == 0)
+    if (previous && strcmp(previous->name.file, name->file) == 0)
         return previous;
     FileRead *read = arena_new(&file_use->arena, 1, sizeof *read, error);
     if (!read)
         return NULL;
-    read->name = arena_printf(&file_use->arena, error, "%s", name->file);
-    read->is_joined = name->join != JOIN_NONE;
-    return read->name ? read : NULL;
+    read->name = *name;
+    bool ok = keep_text(file_use, &read->name.file, error) &&
+              keep_text(file_use, &read->name.dataset, error) &&
+              keep_text(file_use, &read->name.neighbour, error);
+    return ok ? read : NULL;
 }
 
 // `previous` is the output before this one of the same job, or NULL.
@@ -74,9 +83,10 @@ static bool add_output(FileUse *file_use, const Request *request, int job, const
         return false;
     file_use->outputs = outputs;
     const OutputSettings *output = job_output_settings(single);
-    bool is_kept = request->skips_existing && access(output->file, F_OK) == 0;
-    FileWrite file = {
-        .path = output->file, .kind = WRITE_OUTPUT, .output_number = number, .is_kept = is_kept};
+    FileWrite file = {.path = output->file,
+                      .kind = WRITE_OUTPUT,
+                      .output_number = number,
+                      .is_kept = request->skips_existing};
     FileWrite preview = {.path = output->preview, .kind = WRITE_PREVIEW, .output_number = number};
     if (!add_write(file_use, file, error))
         return false;
@@ -91,11 +101,15 @@ static bool add_output(FileUse *file_use, const Request *request, int job, const
 static bool find_places(FileUse *file_use, FileRead *read, Error *error) {
     Arena *arena = &file_use->arena;
     Names files = {0};
-    bool ok = read->is_joined ? matches_for_join(file_use, read->name, &files, arena, error)
-                              : names_add(&files, read->name, arena, error);
-    ok = ok && (read->places = arena_new(arena, files.count, sizeof *read->places, error));
-    for (size_t i = 0; ok && i < files.count; i++)
-        ok = (read->places[read->place_count++] = path_canonical(files.name[i], arena, error));
+    bool ok = read->name.is_joined
+                  ? matches_for_join(file_use, read->name.file, &files, arena, error)
+                  : names_add(&files, read->name.file, arena, error);
+    ok = ok && (read->files = arena_new(arena, files.count, sizeof *read->files, error)) &&
+         (read->places = arena_new(arena, files.count, sizeof *read->places, error));
+    for (size_t i = 0; ok && i < files.count; i++) {
+        read->files[read->file_count++] = files.name[i];
+        ok = (read->places[i] = path_canonical(files.name[i], arena, error));
+    }
     free(files.name);
     return ok;
 }
@@ -122,28 +136,12 @@ static bool add_job(FileUse *file_use, const Request *request, int job, Error *e
     return ok;
 }
 
-// Notes which of the files behind a read the run itself writes. The report is left out: it is
-// written after the last read, and never replaces an HDF5 file.
-static bool find_writes(FileUse *file_use, FileRead *read, Error *error) {
-    read->writes = arena_new(&file_use->arena, read->place_count, sizeof(FileWrite *), error);
-    for (size_t i = 0; read->writes && i < read->place_count; i++) {
-        const FileWrite *write = file_use_find_write(file_use, read->places[i]);
-        if (write && write->kind != WRITE_REPORT)
-            read->writes[read->write_count++] = write;
-    }
-    return read->writes != NULL;
-}
-
-bool survey_files(Job *const *jobs, const Request *request, FileUse *file_use, Error *error) {
+bool survey_files(Job *const *jobs, const Request *request, ReadContext *reading, FileUse *file_use,
+                  Error *error) {
     file_use->jobs = jobs;
     FileWrite report = {.path = request->report, .kind = WRITE_REPORT, .output_number = NO_OUTPUT};
     bool ok = add_write(file_use, report, error);
     for (int job = 0; ok && job < request->job_count; job++)
         ok = add_job(file_use, request, job, error);
-    for (int64_t number = 0; ok && number < file_use->output_count; number++) {
-        const PlannedOutput *planned = &file_use->outputs[number];
-        for (int i = 0; ok && i < planned->read_count; i++)
-            ok = planned->reads[i]->writes || find_writes(file_use, planned->reads[i], error);
-    }
-    return ok && guards_check(file_use, request, error);
+    return ok && overlaps_find(file_use, reading, error) && guards_check(file_use, request, error);
 }

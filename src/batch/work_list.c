@@ -44,9 +44,9 @@ static bool choose_backend(WorkList *work_list, const Request *request, Error *e
 }
 
 // On rank 0. Finds this shard's outputs, and packs them to be sent to all ranks.
-static void pack_items(WorkList *work_list, const Request *request) {
+static void pack_items(WorkList *work_list, const Request *request, ReadContext *reading) {
     FileUse *file_use = &work_list->file_use;
-    if (!survey_files(work_list->jobs, request, file_use, &work_list->packed.error))
+    if (!survey_files(work_list->jobs, request, reading, file_use, &work_list->packed.error))
         return;
     for (int64_t number = 0; number < file_use->output_count; number++) {
         const PlannedOutput *planned = &file_use->outputs[number];
@@ -79,7 +79,8 @@ static bool unpack_items(WorkList *work_list, Error *error) {
     return true;
 }
 
-bool work_list_make(const Request *request, const Ranks *ranks, WorkList *work_list, Error *error) {
+bool work_list_make(const Request *request, const Ranks *ranks, ReadContext *reading,
+                    WorkList *work_list, Error *error) {
     work_list->jobs =
         arena_new(&work_list->arena, (size_t)request->job_count, sizeof(Job *), error);
     if (!ranks_agree(ranks, work_list->jobs != NULL, error))
@@ -91,7 +92,7 @@ bool work_list_make(const Request *request, const Ranks *ranks, WorkList *work_l
     if (!choose_backend(work_list, request, error))
         return false;
     if (ranks->rank == 0)
-        pack_items(work_list, request);
+        pack_items(work_list, request, reading);
     return message_broadcast(&work_list->packed, ranks, error) &&
            ranks_agree(ranks, unpack_items(work_list, error), error);
 }

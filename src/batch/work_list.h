@@ -3,6 +3,7 @@
 // the folders meanwhile. run.c makes it, on the main thread.
 #pragma once
 
+#include "io/array/read_context.h"
 #include "parallel/message.h"
 #include "src/batch/file_use.h"
 #include "src/batch/request.h"
@@ -28,5 +29,6 @@ typedef struct {
 } WorkList;
 
 // Collective. Free the work list after a failure too.
-bool work_list_make(const Request *request, const Ranks *ranks, WorkList *work_list, Error *error);
+bool work_list_make(const Request *request, const Ranks *ranks, ReadContext *reading,
+                    WorkList *work_list, Error *error);
 void work_list_free(WorkList *work_list);

@@ -108,7 +108,7 @@ static bool show_job(ReadContext *reading, Job *job, Forecast *forecast, bool wa
     FileUse file_use = {0};
     Warnings warnings = {.callbacks = &CONSOLE_LOG};
     PlannedInput first = {0};
-    bool ok = survey_files(&job, &request, &file_use, error);
+    bool ok = survey_files(&job, &request, reading, &file_use, error);
     const PlannedOutput *outputs = file_use.outputs;
     forecast->input_count = file_use.output_count;
     ok = ok &&

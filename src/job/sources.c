@@ -2,33 +2,55 @@
 
 #include "src/job/tables.h"
 
+#include <string.h>
+
 typedef struct {
     const Value *root;
     bool is_listed[MAX_SOURCES];
     NamedFiles *files;
 } FileSearch;
 
-// `table` is [input], a source or a step. Without a `file` of its own, it reads the input's.
-static bool list_own_file(FileSearch *search, const Value *table, Error *error) {
-    if (!table_find(table, "file"))
-        return true;
+static bool add(FileSearch *search, NamedData name, Error *error) {
     NamedFiles *files = search->files;
-    DatasetName *names =
+    NamedData *names =
         memory_grow(files->name, files->count, &files->capacity, sizeof *names, error);
     if (!names)
         return false;
     files->name = names;
-    names[files->count++] = tables_dataset_name(search->root, table);
+    names[files->count++] = name;
     return true;
+}
+
+// `table` is [input], a source or a step. Lists its own dataset, or else the `other` of its files,
+// which is in the same group if it has no slash.
+static bool list_data(FileSearch *search, const Value *table, const char *other, Error *error) {
+    DatasetName name = tables_dataset_name(search->root, table);
+    bool is_neighbour = other && !strchr(other, '/');
+    return add(search,
+               (NamedData){.file = name.file,
+                           .dataset = other && !is_neighbour ? other : name.dataset,
+                           .neighbour = is_neighbour ? other : NULL,
+                           .is_joined = name.join != JOIN_NONE,
+                           .is_operand = table != table_find(search->root, "input") &&
+                                         table_find(table, "file")},
+               error);
+}
+
+static bool list_step(FileSearch *search, const Value *table, const Value *step, Error *error) {
+    const char *where = table_text(step, "where", NULL);
+    if (where)
+        return list_data(search, table, where, error);
+    return (!table_find(step, "dataset") && !table_find(step, "file")) ||
+           list_data(search, step, NULL, error);
 }
 
 static bool list_with_steps(FileSearch *search, const Value *table, Error *error) {
     const Value *steps = tables_steps(search->root, table);
-    bool ok = list_own_file(search, table, error);
+    bool ok = list_data(search, table, NULL, error);
     for (int i = 0; ok && i < list_count(steps); i++) {
         int number;
         const Value *source = tables_source(search->root, list_at(steps, i), &number);
-        ok = list_own_file(search, list_at(steps, i), error);
+        ok = list_step(search, table, list_at(steps, i), error);
         if (ok && source && !search->is_listed[number]) {
             search->is_listed[number] = true;
             ok = list_with_steps(search, source, error);
@@ -39,5 +61,13 @@ static bool list_with_steps(FileSearch *search, const Value *table, Error *error
 
 bool sources_list_files(const Job *job, NamedFiles *files, Error *error) {
     FileSearch search = {.root = job_tree(job), .files = files};
-    return list_with_steps(&search, table_find(search.root, "input"), error);
+    const Value *input = table_find(search.root, "input"),
+                *output = table_find(search.root, "output");
+    const Value *copy = table_find(output, "copy"), *follow = table_find(output, "follow");
+    bool ok = list_with_steps(&search, input, error);
+    for (int i = 0; ok && i < list_count(copy); i++)
+        ok = list_data(&search, input, list_at(copy, i)->text, error);
+    for (int i = 0; ok && follow && i < follow->count; i++)
+        ok = list_data(&search, input, follow->items[i].key, error);
+    return ok;
 }

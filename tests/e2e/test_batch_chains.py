@@ -5,6 +5,7 @@ import os
 import signal
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
@@ -15,6 +16,7 @@ FLIP = [{"op": "flip", "axis": -1}]
 SCANS = random_data((4, 3, 5), "uint8").astype("float32")
 FLIPPED = SCANS[..., ::-1]
 FLIP_EACH = job(FLIP, "scans/*.h5", "mid/{stem}.h5")
+LAST = {"file": "last.h5", "dataset": "/data"}
 
 
 def stack(pattern):
@@ -42,7 +44,35 @@ READERS = {
     "join through a link": (job(input=stack("link/*.h5"), output="last.h5"), FLIPPED),
     "operand": (job(add_file("mid/s2.h5"), "base.h5", "last.h5"), 1 + FLIPPED[2]),
     "source": (add_sum_of("mid/*.h5"), -FLIPPED.sum(axis=0, dtype="float64")),
+    "join at any depth": (job(input=stack("**/m?d/**/*.h5"), output="last.h5"), FLIPPED),
+    **{
+        way: (job(input={"file": "master.h5", "dataset": way}, output=LAST), values)
+        for way, values in [("virtual", FLIPPED), ("series", FLIPPED), ("link", FLIPPED[2])]
+    },
+    "join of links": (job(input=stack("master.h5") | {"dataset": "s?"}, output=LAST), FLIPPED),
+    "operand of the input's file": (
+        job([{"op": "add", "dataset": "link"}], "master.h5", "last.h5"),
+        2 * np.ones((3, 5), "float32") + FLIPPED[2],
+    ),
 }
+
+
+def write_master():
+    """A file that refers to the files in mid/ in several ways, before they exist."""
+    write_dataset("master.h5", np.full((3, 5), 2, "float32"))
+    with h5py.File("master.h5", "a") as master:
+        layout = h5py.VirtualLayout(SCANS.shape, "float32")
+        for number in range(4):
+            layout[number] = h5py.VirtualSource(f"mid/s{number}.h5", "/data", (3, 5))
+            master[f"s{number}"] = h5py.ExternalLink(f"mid/s{number}.h5", "/data")
+        master.create_virtual_dataset("virtual", layout)
+        master["link"] = h5py.ExternalLink("mid/s2.h5", "/data")
+
+        space = h5py.h5s.create_simple((0, 3, 5), (h5py.h5s.UNLIMITED, 3, 5))
+        space.select_hyperslab((0, 0, 0), (h5py.h5s.UNLIMITED, 1, 1), block=(1, 3, 5))
+        properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+        properties.set_virtual(space, b"mid/s%b.h5", b"/data", h5py.h5s.create_simple((3, 5)))
+        h5py.h5d.create(master.id, b"series", h5py.h5t.NATIVE_FLOAT, space, dcpl=properties)
 
 
 @pytest.fixture(autouse=True)
@@ -50,6 +80,7 @@ def scans(volproc):
     for number, values in enumerate(SCANS):
         write_dataset(f"scans/s{number}.h5", values)
     write_dataset("base.h5", np.ones((3, 5), "float32"))
+    write_master()
     os.mkdir("mid")
     os.mkdir("out")
     os.symlink("mid", "link")
@@ -168,6 +199,30 @@ def test_no_job_replaces_what_an_earlier_one_reads(volproc, way):
     result = volproc.run(READERS[way][0], FLIP_EACH, "--overwrite", status=2)
     assert "a later job would write it" in result.stderr
     assert_same_bits(read_dataset("mid/s2.h5"), SCANS[0])
+
+
+def test_external_storage_is_guarded_too(volproc):
+    Path("mid/s2.h5").write_bytes(SCANS[0].tobytes())
+    parts = [("absent.bin", 0, 20), ("mid/s2.h5", 20, 40)]
+    write_dataset("outer.h5", None, shape=(3, 5), dtype="float32", external=parts)
+    result = volproc.run(job(input="outer.h5"), FLIP_EACH, "--overwrite", status=2)
+    assert "(through 'outer.h5'), and a later job would write it" in result.stderr
+    assert Path("mid/s2.h5").read_bytes() == SCANS[0].tobytes()
+
+
+def test_a_batch_does_not_replace_a_file_behind_another_of_its_inputs(volproc):
+    write_dataset("mid/s2.h5", SCANS[0])
+    with h5py.File("scans/s9.h5", "w") as scan:
+        scan["data"] = h5py.ExternalLink("../mid/s2.h5", "/data")
+    assert "the same job reads it" in volproc.run(FLIP_EACH, "--overwrite", status=2).stderr
+    volproc.run(FLIP_EACH, "--skip-existing")
+    assert_same_bits(read_dataset("mid/s9.h5"), SCANS[0][:, ::-1])
+
+
+def test_a_series_does_not_end_early_at_an_output_that_was_not_made(volproc):
+    Path("scans/s3.h5").write_text("not HDF5")
+    result = volproc.run(FLIP_EACH, READERS["series"][0], status=1)
+    assert "failed to make 'mid/s3.h5'" in result.outputs["last.h5"]["error"]
 
 
 def test_a_source_that_no_step_uses_is_not_read(volproc):

@@ -16,8 +16,17 @@ typedef struct Catalog {
     // A hash of each dataset's name and each file's size and time, in the order of adding. Partial
     // outputs store it, so that order must not change.
     uint64_t fingerprint;
-    bool has_warned_of_writer; // It has warned of a file whose writer may not have finished.
+    bool has_warned_of_writer;       // It has warned of a file whose writer may not have finished.
+    const struct FileTracer *tracer; // Set only by trace_files(). See io/array/trace.h.
 } Catalog;
+
+// Whether there is a file at `path`. A format asks this when one file names another, so that a
+// trace also finds the files that the run is yet to write.
+bool catalog_has_path(const Catalog *catalog, const char *path);
+
+// Whether a format is to go on to its next file without opening this one. That is so only during a
+// trace, for a file that the run will write, and for a missing one, whose path is empty.
+bool catalog_passes_over(const Catalog *catalog, const char *path);
 
 // Adds a file, or finds it among those added lately. A file that is new becomes `newest_file`.
 const InputFile *catalog_add_file(Catalog *catalog, const char *path, Error *error);

@@ -27,6 +27,8 @@ static bool read_segment(Catalog *catalog, const Description *about, Source *sou
         0)
         return state_refuse(source, error);
     const char *path = files_find(catalog, source->file->path, name, "HDF5_EXTFILE_PREFIX", error);
+    if (path && catalog_passes_over(catalog, path))
+        return true;
     if (path && !*path)
         return error_refuse(error,
                             "'%s' in '%s' keeps its values in '%s', which is missing; put that "

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 // One scan may leave thousands of such files, so only the first is named.
 static void warn_of_open_file(Catalog *catalog, const char *path, Activity activity) {
@@ -60,13 +59,14 @@ static int folder_length(const char *path) {
     return (int)(basename(path) - path);
 }
 
-static bool find_beside(const char *holder, const char *name, char *path) {
+static bool find_beside(const Catalog *catalog, const char *holder, const char *name, char *path) {
     return snprintf(path, PATH_MAX, "%.*s%s", folder_length(holder), holder, name) < PATH_MAX &&
-           access(path, F_OK) == 0;
+           catalog_has_path(catalog, path);
 }
 
 // `folders` are separated by colons, and ${ORIGIN} stands for the folder of `holder`.
-static bool find_in_folders(const char *folders, const char *holder, const char *name, char *path) {
+static bool find_in_folders(const Catalog *catalog, const char *folders, const char *holder,
+                            const char *name, char *path) {
     static const char origin[] = "${ORIGIN}";
     while (folders && *folders) {
         bool relative = strncmp(folders, origin, strlen(origin)) == 0;
@@ -75,7 +75,7 @@ static bool find_in_folders(const char *folders, const char *holder, const char 
         if (length > 0 &&
             snprintf(path, PATH_MAX, "%.*s%s%.*s/%s", relative ? folder_length(holder) : 0, holder,
                      relative ? "./" : "", length, folders, name) < PATH_MAX &&
-            access(path, F_OK) == 0)
+            catalog_has_path(catalog, path))
             return true;
         folders += length + (folders[length] == ':');
     }
@@ -85,14 +85,15 @@ static bool find_in_folders(const char *folders, const char *holder, const char 
 const char *files_find(Catalog *catalog, const char *holder, const char *name, const char *variable,
                        Error *error) {
     char path[PATH_MAX], real_holder[PATH_MAX];
-    if (name[0] == '/' && access(name, F_OK) == 0)
+    if (name[0] == '/' && catalog_has_path(catalog, name))
         return arena_printf(&catalog->arena, error, "%s", name);
     if (name[0] == '/') // The files may have been moved together.
         name = basename(name);
-    if (find_in_folders(getenv(variable), holder, name, path) || find_beside(holder, name, path) ||
-        (realpath(holder, real_holder) && find_beside(real_holder, name, path)))
+    if (find_in_folders(catalog, getenv(variable), holder, name, path) ||
+        find_beside(catalog, holder, name, path) ||
+        (realpath(holder, real_holder) && find_beside(catalog, real_holder, name, path)))
         return arena_printf(&catalog->arena, error, "%s", path);
-    if (access(name, F_OK) != 0)
+    if (!catalog_has_path(catalog, name))
         return "";
     warnings_add(catalog->warnings,
                  "'%s' refers to files that are not beside it; using those of the same names in "

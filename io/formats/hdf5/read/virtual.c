@@ -165,6 +165,8 @@ static bool add_block(MosaicBuilder *builder, const VirtualMapping *mapping,
                       const SpaceSelection *outer, int64_t block) {
     SourceName name;
     const char *path = find_source(builder, mapping, block, &name);
+    if (path && catalog_passes_over(builder->catalog, path))
+        return true;
     if (!path || !*path)
         return path && refuse_missing(builder, &name);
     Source *from = open_once(builder, path, name.dataset);
@@ -176,8 +178,10 @@ static bool series_has(MosaicBuilder *builder, const VirtualMapping *mapping, in
                        bool *present) {
     SourceName name;
     const char *path = find_source(builder, mapping, block, &name);
-    *present = path && *path &&
-               (!strstr(mapping->name.dataset, "%b") || dataset_may_exist(path, name.dataset));
+    *present =
+        path && *path &&
+        (!strstr(mapping->name.dataset, "%b") ||
+         (!catalog_passes_over(builder->catalog, path) && dataset_may_exist(path, name.dataset)));
     return path != NULL;
 }
 
