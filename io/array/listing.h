@@ -20,6 +20,9 @@ typedef struct {
     const char *filters; // "shuffle, gzip", or empty.
     int64_t bytes;
     int64_t stored_bytes; // Negative where they lie in other files.
+    // Zero and NULL where the format does not know them. An absent chunk has the fill value.
+    int64_t chunk_count, absent_chunks;
+    const char *shards; // The shape of a file that holds several chunks.
 } ListedDataset;
 
 // Starts zeroed. The entries are in natural order, and their strings live in the arena.

@@ -6,6 +6,7 @@
 // The formats that an input may have, in the order in which they are asked. The last is the
 // default.
 static const Format *const INPUT_FORMATS[] = {
+    &format_zarr,
     &format_hdf5,
 };
 
