@@ -64,7 +64,7 @@ static FileIndex *index_single_chunk(const CellFile *open, Error *error) {
     memcpy(index->chunk, open->cell.count, sizeof index->chunk);
     index->chain = open->source->chain;
     index->swapped = open->source->swapped;
-    index->places[0] = (ChunkPlace){0, open->file.size};
+    index->places[0] = (StoredPlace){0, open->file.size};
     return index;
 }
 

@@ -36,7 +36,7 @@ static bool is_absurdly_large(const CodecChain *chain, int64_t stored_bytes) {
 
 // The task's buffer suits the source's typical chunk. Any that needs more gets memory of its own.
 static bool fetch_and_decode(TileRead *read, const CellFile *open, const FileIndex *index,
-                             ChunkPlace place, const Box *whole, const View *part, Error *error) {
+                             StoredPlace place, const Box *whole, const View *part, Error *error) {
     const TileTask *task = read->task;
     if (is_absurdly_large(&index->chain, place.size))
         return decode_fail(task->source, &open->file, whole, "it is far larger than its voxels",
@@ -65,7 +65,7 @@ static bool fetch_and_decode(TileRead *read, const CellFile *open, const FileInd
 static bool read_chunk(TileRead *read, const CellFile *open, const FileIndex *index,
                        const Box *whole, const View *part, Error *error) {
     const Source *source = read->task->source;
-    ChunkPlace place = file_index_place(index, &open->cell, whole);
+    StoredPlace place = file_index_place(index, &open->cell, whole);
     if (place.size == PLACE_ABSENT) {
         view_fill(part, source->fill);
         return true;

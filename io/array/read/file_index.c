@@ -18,7 +18,7 @@ struct IndexCache {
 };
 
 static int64_t index_bytes(int64_t count) {
-    return (int64_t)sizeof(FileIndex) + count * (int64_t)sizeof(ChunkPlace);
+    return (int64_t)sizeof(FileIndex) + count * (int64_t)sizeof(StoredPlace);
 }
 
 FileIndex *file_index_new(int64_t count, Error *error) {
@@ -26,7 +26,7 @@ FileIndex *file_index_new(int64_t count, Error *error) {
     if (!index)
         return NULL;
     index->count = count;
-    index->places = (ChunkPlace *)(index + 1);
+    index->places = (StoredPlace *)(index + 1);
     index->users = 1;
     return index;
 }
@@ -46,7 +46,7 @@ Box file_index_chunks(const FileIndex *index, const Box *cell, const Box *box) {
     return chunks;
 }
 
-ChunkPlace file_index_place(const FileIndex *index, const Box *cell, const Box *chunk) {
+StoredPlace file_index_place(const FileIndex *index, const Box *cell, const Box *chunk) {
     int64_t number = 0;
     for (int axis = 0; axis < AXES; axis++)
         number = number * divide_up(cell->count[axis], index->chunk[axis]) +

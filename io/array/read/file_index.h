@@ -12,7 +12,7 @@ enum { PLACE_ABSENT = -1 };
 // The bytes of one chunk. A `size` of PLACE_ABSENT stands for a chunk that has the fill value.
 typedef struct {
     int64_t offset, size;
-} ChunkPlace;
+} StoredPlace;
 
 typedef struct FileIndex {
     // The files of one array may differ in these.
@@ -22,7 +22,7 @@ typedef struct FileIndex {
     bool needs_library; // The grid's `read` must read this file, and the index has no places.
 
     int64_t count;
-    ChunkPlace *places; // For each chunk of the cell, in C order. All must lie within the file.
+    StoredPlace *places; // For each chunk of the cell, in C order. All must lie within the file.
 
     // The rest belongs to the cache.
     uint64_t grid;
@@ -40,7 +40,7 @@ void file_index_release(FileIndex *index);
 // The smallest box of the cell's whole chunks that holds `box`.
 Box file_index_chunks(const FileIndex *index, const Box *cell, const Box *box);
 
-ChunkPlace file_index_place(const FileIndex *index, const Box *cell, const Box *chunk);
+StoredPlace file_index_place(const FileIndex *index, const Box *cell, const Box *chunk);
 
 typedef struct IndexCache IndexCache;
 

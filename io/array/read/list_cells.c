@@ -49,7 +49,7 @@ static bool list_cell(ChunkList *list, Source *source, const Box *cell, const Fi
     for (int64_t i = 0, count = box_tile_count(&chunks, index->chunk);
          ok && !list->is_unusable && i < count; i++) {
         Box whole = box_tile(&chunks, index->chunk, i);
-        ChunkPlace place = file_index_place(index, cell, &whole);
+        StoredPlace place = file_index_place(index, cell, &whole);
         LocatedChunk chunk = {.state = place.size == PLACE_ABSENT ? CHUNK_ABSENT : CHUNK_STORED,
                               .chain = &index->chain,
                               .offset = place.offset,

@@ -7,6 +7,15 @@
 #include "io/array/read/file_index.h"
 #include "io/array/read/source.h"
 
+// The stored bytes of chunks that follow each other in one file.
+typedef struct StoredRange {
+    Source *source;
+    const InputFile *file; // NULL in a grid of files, where the next two stand for it.
+    int64_t cell;
+    InputFile indexed;
+    int64_t offset, bytes;
+} StoredRange;
+
 // Adds the chunks of a batch, for their parts that lie in `into`, or else makes the list unusable.
 bool chunk_list_add(ChunkList *list, Source *source, const ChunkBatch *batch, const View *into,
                     Error *error);

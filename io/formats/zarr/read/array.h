@@ -1,10 +1,10 @@
 // What the metadata of a Zarr array says about its voxels, in the same terms for versions 2 and 3.
-// Parsing touches no file. Whatever could change values and is not understood is refused by name.
+// It is plain data, which parse.h fills in and any thread may then use.
 #pragma once
 
 #include "core/dataset.h"
+#include "core/path.h"
 #include "io/codec/chain.h"
-#include "io/formats/zarr/read/node.h"
 
 // The index of a shard with this many chunks takes 16 MiB.
 enum { MOST_SHARD_CHUNKS = 1 << 20 };
@@ -12,11 +12,11 @@ enum { MOST_SHARD_CHUNKS = 1 << 20 };
 // A list of the six axes, from the slowest in storage to the fastest.
 typedef struct {
     int axis[AXES];
-} AxisOrder;
+} StoredOrder;
 
 typedef struct {
     bool index_is_first, index_is_big_endian, index_has_checksum;
-    AxisOrder order; // That of the index's entries.
+    StoredOrder order; // That of the index's entries.
 } ShardLayout;
 
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
 
     int64_t cell[AXES];  // What one file holds: a shard, or else a chunk.
     int64_t chunk[AXES]; // What is encoded as a unit.
-    AxisOrder order;     // That of the voxels in a chunk.
+    StoredOrder order;   // That of the voxels in a chunk.
     CodecChain chain;
     Text codec_names; // For people: "transpose, blosc".
     bool is_sharded;
@@ -39,9 +39,7 @@ typedef struct {
     char separator;
 } ZarrArray;
 
-bool zarr_array_parse(const ZarrNode *node, ZarrArray *array, Error *error);
-
-// The name of a cell's file, from the array's folder. Any thread may call this.
+// The name of a cell's file, from the array's folder.
 Path zarr_array_key(const ZarrArray *array, const Box *cell);
 
 // The reverse. It is false for a name that is no cell's.

@@ -86,7 +86,7 @@ static bool transpose(const ArrayParser *parser, const json_t *value, const char
     int first = AXES - array->shape.rank, permutation[AXES];
     if (!read_permutation(value, array->shape.rank, permutation))
         return field_refuse(parser, "order", value, "\"C\", \"F\" or a permutation of the axes");
-    AxisOrder before = array->order;
+    StoredOrder before = array->order;
     for (int axis = first; axis < AXES; axis++)
         array->order.axis[axis] = before.axis[first + permutation[axis - first]];
     if (memcmp(&before, &array->order, sizeof before) != 0)
@@ -207,7 +207,7 @@ static bool read_codecs_3(const ArrayParser *parser, const json_t *codecs) {
 
 bool zarr_codecs_read(const ArrayParser *parser) {
     ZarrArray *array = parser->array;
-    array->order = (AxisOrder){{0, 1, 2, 3, 4, 5}};
+    array->order = (StoredOrder){{0, 1, 2, 3, 4, 5}};
     memcpy(array->chunk, array->cell, sizeof array->chunk);
     bool ok = parser->node->version == 2
                   ? read_codecs_2(parser)

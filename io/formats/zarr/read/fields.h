@@ -3,6 +3,7 @@
 #pragma once
 
 #include "io/formats/zarr/read/array.h"
+#include "io/formats/zarr/read/node.h"
 
 typedef struct {
     const ZarrNode *node;

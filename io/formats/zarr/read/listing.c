@@ -1,6 +1,7 @@
 #include "io/formats/zarr/read/listing.h"
 
 #include "io/formats/zarr/read/census.h"
+#include "io/formats/zarr/read/parse.h"
 #include "io/formats/zarr/read/tree.h"
 #include "io/formats/zarr/read/voxel_type.h"
 

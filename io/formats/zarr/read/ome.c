@@ -72,9 +72,10 @@ static bool read_names(const json_t *entries, int rank, Axes *axes) {
 typedef struct {
     double scale[AXES], shift[AXES];
     bool is_given;
-} Placement;
+} LevelPlacement;
 
-static bool apply_transformation(const json_t *transformation, int rank, Placement *placement) {
+static bool apply_transformation(const json_t *transformation, int rank,
+                                 LevelPlacement *placement) {
     const char *type = document_text(transformation, "type");
     const json_t *amounts = json_object_get(transformation, type);
     bool scales = strcmp(type, "scale") == 0;
@@ -91,7 +92,7 @@ static bool apply_transformation(const json_t *transformation, int rank, Placeme
     return ok;
 }
 
-static bool apply_all(const json_t *transformations, int rank, Placement *placement) {
+static bool apply_all(const json_t *transformations, int rank, LevelPlacement *placement) {
     for (size_t i = 0; i < json_array_size(transformations); i++)
         if (!apply_transformation(json_array_get(transformations, i), rank, placement))
             return false;
@@ -101,7 +102,7 @@ static bool apply_all(const json_t *transformations, int rank, Placement *placem
 // A level's own transformations come first, and then those of the whole image. Channels must have
 // a scale too, which means nothing.
 static bool read_level(const json_t *image, const json_t *level, int rank, Axes *axes) {
-    Placement placement = {.scale = {1, 1, 1, 1, 1, 1}};
+    LevelPlacement placement = {.scale = {1, 1, 1, 1, 1, 1}};
     if (!read_names(json_object_get(image, "axes"), rank, axes) ||
         !apply_all(transformations_of(level), rank, &placement) ||
         !apply_all(transformations_of(image), rank, &placement))

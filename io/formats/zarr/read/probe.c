@@ -2,6 +2,7 @@
 
 #include "io/array/read/file_grid.h"
 #include "io/formats/zarr/read/ome.h"
+#include "io/formats/zarr/read/parse.h"
 #include "io/formats/zarr/read/shard.h"
 #include "io/formats/zarr/read/tree.h"
 

@@ -35,7 +35,7 @@ static uint64_t take_number(const ZarrArray *array, const uint8_t *bytes) {
 // From the number of an entry to that of its chunk in C order. They differ only where the whole
 // shard is transposed.
 static int64_t chunk_of_entry(const ZarrArray *array, int64_t entry) {
-    static const AxisOrder PLAIN = {{0, 1, 2, 3, 4, 5}};
+    static const StoredOrder PLAIN = {{0, 1, 2, 3, 4, 5}};
     if (memcmp(&array->shards.order, &PLAIN, sizeof PLAIN) == 0)
         return entry;
     int64_t place[AXES] = {0}, number = 0;
@@ -51,7 +51,7 @@ static int64_t chunk_of_entry(const ZarrArray *array, int64_t entry) {
 }
 
 // `room` is the part of the file that the index leaves for chunks.
-static bool take_entries(const ZarrArray *array, const uint8_t *entries, ChunkPlace room,
+static bool take_entries(const ZarrArray *array, const uint8_t *entries, StoredPlace room,
                          FileIndex *index) {
     uint64_t first = (uint64_t)room.offset, end = first + (uint64_t)room.size;
     for (int64_t i = 0; i < index->count; i++, entries += ENTRY_BYTES) {
@@ -60,8 +60,8 @@ static bool take_entries(const ZarrArray *array, const uint8_t *entries, ChunkPl
         if (!is_absent && (offset < first || offset > end || size > end - offset))
             return false;
         index->places[chunk_of_entry(array, i)] =
-            is_absent ? (ChunkPlace){0, PLACE_ABSENT}
-                      : (ChunkPlace){(int64_t)offset, (int64_t)size};
+            is_absent ? (StoredPlace){0, PLACE_ABSENT}
+                      : (StoredPlace){(int64_t)offset, (int64_t)size};
     }
     return true;
 }
@@ -72,7 +72,7 @@ static bool fill_index(const ZarrArray *array, const InputFile *file, int descri
     int64_t bytes = index->count * ENTRY_BYTES + (layout->index_has_checksum ? CHECKSUM_BYTES : 0);
     if (file->size < bytes)
         return fail_shard(file, "it is shorter than its index", error);
-    ChunkPlace room = {layout->index_is_first ? bytes : 0, file->size - bytes};
+    StoredPlace room = {layout->index_is_first ? bytes : 0, file->size - bytes};
     uint8_t *entries = memory_new((size_t)bytes, 1, error);
     bool ok = entries &&
               transfer_read(descriptor, entries, bytes, layout->index_is_first ? 0 : room.size,

@@ -1,4 +1,4 @@
-// Reads a Zarr array's type and its fill value, as part of parsing it (array.h).
+// Reads a Zarr array's type and its fill value, as part of parsing it (parse.h).
 #pragma once
 
 #include "io/formats/zarr/read/fields.h"
