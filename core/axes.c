@@ -49,6 +49,21 @@ void axis_set_origin(Axis *axis, double origin) {
     axis->origin = axis->has_origin ? origin : 0;
 }
 
+Axis axis_renamed(const Axis *axis, const char *name) {
+    Axis renamed = axis_named(name);
+    bool suits_unit = axis->unit == UNIT_UNKNOWN ||
+                      renamed.kind == (unit_is_time(axis->unit) ? AXIS_TIME : AXIS_SPACE);
+    bool suits_kind = renamed.kind == axis->kind ||
+                      (renamed.kind == AXIS_SPACE && axis->kind == AXIS_OTHER) ||
+                      axis->kind == AXIS_UNKNOWN;
+    if (renamed.kind == AXIS_UNKNOWN ||
+        (renamed.kind != AXIS_CHANNEL && suits_unit && suits_kind)) {
+        axis_set_size(&renamed, axis->size, axis->unit);
+        axis_set_origin(&renamed, axis->has_origin ? axis->origin : NAN);
+    }
+    return renamed;
+}
+
 Axis axis_in_unit(const Axis *axis, Unit unit) {
     Axis converted = *axis;
     axis_set_size(&converted, unit_convert(axis->size, axis->unit, unit), unit);

@@ -43,6 +43,10 @@ Axes axes_from_letters(const char *letters);
 void axis_set_size(Axis *axis, double size, Unit unit);
 void axis_set_origin(Axis *axis, double origin);
 
+// The same axis under another name. If that changes its kind, as from z to t, its size and origin
+// become unknown.
+Axis axis_renamed(const Axis *axis, const char *name);
+
 // The same axis in another unit, for a format that fixes one, as MRC does the ångström. The size
 // and origin become unknown if unit_convert() cannot convert them.
 Axis axis_in_unit(const Axis *axis, Unit unit);

@@ -2,6 +2,7 @@
 
 #include "core/path.h"
 #include "io/formats/registry.h"
+#include "src/job/stated.h"
 #include "src/report/preview.h"
 
 #include <string.h>
@@ -45,6 +46,8 @@ bool preflight_metadata(const Job *job, const Graph *graph, Arena *arena, Metada
         .input = graph->datasets[0],
         .lineage = &graph->lineage,
         .keeps_labels = graph->keeps_labels,
+        .has_stated_axes = stated_axes_exist(table_find(job_tree(job), "input")) ||
+                           stated_axes_exist(table_find(job_tree(job), "output")),
         .copies = settings->copies,
         .copy_count = settings->copy_count,
         .followers = list_followers(settings, graph->datasets[0]->shape.rank, arena, error),

@@ -3,6 +3,7 @@
 #include "src/job/output_name.h"
 #include "src/job/settings.h"
 #include "src/job/source_uses.h"
+#include "src/job/stated.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -31,6 +32,7 @@ static const Key dataset_keys[] = {
     {"dataset", .type = KEY_TEXT, .example = "\"/exchange/data\""},
     {"join", .type = KEY_CHOICE, .choices = join_names, .example = "\"stack\""},
     {"missing", .type = KEY_VOXEL, .example = "65535"},
+    STATED_AXES_KEYS,
     {0},
 };
 
@@ -61,6 +63,7 @@ static const Key output_keys[] = {
     {"missing", .type = KEY_VOXEL, .example = "65535"},
     {"copy", .type = KEY_TEXT, .form = FORM_ONE_OR_LIST, .example = "[\"/measurement\"]"},
     {"follow", .type = KEY_TABLE, .example = "{\"/exchange/theta\" = 0}"},
+    STATED_AXES_KEYS,
     {"preview", .type = KEY_TEXT, .example = "\"result.png\""},
     {0},
 };
@@ -100,6 +103,11 @@ static bool steps_check(Value *steps, StepCheck *step_check, Error *error) {
     return true;
 }
 
+static bool dataset_check(Value *table, const char *title, const Key *own_keys, Error *error) {
+    return keys_check(table, title, own_keys, dataset_keys, error) &&
+           stated_layout_check(table, error) && stated_axes_check(table, error);
+}
+
 static bool source_check(Value *source, StepCheck *step_check, Error *error) {
     if (source->kind != VALUE_TABLE)
         return value_refuse(source, error,
@@ -107,7 +115,7 @@ static bool source_check(Value *source, StepCheck *step_check, Error *error) {
                             source->key);
     Text title;
     snprintf(title.text, sizeof title.text, "[source.%.80s]", source->key);
-    return keys_check(source, title.text, source_keys, dataset_keys, error) &&
+    return dataset_check(source, title.text, source_keys, error) &&
            steps_check(table_find(source, "steps"), step_check, error);
 }
 
@@ -151,7 +159,7 @@ static bool hints_check(const Value *hints, Error *error) {
 
 static bool output_check(Value *output, Error *error) {
     return keys_check(output, "[output]", output_keys, NULL, error) && level_check(output, error) &&
-           follow_check(table_find(output, "follow"), error) &&
+           stated_axes_check(output, error) && follow_check(table_find(output, "follow"), error) &&
            hints_check(table_find(output, "hints"), error);
 }
 
@@ -191,7 +199,7 @@ static bool paths_check(const Value *value, Error *error) {
 bool schema_check(Value *root, StepCheck *step_check, Error *error) {
     Value *sources = table_find(root, "source"), *run = table_find(root, "run");
     if (!root_check(root, error) ||
-        !keys_check(table_find(root, "input"), "[input]", input_keys, dataset_keys, error))
+        !dataset_check(table_find(root, "input"), "[input]", input_keys, error))
         return false;
     for (int i = 0; sources && i < sources->count; i++)
         if (!source_check(&sources->items[i], step_check, error))

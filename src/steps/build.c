@@ -2,8 +2,10 @@
 // Then its steps are turned into stages.
 #include "src/steps/build.h"
 
+#include "src/job/output_name.h"
 #include "src/job/tables.h"
 #include "src/steps/narrow.h"
+#include "src/steps/output_axes.h"
 #include "src/steps/step_list.h"
 #include "src/steps/storage.h"
 
@@ -105,10 +107,10 @@ static bool job_lower(Lowering *lowering, Error *error) {
     warn_of_unused_sources(lowering);
     choose_types(lowering);
     Flow flow;
-    if (!steps_lower(lowering, input, &flow, error) || !flow_store(&flow, error))
+    if (!steps_lower(lowering, input, &flow, error) ||
+        !output_axes_settle(&flow, output_name_format(output), error) || !flow_store(&flow, error))
         return false;
     graph->lineage = flow.lineage;
-    graph->axes = lineage_move_axes(&flow.lineage, &graph->datasets[0]->axes, &flow.shape);
     graph->keeps_labels = lowering->keeps_labels && flow.label != LABEL_NONE;
     return storage_choose(output, &flow.shape, lowering->output_type, &graph->storage,
                           lowering->warnings, error);

@@ -1,5 +1,6 @@
 #include "src/steps/flow.h"
 
+#include "src/job/stated.h"
 #include "src/job/tables.h"
 #include "src/steps/number.h"
 #include "src/steps/primitives/primitive.h"
@@ -45,8 +46,11 @@ bool flow_start(Flow *flow, Lowering *lowering, const Value *table, int dataset,
                    .link = whole.link,
                    .missing = tables_missing(lowering->root, table),
                    .label = info->label,
+                   .start_axes = info->axes,
                    .lineage = lineage_start(&whole.shape)};
-    return !flow->missing || number_check_fits(flow->missing, info->type, "the dataset's", error);
+    flow->lineage.values_copied = info->type == info->stored_type;
+    return stated_axes_apply(table, &whole.shape, &flow->start_axes, lowering->warnings, error) &&
+           (!flow->missing || number_check_fits(flow->missing, info->type, "the dataset's", error));
 }
 
 bool flow_trace(Flow *flow, const IndexChange *change, const Shape *shape, Error *error) {
@@ -70,7 +74,7 @@ bool flow_move(Flow *flow, const Map *map, const Shape *shape, Error *error) {
             tidy.step[axis] = 1;
     flow->link.map = map_compose(&flow->link.map, &tidy);
     flow->shape = *shape;
-    if (step_kind(flow->step)->effect == STEP_MOVES)
+    if (flow->step && step_kind(flow->step)->effect == STEP_MOVES)
         flow_name_move(flow);
     return true;
 }

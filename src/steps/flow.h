@@ -15,7 +15,7 @@ struct Flow {
     Lowering *lowering;
     const Value *table; // [input], or a source's.
     bool is_source;
-    const Value *step;       // The one being lowered.
+    const Value *step;       // The one being lowered, or NULL.
     StepEffect later_effect; // The strongest among the steps after it.
 
     Shape shape;
@@ -26,6 +26,7 @@ struct Flow {
 
     const Value *missing; // The value that marks bad pixels, until they have been made NaN.
     LabelKind label;      // Whether the values are still those of a bool or enum type.
+    Axes start_axes;      // The dataset's, with what its table states.
     Lineage lineage;
 };
 
