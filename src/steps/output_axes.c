@@ -117,17 +117,16 @@ static bool arrange(Flow *flow, const AxisOrder *order, Axes *axes, Error *error
     return flow_move(flow, &map, &shape, error);
 }
 
-// Between HDF5 files, the first member's attributes are kept, with a warning of their own.
 static void warn_of_losses(const Flow *flow, OutputFormat format) {
     const Lowering *lowering = flow->lowering;
     const DatasetInfo *input = lowering->graph->datasets[0];
     bool states_sizes = table_find(flow->table, "voxel_size") ||
                         table_find(table_find(lowering->root, "output"), "voxel_size");
-    if (input->odd_member && !states_sizes &&
-        (format != FORMAT_HDF5 || strcmp(input->format, "hdf5") != 0))
+    if (input->odd_member && !states_sizes)
         warnings_add(lowering->warnings,
                      "'%s' differs from the join's earlier members in the names or voxel sizes of "
-                     "its axes, so those are left unknown; check that the members belong together, "
+                     "its axes, so the join has none that hold for all; check that the members "
+                     "belong together, "
                      "and set 'voxel_size' in [input]",
                      input->odd_member);
     if (lowering->keeps_labels && flow->label == LABEL_ENUM && format != FORMAT_HDF5)
