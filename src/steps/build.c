@@ -5,17 +5,17 @@
 #include "src/job/output_name.h"
 #include "src/job/tables.h"
 #include "src/steps/narrow.h"
+#include "src/steps/number.h"
 #include "src/steps/output_axes.h"
+#include "src/steps/pyramid.h"
 #include "src/steps/step_list.h"
 #include "src/steps/storage.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-// float32 holds integers of up to 16 bits exactly. Wider ones, and float64, are computed in
-// float64.
 static void working_widen(Lowering *lowering, DType type) {
-    if (type != DTYPE_F32 && dtype_size(type) > 2)
+    if (number_working_type(type) == DTYPE_F64)
         lowering->working = DTYPE_F64;
 }
 
@@ -141,5 +141,7 @@ bool graph_build(const Job *job, const Prober *prober, Graph *graph, Warnings *w
     warn_if_record_is_unreadable(job, warnings);
     bool built = job_lower(&lowering, error) && graph_narrow(graph, error);
     free(lowering.datasets);
-    return built;
+    const Value *output = table_find(lowering.root, "output");
+    return built && (output_name_format(output) != FORMAT_OME_ZARR ||
+                     pyramid_build(graph, table_find(output, "pyramid"), warnings, error));
 }

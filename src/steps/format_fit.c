@@ -21,6 +21,7 @@ static const struct {
     {"follow", HDF5_ONLY, .is_ignored = false},
     {"chunks", SET_OF(FORMAT_HDF5) | ZARR_FORMATS, "HDF5 and Zarr", .is_ignored = false},
     {"shards", ZARR_FORMATS, "Zarr", .is_ignored = false},
+    {"pyramid", SET_OF(FORMAT_OME_ZARR), "OME-Zarr", .is_ignored = false},
     {"zarr_version", ZARR_FORMATS, "Zarr", .is_ignored = false},
 };
 
