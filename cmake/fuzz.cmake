@@ -6,6 +6,7 @@ list(FILTER fuzz_helpers EXCLUDE REGEX "/fuzz_[^/]*$")
 foreach(source ${fuzzers})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source} ${fuzz_helpers})
-  target_link_libraries(${name} PRIVATE volproc_planning volproc_hdf5)
+  target_link_libraries(${name} PRIVATE volproc_planning volproc_hdf5 volproc_formats
+    PkgConfig::JANSSON)
   target_link_options(${name} PRIVATE -fsanitize=fuzzer)
 endforeach()

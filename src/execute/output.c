@@ -7,6 +7,8 @@
 #include "src/execute/preflight.h"
 #include "src/report/preview.h"
 
+#include <string.h>
+
 static bool is_first_rank(const Output *output) {
     return output->ranks->rank == 0;
 }
@@ -26,7 +28,9 @@ const char *output_dataset(const Output *output) {
     if (settings_of(output)->format != FORMAT_HDF5)
         return NULL;
     const char *named = settings_of(output)->dataset;
-    return named ? named : output->inputs.graph.datasets[0]->dataset;
+    const char *of_input = output->inputs.graph.datasets[0]->dataset;
+    // In other formats an array may have no name, or be the root.
+    return named ? named : of_input[strspn(of_input, "/")] ? of_input : "/data";
 }
 
 static bool check_same_inputs(const Output *output, Error *error) {

@@ -11,8 +11,8 @@ static bool is_before(const struct timespec *a, const struct timespec *b) {
 }
 
 // A file that is dated in the future came from a machine with a wrong clock, and is not new.
-static bool is_newer_than_grid(const CellFile *open) {
-    const struct timespec *opened = &open->source->grid->opened, *modified = &open->file.modified;
+static bool is_newer_than_grid(const FileGrid *grid, const struct timespec *modified) {
+    const struct timespec *opened = &grid->opened;
     struct timespec now;
     return opened->tv_sec != 0 && is_before(opened, modified) && timespec_get(&now, TIME_UTC) &&
            !is_before(&now, modified);
@@ -48,7 +48,31 @@ bool cell_file_open(CellFile *open, const Source *source, const Box *cell, Error
     if (!open->file.is_regular)
         return error_fail(error, "cannot read '%s': it is not a file; restore it from a good copy",
                           open->path.text);
-    return !is_newer_than_grid(open) || file_fail_changed(open->path.text, "changed", error);
+    return !is_newer_than_grid(source->grid, &status.st_mtim) ||
+           file_fail_changed(open->path.text, "changed", error);
+}
+
+// Removing a file dates the nearest folder above it that is left.
+static bool check_folder_is_old(const FileGrid *grid, const char *path, Error *error) {
+    Path folder = path_folder(path);
+    struct stat status;
+    if (!grid->owns_folder || grid->opened.tv_sec == 0 ||
+        strlen(folder.text) < strlen(grid->folder))
+        return true;
+    if (stat(folder.text, &status) != 0)
+        return errno == ENOENT
+                   ? check_folder_is_old(grid, folder.text, error)
+                   : error_fail(error, "cannot examine '%s': %s", folder.text, strerror(errno));
+    return !is_newer_than_grid(grid, &status.st_mtim) ||
+           file_fail_changed(folder.text, "changed", error);
+}
+
+bool cell_file_check_absent(const CellFile *open, Path *checked, Error *error) {
+    Path folder = path_folder(open->path.text);
+    if (strcmp(folder.text, checked->text) == 0)
+        return true;
+    *checked = folder;
+    return check_folder_is_old(open->source->grid, open->path.text, error);
 }
 
 bool cell_file_check_same(const CellFile *open, const InputFile *earlier, Error *error) {

@@ -20,6 +20,10 @@ bool cell_file_open(CellFile *open, const Source *source, const Box *cell, Error
 // Says where the chunks of a file that is there lie. The caller releases the index.
 FileIndex *cell_file_index(const CellFile *open, Error *error);
 
+// Fails if a file that is not there seems to have gone since the array was opened. It does nothing
+// if the file's folder is `checked`, and otherwise sets that.
+bool cell_file_check_absent(const CellFile *open, Path *checked, Error *error);
+
 // Fails unless the file is there, and is still as it was `earlier`.
 bool cell_file_check_same(const CellFile *open, const InputFile *earlier, Error *error);
 

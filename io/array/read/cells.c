@@ -26,7 +26,7 @@ typedef struct {
     const TileTask *task;
     int64_t bytes_read;
     ChunkCount decoded;
-    bool lacks_file;
+    Path folder_with_gap; // That of the latest file that was absent. Empty if none was.
 } TileRead;
 
 // No codec that we know makes a chunk this much larger. Reading such a one could exhaust memory.
@@ -101,9 +101,8 @@ static bool read_chunks(TileRead *read, const CellFile *open, const FileIndex *i
 static bool read_open_file(TileRead *read, const CellFile *open, const View *into, Error *error) {
     const Source *source = read->task->source;
     if (open->descriptor < 0) {
-        read->lacks_file = true;
         view_fill(into, source->fill);
-        return true;
+        return cell_file_check_absent(open, &read->folder_with_gap, error);
     }
     FileIndex *index = cell_file_index(open, error);
     if (!index)
@@ -149,7 +148,8 @@ static bool read_tile(const void *context, int64_t unused, Error *error) {
     pool_account(task->call.workers.pool, task->call.group, read.bytes_read, 0);
     pool_count_chunks(task->call.workers.pool, task->call.group, read.decoded);
     give_back_buffer(task);
-    return ok && (!read.lacks_file || file_check_unchanged(task->source->file, -1, error));
+    return ok &&
+           (!read.folder_with_gap.text[0] || file_check_unchanged(task->source->file, -1, error));
 }
 
 static bool start_tile(TileTask *task, Error *error) {

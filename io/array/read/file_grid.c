@@ -70,7 +70,7 @@ static bool watch_samples(Catalog *catalog, Source *source, Error *error) {
     const FileGrid *grid = source->grid;
     int64_t cells = file_grid_count(source), samples = min_i64(cells, SAMPLED_CELLS), size = 0;
     double bytes = 0;
-    bool ok = !grid->owns_folder || watch_if_present(catalog, grid->folder, &size, error);
+    bool ok = true;
     for (int64_t i = 0; ok && i < samples; i++) {
         Box cell = file_grid_cell(source, sampled_cell(i, samples, cells));
         Path path = file_grid_path(source, &cell);

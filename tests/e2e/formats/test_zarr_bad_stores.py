@@ -140,9 +140,9 @@ def test_only_a_file_that_is_not_there_is_an_absent_chunk(volproc):
 
 def test_an_output_never_replaces_part_of_its_input(volproc):
     input, data = write_v3("in.zarr", counts((40, 40)), (2, 2))
-    for output in ("in.zarr/zarr.json", "in.zarr/c/3/3", "in.zarr/c/3/4"):
+    for output in ("in.zarr/zarr.json", "in.zarr/c/3/3", "in.zarr/c/3/4", "in.zarr/new.h5"):
         result = volproc.run(job([], vars(input), output), "--overwrite", status=2)
-        assert "input" in only_error(result)
+        assert f"'{output}'" in only_error(result)
     volproc.run(input.job("out.h5"))
     assert_same_bits(read_dataset("out.h5"), data)
 
@@ -172,6 +172,15 @@ def test_a_file_rewritten_mid_run(volproc, key, codecs):
     overwrite_in_place(f"in.zarr/{key}")
     MARKER.unlink()
     assert f"'in.zarr/{key}' was changed" in only_error(process.wait(status=1))
+    assert not os.path.exists("out.h5")
+
+
+@pytest.mark.parametrize("remove", [os.remove, lambda path: shutil.rmtree(Path(path).parent)])
+def test_a_file_removed_mid_run_is_not_read_as_absent(volproc, remove):
+    process = start_and_pause(volproc)
+    remove("in.zarr/c/20/3/1")
+    MARKER.unlink()
+    assert "'in.zarr/c/20" in only_error(process.wait(status=1))
     assert not os.path.exists("out.h5")
 
 

@@ -148,3 +148,9 @@ def test_info_counts_absent_chunks_and_explains_what_cannot_be_read(volproc):
     assert all(words in rows["/copied"] for words in ("4 x 6 x 10", "uint16", "2 x 4 x 4", "zstd"))
     assert "string" in rows["/words"]
     assert 'needs the codec "pcodec"' in result.stderr
+
+
+def test_an_array_at_the_root_becomes_the_dataset_data(volproc):
+    write_v3("in.zarr", DATA, (2, 4, 4))
+    volproc.run(job([], {"file": "in.zarr"}))
+    assert_same_bits(read_dataset("out.h5", "/data"), DATA)

@@ -213,3 +213,16 @@ def test_a_device_decodes_what_suits_it(device_volproc, region):
         assert_same_bits(read_dataset(f"{input.file}.h5"), data[::-1])
         on_device = records[f"{input.file}.h5"]["decoded"]["gpu"]["chunks"]
         assert on_device == (75 if region is ... and input.file != "turned" else 0)
+
+
+@pytest.mark.filterwarnings("ignore:Numcodecs codecs")
+def test_a_device_decodes_the_chunks_of_shards(device_volproc):
+    zarr = need_zarr()
+    codecs = [codec("numcodecs.shuffle", elementsize=2), codec("numcodecs.zlib", level=1)]
+    zarr.create_array("in.zarr", data=DATA, chunks=CHUNKS, shards=SHARDS, compressors=codecs)
+    input, steps = Input("in.zarr", None), [step("crop", region="1:,9:,:-3"), step("flip", axis=0)]
+    for ranks, budget in ((1, None), (2, "96KiB")):
+        job = input.job(f"{ranks}.h5", steps, threads=2, host_memory=budget)
+        decoded = device_volproc.run(job, ranks=ranks).outputs[f"{ranks}.h5"]["decoded"]
+        assert_same_bits(read_dataset(f"{ranks}.h5"), DATA[1:, 9:, :-3][::-1])
+        assert decoded["gpu"]["chunks"] > decoded["cpu"]["chunks"]

@@ -1,6 +1,7 @@
 #include "io/formats/zarr/read/document.h"
 
 #include "core/memory.h"
+#include "io/file/file_error.h"
 #include "io/file/transfer.h"
 
 #include <ctype.h>
@@ -95,7 +96,8 @@ static bool check_size(int file, const char *path, Error *error) {
 json_t *document_load(const char *path, Error *error) {
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0) {
-        error_set(error, STATUS_REFUSED, "cannot open '%s': %s", path, strerror(errno));
+        error_set(error, file_error_is_absent(errno) ? STATUS_REFUSED : STATUS_FAILED,
+                  "cannot open '%s': %s", path, strerror(errno));
         return NULL;
     }
     size_t size = 0;
