@@ -8,6 +8,10 @@
 // An estimate of the reach looks at about this many entries of the table.
 enum { ESTIMATE_PROBES = 32 };
 
+// The spread of a table in order is measured on at least this many windows, or on all. Each window
+// is at least this many strides long.
+enum { LEAST_WINDOWS = 1 << 16, STRIDES_A_WINDOW = 16 };
+
 // How far apart the indices in a table can be: no two that are at most 2^k entries apart differ by
 // more than over[k]. This bounds a block's reach without another look at the table.
 typedef struct {
@@ -39,12 +43,15 @@ static bool values_never_fall(const int64_t *values, int64_t count) {
 }
 
 // The tables of `drop` and `where` can hold millions of entries, but they are in order, so a
-// window's two ends give its spread.
+// window's two ends give its spread. A long table is looked at in strides, with windows that are
+// longer by a stride to make up for it.
 static void spread_measure_in_order(const int64_t *values, int64_t count, Spread *spread) {
     for (int level = 0; level < COUNT_OF(spread->over); level++) {
         int64_t distance = min_i64(INT64_C(1) << level, count - 1), widest = 0;
-        for (int64_t i = distance; i < count; i++)
-            widest = max_i64(widest, values[i] - values[i - distance]);
+        int64_t stride = 1 + min_i64(distance / STRIDES_A_WINDOW, count / LEAST_WINDOWS);
+        for (int64_t i = 0; i + distance < count; i += stride)
+            widest =
+                max_i64(widest, values[min_i64(i + distance + stride - 1, count - 1)] - values[i]);
         spread->over[level] = widest;
     }
 }
