@@ -100,8 +100,9 @@ enum { DECODING_SAMPLES = 8 };
 enum { MOST_STRIPS = 1024, MOST_STRIPS_AN_AXIS = 32 };
 
 // A scratch copy of a thinly used node fills the disk with voxels that are never read again. It is
-// charged as much as this many decodings of itself, so that some decoding again is preferred.
-#define THIN_COPY_DECODES 5.0
+// charged as much as reading and decoding it this many times, penalty included. That is more than
+// any ordinary budget makes a slice decode again, so the copy is a last resort.
+#define THIN_COPY_DECODES 32.0
 
 // A stop waits for the blocks in flight, and a kill loses them. Each doubling of their time past
 // this adds a share to the cost.

@@ -152,8 +152,10 @@ void work_write(Workload *work, const Planner *planner, const Pass *pass, const 
         return;
     }
     work->rank_seconds += bytes / WRITE_RATE + (kind == PASS_SCRATCH ? bytes / SCRATCH_RATE : 0);
-    if (kind == PASS_SCRATCH && node->is_thinly_used)
+    if (kind == PASS_SCRATCH && node->is_thinly_used) {
         work->core_seconds += THIN_COPY_DECODES * bytes / DECODE_RATE;
+        work->rank_seconds += THIN_COPY_DECODES * bytes * planner->read_penalty;
+    }
     if (kind == PASS_SCRATCH || !planner->graph->storage.chunked)
         work->rank_seconds += box_runs(box, &node->shape) * WRITE_RUN_SECONDS;
     else

@@ -7,6 +7,7 @@
 #include "src/steps/narrow_stage.h"
 #include "src/steps/primitives/primitive.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -96,6 +97,22 @@ static bool link_narrow(Narrowing *narrowing, Link *link, const Subset *outer, E
     return true;
 }
 
+// About how many voxels a resampling reads. Along each axis, neighbouring results share their taps
+// unless they lie further apart than those reach.
+static double voxels_sampled(const Node *node) {
+    const Resample *resample = &node->stage.recipe.resample;
+    int64_t extent[AXES];
+    map_extent(&node->stage.placement, node->shape.length, extent);
+    double voxels = shape_voxels(&node->shape), taps = resample->order + 1;
+    for (int column = 0; column < resample->axis_count; column++) {
+        double spacing = 0, length = (double)extent[resample->axis[column]];
+        for (int row = 0; row < resample->axis_count; row++)
+            spacing = hypot(spacing, resample->matrix[row][column]);
+        voxels *= ((length - 1) * fmin(spacing, taps) + taps) / length;
+    }
+    return voxels;
+}
+
 // An oblique slice needs few voxels from all over its source, which no subset describes. All that
 // can be done is to tell the planner, so that it avoids a scratch copy of that source.
 static void mark_thin_source(Narrowing *narrowing, const Node *node) {
@@ -107,9 +124,8 @@ static void mark_thin_source(Narrowing *narrowing, const Node *node) {
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only an added node has such a number.
     Shape shape = number < count ? subset_shape(&narrowing->kept[number], AXES) : source->shape;
     source->is_thinly_used =
-        node->is_thinly_used ||
-        (node_has_affine_positions(node) &&
-         shape_voxels(&node->shape) * stage_taps(&node->stage) * THIN_USE <= shape_voxels(&shape));
+        node->is_thinly_used || (node_has_affine_positions(node) &&
+                                 voxels_sampled(node) * THIN_USE <= shape_voxels(&shape));
 }
 
 static bool stage_narrow(Narrowing *narrowing, Node *node, const Subset *subset, Error *error) {

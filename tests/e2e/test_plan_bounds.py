@@ -86,11 +86,11 @@ class Draw:
             is_needed[tuple(layer[places] for layer, places in zip(layers, self.samples))] = True
         return is_needed.mean() * 2 * np.prod(self.shape, dtype=float)
 
-    def plan(self, volproc, backend="cpu", ranks=1):
+    def plan(self, volproc, backend="cpu", ranks=1, **run):
         write_dataset(
             "in.h5", None, shape=self.shape, dtype="uint16", chunks=self.chunks, compression="gzip"
         )
-        tables = job(self.steps, run=RUN | {"backend": backend})
+        tables = job(self.steps, run=RUN | {"backend": backend} | run)
         shown = json.loads(volproc.run("plan", tables, "--json", "--ranks", ranks).stdout)
         os.remove("in.h5")
         return shown
@@ -213,3 +213,22 @@ def test_one_oblique_slice_needs_no_copy(volproc, backend):
     shown = draw.plan(volproc, backend)
     assert shown["scratch_bytes"] == 0
     assert 1 <= input_bytes_decoded(shown) / draw.needed_bytes() <= 2.5
+
+
+@pytest.mark.parametrize("backend", ["cpu", "cuda"])
+@pytest.mark.parametrize(
+    ("frames", "order", "ranks", "budget"),
+    [
+        (2000, 1, 1, "256MiB"),
+        (2000, 1, 16, "256MiB"),
+        (2000, 0, 1, "128MiB"),
+        (900, 3, 1, "256MiB"),
+    ],
+)
+def test_nor_does_it_under_a_small_budget(volproc, backend, frames, order, ranks, budget):
+    draw = Draw.start((frames, 2048, 2048), (1, 2048, 2048))
+    draw.steps += [step("subtract", value=100), step("rotate", order=order, **OBLIQUE)]
+    draw.steps.append(step("crop", region=str(frames // 2)))
+    shown = draw.plan(volproc, backend, ranks, host_memory=budget, device_memory=budget)
+    assert shown["scratch_bytes"] <= 2048 * 2048 * 4
+    assert input_bytes_decoded(shown) <= (25 if order == 3 else 10) * draw.needed_bytes()
