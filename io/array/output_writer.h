@@ -30,11 +30,23 @@ OutputWriter *output_writer_open(const OutputSpec *spec, const Ranks *ranks, con
 // The writer of spec->arrays[index]. It belongs to the output, and is closed with it.
 Writer *output_writer_array(OutputWriter *output, int index);
 
-// Collective. Opens a contiguous scratch array that belongs to the output, in a format whose files
-// hold nothing but voxels. A later run takes it up again under the same number, and it is removed
-// when the output is committed or discarded. Close it with writer_close() before the output.
-Writer *output_writer_open_scratch(OutputWriter *output, const Format *format, int number,
-                                   const Shape *shape, DType type, Error *error);
+typedef struct {
+    const Format *format; // One whose files hold nothing but voxels.
+    int number;
+    Shape shape;
+    DType type;
+    // Where one number serves for different voxels in turn, a hash that tells them apart. What was
+    // stored under another is dropped. It is 0 for a number that always means the same voxels.
+    uint64_t contents;
+} ScratchSpec;
+
+// Collective. Opens a contiguous scratch array that belongs to the output. A later run takes it up
+// again under the same number, and it is removed when the output is committed or discarded. Close
+// it with writer_close() before the output.
+Writer *output_writer_open_scratch(OutputWriter *output, const ScratchSpec *scratch, Error *error);
+
+// Collective. Says whether any run has begun the scratch array of this number.
+bool output_writer_has_scratch(const OutputWriter *output, int number, bool *found, Error *error);
 
 // A note is a few bytes that a later run of the same job finds again, such as the statistics of a
 // finished pass. All three calls are collective, and it is rank 0's bytes that are saved. A note

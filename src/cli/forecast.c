@@ -3,6 +3,7 @@
 #include "core/path.h"
 #include "io/file/disk.h"
 #include "src/plan/slab.h"
+#include "src/plan/waves.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -105,6 +106,8 @@ static void print_pass(const Forecast *forecast, int number, FILE *stream) {
             purposes[pass->kind]);
     if (pass->sweeps > 1)
         fprintf(stream, ", run %d times", pass->sweeps);
+    if (pass_wave_count(pass) > 1)
+        fprintf(stream, ", in %" PRId64 " waves", pass_wave_count(pass));
     fputc('\n', stream);
     print_terms(forecast, pass, stream);
     if (pass->decoding_bytes > 0)

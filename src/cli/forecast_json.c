@@ -1,6 +1,7 @@
 // The forecast as JSON, for `volproc plan --json`.
 #include "src/cli/forecast.h"
 #include "src/plan/slab.h"
+#include "src/plan/waves.h"
 #include "src/report/json_parts.h"
 
 #include <math.h>
@@ -65,8 +66,9 @@ static json_t *pass_json(const Forecast *forecast, const Pass *pass) {
     const Graph *graph = forecast->graph;
     Shape block = pass_block_shape(graph, pass);
     const char *encoder = pass_encodes_on_device(pass) ? "gpu" : "cpu";
-    return json_pack("{ss si so so ss? so so sI sI si sf sI sI so so}",            //
+    return json_pack("{ss si sI so so ss? so so sI sI si sf sI sI so so}",         //
                      "kind", kinds[pass->kind], "sweeps", pass->sweeps,            //
+                     "waves", (json_int_t)pass_wave_count(pass),                   //
                      "reads", reads_json(forecast, pass),                          //
                      "kernels", kernels_json(graph, pass),                         //
                      "encoder", pass_compresses(graph, pass) ? encoder : NULL,     //

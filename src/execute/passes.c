@@ -6,6 +6,7 @@
 #include "src/execute/pipeline.h"
 #include "src/execute/rescale_range.h"
 #include "src/execute/slot_encode.h"
+#include "src/execute/waves_run.h"
 
 #include <stdio.h>
 
@@ -20,6 +21,7 @@ typedef struct {
     Reader **reader_of_node;  // Each belongs to the inputs, or is one of the scratch readers.
     Reader **scratch_readers; // These two have an entry for each pass.
     Writer **scratch_writers;
+    const WavesRun *waves; // While a pass runs in waves.
 } Passes;
 
 static Losses sum_losses(const Ranks *ranks, Losses mine, Losses resumed) {
@@ -57,8 +59,10 @@ static bool run_pipeline(Passes *passes, const Pass *pass, BlockConsumer consume
         .reader_of_node = passes->reader_of_node,
         .consumer = consumer,
         .size_guard = &guard};
+    const WavesRun *waves = passes->waves;
     PipelineSettings pipeline_settings = {settings->ranks, resumed,
-                                          pass_label(settings, pass, label)};
+                                          pass_label(settings, waves ? waves->pass : pass, label),
+                                          waves ? &waves->shares : NULL};
     PassCounts counts;
     bool ok = pipeline_run(&run, &pipeline_settings, &counts, error);
     passes->figures->blocks += pass->block_count;
@@ -109,13 +113,14 @@ static bool run_into_writer(Passes *passes, const Pass *pass, Writer *writer, Er
     return false;
 }
 
-static bool run_scratch_pass(Passes *passes, int number, Error *error) {
+static bool store_whole(Passes *passes, int number, Error *error) {
     const PassesSettings *settings = passes->settings;
     const Pass *pass = &settings->plan->passes[number];
     const Node *node = &passes->graph->nodes[pass_root(pass)];
     // The file is numbered by its node, since a run that continues it may have other passes.
-    Writer *writer = passes->scratch_writers[number] = output_writer_open_scratch(
-        settings->output, &format_raw, node->serial, &node->shape, node->type, error);
+    ScratchSpec spec = {&format_raw, node->serial, node->shape, node->type, .contents = 0};
+    Writer *writer = passes->scratch_writers[number] =
+        output_writer_open_scratch(settings->output, &spec, error);
     // A warning about the scratch file is of no use if it waits for the end of the pass.
     context_flush_warnings(settings->context);
     if (!writer || !run_into_writer(passes, pass, writer, error) || !flush(passes, writer, error))
@@ -123,8 +128,44 @@ static bool run_scratch_pass(Passes *passes, int number, Error *error) {
     ReadRequest request = {{.file = writer_path(writer)}, &format_raw, node->shape, node->type};
     Reader *reader = passes->scratch_readers[number] =
         reader_open(settings->inputs->reading, &request, settings->inputs->warnings, error);
-    passes->reader_of_node[pass_root(pass)] = reader;
     return ranks_agree(settings->ranks, reader != NULL, error);
+}
+
+// All the waves share one progress display.
+static bool store_in_waves(Passes *passes, int number, WavesRun *run, Error *error) {
+    const Callbacks *callbacks = &passes->settings->context->callbacks;
+    char text[LABEL_SIZE];
+    const char *label = pass_label(passes->settings, run->pass, text);
+    int64_t blocks_done = waves_blocks_done(run);
+    passes->figures->blocks += blocks_done;
+    passes->figures->blocks_resumed += blocks_done;
+    if (label)
+        callbacks_progress(callbacks, PROGRESS_BEGIN, label,
+                           (double)blocks_done / (double)run->pass->block_count);
+    passes->waves = run;
+    bool ok = true;
+    while (ok && waves_remain(run))
+        ok = waves_begin_wave(run, error) &&
+             run_into_writer(passes, &run->wave, run->writer, error) &&
+             flush(passes, run->writer, error) && waves_end_wave(run, error);
+    passes->waves = NULL;
+    if (label)
+        callbacks_progress(callbacks, PROGRESS_END, label,
+                           (double)waves_blocks_done(run) / (double)run->pass->block_count);
+    if (ok)
+        passes->scratch_readers[number] = waves_finish(run);
+    return ok;
+}
+
+static bool run_scratch_pass(Passes *passes, int number, Error *error) {
+    const Pass *pass = &passes->settings->plan->passes[number];
+    WavesRun run;
+    bool ok = waves_open(&run, passes->settings, pass, error) &&
+              (run.is_in_waves ? store_in_waves(passes, number, &run, error)
+                               : store_whole(passes, number, error));
+    waves_close(&run);
+    passes->reader_of_node[pass_root(pass)] = passes->scratch_readers[number];
+    return ok;
 }
 
 static bool run_sweep(Passes *passes, const Pass *pass, PercentileSearch *search, Error *error) {

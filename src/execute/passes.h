@@ -3,21 +3,7 @@
 // output.c calls this on the main thread.
 #pragma once
 
-#include "io/array/output_writer.h"
-#include "src/execute/caching.h"
-#include "src/execute/context.h"
-#include "src/execute/inputs.h"
-
-typedef struct {
-    Context *context;
-    const Ranks *ranks;
-    Inputs *inputs; // The percentiles that are found are written into its graph.
-    const Plan *plan;
-    const Resources *resources;
-    OutputWriter *output;
-    Caching caching;
-    const char *label; // For the progress display; NULL for none.
-} PassesSettings;
+#include "src/execute/passes_settings.h"
 
 // Collective. Fills in the figures' blocks and losses. After a stop or a failure, the blocks that
 // were finished are stored safely, for a later run to continue from.

@@ -230,8 +230,11 @@ static double share_done(const Pipeline *pipeline, int64_t voxels_left) {
 
 static void show_progress(const Pipeline *pipeline, ProgressEvent event, int64_t voxels_left) {
     const char *label = pipeline->settings->label;
-    if (label)
-        callbacks_progress(callbacks_of(pipeline), event, label, share_done(pipeline, voxels_left));
+    const WaveShares *wave = pipeline->settings->wave;
+    double share = share_done(pipeline, voxels_left);
+    if (label && (!wave || event == PROGRESS_UPDATE))
+        callbacks_progress(callbacks_of(pipeline), event, label,
+                           wave ? wave->before + share * (wave->after - wave->before) : share);
 }
 
 // Joins a round or looks for its result, and does what the ranks have agreed on. Returns true when

@@ -8,10 +8,17 @@
 #include "io/array/writer.h"
 #include "src/execute/slot.h"
 
+// How much of a pass is done at the start and at the end of one of its waves.
+typedef struct {
+    double before, after;
+} WaveShares;
+
 typedef struct {
     const Ranks *ranks;
     const Resumed *resumed; // The boxes that earlier runs finished, which are left out.
     const char *label;      // For the progress display; NULL for none.
+    // NULL unless this is one wave of a pass. The caller then begins and ends the display.
+    const WaveShares *wave;
 } PipelineSettings;
 
 // This rank's counts, which the caller sums over the ranks.

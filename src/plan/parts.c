@@ -6,17 +6,17 @@
 
 #include <string.h>
 
-enum { NO_AXIS = -1 };
-
-// The one axis that a term reduces. NO_AXIS if it reduces none, or several at once.
-static int term_reduced_axis(const Graph *graph, const Pass *pass, int term) {
-    const Recipe *recipe = &term_stage(graph, pass, term)->recipe;
-    if (pass->terms[term].is_leaf || !primitive_kind(recipe->primitive)->is_reduction)
-        return NO_AXIS;
-    for (int axis = 0; axis < AXES; axis++)
-        if (recipe->reduce.factor[axis] == extent_voxels(recipe->reduce.factor))
+int node_reduced_axis(const Node *node) {
+    const Reduce *reduce = &node->stage.recipe.reduce;
+    for (int axis = 0; node_is_reduction(node) && axis < AXES; axis++)
+        if (reduce->factor[axis] == extent_voxels(reduce->factor))
             return axis;
-    return NO_AXIS;
+    return NO_REDUCED_AXIS;
+}
+
+static int term_reduced_axis(const Graph *graph, const Pass *pass, int term) {
+    const Term *it = &pass->terms[term];
+    return it->is_leaf ? NO_REDUCED_AXIS : node_reduced_axis(&graph->nodes[it->node]);
 }
 
 static bool map_is_identity(const Map *map) {
@@ -24,18 +24,19 @@ static bool map_is_identity(const Map *map) {
     return memcmp(map, &identity, sizeof identity) == 0;
 }
 
-// Whether the source of a chain's first stage reduces the same axis, with no move in between.
-static bool chain_can_grow(const Graph *graph, const Pass *pass, const Chain *chain) {
-    int source = term_source(pass, chain->first);
-    const Stage *earlier = term_stage(graph, pass, source);
-    return term_reduced_axis(graph, pass, source) == chain->axis &&
-           earlier->recipe.operand_count == 0 && map_is_identity(&earlier->placement) &&
-           map_is_identity(&term_stage(graph, pass, chain->first)->input[INPUT_SOURCE].map);
+bool node_extends_chain(const Graph *graph, int node) {
+    const Link *link = &graph->nodes[node].stage.input[INPUT_SOURCE];
+    const Node *source = &graph->nodes[link->node];
+    int axis = node_reduced_axis(&graph->nodes[node]);
+    return axis != NO_REDUCED_AXIS && node_reduced_axis(source) == axis &&
+           source->stage.recipe.operand_count == 0 && map_is_identity(&source->stage.placement) &&
+           map_is_identity(&link->map);
 }
 
 static Chain chain_ending_at(const Graph *graph, const Pass *pass, int last) {
     Chain chain = {.first = last, .last = last, .axis = term_reduced_axis(graph, pass, last)};
-    while (chain_can_grow(graph, pass, &chain))
+    while (!pass->terms[term_source(pass, chain.first)].is_leaf &&
+           node_extends_chain(graph, pass->terms[chain.first].node))
         chain.first = term_source(pass, chain.first);
     chain.length = min_i64(chain_span(graph, pass, &chain, last),
                            term_stage(graph, pass, chain.first)->source_shape.length[chain.axis]);
@@ -47,7 +48,7 @@ void pass_find_chain(const Planner *planner, Pass *pass) {
     const Graph *graph = planner->graph;
     pass->chain = (Chain){0};
     for (int i = pass->term_count - 1; !pass->terms[i].is_leaf; i = term_source(pass, i)) {
-        if (term_reduced_axis(graph, pass, i) == NO_AXIS)
+        if (term_reduced_axis(graph, pass, i) == NO_REDUCED_AXIS)
             continue;
         Chain chain = chain_ending_at(graph, pass, i);
         if (chain.length > pass->chain.length)

@@ -26,6 +26,14 @@ static inline bool part_is_last(const Part *part) {
     return part->number == part->count - 1;
 }
 
+enum { NO_REDUCED_AXIS = -1 };
+
+// The one axis that a node reduces. NO_REDUCED_AXIS if it reduces none, or several at once.
+int node_reduced_axis(const Node *node);
+
+// Whether a stage reduces the same axis as its source does, with no move in between.
+bool node_extends_chain(const Graph *graph, int node);
+
 // Sets the pass's chain to its longest run of reducing stages, if it has any.
 void pass_find_chain(const Planner *planner, Pass *pass);
 

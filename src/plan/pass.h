@@ -64,6 +64,16 @@ typedef struct {
     int64_t grain;   // Parts whose length is a multiple of this tend to cut no input chunk.
 } Chain;
 
+enum { MAX_WAVE_STAGES = 8 };
+
+// How a scratch pass of a long reduction stores only a few of its totals at a time (see waves.h).
+typedef struct {
+    int stages[MAX_WAVE_STAGES]; // The nodes that go on reducing the pass's node, in order.
+    int stage_count;             // 0 for a pass that cannot be in waves.
+    int axis;
+    int64_t length; // Of a wave along that axis, or 0 if the node is stored whole.
+} Waves;
+
 typedef enum {
     PASS_SCRATCH,     // Stores its last term's node, for later passes to read.
     PASS_PERCENTILES, // Finds percentiles of its last term, in one sweep for each 16 bits.
@@ -102,6 +112,7 @@ typedef struct {
     int64_t block[AXES]; // Blocks are box_tile(&whole, block, n). They hold whole output chunks.
     int64_t block_count;
     Chain chain;
+    Waves waves;
     DeviceEncoding encoding;
     int64_t part_length;   // Of the parts that a block is read in, or 0 if it is read whole.
     int64_t part_count;    // Of a typical block.

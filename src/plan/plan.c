@@ -2,6 +2,7 @@
 
 #include "src/plan/scratch.h"
 #include "src/plan/tuning.h"
+#include "src/plan/waves.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -54,6 +55,7 @@ static bool plan_add_pass(Plan *plan, Candidates *candidates, int candidate, int
     pass.terms = memcpy(terms, pass.terms, (size_t)pass.term_count * sizeof *terms);
     PassMemory memory = pass_set_block(planner, &pass, choice.block);
     pass_set_slots(planner, &pass, choice.cost.slots);
+    pass_choose_waves(planner, &pass);
     int samples = pass_affordable_samples(&pass, FINAL_VISITS / pass_count, FINAL_SAMPLES);
     Cost cost = pass_final_cost(planner, &pass, &memory, samples);
     candidates->visits += pass_cost_visits(&pass, samples);
@@ -67,8 +69,7 @@ static bool plan_add_pass(Plan *plan, Candidates *candidates, int candidate, int
 static int64_t plan_scratch_bytes(const Plan *plan, const Graph *graph) {
     double bytes = 0;
     for (const Pass *pass = plan->passes; pass < plan->passes + plan->pass_count; pass++)
-        if (pass->kind == PASS_SCRATCH)
-            bytes += node_bytes(&graph->nodes[pass_root(pass)]);
+        bytes += pass_scratch_bytes(graph, pass);
     return bytes < (double)INT64_MAX ? (int64_t)bytes : INT64_MAX;
 }
 

@@ -124,6 +124,10 @@ enum { AMPLE_SLOTS = 3 };
 #define UNREDUCED_SHARE 0.02
 enum { UNREDUCED_STAGES = 8 }; // How far ahead to look for reductions.
 
+// A wave gives each rank at least this many blocks, since all ranks wait for each other at its end.
+// It also fills UNREDUCED_BYTES, or a host budget that is smaller.
+enum { WAVE_BLOCKS = 2 };
+
 // On one rank, a pass whose buffers are no larger is one block, with no search.
 #define SMALL_PASS_BYTES (8 << 20)
 

@@ -136,9 +136,13 @@ def test_a_run_that_ends_within_a_block_continues(volproc, signal, status):
     [
         (2000, 1, "4GiB", 0),
         (2000, 1, "256MiB", 2),
+        (2000, 3, "4GiB", 10),
         (2000, 64, "4GiB", 64),
-        (100_000, 1, "4GiB", 98),
-        (100_000, 1, "256MiB", 98),
+        (30_000, 64, "4GiB", 132),
+        (100_000, 1, "4GiB", 6),
+        (100_000, 1, "256MiB", 6),
+        (100_000, 8, "4GiB", 20),
+        (1_000_000, 3, "4GiB", 10),
     ],
 )
 def test_full_size_plans_store_totals_and_never_frames(

@@ -3,6 +3,7 @@
 #include "core/hash.h"
 #include "core/memory.h"
 #include "io/array/write/writer_state.h"
+#include "io/file/file.h"
 #include "io/resume/notes.h"
 #include "io/resume/partial_files.h"
 
@@ -155,18 +156,28 @@ Writer *output_writer_array(OutputWriter *output, int index) {
     return output->arrays[index];
 }
 
-Writer *output_writer_open_scratch(OutputWriter *output, const Format *format, int number,
-                                   const Shape *shape, DType type, Error *error) {
+Writer *output_writer_open_scratch(OutputWriter *output, const ScratchSpec *scratch, Error *error) {
+    int number = scratch->number;
     const Ranks *ranks = output->ranks;
     Claim *claim = &output->claim;
     // The state lists the file before it exists, so that a kill cannot leave it behind unknown.
     claim->state.scratches = max_i64(claim->state.scratches, number + 1);
     if (!ranks_agree(ranks, ranks->rank != 0 || claim_save(claim, error), error))
         return NULL;
-    ArraySpec spec = {.shape = *shape, .type = type, .storage = {.chunk = {1, 1, 1, 1, 1, 1}}};
-    PartialArray array = describe_array(output, format, &spec, number);
+    ArraySpec spec = {
+        .shape = scratch->shape, .type = scratch->type, .storage = {.chunk = {1, 1, 1, 1, 1, 1}}};
+    PartialArray array = describe_array(output, scratch->format, &spec, number);
+    array.contents = scratch->contents;
     array.file.path = partial_scratch(output->spec.file, &claim->state, number);
     return writer_open(&array, claim, error);
+}
+
+bool output_writer_has_scratch(const OutputWriter *output, int number, bool *found, Error *error) {
+    const Ranks *ranks = output->ranks;
+    Path path = partial_scratch(output->spec.file, &output->claim.state, number);
+    *found = ranks->rank == 0 && file_size(path.text, error) > 0;
+    ranks_broadcast(ranks, found, sizeof *found, "looking for an earlier run's results");
+    return ranks_agree(ranks, error->status == STATUS_DONE, error);
 }
 
 bool output_writer_note_size(const OutputWriter *output, int number, size_t *size, Error *error) {

@@ -36,7 +36,7 @@ JournalledArray array_journalled(const PartialArray *array) {
                              .state = array->state,
                              .number = array->number,
                              .layout = array_layout(spec),
-                             .token = array->setup.token,
+                             .token = array->setup.token ^ array->contents,
                              .whole = shape_box(&spec->shape),
                              .chunk_count = array_chunk_count(spec)};
 }

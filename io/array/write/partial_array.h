@@ -23,6 +23,7 @@ typedef struct PartialArray {
     const FormatWriting *format;
     const State *state; // The output's.
     int number;         // See io/resume/partial_files.h.
+    uint64_t contents;  // Of a scratch array: see ScratchSpec.
     // What the array's head and spools are named after. Where the output is one file, its name.
     Path stem;
     const struct PartialArray *previous; // The last of the output's arrays to be opened before it.

@@ -63,8 +63,9 @@ static bool leave_room_for_head(PartialArray *array, Error *error) {
 static bool begin_array(PartialArray *array, Claim *claim, StoredWork *work, Error *error) {
     const ArrayFile *file = &array->file;
     bool is_scratch = array_is_scratch(array), appends = array_appends(array);
-    // A lost scratch file takes its token with it, and its journals then read as empty.
-    if (is_scratch ? work->journal_bytes > 0 : work->voxels > 0)
+    // A lost scratch file takes its token with it, and its journals then read as empty. So do
+    // the journals of other contents, which are no loss.
+    if (is_scratch ? work->journal_bytes > 0 && array->contents == 0 : work->voxels > 0)
         warnings_add(file->warnings, "'%s' has lost voxels that were stored; it is begun again",
                      file->path.text);
     stored_work_free(work);
