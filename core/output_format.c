@@ -28,8 +28,8 @@ static const FormatTraits TRAITS[OUTPUT_FORMAT_COUNT] = {
                          .compressions = GZIP_AND_ZSTD, .usual_compression = COMPRESSION_ZSTD},
 
     [FORMAT_MRC] = {"MRC", .endings = {".mrc"},
-                    .types = SET_OF(DTYPE_U8) | SET_OF(DTYPE_I8) | SET_OF(DTYPE_U16) |
-                             SET_OF(DTYPE_I16) | SET_OF(DTYPE_F16) | SET_OF(DTYPE_F32),
+                    .types = SET_OF(DTYPE_I8) | SET_OF(DTYPE_U16) | SET_OF(DTYPE_I16) |
+                             SET_OF(DTYPE_F16) | SET_OF(DTYPE_F32),
                     .least_axes = 2, .most_axes = 4},
 
     [FORMAT_RAW] = {"a raw file", .endings = {".raw"}, .types = ALL_TYPES, .most_axes = AXES},

@@ -9,8 +9,8 @@
 //   in front of them, and finish() adds the index that says where each chunk lies. The head is kept
 //   apart so that, after a kill, the last step can simply be done again.
 //
-// io/array/write calls these on the main thread, except for put(). Only the calls in
-// CollectiveWriting are collective.
+// io/array/write calls these on the main thread, except for put(). Only summarise() and the calls
+// in CollectiveWriting are collective.
 #pragma once
 
 #include "core/path.h"
@@ -91,6 +91,11 @@ typedef struct FormatWriting {
     // `rebuilt` and set `is_rebuilt`. That file then gets the output's name.
     bool (*finish)(const ArrayFile *file, int descriptor, const PlacedChunks *chunks,
                    bool *is_rebuilt, Error *error);
+
+    // Collective, once every voxel of a contiguous array is synced and all nodes see it. Writes and
+    // syncs whatever depends on those voxels, such as their statistics. After a kill it is called
+    // again. NULL if the format has no such thing.
+    bool (*summarise)(const ArrayFile *file, Error *error);
 
     const FolderWriting *folder; // NULL if an output is one file, which then holds one array.
     const CollectiveWriting *collective; // NULL if the format has no such way.

@@ -38,10 +38,10 @@ static bool list_data(FileSearch *search, const Value *table, const char *other,
 
 static bool list_step(FileSearch *search, const Value *table, const Value *step, Error *error) {
     const char *where = table_text(step, "where", NULL);
-    if (where)
+    if (where && !table_find(step, "file"))
         return list_data(search, table, where, error);
     return (!table_find(step, "dataset") && !table_find(step, "file")) ||
-           list_data(search, step, NULL, error);
+           list_data(search, step, where, error);
 }
 
 static bool list_with_steps(FileSearch *search, const Value *table, Error *error) {

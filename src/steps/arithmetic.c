@@ -27,15 +27,19 @@ static bool binary_lower(Flow *flow, const Value *step, Error *error) {
     flow->lineage.values_rescaled = true;
     if (table_find(step, "value"))
         return flow_apply(flow, &op, 1, NULL, error);
-    const Value *source = table_find(step, "source");
+    const Value *place = table_find(step, "source");
+    if (!place)
+        place = table_find(step, table_find(step, "dataset") ? "dataset" : "file");
     Operand operand;
     return step_operand(flow->lowering, step, &operand, error) &&
-           operand_broadcast(&operand, &flow->shape, source ? source : table_find(step, "dataset"),
-                             error) &&
+           operand_broadcast(&operand, &flow->shape, place, error) &&
            flow_apply(flow, &op, 1, &operand.link, error);
 }
 
 static bool binary_check(const Value *step, Error *error) {
+    // A file alone names its one dataset.
+    if (table_find(step, "file") && !table_find(step, "value") && !table_find(step, "source"))
+        return true;
     return keys_check_together(step, "file", "dataset", error) &&
            keys_check_one_of(step, (const char *[]){"value", "dataset", "source"}, error);
 }

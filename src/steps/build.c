@@ -49,7 +49,9 @@ static bool survey_steps(Lowering *lowering, const Value *table, Error *error) {
         if (step_kind(step)->needs_float64)
             lowering->working = DTYPE_F64;
         lowering_survey_constants(lowering, step);
-        if (table_find(step, "dataset") && !survey_dataset(lowering, step, error))
+        if (step_kind(step)->effect == STEP_COMPUTES &&
+            (table_find(step, "dataset") || table_find(step, "file")) &&
+            !survey_dataset(lowering, step, error))
             return false;
         int number;
         const Value *source = tables_source(lowering->root, step, &number);
@@ -88,6 +90,16 @@ static void choose_types(Lowering *lowering) {
     lowering->keeps_labels = input->label != LABEL_NONE && !is_named && effect != STEP_COMPUTES;
 }
 
+// MRC has no unsigned bytes, and other programs would take them for signed ones.
+static void widen_bytes_for_mrc(Lowering *lowering, const Value *output) {
+    if (lowering->output_type != DTYPE_U8 || table_find(output, "dtype") ||
+        output_name_format(output) != FORMAT_MRC)
+        return;
+    lowering->output_type = DTYPE_U16;
+    lowering->keeps_labels = false;
+    warnings_add(lowering->warnings, "MRC has no uint8, so the output is uint16");
+}
+
 static bool check_followed_axes(const Value *output, const Shape *input_shape, Error *error) {
     const Value *follow = table_find(output, "follow");
     int axis;
@@ -106,6 +118,7 @@ static bool job_lower(Lowering *lowering, Error *error) {
         return false;
     warn_of_unused_sources(lowering);
     choose_types(lowering);
+    widen_bytes_for_mrc(lowering, output);
     Flow flow;
     if (!steps_lower(lowering, input, &flow, error) ||
         !output_axes_settle(&flow, output_name_format(output), error) || !flow_store(&flow, error))

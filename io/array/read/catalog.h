@@ -10,6 +10,8 @@
 typedef struct Catalog {
     ReadContext *context;
     Warnings *warnings;
+    const Format *format; // Of every file, or NULL if each is to be recognised.
+    StatedLayout stated;
     Arena arena; // What is allocated here lasts until the reader is closed.
     const InputFile *newest_file;
     Source *newest_source;
@@ -19,6 +21,10 @@ typedef struct Catalog {
     bool has_warned_of_writer;       // It has warned of a file whose writer may not have finished.
     const struct FileTracer *tracer; // Set only by trace_files(). See io/array/trace.h.
 } Catalog;
+
+static inline const Format *catalog_find_format(const Catalog *catalog, const char *path) {
+    return catalog->format ? catalog->format : catalog->context->find_format(path);
+}
 
 // Whether there is a file at `path`. A format asks this when one file names another, so that a
 // trace also finds the files that the run is yet to write.

@@ -23,7 +23,7 @@ struct Reader {
 static void describe(Reader *reader, Join join) {
     const Source *source = reader->source;
     const Format *format =
-        source->format ? source->format : reader->catalog.context->find_format(source->path);
+        source->format ? source->format : catalog_find_format(&reader->catalog, source->path);
     reader->info =
         (DatasetInfo){.file = source->path,
                       .dataset = source->dataset,
@@ -49,9 +49,29 @@ static void describe(Reader *reader, Join join) {
         reader->info.coding = &reader->coding;
 }
 
+// Only the reader's description changes. Its sources go on delivering the bits that they store.
+static bool apply_stated_type(DatasetInfo *info, const StatedLayout *stated, Error *error) {
+    if (!stated->has_type)
+        return true;
+    if (dtype_size(stated->type) != dtype_size(info->type))
+        return error_refuse(error,
+                            "'%s' holds %s, whose bits cannot be read as %s; an input's dtype must "
+                            "be as wide as the stored type. To convert, set output.dtype",
+                            info->file, dtype_name(info->type), dtype_name(stated->type));
+    info->type = stated->type;
+    info->label = LABEL_NONE;
+    return true;
+}
+
+static View view_as_stored(const Reader *reader, const View *view) {
+    View stored = *view;
+    stored.type = reader->source->type;
+    return stored;
+}
+
 static Source *open_single(Catalog *catalog, const ReadRequest *request, Error *error) {
     const char *path = request->name.file;
-    const Format *format = request->format ? request->format : catalog->context->find_format(path);
+    const Format *format = catalog_find_format(catalog, path);
     const char *dataset =
         format->reading->resolve(path, request->name.dataset, &catalog->arena, error);
     Source *source = dataset ? catalog_add_dataset(catalog, format, path, dataset, error) : NULL;
@@ -68,14 +88,19 @@ Reader *reader_open(ReadContext *context, const ReadRequest *request, Warnings *
     if (!reader)
         return NULL;
     Catalog *catalog = &reader->catalog;
-    *catalog = (Catalog){.context = context, .warnings = warnings, .fingerprint = HASH_START};
+    *catalog = (Catalog){.context = context,
+                         .warnings = warnings,
+                         .format = request->format,
+                         .stated = request->name.stated,
+                         .fingerprint = HASH_START};
     reader->source = request->name.join == JOIN_NONE ? open_single(catalog, request, error)
                                                      : join_open(catalog, &request->name, error);
-    if (!reader->source) {
+    if (reader->source)
+        describe(reader, request->name.join);
+    if (!reader->source || !apply_stated_type(&reader->info, &request->name.stated, error)) {
         reader_close(reader);
         return NULL;
     }
-    describe(reader, request->name.join);
     return reader;
 }
 
@@ -97,12 +122,14 @@ bool reader_start(Reader *reader, const View *into, const Workers *workers, Task
                   Error *error) {
     ReadCall call = {
         .workers = *workers, .group = group, .may_bypass_cache = reader->may_bypass_cache};
-    return dispatch_read(reader->source, into, &call, error);
+    View stored = view_as_stored(reader, into);
+    return dispatch_read(reader->source, &stored, &call, error);
 }
 
 bool reader_list_chunks(Reader *reader, const View *into, ChunkList *list, Error *error) {
     list->may_bypass_cache = reader->may_bypass_cache;
-    return dispatch_read(reader->source, into, &(ReadCall){.list = list}, error);
+    View stored = view_as_stored(reader, into);
+    return dispatch_read(reader->source, &stored, &(ReadCall){.list = list}, error);
 }
 
 bool reader_load(Reader *reader, double *values, Error *error) {

@@ -44,7 +44,9 @@ static bool finish_file(Writer *writer, AssemblyResult *result, Error *error) {
         return writer_flush(writer, error) && assembly_run(array, result, error);
     bool synced =
         writer->session ? end_session(writer, error) : journal_sync_array(array->journal, error);
-    return ranks_agree(array->file.ranks, synced && check_size_unchanged(array, error), error);
+    return ranks_agree(array->file.ranks, synced && check_size_unchanged(array, error), error) &&
+           (!array->format->summarise ||
+            (writer_refresh_nodes(writer, error) && array->format->summarise(&array->file, error)));
 }
 
 bool writer_finish(Writer *writer, AssemblyResult *result, Error *error) {

@@ -1,6 +1,7 @@
 #include "io/formats/hdf5/axis_attributes.h"
 
 #include "core/path.h"
+#include "io/formats/hdf5/axis_datasets.h"
 
 #include <math.h>
 #include <string.h>
@@ -41,23 +42,11 @@ int element_sizes_list(const Axes *axes, int rank, double sizes[AXES]) {
     return count;
 }
 
-// Data Exchange lists the names in one text, as "theta:y:x", with a dot for an axis that has none.
-static void read_exchange_names(hid_t dataset, int rank, Axis *axes, Arena *arena, Error *error) {
-    const char *text = attribute_text(dataset, "axes", arena, error);
-    char *rest = text ? arena_printf(arena, error, "%s", text) : NULL;
-    const char *names[AXES];
-    int count = 0;
-    while (rest && count < rank)
-        names[count++] = strsep(&rest, ":");
-    for (int i = 0; !rest && count == rank && i < rank; i++)
-        axes[i] = axis_named(strcmp(names[i], ".") == 0 ? NULL : names[i]);
-}
-
 static void read_labels(hid_t dataset, int rank, Axis *axes, Arena *arena, Error *error) {
     Texts labels = attribute_texts(dataset, LABELS, arena, error);
     for (int i = 0; labels.count == rank && i < rank; i++)
         if (labels.item[i][0])
-            axes[i] = axis_named(labels.item[i]);
+            axes[i] = axis_renamed(&axes[i], labels.item[i]);
 }
 
 static void read_own(hid_t dataset, int rank, Axis *axes, Arena *arena, Error *error) {
@@ -77,33 +66,30 @@ static void read_own(hid_t dataset, int rank, Axis *axes, Arena *arena, Error *e
     }
 }
 
-// The attribute may also be on the group that holds the dataset.
-static int read_element_sizes(hid_t dataset, double sizes[AXES]) {
-    int count = attribute_numbers(dataset, ELEMENT_SIZES, sizes, AXES);
-    Path name;
-    ssize_t length = count > 0 ? 0 : H5Iget_name(dataset, name.text, sizeof name.text);
-    char *slash = length > 0 && length < (ssize_t)sizeof name.text ? strrchr(name.text, '/') : NULL;
-    if (!slash)
-        return count;
-    slash[1] = '\0';
-    hid_t group = H5Gopen2(dataset, name.text, H5P_DEFAULT);
-    count = group < 0 ? 0 : attribute_numbers(group, ELEMENT_SIZES, sizes, AXES);
-    hdf5_release(group);
-    return count;
-}
-
 // element_size_um comes last and wins, since another program may have changed it and copied the
-// rest.
-bool axis_attributes_read(hid_t dataset, int rank, Axes *axes, Error *error) {
+// rest. It may also be on the group that holds the dataset.
+static void read_all(hid_t group, const char *name, hid_t dataset, const Shape *shape, Axes *axes,
+                     Error *error) {
     Arena arena = {0};
-    Axis *first = axes->axis + AXES - rank;
-    read_exchange_names(dataset, rank, first, &arena, error);
-    read_labels(dataset, rank, first, &arena, error);
-    read_own(dataset, rank, first, &arena, error);
+    Axis *first = axes->axis + AXES - shape->rank;
+    if (!axis_attributes_exist(dataset))
+        axis_datasets_read(group, name, dataset, shape, axes, &arena, error);
+    read_labels(dataset, shape->rank, first, &arena, error);
+    read_own(dataset, shape->rank, first, &arena, error);
     arena_free(&arena);
     double sizes[AXES];
-    int count = read_element_sizes(dataset, sizes);
+    int count = attribute_numbers(dataset, ELEMENT_SIZES, sizes, AXES);
+    if (count == 0)
+        count = attribute_numbers(group, ELEMENT_SIZES, sizes, AXES);
     element_sizes_apply(sizes, count, axes);
+}
+
+bool axis_attributes_read(hid_t dataset, const Shape *shape, Axes *axes, Error *error) {
+    Path path = {""};
+    (void)H5Iget_name(dataset, path.text, sizeof path.text); // Without it, the group is unknown.
+    hid_t group = H5Gopen2(dataset, path_folder(path.text).text, H5P_DEFAULT);
+    read_all(group < 0 ? dataset : group, basename(path.text), dataset, shape, axes, error);
+    hdf5_release(group);
     return error->status == STATUS_DONE;
 }
 

@@ -7,8 +7,9 @@
 #include "core/axes.h"
 #include "io/formats/hdf5/value.h"
 
-// Attributes that make no sense leave their part unknown. It fails only when memory runs out.
-bool axis_attributes_read(hid_t dataset, int rank, Axes *axes, Error *error);
+// It also reads what axis_datasets.h finds. Attributes that make no sense leave their part unknown.
+// It fails only when memory runs out.
+bool axis_attributes_read(hid_t dataset, const Shape *shape, Axes *axes, Error *error);
 
 // Whether axis_attributes_write() has described this dataset.
 bool axis_attributes_exist(hid_t dataset);

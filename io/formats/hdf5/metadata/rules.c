@@ -59,8 +59,8 @@ static void carry_unsigned(const Attribute *attribute) {
         text && strcasecmp(text, "true") == 0)
         warnings_add(attribute->carry->warnings,
                      "%s has _Unsigned = true, but is computed as the %s that it is stored as, so "
-                     "the upper half of its range counts as negative; store it unsigned first",
-                     attribute->carry->input_path, dtype_name(stored));
+                     "the upper half of its range counts as negative; set input.dtype = \"u%s\"",
+                     attribute->carry->input_path, dtype_name(stored), dtype_name(stored));
     keep_if(attribute, values_are_copied(attribute) || !dtype_is_signed(attribute->carry->type),
             "the output's type is signed");
 }

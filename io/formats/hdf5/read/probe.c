@@ -190,7 +190,7 @@ static bool read_source(Catalog *catalog, Description *about, Source *source, co
         return false;
     if (parent) // HDF5 converts the voxels of a source to the type of its virtual dataset.
         source->type = parent->type;
-    else if (!axis_attributes_read(about->dataset, about->rank, &source->axes, error))
+    else if (!axis_attributes_read(about->dataset, &source->shape, &source->axes, error))
         return false;
     if (!read_fill(about, source))
         return state_refuse(source, error);

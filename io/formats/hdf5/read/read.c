@@ -2,6 +2,7 @@
 // then reported as what it was, and is not left behind for the next call.
 #include "io/formats/hdf5/read/read.h"
 
+#include "io/file/peek.h"
 #include "io/formats/hdf5/input_driver.h"
 #include "io/formats/hdf5/read/irregular.h"
 #include "io/formats/hdf5/read/listing.h"
@@ -9,9 +10,21 @@
 #include "io/formats/hdf5/read/names.h"
 #include "io/formats/hdf5/read/probe.h"
 #include "io/formats/hdf5/read/state.h"
+#include "io/formats/hdf5/superblock.h"
 #include "io/formats/hdf5/value.h"
 
 #include <string.h>
+
+// The signature is at the start, or behind a user block of 512 bytes times a power of two.
+static bool recognises(const char *path) {
+    enum { LEAST_USER_BLOCK = 512 };
+    Superblock block;
+    for (int64_t at = 0; file_peek(path, at, &block, sizeof block) == sizeof block;
+         at = max_i64(LEAST_USER_BLOCK, 2 * at))
+        if (superblock_has_signature(&block))
+            return true;
+    return false;
+}
 
 static bool list(const char *path, Listing *listing, Error *error) {
     return input_driver_check(datasets_list(path, listing, error), error);
@@ -69,7 +82,8 @@ static bool read_piece(const MosaicPiece *piece, const View *into, const ReadCal
     return input_driver_check(irregular_read(piece, into, call, error), error);
 }
 
-const FormatReading hdf5_reading = {.list = list,
+const FormatReading hdf5_reading = {.recognises = recognises,
+                                    .list = list,
                                     .resolve = resolve,
                                     .match = match,
                                     .read_job = read_job,
