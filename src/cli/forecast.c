@@ -9,25 +9,36 @@
 #include <math.h>
 #include <string.h>
 
-Shape pass_block_shape(const Graph *graph, const Pass *pass) {
-    Shape shape = graph->nodes[pass_root(pass)].shape;
+Shape pass_block_shape(const Pass *pass) {
+    Shape shape = pass->graph->nodes[pass_root(pass)].shape;
     memcpy(shape.length, pass->block, sizeof shape.length);
     return shape;
 }
 
 bool plan_has_stored(const Plan *plan, const Pass *pass, int node) {
-    for (const Pass *earlier = plan->passes; earlier < pass; earlier++)
-        if (earlier->kind == PASS_SCRATCH && pass_root(earlier) == node)
+    for (const Pass *earlier = plan->passes; earlier < pass; earlier++) {
+        bool stores_node = earlier->graph == pass->graph && earlier->kind == PASS_SCRATCH &&
+                           pass_root(earlier) == node;
+        if (stores_node || (pass_has_by_product(earlier) && earlier->graph->next == pass->graph))
             return true;
+    }
     return false;
 }
 
-void forecast_add(Forecast *forecast, const Graph *graph, const Plan *plan,
-                  const OutputSettings *settings) {
+// Before any compression. A chunk at an edge is stored whole.
+static double array_disk_bytes(const Graph *graph) {
     const Node *output = graph_output(graph);
     double bytes = dtype_size(output->type);
     for (int axis = 0; axis < AXES; axis++)
         bytes *= (double)round_up(output->shape.length[axis], graph->storage.chunk[axis]);
+    return bytes;
+}
+
+void forecast_add(Forecast *forecast, const Graph *graph, const Plan *plan,
+                  const OutputSettings *settings) {
+    double bytes = 0;
+    for (const Graph *array = graph; array; array = array->next)
+        bytes += array_disk_bytes(array);
     // Chunks then wait in spool files, and are there twice until the commit ends.
     bool has_filters = graph->storage.compression != COMPRESSION_NONE || graph->storage.shuffle;
     bool spans_nodes = forecast->resources.ranks > forecast->node_ranks;
@@ -71,6 +82,12 @@ static void print_files(const Forecast *forecast, FILE *stream) {
     fprintf(stream, "Output   %s  ", forecast->output);
     print_array(&output->shape, output->type, graph->storage.chunk, stream);
     fprintf(stream, "%s\n", graph->storage.compression == COMPRESSION_NONE ? "" : ", compressed");
+    for (const Graph *array = graph->next; array; array = array->next) {
+        const Node *node = graph_output(array);
+        fprintf(stream, "%-8s %s  ", "", node->label);
+        print_array(&node->shape, node->type, array->storage.chunk, stream);
+        fputc('\n', stream);
+    }
 }
 
 static void print_steps(const Graph *graph, FILE *stream) {
@@ -88,7 +105,7 @@ static void print_steps(const Graph *graph, FILE *stream) {
 
 static void print_terms(const Forecast *forecast, const Pass *pass, FILE *stream) {
     for (const Term *term = pass->terms; term < pass->terms + pass->term_count; term++) {
-        const Node *node = &forecast->graph->nodes[term->node];
+        const Node *node = &pass->graph->nodes[term->node];
         if (node->kind == NODE_TABLE)
             continue;
         bool is_stored = plan_has_stored(forecast->plan, pass, term->node);
@@ -110,12 +127,15 @@ static void print_pass(const Forecast *forecast, int number, FILE *stream) {
         fprintf(stream, ", in %" PRId64 " waves", pass_wave_count(pass));
     fputc('\n', stream);
     print_terms(forecast, pass, stream);
+    if (pass_has_by_product(pass))
+        fprintf(stream, "  bin      for %s, to a scratch file\n",
+                graph_output(pass->graph->next)->label);
     if (pass->decoding_bytes > 0)
         fprintf(stream, "  decode   on the GPU%s\n", pass->cores_decode_too ? " and the CPU" : "");
-    if (pass_compresses(forecast->graph, pass))
+    if (pass_compresses(pass->graph, pass))
         fprintf(stream, "  encode   on the %s\n", pass_encodes_on_device(pass) ? "GPU" : "CPU");
 
-    Shape block = pass_block_shape(forecast->graph, pass);
+    Shape block = pass_block_shape(pass);
     fprintf(stream, "  blocks   %" PRId64 " of %s", pass->block_count, shape_text(&block).text);
     if (pass_is_in_parts(pass))
         fprintf(stream, ", each read in %" PRId64 " parts", pass->part_count);

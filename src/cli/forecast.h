@@ -27,7 +27,7 @@ void forecast_print(const Forecast *forecast, FILE *stream);
 bool forecast_print_json(const Forecast *forecast, FILE *stream, Error *error);
 
 // The pass's block shape, with as many axes as what it cuts.
-Shape pass_block_shape(const Graph *graph, const Pass *pass);
+Shape pass_block_shape(const Pass *pass);
 
 // Whether an earlier pass stored the node of a leaf.
 bool plan_has_stored(const Plan *plan, const Pass *pass, int node);

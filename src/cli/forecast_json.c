@@ -50,7 +50,7 @@ static json_t *kernels_json(const Graph *graph, const Pass *pass) {
 static json_t *reads_json(const Forecast *forecast, const Pass *pass) {
     json_t *list = json_array();
     for (const Term *term = pass->terms; term < pass->terms + pass->term_count; term++) {
-        const Node *node = &forecast->graph->nodes[term->node];
+        const Node *node = &pass->graph->nodes[term->node];
         if (term->is_leaf && node->kind != NODE_TABLE)
             list = array_with(list, json_pack("{so sb sb}", "name", text_json(node->label), //
                                               "scratch",
@@ -63,23 +63,24 @@ static json_t *reads_json(const Forecast *forecast, const Pass *pass) {
 static json_t *pass_json(const Forecast *forecast, const Pass *pass) {
     static const char *const kinds[] = {
         [PASS_SCRATCH] = "scratch", [PASS_PERCENTILES] = "percentiles", [PASS_OUTPUT] = "output"};
-    const Graph *graph = forecast->graph;
-    Shape block = pass_block_shape(graph, pass);
+    const Graph *graph = pass->graph;
+    int array = graph_array_count(forecast->graph) - graph_array_count(graph);
+    Shape block = pass_block_shape(pass);
     const char *encoder = pass_encodes_on_device(pass) ? "gpu" : "cpu";
-    return json_pack("{ss si sI so so ss? so so sI sI si sf sI sI so so}",         //
-                     "kind", kinds[pass->kind], "sweeps", pass->sweeps,            //
-                     "waves", (json_int_t)pass_wave_count(pass),                   //
-                     "reads", reads_json(forecast, pass),                          //
-                     "kernels", kernels_json(graph, pass),                         //
-                     "encoder", pass_compresses(graph, pass) ? encoder : NULL,     //
-                     "shape", shape_json(&graph->nodes[pass_root(pass)].shape),    //
-                     "block", shape_json(&block),                                  //
-                     "blocks", (json_int_t)pass->block_count,                      //
-                     "parts", (json_int_t)pass->part_count, "slots", pass->slots,  //
-                     "imbalance", slab_imbalance(pass, forecast->resources.ranks), //
-                     "host_bytes", (json_int_t)pass->host_bytes,                   //
-                     "device_bytes", (json_int_t)pass->device_bytes,               //
-                     "bytes_read", bytes_json(pass->stored_bytes_read),            //
+    return json_pack("{ss si si sI so so ss? so so sI sI si sf sI sI so so}",           //
+                     "kind", kinds[pass->kind], "array", array, "sweeps", pass->sweeps, //
+                     "waves", (json_int_t)pass_wave_count(pass),                        //
+                     "reads", reads_json(forecast, pass),                               //
+                     "kernels", kernels_json(graph, pass),                              //
+                     "encoder", pass_compresses(graph, pass) ? encoder : NULL,          //
+                     "shape", shape_json(&graph->nodes[pass_root(pass)].shape),         //
+                     "block", shape_json(&block),                                       //
+                     "blocks", (json_int_t)pass->block_count,                           //
+                     "parts", (json_int_t)pass->part_count, "slots", pass->slots,       //
+                     "imbalance", slab_imbalance(pass, forecast->resources.ranks),      //
+                     "host_bytes", (json_int_t)pass->host_bytes,                        //
+                     "device_bytes", (json_int_t)pass->device_bytes,                    //
+                     "bytes_read", bytes_json(pass->stored_bytes_read),                 //
                      "bytes_decoded", bytes_json(pass->bytes_read));
 }
 
@@ -90,11 +91,23 @@ static json_t *passes_json(const Forecast *forecast) {
     return list;
 }
 
+static json_t *output_array_json(const char *file, const Graph *graph) {
+    const Node *last = graph_output(graph);
+    return array_json(file, &last->shape, last->type, graph->storage.chunk);
+}
+
+// It describes the first array, and then lists all of them.
+static json_t *output_json(const Forecast *forecast) {
+    json_t *list = json_array();
+    for (const Graph *graph = forecast->graph; graph; graph = graph->next)
+        list = array_with(list, object_with(output_array_json(forecast->output, graph), "dataset",
+                                            graph->name ? text_json(graph->name) : json_null()));
+    return object_with(output_array_json(forecast->output, forecast->graph), "arrays", list);
+}
+
 static json_t *forecast_json(const Forecast *forecast) {
     const Resources *resources = &forecast->resources;
     const Graph *graph = forecast->graph;
-    const Node *last = graph_output(graph);
-    json_t *output = array_json(forecast->output, &last->shape, last->type, graph->storage.chunk);
     return json_pack("{si so si si si ss sI sI sI so so so so sf so so}",               //
                      "format", 1, "job", text_json(forecast->job),                      //
                      "ranks", resources->ranks, "ranks_per_node", forecast->node_ranks, //
@@ -104,7 +117,7 @@ static json_t *forecast_json(const Forecast *forecast) {
                      "device_budget", (json_int_t)resources->device_bytes,              //
                      "inputs", (json_int_t)forecast->input_count,                       //
                      "datasets", datasets_json(graph), "steps", steps_json(graph),      //
-                     "output", output, "passes", passes_json(forecast),                 //
+                     "output", output_json(forecast), "passes", passes_json(forecast),  //
                      "amplification", forecast->plan->amplification,                    //
                      "scratch_bytes", bytes_json(forecast->scratch_bytes),              //
                      "disk_bytes", bytes_json(forecast_disk_bytes(forecast)));

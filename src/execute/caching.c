@@ -54,22 +54,25 @@ static bool is_read_after_plan(const Caching *caching, const Node *leaf) {
 // What one pass reads twice, it mostly reads twice in quick succession. The cache helps with that
 // however large the array is.
 bool caching_bypasses_read(const Caching *caching, const Pass *pass, int node) {
-    const Graph *graph = caching->graph;
+    const Graph *graph = pass->graph;
     const Node *leaf = &graph->nodes[node];
     if (count_leaves(graph, pass, leaf) > 1 || blocks_overlap(graph, pass))
         return false;
     bool is_reread = pass->sweeps > 1 || is_read_after_plan(caching, leaf);
     const Pass *end = caching->plan->passes + caching->plan->pass_count;
-    for (const Pass *later = pass + 1; later < end; later++)
+    for (const Pass *later = pass + 1; later < end && later->graph == graph; later++)
         is_reread = is_reread || count_leaves(graph, later, leaf) > 0;
     return bypasses(caching, leaf, is_reread);
 }
 
 // A worker that encodes chunks also writes them, and must not wait for the disk.
 bool caching_bypasses_write(const Caching *caching, const Pass *pass) {
-    if (pass->kind == PASS_OUTPUT && caching->graph->storage.chunked &&
-        !pass_encodes_on_device(pass))
+    if (pass->kind == PASS_OUTPUT && pass->graph->storage.chunked && !pass_encodes_on_device(pass))
         return false;
     bool is_reread = pass->kind == PASS_SCRATCH || caching->output_is_reread;
-    return bypasses(caching, &caching->graph->nodes[pass_root(pass)], is_reread);
+    return bypasses(caching, &pass->graph->nodes[pass_root(pass)], is_reread);
+}
+
+bool caching_bypasses_by_product(const Caching *caching, const Pass *pass) {
+    return bypasses(caching, graph_output(pass->graph->next), true);
 }

@@ -7,7 +7,6 @@
 #include "src/plan/plan.h"
 
 typedef struct {
-    const Graph *graph;
     const Plan *plan;
     bool fills_cache; // The user wants every file to go through the cache.
     // Whether something may read these once the plan has run, as a preview or a later job does.
@@ -19,3 +18,4 @@ bool caching_bypasses_read(const Caching *caching, const Pass *pass, int node);
 
 // The same for writing the pass's result.
 bool caching_bypasses_write(const Caching *caching, const Pass *pass);
+bool caching_bypasses_by_product(const Caching *caching, const Pass *pass);

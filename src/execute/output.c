@@ -2,8 +2,8 @@
 
 #include "core/clock.h"
 #include "io/formats/registry.h"
+#include "src/execute/arrays.h"
 #include "src/execute/losses.h"
-#include "src/execute/passes.h"
 #include "src/execute/preflight.h"
 #include "src/report/preview.h"
 
@@ -121,8 +121,7 @@ static bool drop_caches(const Output *output, Error *error) {
 }
 
 static Caching caching_of(const Output *output, const Plan *plan, const WriteOptions *options) {
-    return (Caching){.graph = &output->inputs.graph,
-                     .plan = plan,
+    return (Caching){.plan = plan,
                      .fills_cache = job_run_settings(output->job)->cache == CACHE_FILL,
                      .input_is_reread = options->jobs_follow,
                      .operands_are_reread = options->in_batch,
@@ -146,14 +145,15 @@ static bool plan_and_run(Output *output, OutputWriter *writer, const WriteOption
     bool shows_progress = is_first_rank(output) && output->ranks == &context->ranks.all;
     PassesSettings passes = {.context = context,
                              .ranks = output->ranks,
-                             .inputs = &output->inputs,
+                             .graph = &output->inputs.graph,
+                             .readers = output->inputs.readers,
                              .plan = &plan,
                              .resources = &resources,
                              .output = writer,
                              .caching = caching_of(output, &plan, options),
                              .label = shows_progress ? settings_of(output)->file : NULL};
     output->figures.passes = plan.pass_count;
-    ok = ranks_agree(output->ranks, ok, error) && passes_run(&passes, &output->figures, error);
+    ok = ranks_agree(output->ranks, ok, error) && arrays_run(&passes, &output->figures, error);
     plan_free(&plan);
     return ok;
 }

@@ -4,15 +4,21 @@
 #pragma once
 
 #include "io/array/reader.h"
+#include "io/array/writer.h"
 #include "src/execute/consumer.h"
 #include "src/execute/context.h"
 #include "src/execute/size_guard.h"
+
+// What VOLPROC_POISON fills buffers with, so that a test notices a voxel that nothing wrote. It is
+// far from any test's data in every type: -1.7e38 as float32, say, and NaN as float16.
+enum { POISON_BYTE = 0xfe };
 
 typedef struct {
     Context *context;
     BufferNeeds needs;             // These include the pass itself, and its graph.
     Reader *const *reader_of_node; // For each node that the pass reads from a file.
     BlockConsumer consumer;
+    Writer *by_product;    // For a pass that has one (by_product.h).
     SizeGuard *size_guard; // For a pass that encodes on the device.
 } PassRun;
 

@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "io/formats/registry.h"
+#include "src/execute/by_product.h"
 #include "src/execute/percentiles.h"
 #include "src/execute/pipeline.h"
 #include "src/execute/rescale_range.h"
@@ -16,6 +17,7 @@ enum { LABEL_SIZE = 256 };
 typedef struct {
     const PassesSettings *settings;
     OutputFigures *figures;
+    Losses losses; // Of this array.
     Graph *graph;
     Arena arena;
     Reader **reader_of_node;  // Each belongs to the inputs, or is one of the scratch readers.
@@ -23,6 +25,10 @@ typedef struct {
     Writer **scratch_writers;
     const WavesRun *waves; // While a pass runs in waves.
 } Passes;
+
+static Writer *array_writer(const PassesSettings *settings) {
+    return output_writer_array(settings->output, settings->array);
+}
 
 static Losses sum_losses(const Ranks *ranks, Losses mine, Losses resumed) {
     int64_t sums[] = {mine.saturated, mine.non_finite};
@@ -44,21 +50,27 @@ static const char *pass_label(const PassesSettings *settings, const Pass *pass,
     return label;
 }
 
+// All of a run but its guard on the sizes of chunks.
+static PassRun describe_run(const Passes *passes, const Pass *pass, BlockConsumer consumer) {
+    const PassesSettings *settings = passes->settings;
+    return (PassRun){
+        .context = settings->context,
+        .needs = {.graph = passes->graph, .pass = pass, .resources = settings->resources},
+        .reader_of_node = passes->reader_of_node,
+        .consumer = consumer,
+        .by_product = pass->kind == PASS_OUTPUT ? settings->by_product : NULL};
+}
+
 // Runs a pass once, and adds its blocks to the figures. Losses are taken only from the pass that
 // computes the output's node, since that is where voxels are converted to the output's type.
 static bool run_pipeline(Passes *passes, const Pass *pass, BlockConsumer consumer,
                          const Resumed *resumed, Error *error) {
     const PassesSettings *settings = passes->settings;
     char label[LABEL_SIZE];
-    SizeGuard guard =
-        output_size_guard(passes->graph, writer_path(output_writer_array(settings->output, 0)),
-                          settings->ranks->size);
-    PassRun run = {
-        .context = settings->context,
-        .needs = {.graph = passes->graph, .pass = pass, .resources = settings->resources},
-        .reader_of_node = passes->reader_of_node,
-        .consumer = consumer,
-        .size_guard = &guard};
+    SizeGuard guard = output_size_guard(passes->graph, writer_path(array_writer(settings)),
+                                        settings->ranks->size);
+    PassRun run = describe_run(passes, pass, consumer);
+    run.size_guard = &guard;
     const WavesRun *waves = passes->waves;
     PipelineSettings pipeline_settings = {settings->ranks, resumed,
                                           pass_label(settings, waves ? waves->pass : pass, label),
@@ -70,7 +82,7 @@ static bool run_pipeline(Passes *passes, const Pass *pass, BlockConsumer consume
     passes->figures->blocks_resumed += counts.blocks_resumed;
     bool converts_output = pass_root(pass) == passes->graph->node_count - 1 && pass->term_count > 1;
     if (converts_output)
-        passes->figures->losses = sum_losses(settings->ranks, counts.losses, resumed->losses);
+        passes->losses = sum_losses(settings->ranks, counts.losses, resumed->losses);
     return ok;
 }
 
@@ -94,6 +106,14 @@ static bool flush(const Passes *passes, Writer *writer, Error *error) {
     return ok;
 }
 
+// After a stop or a failure, saves what was finished for a later run. If that fails, a stop becomes
+// a failure, but an earlier failure stays the one that is reported.
+static void save_finished(const Passes *passes, Writer *writer, Error *error) {
+    Error unsaved = {0};
+    if (!flush(passes, writer, &unsaved) && error->status == STATUS_STOPPED)
+        *error = unsaved;
+}
+
 static bool run_into_writer(Passes *passes, const Pass *pass, Writer *writer, Error *error) {
     BlockConsumer consumer = {.context = writer,
                               .phase = PHASE_WRITE,
@@ -105,11 +125,7 @@ static bool run_into_writer(Passes *passes, const Pass *pass, Writer *writer, Er
                         caching_bypasses_write(&passes->settings->caching, pass));
     if (run_pipeline(passes, pass, consumer, writer_resumed(writer), error))
         return true;
-    // What was finished is saved for a later run. If that fails, a stop becomes a failure, but an
-    // earlier failure stays the one that is reported.
-    Error unsaved = {0};
-    if (!flush(passes, writer, &unsaved) && error->status == STATUS_STOPPED)
-        *error = unsaved;
+    save_finished(passes, writer, error);
     return false;
 }
 
@@ -127,7 +143,7 @@ static bool store_whole(Passes *passes, int number, Error *error) {
         return false;
     ReadRequest request = {{.file = writer_path(writer)}, &format_raw, node->shape, node->type};
     Reader *reader = passes->scratch_readers[number] =
-        reader_open(settings->inputs->reading, &request, settings->inputs->warnings, error);
+        reader_open(settings->context->reading, &request, &settings->context->warnings, error);
     return ranks_agree(settings->ranks, reader != NULL, error);
 }
 
@@ -210,19 +226,61 @@ static int losses_note_number(const Graph *graph) {
 // a run that continues the output may have another plan, and would not count them again.
 static bool run_output_pass(Passes *passes, const Pass *pass, Error *error) {
     OutputWriter *output = passes->settings->output;
-    Losses *losses = &passes->figures->losses, noted = {0};
+    Losses *losses = &passes->losses, noted = {0};
     int note = losses_note_number(passes->graph);
     bool found = false;
-    if (pass->term_count == 1 &&
-        !output_writer_save_note(output, note, losses, sizeof *losses, error))
+    bool is_converted = pass->term_count == 1 && graph_output(passes->graph)->kind == NODE_STAGE;
+    if (is_converted && !output_writer_save_note(output, note, losses, sizeof *losses, error))
         return false;
-    if (writer_resumed(output_writer_array(output, 0))->count > 0 &&
+    if (writer_resumed(array_writer(passes->settings))->count > 0 &&
         !output_writer_load_note(output, note, &noted, sizeof noted, &found, error))
         return false;
-    bool ok = run_into_writer(passes, pass, output_writer_array(output, 0), error);
+    bool ok = run_into_writer(passes, pass, array_writer(passes->settings), error);
     if (found)
         *losses = noted;
     return ok;
+}
+
+static bool drop_block(void *context, const View *block, TaskGroup *group, Error *error) {
+    (void)context, (void)block, (void)group, (void)error;
+    return true;
+}
+
+// Computes again the blocks that earlier runs stored without their by-product, and keeps only that.
+static bool catch_up_by_product(const Passes *passes, const Pass *pass, Error *error) {
+    const PassesSettings *settings = passes->settings;
+    BoxList settled = {0};
+    bool is_whole = true;
+    bool ok =
+        by_product_find_settled(passes->graph, writer_resumed(array_writer(settings)),
+                                writer_resumed(settings->by_product), &settled, &is_whole, error);
+    ok = ranks_agree(settings->ranks, ok, error);
+    if (ok && !is_whole) {
+        char label[LABEL_SIZE];
+        Pass unencoded = *pass;
+        unencoded.encoding = (DeviceEncoding){0};
+        PassRun run = describe_run(passes, &unencoded,
+                                   (BlockConsumer){.phase = PHASE_WRITE, .start = drop_block});
+        Resumed left_out = {.boxes = settled.boxes, .count = (int64_t)settled.count};
+        PipelineSettings sweep = {settings->ranks, &left_out, pass_label(settings, pass, label),
+                                  NULL};
+        PassCounts counts;
+        ok = pipeline_run(&run, &sweep, &counts, error);
+    }
+    box_list_free(&settled);
+    return ok;
+}
+
+static bool run_output_pass_with_by_product(Passes *passes, const Pass *pass, Error *error) {
+    const PassesSettings *settings = passes->settings;
+    int64_t extent[AXES];
+    pass_by_product_extent(pass, extent);
+    writer_bypass_cache(settings->by_product, extent,
+                        caching_bypasses_by_product(&settings->caching, pass));
+    if (catch_up_by_product(passes, pass, error) && run_output_pass(passes, pass, error))
+        return flush(passes, settings->by_product, error);
+    save_finished(passes, settings->by_product, error);
+    return false;
 }
 
 static void advise_readers(const Passes *passes, const Pass *pass) {
@@ -241,7 +299,9 @@ static bool run_pass(Passes *passes, int number, Error *error) {
     switch (pass->kind) {
     case PASS_SCRATCH: return run_scratch_pass(passes, number, error);
     case PASS_PERCENTILES: return run_percentiles_pass(passes, pass, error);
-    default: return run_output_pass(passes, pass, error);
+    default:
+        return passes->settings->by_product ? run_output_pass_with_by_product(passes, pass, error)
+                                            : run_output_pass(passes, pass, error);
     }
 }
 
@@ -256,38 +316,46 @@ static bool allocate_readers(Passes *passes, Error *error) {
         return false;
     for (int node = 0; node < graph->node_count; node++)
         if (graph->nodes[node].kind == NODE_DATASET)
-            passes->reader_of_node[node] =
-                passes->settings->inputs->readers[graph->nodes[node].dataset];
+            passes->reader_of_node[node] = passes->settings->readers[graph->nodes[node].dataset];
     return true;
 }
 
-// For an output whose every voxel an earlier run stored. No pass may run, since that run may have
+// For an array whose every voxel an earlier run stored. No pass may run, since that run may have
 // removed its scratch files and notes already.
-static bool skip_all_passes(const PassesSettings *settings, OutputFigures *figures, Error *error) {
+static bool skip_all_passes(Passes *passes, Error *error) {
+    const PassesSettings *settings = passes->settings;
     for (int number = 0; number < settings->plan->pass_count; number++) {
         const Pass *pass = &settings->plan->passes[number];
-        figures->blocks += pass->sweeps * pass->block_count;
+        int64_t blocks = pass->graph == passes->graph ? pass->sweeps * pass->block_count : 0;
+        passes->figures->blocks += blocks;
+        passes->figures->blocks_resumed += blocks;
     }
-    figures->blocks_resumed = figures->blocks;
-    figures->losses = writer_resumed(output_writer_array(settings->output, 0))->losses;
+    passes->losses = writer_resumed(array_writer(settings))->losses;
     bool found = false;
-    return output_writer_load_note(settings->output, losses_note_number(&settings->inputs->graph),
-                                   &figures->losses, sizeof figures->losses, &found, error);
+    return output_writer_load_note(settings->output, losses_note_number(passes->graph),
+                                   &passes->losses, sizeof passes->losses, &found, error);
+}
+
+static bool run_all_passes(Passes *passes, Error *error) {
+    const Plan *plan = passes->settings->plan;
+    bool ok = ranks_agree(passes->settings->ranks, allocate_readers(passes, error), error);
+    int begun = 0;
+    for (; ok && begun < plan->pass_count; begun++)
+        ok = plan->passes[begun].graph != passes->graph || run_pass(passes, begun, error);
+    for (int number = 0; number < begun; number++) {
+        reader_close(passes->scratch_readers[number]);
+        writer_close(passes->scratch_writers[number]);
+    }
+    arena_free(&passes->arena);
+    return ok;
 }
 
 bool passes_run(const PassesSettings *settings, OutputFigures *figures, Error *error) {
-    if (resumed_voxels(writer_resumed(output_writer_array(settings->output, 0))) ==
-        extent_voxels(figures->shape.length))
-        return skip_all_passes(settings, figures, error);
-    Passes passes = {.settings = settings, .figures = figures, .graph = &settings->inputs->graph};
-    bool ok = ranks_agree(settings->ranks, allocate_readers(&passes, error), error);
-    int begun = 0;
-    while (ok && begun < settings->plan->pass_count)
-        ok = run_pass(&passes, begun++, error);
-    for (int number = 0; number < begun; number++) {
-        reader_close(passes.scratch_readers[number]);
-        writer_close(passes.scratch_writers[number]);
-    }
-    arena_free(&passes.arena);
+    Passes passes = {.settings = settings, .figures = figures, .graph = settings->graph};
+    bool is_stored = writer_was_finished(array_writer(settings)) &&
+                     (!settings->by_product || writer_was_finished(settings->by_product));
+    bool ok = is_stored ? skip_all_passes(&passes, error) : run_all_passes(&passes, error);
+    figures->losses.saturated += passes.losses.saturated;
+    figures->losses.non_finite += passes.losses.non_finite;
     return ok;
 }

@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "parallel/rounds.h"
+#include "src/execute/by_product.h"
 #include "src/execute/slot_count.h"
 #include "src/execute/slot_decode.h"
 #include "src/execute/slot_encode.h"
@@ -80,6 +81,8 @@ static void finish_block(Pipeline *pipeline, Slot *slot) {
     const PassRun *run = pipeline->run;
     if (run->consumer.record &&
         !run->consumer.record(run->consumer.context, &slot->block, &slot->losses, pipeline->error))
+        return;
+    if (!by_product_record(run, &slot->block, pipeline->error))
         return;
     slot_note_size(slot, run);
     run->context->record.blocks++;

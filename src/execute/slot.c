@@ -1,5 +1,6 @@
 #include "src/execute/slot.h"
 
+#include "src/execute/by_product.h"
 #include "src/execute/leaf.h"
 #include "src/plan/part_kernels.h"
 #include "src/plan/strips.h"
@@ -42,7 +43,7 @@ void slot_enter(Slot *slot, const PassRun *run, SlotState state) {
     if (range_names[state])
         slot->range = backend_of(run)->range_begin(range_names[state]);
     slot->state = state;
-    slot->group = (TaskGroup){0};
+    slot->group = slot->by_product_group = (TaskGroup){0};
 }
 
 // Finds the box that each term needs, and which leaves still hold that box from the slot's last
@@ -140,7 +141,8 @@ static bool enqueue_term(Slot *slot, const PassRun *run, int term, Error *error)
 static bool enqueue_download(const Slot *slot, const PassRun *run, Error *error) {
     const Buffer *buffer = buffer_of(slot, run, last_term(run));
     View host = host_view(slot, run, last_term(run));
-    if (!buffer)
+    bool host_has_block = last_term(run) == 0 && !slot->is_kept[0]; // The cores have read it.
+    if (!buffer || host_has_block)
         return true;
     context_account(run->context, PHASE_DOWNLOAD, 0, view_bytes(&host));
     return backend_of(run)->download(queue_of(slot, run), &host, buffer, error);
@@ -159,7 +161,7 @@ static bool poison_results(const Slot *slot, const PassRun *run, Error *error) {
 }
 
 bool slot_uses_backend(const Slot *slot, const PassRun *run) {
-    return last_term(run) > 0 || pass_encodes_on_device(run->needs.pass) ||
+    return last_term(run) > 0 || pass_encodes_on_device(run->needs.pass) || run->by_product ||
            slot->is_counted_on_device || slot->batches[0].count > 0 || slot->is_kept[0];
 }
 
@@ -174,14 +176,22 @@ bool slot_compute(Slot *slot, const PassRun *run, Error *error) {
     for (int term = 0; term <= last_term(run); term++)
         if (!enqueue_term(slot, run, term, error))
             return false;
-    return !part_is_last(&slot->part) || pass_encodes_on_device(run->needs.pass) ||
-           slot->is_counted_on_device || enqueue_download(slot, run, error);
+    if (!part_is_last(&slot->part))
+        return true;
+    bool stays = pass_encodes_on_device(run->needs.pass) || slot->is_counted_on_device;
+    return by_product_compute(run, slot->number, &slot->views[last_term(run)], error) &&
+           (stays || enqueue_download(slot, run, error));
+}
+
+bool slot_begin_storing(Slot *slot, const PassRun *run, Error *error) {
+    slot_enter(slot, run, SLOT_STORING);
+    return by_product_store(run, slot->number, &slot->block, &slot->by_product_group, error);
 }
 
 bool slot_store(Slot *slot, const PassRun *run, Error *error) {
-    slot_enter(slot, run, SLOT_STORING);
     View block = host_view(slot, run, last_term(run));
-    return run->consumer.start(run->consumer.context, &block, &slot->group, error);
+    return slot_begin_storing(slot, run, error) &&
+           run->consumer.start(run->consumer.context, &block, &slot->group, error);
 }
 
 static bool poll_queue(Slot *slot, const PassRun *run, Error *error) {
@@ -196,15 +206,20 @@ static bool poll_queue(Slot *slot, const PassRun *run, Error *error) {
     return idle;
 }
 
+static void settle_group(TaskGroup *group, const PassRun *run, Phase phase, Error *error) {
+    if (pool_wait(run->context->workers.pool, group, error) && phase == PHASE_READ)
+        (void)read_context_check_files(run->context->reading, error);
+    context_account(run->context, phase, group->seconds, group->bytes);
+    context_count_chunks(run->context, phase == PHASE_READ ? CODING_DECODE : CODING_ENCODE,
+                         SITE_CPU, group->coded);
+}
+
 static bool poll_group(Slot *slot, const PassRun *run, Phase phase, Error *error) {
     Pool *pool = run->context->workers.pool;
-    if (!pool_finished(pool, &slot->group))
+    if (!pool_finished(pool, &slot->group) || !pool_finished(pool, &slot->by_product_group))
         return false;
-    if (pool_wait(pool, &slot->group, error) && phase == PHASE_READ)
-        (void)read_context_check_files(run->context->reading, error);
-    context_account(run->context, phase, slot->group.seconds, slot->group.bytes);
-    context_count_chunks(run->context, phase == PHASE_READ ? CODING_DECODE : CODING_ENCODE,
-                         SITE_CPU, slot->group.coded);
+    settle_group(&slot->group, run, phase, error);
+    settle_group(&slot->by_product_group, run, PHASE_WRITE, error);
     return true;
 }
 

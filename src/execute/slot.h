@@ -10,10 +10,6 @@
 #include "src/execute/pass_run.h"
 #include "src/plan/parts.h"
 
-// What VOLPROC_POISON fills buffers with, so that a test notices a voxel that nothing wrote. It is
-// far from any test's data in every type: -1.7e38 as float32, say, and NaN as float16.
-enum { POISON_BYTE = 0xfe };
-
 typedef enum {
     SLOT_FREE,
     SLOT_READING,
@@ -36,7 +32,8 @@ typedef struct {
     // For each leaf, whether the kernels have its box without an upload. Either the last block left
     // it there, or the device has decoded it.
     bool is_kept[MAX_TERMS];
-    TaskGroup group; // The tasks that read or store the block.
+    TaskGroup group;            // The tasks that read or store the block.
+    TaskGroup by_product_group; // Those that store its by-product.
     Losses losses;
     bool is_encoded;      // The device encodes the block, and its size has yet to be judged.
     EncodedBatch encoded; // What the device has made of it.
@@ -53,6 +50,10 @@ bool slot_read(Slot *slot, const PassRun *run, const Box *block, int64_t part, C
                Error *error);
 bool slot_compute(Slot *slot, const PassRun *run, Error *error);
 bool slot_store(Slot *slot, const PassRun *run, Error *error);
+
+// Puts the slot in SLOT_STORING, and begins to store any by-product. The caller hands over the
+// block.
+bool slot_begin_storing(Slot *slot, const PassRun *run, Error *error);
 
 // Downloads a block that stayed on the device to be encoded there. The slot is then SLOT_COMPUTING.
 bool slot_download(Slot *slot, const PassRun *run, Error *error);

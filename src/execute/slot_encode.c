@@ -90,8 +90,8 @@ bool slot_store_encoded(Slot *slot, const PassRun *run, Error *error) {
         return slot_download(slot, run, error);
     }
     context_count_chunks(run->context, CODING_ENCODE, SITE_GPU, (ChunkCount){batch->count, bytes});
-    slot_enter(slot, run, SLOT_STORING);
-    return run->consumer.start_encoded(run->consumer.context, batch, &slot->group, error);
+    return slot_begin_storing(slot, run, error) &&
+           run->consumer.start_encoded(run->consumer.context, batch, &slot->group, error);
 }
 
 void slot_note_size(const Slot *slot, const PassRun *run) {

@@ -171,7 +171,7 @@ bool wave_totals_add(const WaveAddition *addition, Error *error) {
     const Resumed *resumed = writer_resumed(addition->new_totals);
     Adder adder = {.addition = addition,
                    .context = addition->settings->context,
-                   .graph = &addition->settings->inputs->graph,
+                   .graph = addition->settings->graph,
                    .axis = addition->pass->waves.axis};
     int64_t bytes = 0;
     Pass tiling = tile_totals(addition, adder.graph, &bytes);

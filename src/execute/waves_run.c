@@ -7,9 +7,10 @@
 
 // The two files of running totals come first.
 enum { WAVE_FILE = 2, FILES_A_NODE };
+_Static_assert(2 + FILES_A_NODE <= SCRATCH_NUMBERS_A_NODE, "the next array's numbers are free");
 
 static Graph *graph_of(const WavesRun *run) {
-    return &run->settings->inputs->graph;
+    return run->settings->graph;
 }
 
 static Node *node_of(const WavesRun *run) {
@@ -41,10 +42,10 @@ static Writer *open_totals(const WavesRun *run, const WaveProgress *progress, Er
 
 static bool read_back(const WavesRun *run, const Writer *writer, const Shape *shape,
                       Reader **reader, Error *error) {
-    const Inputs *inputs = run->settings->inputs;
+    Context *context = run->settings->context;
     ReadRequest request = {{.file = writer_path(writer)}, &format_raw, *shape, node_of(run)->type};
     reader_close(*reader);
-    *reader = reader_open(inputs->reading, &request, inputs->warnings, error);
+    *reader = reader_open(context->reading, &request, &context->warnings, error);
     return ranks_agree(run->settings->ranks, *reader != NULL, error);
 }
 

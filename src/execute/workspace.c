@@ -69,8 +69,35 @@ const Buffer *workspace_totals(const Workspace *space, const BufferNeeds *needs,
     return has_one ? &space->buffers[needs->slots * needs->pass->term_count + term] : NULL;
 }
 
+static int64_t by_product_host_bytes(const BufferNeeds *needs) {
+    int64_t extent[AXES];
+    pass_by_product_extent(needs->pass, extent);
+    DType type = term_type(needs, needs->pass->term_count - 1);
+    return round_up(extent_voxels(extent) * dtype_size(type), HOST_BUFFER_UNIT);
+}
+
+// The by-products lie behind the terms' buffers. A `slot` past the last gives the end of them all.
+static int64_t by_product_host_offset(const BufferNeeds *needs, int slot) {
+    return host_offset(needs, needs->slots - 1, needs->pass->term_count) +
+           slot * by_product_host_bytes(needs);
+}
+
+char *workspace_by_product_host(const Workspace *space, const BufferNeeds *needs, int slot) {
+    return space->host + by_product_host_offset(needs, slot);
+}
+
 static int first_scratch_index(const BufferNeeds *needs) {
     return (needs->slots + 1) * needs->pass->term_count;
+}
+
+static int first_by_product_index(const BufferNeeds *needs) {
+    return first_scratch_index(needs) + needs->slots;
+}
+
+const Buffer *workspace_by_product_buffer(const Workspace *space, const BufferNeeds *needs,
+                                          int slot) {
+    return needs->resources->on_device ? &space->buffers[first_by_product_index(needs) + slot]
+                                       : NULL;
 }
 
 char *workspace_coder_scratch(const Workspace *space, const BufferNeeds *needs, int slot) {
@@ -152,13 +179,19 @@ static int64_t spare_host_bytes(const BufferNeeds *needs) {
 }
 
 static int buffer_list_length(const BufferNeeds *needs) {
-    return first_scratch_index(needs) + needs->slots;
+    return first_by_product_index(needs) + needs->slots;
 }
 
 // Gives the layout for an entry of Workspace.buffers. Returns false if the pass needs no buffer
 // there.
 static bool layout_at(const BufferNeeds *needs, int index, BufferLayout *layout) {
     const Pass *pass = needs->pass;
+    if (index >= first_by_product_index(needs)) {
+        int64_t extent[AXES];
+        pass_by_product_extent(pass, extent);
+        *layout = buffer_layout(term_type(needs, pass->term_count - 1), extent);
+        return needs->resources->on_device && pass_has_by_product(pass);
+    }
     if (index >= first_scratch_index(needs)) {
         *layout = (BufferLayout){LAST_AXIS, pass_coder_scratch_bytes(pass), 1, 1};
         return layout->row_bytes > 0;
@@ -200,7 +233,7 @@ static bool reuse_buffers(Workspace *space, const BufferNeeds *needs) {
 bool workspace_prepare_host(Workspace *space, const BufferNeeds *needs, Pool *pool, Error *error) {
     if (!reuse_buffers(space, needs) && !release_buffers(space, error))
         return false;
-    int64_t needed = host_offset(needs, needs->slots - 1, needs->pass->term_count);
+    int64_t needed = by_product_host_offset(needs, needs->slots);
     if (may_keep(space->host_bytes, needed, spare_host_bytes(needs)))
         return true;
     return release_host(space, pool, error) && map_host(space, needed, pool, error);

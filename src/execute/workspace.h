@@ -17,7 +17,7 @@ typedef struct {
     TaskGroup faulting; // Workers touch new host memory ahead of the first reads.
     // The back end's buffers. That of slot s and term t is at [s * term_count + t], and the running
     // totals follow as if they were one more slot's. Then comes each slot's scratch memory for the
-    // device's coders. An entry that is not needed has no data.
+    // device's coders, and last its by-product. An entry that is not needed has no data.
     Buffer *buffers;
     int buffer_count;
     int64_t buffer_bytes;
@@ -47,6 +47,11 @@ char *workspace_host_buffer(const Workspace *space, const BufferNeeds *needs, in
 const Buffer *workspace_buffer(const Workspace *space, const BufferNeeds *needs, int slot,
                                int term);
 const Buffer *workspace_totals(const Workspace *space, const BufferNeeds *needs, int term);
+
+// A slot's buffers for the by-product of its block. Off a device, it has none on the back end.
+char *workspace_by_product_host(const Workspace *space, const BufferNeeds *needs, int slot);
+const Buffer *workspace_by_product_buffer(const Workspace *space, const BufferNeeds *needs,
+                                          int slot);
 
 // A slot's memory on the device for the coders there.
 char *workspace_coder_scratch(const Workspace *space, const BufferNeeds *needs, int slot);

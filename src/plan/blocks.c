@@ -9,6 +9,7 @@
 #include "src/plan/parts.h"
 #include "src/plan/strips.h"
 #include "src/plan/tuning.h"
+#include "src/steps/grain.h"
 
 #include <math.h>
 #include <string.h>
@@ -55,11 +56,16 @@ PassMemory pass_set_block(const Planner *planner, Pass *pass, const int64_t bloc
     return pass_memory(planner, pass);
 }
 
-// The smallest block of a pass. The output's blocks must hold whole chunks.
+// The smallest block of a pass. The output's blocks must hold whole chunks, and whole bins of
+// any by-product.
 static void pass_unit(const Planner *planner, const Pass *pass, int64_t unit[AXES]) {
     const Storage *storage = &planner->graph->storage;
     for (int axis = 0; axis < AXES; axis++)
         unit[axis] = pass->kind == PASS_OUTPUT && storage->chunked ? storage->chunk[axis] : 1;
+    for (int axis = 0; pass_has_by_product(pass) && axis < AXES; axis++) {
+        int64_t factor = planner->graph->by_product->reduce.factor[axis];
+        unit[axis] = min_i64(factor * grain_in_steps(unit[axis], factor), pass->whole.count[axis]);
+    }
 }
 
 PassMemory pass_least_memory(const Planner *planner, Pass *pass) {

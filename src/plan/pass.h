@@ -103,7 +103,10 @@ typedef struct {
 // In a pass that is in parts, only the leaves have buffers in each slot. The slots take turns with
 // one set of all the other buffers, which includes a back end buffer for each term's running
 // totals.
+//
+// For a by-product (see Graph), each slot has a dense host buffer, and on a device one there too.
 typedef struct {
+    const Graph *graph;
     PassKind kind;
     int percentiles_for; // PASS_PERCENTILES: the node whose ops it fills in.
     Term *terms;
@@ -150,6 +153,18 @@ static inline bool pass_compresses(const Graph *graph, const Pass *pass) {
     return pass->kind == PASS_OUTPUT && graph->storage.compression != COMPRESSION_NONE;
 }
 
+static inline bool pass_has_by_product(const Pass *pass) {
+    return pass->kind == PASS_OUTPUT && pass->graph->by_product;
+}
+
+// What holds the by-product of any block. It is all zero for a pass that has none.
+static inline void pass_by_product_extent(const Pass *pass, int64_t extent[AXES]) {
+    for (int axis = 0; axis < AXES; axis++)
+        extent[axis] = pass_has_by_product(pass)
+                           ? pass->block[axis] / pass->graph->by_product->reduce.factor[axis]
+                           : 0;
+}
+
 static inline bool pass_encodes_on_device(const Pass *pass) {
     return pass->encoding.chunks > 0;
 }
@@ -161,9 +176,10 @@ static inline int64_t pass_coder_scratch_bytes(const Pass *pass) {
     return round_up(max_i64(coding_bytes, pass->counting_bytes), PITCH_UNIT);
 }
 
-// A pass of one leaf computes nothing, so it needs the back end only to code or to count.
+// A pass of one leaf computes nothing, so it needs the back end only to code, to count or for a
+// by-product.
 static inline bool pass_uses_backend(const Pass *pass) {
-    return pass->term_count > 1 || pass_coder_scratch_bytes(pass) > 0;
+    return pass->term_count > 1 || pass_coder_scratch_bytes(pass) > 0 || pass_has_by_product(pass);
 }
 
 static inline bool term_decodes_on_device(const Term *term) {

@@ -44,6 +44,15 @@ static double chunk_staging(const Planner *planner, const Pass *pass) {
     return most;
 }
 
+static void add_by_product(PassMemory *memory, const Planner *planner, const Pass *pass) {
+    DType type = graph_output(planner->graph)->type;
+    int64_t extent[AXES];
+    pass_by_product_extent(pass, extent);
+    memory->slot_host += dense_bytes(type, extent);
+    if (planner->resources->on_device)
+        memory->slot_device += pitched_bytes(type, extent);
+}
+
 PassMemory pass_memory(const Planner *planner, const Pass *pass) {
     PassMemory memory = {.chunk_staging = chunk_staging(planner, pass)};
     bool on_device = planner->resources->on_device;
@@ -67,6 +76,8 @@ PassMemory pass_memory(const Planner *planner, const Pass *pass) {
         if (extent_voxels(term->totals) > 0)
             *(on_device ? device : host) += pitched_bytes(DTYPE_F64, term->totals);
     }
+    if (pass_has_by_product(pass))
+        add_by_product(&memory, planner, pass);
     memory.slot_device += (double)pass_coder_scratch_bytes(pass);
     return memory;
 }

@@ -66,11 +66,15 @@ static bool plan_add_pass(Plan *plan, Candidates *candidates, int candidate, int
     return true;
 }
 
+static int64_t bytes_within_limit(double bytes) {
+    return bytes < (double)INT64_MAX ? (int64_t)bytes : INT64_MAX;
+}
+
 static int64_t plan_scratch_bytes(const Plan *plan, const Graph *graph) {
     double bytes = 0;
     for (const Pass *pass = plan->passes; pass < plan->passes + plan->pass_count; pass++)
         bytes += pass_scratch_bytes(graph, pass);
-    return bytes < (double)INT64_MAX ? (int64_t)bytes : INT64_MAX;
+    return bytes_within_limit(bytes);
 }
 
 static bool plan_with_penalty(Plan *plan, Candidates *candidates, double read_penalty,
@@ -128,7 +132,7 @@ static bool plan_limit_reading(Plan *plan, Candidates *candidates, Error *error)
     return true;
 }
 
-bool plan_make(const Graph *graph, const Resources *resources, Plan *plan, Error *error) {
+static bool plan_array(const Graph *graph, const Resources *resources, Plan *plan, Error *error) {
     *plan = (Plan){0};
     Candidates candidates;
     bool is_made = candidates_open(&candidates, graph, resources, error) &&
@@ -136,6 +140,42 @@ bool plan_make(const Graph *graph, const Resources *resources, Plan *plan, Error
                    plan_limit_reading(plan, &candidates, error);
     plan->visits = candidates.visits;
     candidates_close(&candidates);
+    return is_made;
+}
+
+// Appends the passes of another array. A by-product counts as scratch, and not as input.
+static bool plan_append(Plan *plan, const Plan *more, const Graph *before, Error *error) {
+    size_t count = (size_t)plan->pass_count;
+    Pass *passes = arena_new(&plan->arena, count + (size_t)more->pass_count, sizeof(Pass), error);
+    if (!passes)
+        return false;
+    plan->passes = memcpy(passes, plan->passes, count * sizeof(Pass));
+    for (const Pass *pass = more->passes; pass < more->passes + more->pass_count; pass++) {
+        Term *terms = arena_new(&plan->arena, (size_t)pass->term_count, sizeof(Term), error);
+        if (!terms)
+            return false;
+        Pass *added = &passes[plan->pass_count++];
+        *added = *pass;
+        added->terms = memcpy(terms, pass->terms, (size_t)pass->term_count * sizeof(Term));
+    }
+    double bytes_read =
+        plan->amplification * plan->input_bytes + more->amplification * more->input_bytes;
+    double scratch_bytes = (double)plan->scratch_bytes + (double)more->scratch_bytes;
+    *(before->by_product ? &scratch_bytes : &plan->input_bytes) += more->input_bytes;
+    plan->scratch_bytes = bytes_within_limit(scratch_bytes);
+    plan->amplification = bytes_read / plan->input_bytes;
+    plan->visits += more->visits;
+    return true;
+}
+
+bool plan_make(const Graph *graph, const Resources *resources, Plan *plan, Error *error) {
+    bool is_made = plan_array(graph, resources, plan, error);
+    for (; is_made && graph->next; graph = graph->next) {
+        Plan more;
+        is_made = plan_array(graph->next, resources, &more, error) &&
+                  plan_append(plan, &more, graph, error);
+        plan_free(&more);
+    }
     return is_made;
 }
 

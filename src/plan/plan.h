@@ -10,7 +10,7 @@
 
 typedef struct {
     Arena arena;
-    Pass *passes; // The last is the output's.
+    Pass *passes; // Those of each graph in turn, of which the last writes that graph's array.
     int pass_count;
     int64_t scratch_bytes;
     double input_bytes;   // Of all the job's datasets, decoded.
@@ -18,7 +18,7 @@ typedef struct {
     int64_t visits;       // The work that planning took, in the unit of cost.h.
 } Plan;
 
-// A budget that is too small is refused, with the least that would do. The plan must be freed after
-// a failure too.
+// Plans the graph and those that follow it. A budget that is too small is refused, with the least
+// that would do. The plan must be freed after a failure too.
 bool plan_make(const Graph *graph, const Resources *resources, Plan *plan, Error *error);
 void plan_free(Plan *plan);

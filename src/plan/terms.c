@@ -43,6 +43,7 @@ bool planner_measure(Planner *planner, Arena *arena, Error *error) {
 
 bool pass_expand(const Planner *planner, Pass *pass, int root) {
     Expansion tree = {planner, pass, 0};
+    pass->graph = planner->graph;
     pass->term_count = 0;
     pass->whole = shape_box(&planner->graph->nodes[root].shape);
     expand(&tree, root, pass->kind != PASS_SCRATCH);

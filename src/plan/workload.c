@@ -143,6 +143,13 @@ static void work_encode(Workload *work, const Planner *planner, const Pass *pass
     }
 }
 
+static void work_write_by_product(Workload *work, const Graph *graph, const Box *block) {
+    const Node *node = graph_output(graph->next);
+    Box box = by_product_box(graph, *block);
+    work->rank_seconds += box_bytes(&box, node) * (1 / WRITE_RATE + 1 / SCRATCH_RATE) +
+                          box_runs(&box, &node->shape) * WRITE_RUN_SECONDS;
+}
+
 void work_write(Workload *work, const Planner *planner, const Pass *pass, const Box *box) {
     const Node *node = &planner->graph->nodes[pass_root(pass)];
     PassKind kind = pass->kind;
@@ -152,6 +159,8 @@ void work_write(Workload *work, const Planner *planner, const Pass *pass, const 
         return;
     }
     work->rank_seconds += bytes / WRITE_RATE + (kind == PASS_SCRATCH ? bytes / SCRATCH_RATE : 0);
+    if (pass_has_by_product(pass))
+        work_write_by_product(work, planner->graph, box);
     if (kind == PASS_SCRATCH && node->is_thinly_used) {
         work->core_seconds += THIN_COPY_DECODES * bytes / DECODE_RATE;
         work->rank_seconds += THIN_COPY_DECODES * bytes * planner->read_penalty;
