@@ -10,24 +10,24 @@ typedef struct {
     // The letters of each group stand together, in the order in which their axes came.
     const char *groups[AXES];
     bool holds_rgb; // The samples of a pixel may stay last, as the axis s.
-} AxisOrder;
+} FormatOrder;
 
-static AxisOrder order_of(const Flow *flow, OutputFormat format) {
+static FormatOrder order_of(const Flow *flow, OutputFormat format) {
     const Value *output = table_find(flow->lowering->root, "output");
     DType type = flow->lowering->output_type;
     Compression compression = (Compression)table_integer(output, "compression", COMPRESSION_NONE);
     if (format == FORMAT_OME_ZARR)
-        return (AxisOrder){"OME-Zarr", {"t", "c", "zyx"}, false};
+        return (FormatOrder){"OME-Zarr", {"t", "c", "zyx"}, false};
     if (format == FORMAT_OME_TIFF)
-        return (AxisOrder){"OME-TIFF", {"tcz", "yx", "s"}, true};
+        return (FormatOrder){"OME-TIFF", {"tcz", "yx", "s"}, true};
     if (format == FORMAT_TIFF && compression == COMPRESSION_NONE &&
         (type == DTYPE_U8 || type == DTYPE_U16 || type == DTYPE_F32))
-        return (AxisOrder){"ImageJ's TIFF", {"t", "z", "c", "yx", "s"}, type == DTYPE_U8};
-    return (AxisOrder){0};
+        return (FormatOrder){"ImageJ's TIFF", {"t", "z", "c", "yx", "s"}, type == DTYPE_U8};
+    return (FormatOrder){0};
 }
 
 // The letter of time or of a channel, or 0 for any other axis, which is then taken for space.
-static char letter_of_kind(const AxisOrder *order, const Axis *axis, int64_t length) {
+static char letter_of_kind(const FormatOrder *order, const Axis *axis, int64_t length) {
     bool is_rgb = order->holds_rgb && strcmp(axis->name, "s") == 0 && (length == 3 || length == 4);
     return axis->kind == AXIS_TIME ? 't' : axis->kind != AXIS_CHANNEL ? '\0' : is_rgb ? 's' : 'c';
 }
@@ -48,7 +48,7 @@ static int make_room_for_image(char letter[AXES], int first) {
 
 // Gives each axis the letter that it has in the output. Of two axes that would have the same, one
 // of length 1 is left out, and keeps no letter. False if the axes do not fit the order.
-static bool letters_assign(const AxisOrder *order, const Axes *axes, const Shape *shape,
+static bool letters_assign(const FormatOrder *order, const Axes *axes, const Shape *shape,
                            char letter[AXES]) {
     int first = shape_first_axis(shape);
     for (int axis = first; axis < AXES; axis++)
@@ -70,7 +70,8 @@ static bool letters_assign(const AxisOrder *order, const Axes *axes, const Shape
     return true;
 }
 
-static bool refuse_axes(const Flow *flow, const AxisOrder *order, const Axes *axes, Error *error) {
+static bool refuse_axes(const Flow *flow, const FormatOrder *order, const Axes *axes,
+                        Error *error) {
     const Value *output = table_find(flow->lowering->root, "output");
     const Value *stated = table_find(output, "axes");
     int rank = flow->shape.rank;
@@ -83,7 +84,7 @@ static bool refuse_axes(const Flow *flow, const AxisOrder *order, const Axes *ax
 }
 
 // Lists the axes in the order's sequence, and returns how many there are.
-static int sequence_of(const AxisOrder *order, const char letter[AXES], int sequence[AXES]) {
+static int sequence_of(const FormatOrder *order, const char letter[AXES], int sequence[AXES]) {
     int count = 0;
     for (int group = 0; group < AXES && order->groups[group]; group++)
         for (int axis = 0; axis < AXES; axis++)
@@ -92,7 +93,7 @@ static int sequence_of(const AxisOrder *order, const char letter[AXES], int sequ
     return count;
 }
 
-static bool arrange(Flow *flow, const AxisOrder *order, Axes *axes, Error *error) {
+static bool arrange(Flow *flow, const FormatOrder *order, Axes *axes, Error *error) {
     char letter[AXES] = {0};
     if (!letters_assign(order, axes, &flow->shape, letter))
         return refuse_axes(flow, order, axes, error);
@@ -144,6 +145,6 @@ bool output_axes_settle(Flow *flow, OutputFormat format, Error *error) {
         return false;
     warn_of_losses(flow, format);
     // A result with too few axes for its format is refused when its storage is chosen.
-    AxisOrder order = order_of(flow, format);
+    FormatOrder order = order_of(flow, format);
     return !order.title || flow->shape.rank < 2 || arrange(flow, &order, axes, error);
 }

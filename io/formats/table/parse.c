@@ -22,7 +22,7 @@ typedef struct {
 
     // The first row of numbers, which all others must be like.
     Line first;
-    Row first_row;
+    TableRow first_row;
     char separator;
     Line heading; // The last line above it that is not empty.
 
@@ -53,7 +53,7 @@ static bool next_line(Parser *parser) {
     return false;
 }
 
-static Row row_of(const Parser *parser, Snippet text, double *values, int64_t room) {
+static TableRow row_of(const Parser *parser, Snippet text, double *values, int64_t room) {
     // A row that was typed by hand among tabbed ones may have spaces.
     bool lacks_tabs = parser->separator == '\t' && !snippet_find(text, '\t');
     return row_read(text, lacks_tabs ? (char)SEPARATOR_BLANK : parser->separator, values, room);
@@ -72,7 +72,7 @@ static bool refuse_cell(const Parser *parser, Line line, Snippet cell, const cha
 
 // Whether a line above the first row may be a row too, in which something is spoilt. A title such
 // as "Scan 12" is not.
-static bool may_be_row(const Parser *parser, const Row *row) {
+static bool may_be_row(const Parser *parser, const TableRow *row) {
     if (!row->word.start)
         return row->numbers > 0 || row->others == parser->first_row.numbers;
     return row->numbers > 0 && row->numbers + row->others == parser->first_row.numbers &&
@@ -82,7 +82,7 @@ static bool may_be_row(const Parser *parser, const Row *row) {
 // `above` stands before the lines that lie between the last line of mere words and the first row.
 static bool check_headings(Parser above, const Parser *parser, Error *error) {
     while (next_line(&above) && above.line.number < parser->first.number) {
-        Row row = row_of(parser, above.line.text, NULL, 0);
+        TableRow row = row_of(parser, above.line.text, NULL, 0);
         if (may_be_row(parser, &row))
             return refuse_cell(parser, above.line, row.other,
                                "or start the line with # if it is a heading", error);
@@ -94,7 +94,7 @@ static bool refuse_rowless(Parser above, Error *error) {
     if (!next_line(&above))
         return error_refuse(error, "'%s' has no row of numbers; a table needs at least one",
                             above.path);
-    Row row = row_read(above.line.text, line_find_separator(above.line.text), NULL, 0);
+    TableRow row = row_read(above.line.text, line_find_separator(above.line.text), NULL, 0);
     return refuse_cell(&above, above.line, row.other, "or remove its column", error);
 }
 
@@ -115,7 +115,7 @@ static bool find_first_row(Parser *parser, Error *error) {
     return refuse_rowless(above, error);
 }
 
-static bool row_check(Parser *parser, const Row *row, Error *error) {
+static bool row_check(Parser *parser, const TableRow *row, Error *error) {
     Line line = parser->line;
     if (row->others > 0)
         return refuse_cell(parser, line, row->other, "or start the line with # to leave it out",
@@ -164,7 +164,7 @@ static bool check_pairs(Parser rows, Error *error) {
                           !snippet_find(rows.heading.text, ',');
     Line doubt = is_one_heading ? rows.first : (Line){0};
     do {
-        Row row = row_read(rows.line.text, ';', NULL, 0);
+        TableRow row = row_read(rows.line.text, ';', NULL, 0);
         if (!row.comma.start)
             return true;
         const char *comma = snippet_find(row.comma, ',');
@@ -183,7 +183,7 @@ static bool rows_read(Parser parser, Table *table, Error *error) {
     table->rows = 0;
     do {
         double *values = table->values ? table->values + table->rows * table->columns : NULL;
-        Row row = row_of(&parser, parser.line.text, values, values ? table->columns : 0);
+        TableRow row = row_of(&parser, parser.line.text, values, values ? table->columns : 0);
         if (!row_check(&parser, &row, error))
             return false;
         table->rows++;

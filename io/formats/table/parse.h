@@ -9,7 +9,7 @@
 
 typedef struct {
     int64_t rows, columns; // Both at least 1.
-    double *values;        // Row by row.
+    double *values;        // TableRow by row.
 } Table;
 
 // The values are in the arena. `path` is for messages.

@@ -94,7 +94,7 @@ static bool may_be_thousands(const char *text) {
 }
 
 // Reads a cell as a number if it is one, and notes its decimal mark in the row.
-static bool cell_read_number(Snippet cell, bool may_have_comma, double *value, Row *row) {
+static bool cell_read_number(Snippet cell, bool may_have_comma, double *value, TableRow *row) {
     static const char typeset_minus[] = "\u2212";
     char text[LONGEST_NUMBER + 2];
     bool is_typeset = snippet_starts_with(cell, typeset_minus);
@@ -132,7 +132,7 @@ static bool cell_is_word(Snippet cell) {
     return !starts_with_formula_error(cell) && !(has_digit && strchr(DIGITS "+-.,", *cell.start));
 }
 
-static void row_add_other(Row *row, Snippet cell) {
+static void row_add_other(TableRow *row, Snippet cell) {
     bool is_word = cell_is_word(cell);
     row->starts_with_word |= is_word && row->numbers + row->others == 0;
     if (row->others++ == 0)
@@ -141,8 +141,8 @@ static void row_add_other(Row *row, Snippet cell) {
         row->word = cell;
 }
 
-Row row_read(Snippet line, char separator, double *values, int64_t room) {
-    Row row = {.pattern = HASH_START};
+TableRow row_read(Snippet line, char separator, double *values, int64_t room) {
+    TableRow row = {.pattern = HASH_START};
     for (uint64_t place = 0; line.start < line.end; place++) {
         Snippet whole = cell_take(&line, separator), cell = cell_unquote(whole);
         if (cell.start == cell.end)

@@ -32,7 +32,7 @@ typedef struct {
     Snippet comma; // A number with a comma.
     bool starts_with_word;
     bool has_sure_comma; // A comma that cannot be one between thousands, as that of 1,234 can.
-} Row;
+} TableRow;
 
 // Leaves out the line's comment.
 Snippet line_without_comment(Snippet line);
@@ -42,4 +42,4 @@ Snippet line_without_comment(Snippet line);
 char line_find_separator(Snippet line);
 
 // Stores the first `room` numbers in `values`.
-Row row_read(Snippet line, char separator, double *values, int64_t room);
+TableRow row_read(Snippet line, char separator, double *values, int64_t room);
