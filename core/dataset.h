@@ -23,8 +23,20 @@ typedef struct {
     const char *file;
     const char *dataset; // NULL picks the file's one candidate or its NeXus default.
     Join join;
+    // Where the job lists several files or patterns, all of them, and `file` is the first.
+    // Otherwise the count is zero.
+    const char *const *listed;
+    int listed_count;
     StatedLayout stated;
 } DatasetName;
+
+static inline int dataset_file_count(const DatasetName *name) {
+    return name->listed_count > 0 ? name->listed_count : 1;
+}
+
+static inline const char *dataset_file(const DatasetName *name, int place) {
+    return name->listed_count > 0 ? name->listed[place] : name->file;
+}
 
 // Whether a dataset's integers stand for labels, and not for amounts.
 typedef enum { LABEL_NONE, LABEL_BOOL, LABEL_ENUM } LabelKind;

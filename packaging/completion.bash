@@ -2,7 +2,7 @@
 # Bash completion for volproc. Options come from the program's own help, so they cannot go stale.
 
 _volproc() {
-  local word=${COMP_WORDS[COMP_CWORD]} commands='plan info synth bench scaling' command=() choices
+  local word=${COMP_WORDS[COMP_CWORD]} commands='convert plan info synth bench scaling' command=() choices
   if ((COMP_CWORD > 1)) && [[ " $commands " == *" ${COMP_WORDS[1]} "* ]]; then
     command=("${COMP_WORDS[1]}")
   fi

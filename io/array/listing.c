@@ -5,7 +5,9 @@
 #include <stdlib.h>
 
 bool listing_read(ReadContext *context, const char *path, Listing *listing, Error *error) {
-    return context->find_format(path)->reading->list(path, listing, error);
+    const Format *format = context->find_format(path);
+    listing->format = format->name;
+    return format->reading->list(path, listing, error);
 }
 
 void listing_free(Listing *listing) {

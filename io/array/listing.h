@@ -29,6 +29,7 @@ typedef struct {
 typedef struct Listing {
     ListedDataset *entry;
     size_t count, capacity;
+    const char *format; // As output.format names it. A format may set a variant, like "ome-zarr".
     const char *chosen; // What a job that names no dataset reads; NULL if it would be refused.
     Arena arena;
 } Listing;

@@ -1,10 +1,14 @@
 #include "src/batch/item.h"
 
 #include "core/clock.h"
+#include "core/path.h"
 #include "io/array/output_writer.h"
 #include "src/batch/finished.h"
 #include "src/batch/receipt.h"
 
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const OutputSettings *settings_of(const ItemRun *run) {
@@ -86,6 +90,26 @@ static void add_to_receipt(const ItemRun *run, ReceiptPart part, const char *fil
                      "'%s' is whole, but its receipt does not say so: %s", file, trouble.message);
 }
 
+// Makes the folder that holds `path`, and those above it. Other ranks may be making them too.
+static bool make_folders(const char *path, Error *error) {
+    Path folder = path_folder(path);
+    if (access(folder.text, F_OK) == 0 || strcmp(folder.text, path) == 0)
+        return true;
+    return make_folders(folder.text, error) &&
+           (mkdir(folder.text, 0777) == 0 || errno == EEXIST ||
+            error_refuse(error, "cannot make the folder '%s': %s; write to another place",
+                         folder.text, strerror(errno)));
+}
+
+// Collective. It comes after all checks, so that a bad input leaves no empty folder.
+static bool make_named_folders(const ItemRun *run, Error *error) {
+    const OutputSettings *settings = settings_of(run);
+    bool ok = !leads(run) ||
+              ((!settings->makes_folder || make_folders(settings->file, error)) &&
+               (!settings->makes_preview_folder || make_folders(settings->preview, error)));
+    return ranks_agree(run->output.ranks, ok, error);
+}
+
 static bool write_preview(const ItemRun *run, Error *error) {
     if (!output_write_preview(&run->output, error))
         return false;
@@ -122,11 +146,11 @@ bool item_make(ItemRun *run, Error *error) {
     if (figures->status == OUTPUT_SKIPPED)
         return true;
     if (run->is_made) {
-        bool ok = catch_up_preview(run, error);
+        bool ok = make_named_folders(run, error) && catch_up_preview(run, error);
         figures->status = ok ? OUTPUT_SKIPPED : OUTPUT_FAILED;
         return ok;
     }
-    bool ok = write_output_and_preview(run, error);
+    bool ok = make_named_folders(run, error) && write_output_and_preview(run, error);
     figures->status = ok                                ? OUTPUT_DONE
                       : error->status == STATUS_STOPPED ? OUTPUT_STOPPED
                                                         : OUTPUT_FAILED;

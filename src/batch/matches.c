@@ -214,13 +214,46 @@ static bool keep_inputs(const FileUse *file_use, const Job *job, Names *matches,
     return ok;
 }
 
+// A slash tells {stem} that the dot in a folder's name, as in rec_0.65um, begins no extension.
+static bool mark_folder(const FileUse *file_use, const char **input, Arena *arena, Error *error) {
+    if (!strchr(basename(*input), '.') || path_has_ending(*input, ".zarr"))
+        return true;
+    struct stat status;
+    bool is_folder = false;
+    if (stat(*input, &status) == 0) {
+        is_folder = S_ISDIR(status.st_mode);
+    } else {
+        const char *place = path_canonical(*input, arena, error);
+        const FileWrite *write = place ? file_use_find_write(file_use, place) : NULL;
+        is_folder = write && write->is_folder;
+    }
+    if (is_folder)
+        *input = arena_printf(arena, error, "%s/", *input);
+    return error->status == STATUS_DONE;
+}
+
+// `file` is input.file, or one item of its list.
+static bool add_batch_matches(const FileUse *file_use, const Value *file, Names *inputs,
+                              Arena *arena, Error *error) {
+    Names matches = {0};
+    bool ok = list_matches(&(PatternSearch){file_use, file->text, false, &matches, arena}, error) &&
+              (matches.count > 0 || pattern_refuse_unmatched(file->text, error));
+    for (size_t i = 0; ok && i < matches.count; i++)
+        ok = names_add(inputs, matches.name[i], arena, error);
+    free(matches.name);
+    return ok || value_locate(file, error);
+}
+
 bool matches_for_job(const FileUse *file_use, const Job *job, Names *inputs, Arena *arena,
                      Error *error) {
     const Value *file = table_find(table_find(job_tree(job), "input"), "file");
-    if (!job_is_batch(job))
-        return names_add(inputs, file->text, arena, error);
-    if (!list_matches(&(PatternSearch){file_use, file->text, false, inputs, arena}, error) ||
-        (inputs->count == 0 && !pattern_refuse_unmatched(file->text, error)))
-        return value_locate(file, error);
-    return keep_inputs(file_use, job, inputs, error);
+    bool is_batch = job_is_batch(job), ok = is_batch || names_add(inputs, file->text, arena, error);
+    bool has_pattern = false;
+    for (int i = 0; ok && is_batch && i < list_count(file); i++) {
+        has_pattern = has_pattern || path_is_pattern(list_at(file, i)->text);
+        ok = add_batch_matches(file_use, list_at(file, i), inputs, arena, error);
+    }
+    for (size_t i = 0; ok && i < inputs->count; i++)
+        ok = mark_folder(file_use, &inputs->name[i], arena, error);
+    return ok && (!has_pattern || keep_inputs(file_use, job, inputs, error));
 }

@@ -9,7 +9,7 @@
 bool matches_for_join(const FileUse *file_use, const char *pattern, Names *files, Arena *arena,
                       Error *error);
 
-// The inputs that each give the job an output, in natural order: the matches of a batch's pattern,
-// or else input.file alone. Refuses a batch with no match.
+// The inputs that each give the job an output, in the order of a batch's list, with each pattern's
+// matches in natural order; or else input.file alone. Refuses a pattern with no match.
 bool matches_for_job(const FileUse *file_use, const Job *job, Names *inputs, Arena *arena,
                      Error *error);

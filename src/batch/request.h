@@ -8,6 +8,9 @@
 typedef struct {
     const char *const *job_files; // They are run in this order.
     int job_count;
+    // If these are set, the one job has just these two files and no step. Its entry in `job_files`
+    // is then only what messages call it.
+    const char *input, *output;
     const char *const *sets; // Each is KEY=VALUE, and overrides a key in every job.
     int set_count;
     // Where the caller will write the report, or NULL. The run checks that path before any work.

@@ -86,7 +86,9 @@ static bool add_output(FileUse *file_use, const Request *request, int job, const
     FileWrite file = {.path = output->file,
                       .kind = WRITE_OUTPUT,
                       .output_number = number,
-                      .is_kept = request->skips_existing};
+                      .is_kept = request->skips_existing,
+                      .is_folder = format_traits(output->format)->is_folder,
+                      .slice_name = output->slice_name};
     FileWrite preview = {.path = output->preview, .kind = WRITE_PREVIEW, .output_number = number};
     if (!add_write(file_use, file, error))
         return false;

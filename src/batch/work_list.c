@@ -6,14 +6,13 @@
 
 #include <stdlib.h>
 
-// Collective. Rank 0 reads the next job file, and every rank parses the same bytes.
-static bool parse_job(WorkList *work_list, const Request *request, const Ranks *ranks,
+// Collective. Rank 0 reads a job file, and every rank parses the same bytes.
+static Job *parse_job(const char *name, const Request *request, const Ranks *ranks, Arena *arena,
                       Error *error) {
-    const char *name = request->job_files[work_list->job_count];
     Message text = {0};
     if (ranks->rank == 0) {
         size_t length = 0;
-        const char *read = job_read(name, &work_list->arena, &length, &text.error);
+        const char *read = job_read(name, arena, &length, &text.error);
         if (read)
             message_add(&text, read, length + 1);
     }
@@ -22,6 +21,16 @@ static bool parse_job(WorkList *work_list, const Request *request, const Ranks *
         job = job_parse(name, text.data, text.size - 1, request->sets, request->set_count,
                         step_check, error);
     message_free(&text);
+    return job;
+}
+
+// Collective.
+static bool add_next_job(WorkList *work_list, const Request *request, const Ranks *ranks,
+                         Error *error) {
+    const char *name = request->job_files[work_list->job_count];
+    Job *job = request->input ? job_of_files(name, request->input, request->output, request->sets,
+                                             request->set_count, step_check, error)
+                              : parse_job(name, request, ranks, &work_list->arena, error);
     work_list->jobs[work_list->job_count++] = job;
     return ranks_agree(ranks, job != NULL, error);
 }
@@ -86,7 +95,7 @@ bool work_list_make(const Request *request, const Ranks *ranks, ReadContext *rea
     if (!ranks_agree(ranks, work_list->jobs != NULL, error))
         return false;
     while (work_list->job_count < request->job_count)
-        if (!parse_job(work_list, request, ranks, error))
+        if (!add_next_job(work_list, request, ranks, error))
             return false;
     work_list->is_batch = work_list->job_count > 1 || job_is_batch(work_list->jobs[0]);
     if (!choose_backend(work_list, request, error))

@@ -1,8 +1,9 @@
-// The commands of the program, one to a file. main() calls one of them, with the command's own
+// The commands of the program. main() calls one of them, with the command's own
 // arguments and its name as argv[0]. It returns the exit status.
 #pragma once
 
 int command_run(int argc, char **argv);
+int command_convert(int argc, char **argv);
 int command_plan(int argc, char **argv);
 int command_info(int argc, char **argv);
 int command_synth(int argc, char **argv);

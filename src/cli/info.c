@@ -1,104 +1,81 @@
-// `volproc info`: a table of each file's datasets.
-#include "io/array/listing.h"
+// `volproc info`: describes the datasets of files and folders of any format.
 #include "io/array/reader.h"
 #include "src/cli/commands.h"
 #include "src/cli/console.h"
 #include "src/cli/environment.h"
+#include "src/cli/inventory.h"
 #include "src/cli/options.h"
+#include "src/report/json_parts.h"
 
 #include <stdio.h>
+#include <string.h>
 
-enum { COLUMNS = 7 };
-
-typedef struct {
-    const char *cell[COLUMNS];
-    Text size, stored;
-} Row;
-
-static void row_fill(Row *row, const ListedDataset *entry) {
-    *row = (Row){.cell = {entry->name, entry->is_broken ? "broken" : "link", "", "", "", "", ""}};
-    if (!entry->is_dataset)
-        return;
-    *row = (Row){.cell = {entry->name, entry->shape, entry->type, entry->storage,
-                          *entry->filters ? entry->filters : "-", row->size.text, row->stored.text},
-                 .size = size_text(entry->bytes),
-                 .stored = entry->stored_bytes < 0 ? (Text){"-"} : size_text(entry->stored_bytes)};
+// A listing has neither axes, nor a missing filter, virtual source or external file. The table
+// shows the axes of images only, so it need not open the thousands of small datasets in a NeXus
+// file.
+static bool is_worth_opening(const ListedDataset *entry, bool wants_json) {
+    return entry->holds_voxels &&
+           (wants_json || entry->rank > 1 || entry->stored_bytes < 0 || *entry->filters);
 }
 
-// In UTF-8, an accented letter has more bytes than columns.
-static int count_letters(const char *text) {
-    int letters = 0;
-    for (; *text; text++)
-        letters += (*text & 0xc0) != 0x80;
-    return letters;
-}
-
-static void row_print(const Row *row, const int width[COLUMNS], const char *link) {
-    for (int i = 0; i < COLUMNS; i++) {
-        int padding = i < COLUMNS - 1 || link ? width[i] + 2 - count_letters(row->cell[i]) : 0;
-        printf("%s%*s", row->cell[i], padding, "");
+static bool open_dataset(ReadContext *reading, Inventory *inventory, size_t index,
+                         Warnings *warnings, Error *error) {
+    OpenedDataset *opened = &inventory->opened[index];
+    ReadRequest request = {
+        .name = {.file = inventory->path, .dataset = inventory->listing.entry[index].name}};
+    Error trouble = {0};
+    Reader *reader = reader_open(reading, &request, warnings, &trouble);
+    if (!reader) {
+        warnings_add(warnings, "%s", trouble.message);
+        opened->trouble = arena_printf(&inventory->listing.arena, error, "%s", trouble.message);
+        return opened->trouble != NULL;
     }
-    printf("%s%s\n", link ? "-> " : "", link ? link : "");
+    const DatasetInfo *info = reader_info(reader);
+    *opened = (OpenedDataset){.was_opened = true, .shape = info->shape, .axes = info->axes};
+    memcpy(opened->chunk, info->chunk, sizeof opened->chunk);
+    reader_close(reader);
+    return true;
 }
 
-static void row_measure(const Row *row, int width[COLUMNS]) {
-    for (int i = 0; i < COLUMNS; i++)
-        width[i] = (int)max_i64(width[i], count_letters(row->cell[i]));
+static bool take_inventory(ReadContext *reading, Inventory *inventory, bool wants_json,
+                           Warnings *warnings, Error *error) {
+    Listing *listing = &inventory->listing;
+    if (!listing_read(reading, inventory->path, listing, error))
+        return false;
+    inventory->opened =
+        arena_new(&listing->arena, listing->count, sizeof *inventory->opened, error);
+    bool ok = inventory->opened != NULL;
+    for (size_t i = 0; ok && i < listing->count; i++)
+        ok = !is_worth_opening(&listing->entry[i], wants_json) ||
+             open_dataset(reading, inventory, i, warnings, error);
+    return ok;
 }
 
-static void print_listing(const Listing *listing) {
-    static const Row heading = {
-        .cell = {"dataset", "shape", "type", "storage", "filters", "size", "stored"}};
-    int width[COLUMNS] = {0};
-    Row row;
-    row_measure(&heading, width);
-    for (size_t i = 0; i < listing->count; i++) {
-        row_fill(&row, &listing->entry[i]);
-        row_measure(&row, width);
-    }
-    row_print(&heading, width, NULL);
-    for (size_t i = 0; i < listing->count; i++) {
-        row_fill(&row, &listing->entry[i]);
-        row_print(&row, width, listing->entry[i].link);
-    }
-    if (listing->chosen)
-        printf("A job that names no dataset reads %s\n", listing->chosen);
-}
-
-// A missing filter, virtual source or external file does not show in the table.
-static void warn_of_unreadable(ReadContext *reading, const char *path, const Listing *listing) {
+static int show_file(ReadContext *reading, const char *path, bool wants_json) {
+    Error error = {0};
+    Inventory inventory = {.path = path};
     Warnings warnings = {.callbacks = &CONSOLE_LOG};
-    for (size_t i = 0; i < listing->count; i++) {
-        const ListedDataset *entry = &listing->entry[i];
-        if (!entry->holds_voxels || (entry->stored_bytes >= 0 && !*entry->filters))
-            continue;
-        Error error = {0};
-        Reader *reader = reader_open(
-            reading, &(ReadRequest){.name = {path, entry->name, JOIN_NONE}}, &warnings, &error);
-        if (!reader)
-            warnings_add(&warnings, "%s", error.message);
-        reader_close(reader);
-    }
+    bool ok = take_inventory(reading, &inventory, wants_json, &warnings, &error);
+    if (ok && wants_json)
+        ok = json_print(inventory_json(&inventory), stdout) ||
+             error_fail(&error, "out of host memory for the listing; ask for more memory");
+    else if (ok)
+        inventory_print(&inventory);
     (void)fflush(stdout); // Checked at exit.
     warnings_flush(&warnings);
-}
-
-static int show_file(ReadContext *reading, const char *path) {
-    Error error = {0};
-    Listing listing = {0};
-    bool ok = listing_read(reading, path, &listing, &error);
-    if (ok) {
-        print_listing(&listing);
-        warn_of_unreadable(reading, path, &listing);
-    }
-    listing_free(&listing);
+    listing_free(&inventory.listing);
     return ok ? STATUS_DONE : error_print(&error);
 }
 
 int command_info(int argc, char **argv) {
-    static const Syntax syntax = {
-        .usage = "Usage: volproc info FILE...\n\n"
-                 "Lists the shape, type, storage, filters and size of each dataset."};
+    bool wants_json = false;
+    const Option options[] = {
+        {"json", NULL, "print a JSON object for each file", .flag = &wants_json}};
+    const Syntax syntax = {
+        "Usage: volproc info FILE... [--json]\n\n"
+        "Lists the shape, type, storage, filters, size and axes of each dataset\n"
+        "in a file, a Zarr store or a folder of slices.",
+        options, COUNT_OF(options)};
     Error error = {0};
     Arguments arguments;
     if (!options_parse(&syntax, argc, argv, &arguments, &error))
@@ -112,9 +89,9 @@ int command_info(int argc, char **argv) {
         return error_print(&error);
     int status = STATUS_DONE;
     for (int i = 0; i < arguments.count; i++) {
-        if (arguments.count > 1)
+        if (arguments.count > 1 && !wants_json)
             printf("%s%s:\n", i ? "\n" : "", arguments.word[i]);
-        int outcome = show_file(reading, arguments.word[i]);
+        int outcome = show_file(reading, arguments.word[i], wants_json);
         status = outcome == STATUS_DONE ? status : outcome;
     }
     read_context_free(reading);

@@ -10,11 +10,9 @@ static int dispatch(int argc, char **argv) {
     static const struct {
         const char *name;
         int (*run)(int argc, char **argv);
-    } commands[] = {{"plan", command_plan},
-                    {"info", command_info},
-                    {"synth", command_synth},
-                    {"bench", command_bench},
-                    {"scaling", command_scaling}};
+    } commands[] = {{"convert", command_convert}, {"plan", command_plan},
+                    {"info", command_info},       {"synth", command_synth},
+                    {"bench", command_bench},     {"scaling", command_scaling}};
     for (int i = 0; argc > 1 && i < COUNT_OF(commands); i++)
         if (strcmp(argv[1], commands[i].name) == 0)
             return commands[i].run(argc - 1, argv + 1);

@@ -1,5 +1,5 @@
-// `volproc JOB.toml...`: turns the options into a request, runs it on all ranks, and shows the
-// report.
+// `volproc JOB.toml...` and `volproc convert IN OUT`: turns the options into a request, runs it on
+// all ranks, and shows the report.
 #include "src/batch/run.h"
 
 #include "core/clock.h"
@@ -15,8 +15,9 @@
 #include <string.h>
 
 static const char USAGE[] =
-    "Flips, rotates and combines HDF5 volumes of any size, on GPUs or CPUs.\n\n"
+    "Flips, rotates, combines and converts volumes of any size, on GPUs or CPUs.\n\n"
     "Usage: [mpirun -np N] volproc [OPTION]... JOB.toml...\n"
+    "       volproc convert IN OUT     copy a volume into another format\n"
     "       volproc plan JOB.toml      check a job and show how it would run\n"
     "       volproc info FILE          list a file's datasets\n"
     "       volproc synth FILE         write a test volume\n"
@@ -25,6 +26,18 @@ static const char USAGE[] =
     "Each command has its own --help.\n\n"
     "Exit status: 0 done, 1 failed while running, 2 refused before any work,\n"
     "75 stopped in order (the same command continues).";
+
+static const char CONVERT_USAGE[] =
+    "Usage: [mpirun -np N] volproc convert IN OUT [OPTION]...\n\n"
+    "Runs the job that has no step. IN is an HDF5, TIFF, MRC or raw file, a table, a\n"
+    "Zarr store, a folder of TIFF slices, or a pattern in quotes. OUT's ending gives\n"
+    "its format: .tif, .ome.tif, .zarr, .ome.zarr, .mrc, .raw, or else HDF5.\n\n"
+    "  volproc convert slices/ volume.ome.zarr --set 'input.voxel_size=[2,0.5,0.5]'\n"
+    "  volproc convert scan.h5 'slices/s_{index:05}.tif' --set input.dataset=/data\n"
+    "  volproc convert 'scans/*.tif' '{stem}.h5' --set output.compression=zstd";
+
+// Puts the arguments that are no options into the request.
+typedef bool TakeWords(const Arguments *arguments, Request *request, Error *error);
 
 typedef struct {
     Request request;
@@ -52,9 +65,25 @@ static bool parse_time_limit(const char *text, double began, Console *console, E
     return true;
 }
 
-static bool check_has_job(const Arguments *arguments, Error *error) {
+static bool take_job_files(const Arguments *arguments, Request *request, Error *error) {
+    request->job_files = (const char *const *)arguments->word;
+    request->job_count = arguments->count;
     return arguments->count > 0 ||
            error_refuse(error, "no job file given; run `volproc JOB.toml`, or see volproc --help");
+}
+
+static bool take_two_files(const Arguments *arguments, Request *request, Error *error) {
+    static const char *const job_name = "convert";
+    if (arguments->count != 2)
+        return error_refuse(
+            error, "convert takes one input and one output, but got %d; %s", arguments->count,
+            arguments->count > 2 ? "put a pattern in quotes, so that the shell leaves it alone"
+                                 : "see volproc convert --help");
+    request->job_files = &job_name;
+    request->job_count = 1;
+    request->input = arguments->word[0];
+    request->output = arguments->word[1];
+    return true;
 }
 
 // On rank 0. An error that the run already has is kept.
@@ -79,7 +108,7 @@ static bool run_and_report(Context *context, const void *run_options, Error *err
     return ranks_agree(&context->ranks.all, error->status == STATUS_DONE, error);
 }
 
-int command_run(int argc, char **argv) {
+static int run_jobs(const char *help, TakeWords *take_words, int argc, char **argv) {
     RunOptions run = {.request = {.shard_count = 1, .began = clock_seconds()}};
     Request *request = &run.request;
     Repeats sets = {0};
@@ -97,7 +126,7 @@ int command_run(int argc, char **argv) {
         {"time-limit", "SECS", "stop in order after this long", .text = &time_limit},
         {"quiet", NULL, "print only warnings and errors", .flag = &run.console.is_quiet},
         {"version", NULL, "show the version", .flag = &wants_version}};
-    const Syntax syntax = {USAGE, options, COUNT_OF(options)};
+    const Syntax syntax = {help, options, COUNT_OF(options)};
 
     Error usage = {0};
     Arguments arguments = {0};
@@ -107,12 +136,18 @@ int command_run(int argc, char **argv) {
         return options_print_help(&syntax);
     if (parsed && wants_version)
         return puts("volproc " VOLPROC_VERSION) >= 0 ? STATUS_DONE : STATUS_FAILED;
-    (void)(parsed && check_has_job(&arguments, &usage) &&
+    (void)(parsed && take_words(&arguments, request, &usage) &&
            (!shard || parse_shard(shard, request, &usage)) &&
            (!time_limit || parse_time_limit(time_limit, request->began, &run.console, &usage)));
-    request->job_files = (const char *const *)arguments.word;
-    request->job_count = arguments.count;
     request->sets = sets.value;
     request->set_count = sets.count;
     return launch(run_and_report, &run, &run.console, &usage);
+}
+
+int command_run(int argc, char **argv) {
+    return run_jobs(USAGE, take_job_files, argc, argv);
+}
+
+int command_convert(int argc, char **argv) {
+    return run_jobs(CONVERT_USAGE, take_two_files, argc, argv);
 }

@@ -6,12 +6,15 @@
 #include "src/report/preview.h"
 
 #include <string.h>
+#include <unistd.h>
 
 bool preflight_paths(const OutputSettings *settings, const Inputs *inputs, Error *error) {
     Path partial = path_printf("%s.partial", settings->file);
+    bool lacks_folder = settings->preview && settings->makes_preview_folder &&
+                        access(path_folder(settings->preview).text, F_OK) != 0;
     return inputs_check_distinct(inputs, settings->file, "output.file", error) &&
            inputs_check_distinct(inputs, partial.text, "the partial output", error) &&
-           (!settings->preview || preview_check_path(settings->preview, error));
+           (!settings->preview || lacks_folder || preview_check_path(settings->preview, error));
 }
 
 // Turns the user's axes in output.follow into axes from 0 to 5. Building the graph has already

@@ -50,23 +50,56 @@ static RunSettings run_settings_read(const Value *run) {
                          .scratch = table_text(run, "scratch", NULL)};
 }
 
-static bool job_load(Job *job, const char *name, const char *text, size_t length,
-                     const char *const *sets, int set_count, StepCheck *step_check, Error *error) {
+// Gives each list of files within `value` its `texts`, from which a DatasetName is made.
+static bool file_lists_index(Value *value, Arena *arena, Error *error) {
+    if (value->kind == VALUE_LIST && value->key && strcmp(value->key, "file") == 0) {
+        if (!(value->texts = arena_new(arena, (size_t)value->count, sizeof *value->texts, error)))
+            return false;
+        for (int i = 0; i < value->count; i++)
+            value->texts[i] = value->items[i].text;
+        value->text = value->texts[0];
+    }
+    for (int i = 0; i < value->count; i++)
+        if (!file_lists_index(&value->items[i], arena, error))
+            return false;
+    return true;
+}
+
+static bool job_load_text(Job *job, const char *name, const char *text, size_t length,
+                          Error *error) {
     if (length > MAX_JOB_BYTES)
         return error_refuse(error,
                             "%s: a job file may take %s at most; check that this is the TOML job, "
                             "and not its data",
                             name, size_text(MAX_JOB_BYTES).text);
     const char *origin = arena_printf(&job->arena, error, "%s", name);
-    if (!origin || !tree_parse(origin, text, length, &job->arena, &job->root, error))
-        return false;
+    return origin && tree_parse(origin, text, length, &job->arena, &job->root, error);
+}
+
+// The names are put straight into the tree, so that no letter of them means anything to TOML.
+static bool job_load_files(Job *job, const char *name, const char *input, const char *output,
+                           Error *error) {
+    Value files[] = {{.kind = VALUE_TEXT, .key = "file", .text = input, .origin = name},
+                     {.kind = VALUE_TEXT, .key = "file", .text = output, .origin = name}};
+    Value tables[] = {
+        {.kind = VALUE_TABLE, .key = "input", .origin = name, .count = 1, .items = &files[0]},
+        {.kind = VALUE_TABLE, .key = "output", .origin = name, .count = 1, .items = &files[1]}};
+    Value root = {.kind = VALUE_TABLE, .origin = name, .count = COUNT_OF(tables), .items = tables};
+    bool ok = tree_copy(&root, &job->arena, error);
+    job->root = root;
+    return ok;
+}
+
+static bool job_check(Job *job, const char *const *sets, int set_count, StepCheck *step_check,
+                      Error *error) {
     for (int i = 0; i < set_count; i++)
         if (!tree_override(&job->root, sets[i], &job->arena, error))
             return false;
-    if (!schema_check(&job->root, step_check, error))
+    if (!schema_check(&job->root, step_check, error) ||
+        !file_lists_index(&job->root, &job->arena, error))
         return false;
     DatasetName input = tables_dataset_name(&job->root, table_find(&job->root, "input"));
-    job->is_batch = input.join == JOIN_NONE && path_is_pattern(input.file);
+    job->is_batch = input.join == JOIN_NONE && (input.listed || path_is_pattern(input.file));
     job->run = run_settings_read(table_find(&job->root, "run"));
     return true;
 }
@@ -74,7 +107,18 @@ static bool job_load(Job *job, const char *name, const char *text, size_t length
 Job *job_parse(const char *name, const char *text, size_t length, const char *const *sets,
                int set_count, StepCheck *step_check, Error *error) {
     Job *job = memory_new(1, sizeof *job, error);
-    if (job && job_load(job, name, text, length, sets, set_count, step_check, error))
+    if (job && job_load_text(job, name, text, length, error) &&
+        job_check(job, sets, set_count, step_check, error))
+        return job;
+    job_free(job);
+    return NULL;
+}
+
+Job *job_of_files(const char *name, const char *input, const char *output, const char *const *sets,
+                  int set_count, StepCheck *step_check, Error *error) {
+    Job *job = memory_new(1, sizeof *job, error);
+    if (job && job_load_files(job, name, input, output, error) &&
+        job_check(job, sets, set_count, step_check, error))
         return job;
     job_free(job);
     return NULL;
@@ -84,6 +128,24 @@ void job_free(Job *job) {
     if (job)
         arena_free(&job->arena);
     free(job);
+}
+
+// The placeholders of a name must mean the same for each of the files that a join lists.
+static bool check_one_meaning(Job *job, const Value *name, const char *filled, Error *error) {
+    const Value *files = table_find(table_find(&job->root, "input"), "file");
+    for (int i = 1; i < list_count(files); i++) {
+        const char *other =
+            placeholders_fill(name->text, list_at(files, i)->text, &job->arena, error);
+        if (!other)
+            return value_locate(name, error);
+        if (strcmp(other, filled) != 0)
+            return value_refuse(
+                name, error,
+                "'%.200s' could be '%.200s' or '%.200s', since the joined files have "
+                "no one name; write the name out",
+                name->text, filled, other);
+    }
+    return true;
 }
 
 static bool name_fill(Job *job, Value *name, const char *input, Error *error) {
@@ -99,18 +161,22 @@ static bool name_fill(Job *job, Value *name, const char *input, Error *error) {
                             "'%.200s' would become '%.200s', since the joined files have no one "
                             "name; write the name out",
                             name->text, filled);
+    bool ok = !strchr(name->text, '{') || check_one_meaning(job, name, filled, error);
     name->text = filled;
-    return true;
+    return ok;
 }
 
 // Fills the `file` of every source and step within `value`.
 static bool operands_fill(Job *job, Value *value, const char *input, Error *error) {
     if (!value)
         return true;
-    if (value->kind == VALUE_TEXT && value->key && strcmp(value->key, "file") == 0)
+    bool is_file = value->key && strcmp(value->key, "file") == 0;
+    if (is_file && value->kind == VALUE_TEXT)
         return name_fill(job, value, input, error);
     for (int i = 0; i < value->count; i++)
-        if (!operands_fill(job, &value->items[i], input, error))
+        if (!(is_file && value->kind == VALUE_LIST
+                  ? name_fill(job, &value->items[i], input, error)
+                  : operands_fill(job, &value->items[i], input, error)))
             return false;
     return true;
 }
@@ -164,15 +230,27 @@ static bool job_bind(Job *job, const char *file, Error *error) {
         return false;
     Value *input_file = table_find(table_find(root, "input"), "file");
     Value *output = table_find(root, "output");
-    input_file->text = arena_printf(arena, error, "%s", file);
+    if (job->is_batch || input_file->kind == VALUE_TEXT)
+        *input_file = (Value){.kind = VALUE_TEXT,
+                              .key = input_file->key,
+                              .text = arena_printf(arena, error, "%s", file),
+                              .origin = input_file->origin,
+                              .line = input_file->line};
+    bool makes_folder = placeholders_name_folder(table_text(output, "file", ""));
+    bool makes_preview_folder = placeholders_name_folder(table_text(output, "preview", ""));
     if (!input_file->text || !name_fill(job, table_find(output, "file"), file, error) ||
         !name_fill(job, table_find(output, "preview"), file, error) ||
         !operands_fill(job, table_find(root, "source"), file, error) ||
-        !operands_fill(job, table_find(root, "step"), file, error))
+        !operands_fill(job, table_find(root, "step"), file, error) ||
+        !file_lists_index(root, arena, error))
         return false;
     job->run = run_settings_read(table_find(root, "run"));
     job->text = tree_text(root, arena, error);
-    return job->text && output_settings_read(output, arena, &job->output, error);
+    if (!job->text || !output_settings_read(output, arena, &job->output, error))
+        return false;
+    job->output.makes_folder = makes_folder;
+    job->output.makes_preview_folder = makes_preview_folder;
+    return true;
 }
 
 Job *job_for_input(const Job *job, const char *file, Error *error) {

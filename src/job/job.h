@@ -16,6 +16,9 @@ char *job_read(const char *path, Arena *arena, size_t *length, Error *error);
 // `name` is what messages call the job file. Each of `sets` is the KEY=VALUE of a --set.
 Job *job_parse(const char *name, const char *text, size_t length, const char *const *sets,
                int set_count, StepCheck *step_check, Error *error);
+// The same for the job that has no step, and no keys but its two files.
+Job *job_of_files(const char *name, const char *input, const char *output, const char *const *sets,
+                  int set_count, StepCheck *step_check, Error *error);
 // Accepts NULL.
 void job_free(Job *job);
 
@@ -24,7 +27,7 @@ const Value *job_tree(const Job *job);
 
 const RunSettings *job_run_settings(const Job *job);
 
-// Whether input.file is a pattern, each of whose matches gets an output of its own.
+// Whether input.file is a pattern or a list, each of whose files gets an output of its own.
 bool job_is_batch(const Job *job);
 
 // The job for one of its input files, with {stem} and {parent} filled in. The functions below

@@ -167,7 +167,11 @@ static bool list_check(Value *list, const Key *key, Error *error) {
 }
 
 bool key_check(Value *value, const Key *key, Error *error) {
-    if (key->form == FORM_ONE || (key->form == FORM_ONE_OR_LIST && value->kind != VALUE_LIST))
+    // On a command line, [12] is a pattern for a name, though it reads as a list of a number.
+    bool is_list =
+        value->kind == VALUE_LIST && !(key->type == KEY_TEXT && value->typed && value->count > 0 &&
+                                       value->items[0].kind != VALUE_TEXT);
+    if (key->form == FORM_ONE || (key->form == FORM_ONE_OR_LIST && !is_list))
         return item_check(value, key, error);
     if (key->form != FORM_ROWS)
         return list_check(value, key, error);

@@ -7,5 +7,8 @@
 // The length of the placeholder that `text` starts with, or 0 if there is none.
 int placeholder_length(const char *text);
 
+// Whether a placeholder stands in the folders of `name`, before its last part.
+bool placeholders_name_folder(const char *name);
+
 // `name` with its placeholders taken from the path of an input, in the arena.
 const char *placeholders_fill(const char *name, const char *input, Arena *arena, Error *error);

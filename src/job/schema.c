@@ -37,12 +37,12 @@ static const Key dataset_keys[] = {
 };
 
 static const Key input_keys[] = {
-    {"file", .type = KEY_TEXT, .required = true, .example = "\"scan.h5\""},
+    {"file", .type = KEY_TEXT, ONE_OR_UP_TO(0), .required = true, .example = "\"scan.h5\""},
     {0},
 };
 
 static const Key source_keys[] = {
-    {"file", .type = KEY_TEXT, .example = "\"dark.h5\""},
+    {"file", .type = KEY_TEXT, ONE_OR_UP_TO(0), .example = "\"dark.h5\""},
     {"steps", .type = KEY_TABLE, LIST_OF(0, 0), .example = "[{op = \"mean\", axis = 0}]"},
     {0},
 };
@@ -183,13 +183,20 @@ static bool key_is_path(const char *key) {
 }
 
 // Refuses paths that rely on a shell. Even in --set input.file=~/a.h5, a shell leaves the ~ alone.
-static bool paths_check(const Value *value, Error *error) {
-    if (value->kind == VALUE_TEXT && key_is_path(value->key) &&
-        (strncmp(value->text, "~/", 2) == 0 || (value->text[0] == '$' && strchr(value->text, '/'))))
-        return value_refuse(value, error,
+static bool path_check(const Value *path, Error *error) {
+    if (path->kind == VALUE_TEXT &&
+        (strncmp(path->text, "~/", 2) == 0 || (path->text[0] == '$' && strchr(path->text, '/'))))
+        return value_refuse(path, error,
                             "'%.200s' starts with %c, which only a shell expands; write the full "
                             "path, or use --set with $HOME outside single quotes",
-                            value->text, value->text[0]);
+                            path->text, path->text[0]);
+    return true;
+}
+
+static bool paths_check(const Value *value, Error *error) {
+    for (int i = 0; key_is_path(value->key) && i < list_count(value); i++)
+        if (!path_check(list_at(value, i), error))
+            return false;
     for (int i = 0; i < value->count; i++)
         if (!paths_check(&value->items[i], error))
             return false;

@@ -32,6 +32,9 @@ typedef struct {
     const char *dataset;    // NULL: the input's path.
     const char *preview;    // May be NULL.
     const double *missing;  // What NaN is written as. May be NULL.
+    // The folder that is to hold the output, or its preview, is named after the input. The run then
+    // makes it if it is missing.
+    bool makes_folder, makes_preview_folder;
     IoMode io;
     const char *const *hints; // For MPI-IO: key, value, key, value...
     int hint_count;           // Of pairs.

@@ -26,14 +26,17 @@ static bool add(FileSearch *search, NamedData name, Error *error) {
 static bool list_data(FileSearch *search, const Value *table, const char *other, Error *error) {
     DatasetName name = tables_dataset_name(search->root, table);
     bool is_neighbour = other && !strchr(other, '/');
-    return add(search,
-               (NamedData){.file = name.file,
-                           .dataset = other && !is_neighbour ? other : name.dataset,
-                           .neighbour = is_neighbour ? other : NULL,
-                           .is_joined = name.join != JOIN_NONE,
-                           .is_operand = table != table_find(search->root, "input") &&
-                                         table_find(table, "file")},
-               error);
+    NamedData data = {.dataset = other && !is_neighbour ? other : name.dataset,
+                      .neighbour = is_neighbour ? other : NULL,
+                      .is_joined = name.join != JOIN_NONE,
+                      .is_operand =
+                          table != table_find(search->root, "input") && table_find(table, "file")};
+    for (int i = 0; i < dataset_file_count(&name); i++) {
+        data.file = dataset_file(&name, i);
+        if (!add(search, data, error))
+            return false;
+    }
+    return true;
 }
 
 static bool list_step(FileSearch *search, const Value *table, const Value *step, Error *error) {

@@ -18,16 +18,25 @@ static Join table_join(const Value *table) {
     return (Join)(table_integer(table, "join", -1) + 1);
 }
 
+static void name_files(DatasetName *name, const Value *file) {
+    name->file = file->text;
+    name->listed = file->texts;
+    name->listed_count = list_count(file) > 1 ? file->count : 0;
+}
+
+bool dataset_name_spans_files(const DatasetName *name) {
+    return name->listed_count > 0 || path_is_pattern(name->file);
+}
+
 DatasetName tables_dataset_name(const Value *root, const Value *table) {
     const Value *input = table_find(root, "input");
-    DatasetName name = {.file = table_text(table, "file", NULL),
-                        .dataset = table_text(table, "dataset", NULL),
-                        .join = table_join(table)};
-    if (name.file)
+    DatasetName name = {.dataset = table_text(table, "dataset", NULL), .join = table_join(table)};
+    const Value *own = table_find(table, "file");
+    name_files(&name, own ? own : table_find(input, "file"));
+    if (own)
         return name;
-    name.file = table_text(input, "file", NULL);
     // A stack of other datasets is not implied: its new axis could broadcast against the wrong one.
-    bool spans_files = table_join(input) == JOIN_CONCATENATE && path_is_pattern(name.file);
+    bool spans_files = table_join(input) == JOIN_CONCATENATE && dataset_name_spans_files(&name);
     if (name.join == JOIN_NONE && (!name.dataset || spans_files))
         name.join = table_join(input);
     if (!name.dataset)

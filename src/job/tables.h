@@ -15,6 +15,9 @@ const Value *tables_source(const Value *root, const Value *step, int *number);
 // The dataset of [input], of a source or of an arithmetic step, with the defaults filled in.
 DatasetName tables_dataset_name(const Value *root, const Value *table);
 
+// Whether the name is of several files, by a list or a pattern.
+bool dataset_name_spans_files(const DatasetName *name);
+
 typedef enum { OUTPUT_TYPE_UNSET, OUTPUT_TYPE_SAME, OUTPUT_TYPE_NAMED } OutputTypeChoice;
 
 // Sets `type` only where it is named.

@@ -31,6 +31,7 @@ typedef struct Value {
     int line;           // 0 where there is none.
     int count;
     struct Value *items; // Of a list or table, in the order they were written.
+    const char **texts;  // Of a list of files in a checked job, whose `text` is the first of them.
 } Value;
 
 // `origin` must outlive the tree.

@@ -1,6 +1,5 @@
 #include "src/steps/lowering.h"
 
-#include "core/pattern.h"
 #include "src/job/tables.h"
 #include "src/steps/axes.h"
 #include "src/steps/number.h"
@@ -30,8 +29,15 @@ void lowering_survey_constants(Lowering *lowering, const Value *step) {
             lowering->has_extreme_constant = true;
 }
 
+static bool files_match(const DatasetName *a, const DatasetName *b) {
+    bool match = a->listed_count == b->listed_count;
+    for (int i = 0; match && i < dataset_file_count(a); i++)
+        match = strcmp(dataset_file(a, i), dataset_file(b, i)) == 0;
+    return match;
+}
+
 static bool names_match(const DatasetName *a, const DatasetName *b) {
-    return a->join == b->join && strcmp(a->file, b->file) == 0 &&
+    return a->join == b->join && files_match(a, b) &&
            strcmp(a->dataset ? a->dataset : "", b->dataset ? b->dataset : "") == 0;
 }
 
@@ -74,11 +80,11 @@ bool lowering_open_table(Lowering *lowering, const Value *table, int *dataset, E
         place = table_find(table, "file");
     if (!place)
         place = table;
-    if (name.join == JOIN_NONE && path_is_pattern(name.file))
+    if (name.join == JOIN_NONE && dataset_name_spans_files(&name))
         return value_refuse(place, error,
-                            "this reads one file, but '%.200s' is a pattern; set 'file' to one "
+                            "this reads one file, but '%.200s' %s; set 'file' to one "
                             "file, or use a source with 'join'",
-                            name.file);
+                            name.file, name.listed_count ? "is one of a list" : "is a pattern");
     return lowering_open(lowering, &name, place, dataset, error);
 }
 

@@ -64,7 +64,7 @@ static bool where_open(Flow *flow, const Value *where, int *dataset, Error *erro
     int group_length = strchr(where->text, '/') ? 0 : (int)(basename(data) - data);
     name.dataset =
         arena_printf(&lowering->graph->arena, error, "%.*s%s", group_length, data, where->text);
-    if (!path_is_pattern(name.file) && !pattern_has_wildcards(where->text))
+    if (!dataset_name_spans_files(&name) && !pattern_has_wildcards(where->text))
         name.join = JOIN_NONE;
     return name.dataset && lowering_open(lowering, &name, where, dataset, error);
 }

@@ -132,14 +132,21 @@ static bool check_all_finished(const Names *files, Error *error) {
     return true;
 }
 
-Source *join_open(Catalog *catalog, const DatasetName *name, Error *error) {
-    Joiner joiner = {catalog, name->join, catalog_add_source(catalog, error), NULL, 0, NULL};
+static bool add_matches(Joiner *joiner, const char *pattern, const char *dataset, Error *error) {
     Names files = {0};
-    bool ok = joiner.whole && pattern_match_files(name->file, &files, &catalog->arena, error) &&
+    bool ok = pattern_match_files(pattern, &files, &joiner->catalog->arena, error) &&
               check_all_finished(&files, error);
     for (size_t i = 0; ok && i < files.count; i++)
         ok = is_receipt_of_member(files.name[i], &files) ||
-             add_file(&joiner, files.name[i], name->dataset, error);
+             add_file(joiner, files.name[i], dataset, error);
     free(files.name);
+    return ok;
+}
+
+Source *join_open(Catalog *catalog, const DatasetName *name, Error *error) {
+    Joiner joiner = {catalog, name->join, catalog_add_source(catalog, error), NULL, 0, NULL};
+    bool ok = joiner.whole != NULL;
+    for (int i = 0; ok && i < dataset_file_count(name); i++)
+        ok = add_matches(&joiner, dataset_file(name, i), name->dataset, error);
     return ok && mosaic_finish(joiner.whole, error) ? joiner.whole : NULL;
 }

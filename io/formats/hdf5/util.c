@@ -2,6 +2,7 @@
 
 #include "core/hash.h"
 #include "io/file/cache.h"
+#include "io/file/foreign.h"
 #include "io/formats/hdf5/input_driver.h"
 
 #include <errno.h>
@@ -46,8 +47,10 @@ hid_t hdf5_open_to_read(const char *path, Error *error) {
         return H5I_INVALID_HID;
     }
     if (!S_ISREG(status.st_mode)) {
-        error_set(error, STATUS_REFUSED, "'%s' is %s, not an HDF5 file", path,
-                  S_ISDIR(status.st_mode) ? "a folder" : "a pipe or device");
+        if (S_ISDIR(status.st_mode))
+            (void)foreign_refuse(path, error);
+        else
+            error_set(error, STATUS_REFUSED, "'%s' is a pipe or device, not an HDF5 file", path);
         return H5I_INVALID_HID;
     }
     hid_t file = H5Fopen(path, H5F_ACC_RDONLY, input_driver_access());
@@ -55,8 +58,7 @@ hid_t hdf5_open_to_read(const char *path, Error *error) {
         return file;
     Text cause = hdf5_cause();
     if (strstr(cause.text, "signature not found"))
-        error_set(error, STATUS_REFUSED,
-                  "'%s' is not an HDF5 file; convert it first (in MATLAB, save with -v7.3)", path);
+        (void)foreign_refuse(path, error);
     else if (strstr(cause.text, "truncated"))
         error_set(error, STATUS_REFUSED,
                   "'%s' is truncated; copy it again, or wait until it is complete", path);
