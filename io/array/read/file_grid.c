@@ -84,6 +84,13 @@ static bool watch_samples(Catalog *catalog, Source *source, Error *error) {
     return ok;
 }
 
+// A task's buffer is taken before any chunk's size is known, and noise grows a little when it is
+// compressed.
+static int64_t staging_bytes(const Source *source) {
+    int64_t bytes = extent_voxels(source->chunk) > 1 ? chunked_staging_bytes(source) : 0;
+    return bytes > 0 ? bytes + (int64_t)source->chain.chunk_bytes / 128 + 256 : 0;
+}
+
 bool file_grid_attach(Catalog *catalog, Source *source, const FileGrid *grid, Error *error) {
     FileGrid *copy = arena_new(&catalog->arena, 1, sizeof *copy, error);
     if (!copy)
@@ -95,7 +102,7 @@ bool file_grid_attach(Catalog *catalog, Source *source, const FileGrid *grid, Er
         (void)timespec_get(&copy->opened, TIME_UTC);
     source->kind = SOURCE_FILE_GRID;
     source->grid = copy;
-    source->staging_bytes = extent_voxels(source->chunk) > 1 ? chunked_staging_bytes(source) : 0;
+    source->staging_bytes = staging_bytes(source);
     return !grid->folder || watch_samples(catalog, source, error);
 }
 

@@ -83,7 +83,7 @@ static bool read_permutation(const json_t *value, int rank, int permutation[AXES
 // Version 2 gives the order as "C" or "F", and so did early writers of version 3.
 static bool transpose(const ArrayParser *parser, const json_t *value, const char *name) {
     ZarrArray *array = parser->array;
-    int first = AXES - array->shape.rank, permutation[AXES];
+    int first = AXES - array->shape.rank, permutation[AXES] = {0};
     if (!read_permutation(value, array->shape.rank, permutation))
         return field_refuse(parser, "order", value, "\"C\", \"F\" or a permutation of the axes");
     StoredOrder before = array->order;

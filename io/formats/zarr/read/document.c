@@ -55,17 +55,25 @@ static size_t add_quotes(const char *text, size_t size, char *quoted) {
     return used;
 }
 
+// When an allocation fails, Jansson may drop a character or blame the text, and does not say so.
+static _Thread_local bool lacks_memory;
+
+static void *allocate(size_t size) {
+    void *memory = malloc(size);
+    lacks_memory |= !memory;
+    return memory;
+}
+
 json_t *document_parse(const char *text, size_t size, const char *path, Error *error) {
     size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     char *quoted = memory_new(size, 2, error);
     if (!quoted)
         return NULL;
     json_error_t fault;
-    errno = 0;
+    lacks_memory = false;
+    json_set_alloc_funcs(allocate, free);
     json_t *document = json_loadb(quoted, add_quotes(text + mark, size - mark, quoted),
                                   JSON_ALLOW_NUL | JSON_DECODE_ANY, &fault);
-    // Jansson may drop a character, or blame the text, when an allocation fails.
-    bool lacks_memory = errno == ENOMEM;
     free(quoted);
     if (json_is_object(document) && !lacks_memory)
         return document;

@@ -170,7 +170,8 @@ static bool match_members(const ArraySearch *search, const char *name, const cha
                                              search->arena, search->error);
     bool is_exact = ok && names_hold(&members, part);
     for (size_t i = 0; ok && i < members.count; i++) {
-        if (is_exact ? strcmp(part, members.name[i]) : fnmatch(part, members.name[i], FNM_PERIOD))
+        if (is_exact ? strcmp(part, members.name[i]) != 0
+                     : fnmatch(part, members.name[i], FNM_PERIOD) != 0)
             continue;
         const char *member = zarr_node_name(name, members.name[i], search->arena, search->error);
         ok = member && match_node(search, member, pattern + length);
