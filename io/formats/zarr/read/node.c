@@ -1,5 +1,7 @@
 #include "io/formats/zarr/read/node.h"
 
+#include "io/file/file_error.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <string.h>
@@ -12,10 +14,15 @@ static const struct {
 } METADATA_FILES[] = {
     {"zarr.json", 3, ZARR_NOTHING}, {".zarray", 2, ZARR_ARRAY}, {".zgroup", 2, ZARR_GROUP}};
 
-// A file that may be there, but cannot be examined, counts. Reading it then says what is wrong.
-static bool may_exist(const char *path) {
+// A broken link counts as there. A failure to find out sets the error.
+static bool is_there(const char *path, Error *error) {
     struct stat status;
-    return lstat(path, &status) == 0 || (errno != ENOENT && errno != ENOTDIR);
+    if (lstat(path, &status) == 0)
+        return true;
+    if (errno != ENOENT && errno != ENOTDIR)
+        error_set(error, file_error_is_absent(errno) ? STATUS_REFUSED : STATUS_FAILED,
+                  "cannot examine '%s': %s", path, strerror(errno));
+    return false;
 }
 
 bool zarr_node_exists(const char *folder) {
@@ -60,8 +67,8 @@ static bool read_version_3(ZarrNode *node, Error *error) {
 
 static bool read_version_2(const char *folder, ZarrNode *node, Error *error) {
     Path path = path_printf("%s/.zattrs", folder);
-    if (!may_exist(path.text))
-        return true;
+    if (!is_there(path.text, error))
+        return error->status == STATUS_DONE;
     node->attributes_file = path;
     node->attributes = document_load(path.text, error);
     return node->attributes != NULL;
@@ -80,15 +87,15 @@ static bool read_metadata(const char *folder, ZarrNode *node, Error *error) {
 
 bool zarr_node_open(const char *folder, ZarrNode *node, Error *error) {
     *node = (ZarrNode){0};
-    for (int i = 0; i < COUNT_OF(METADATA_FILES); i++) {
+    for (int i = 0; error->status == STATUS_DONE && i < COUNT_OF(METADATA_FILES); i++) {
         node->file = path_printf("%s/%s", folder, METADATA_FILES[i].name);
-        if (!may_exist(node->file.text))
+        if (!is_there(node->file.text, error))
             continue;
         node->version = METADATA_FILES[i].version;
         node->kind = METADATA_FILES[i].kind;
         return read_metadata(folder, node, error);
     }
-    return true;
+    return error->status == STATUS_DONE;
 }
 
 void zarr_node_close(ZarrNode *node) {
