@@ -1,7 +1,7 @@
 find_package(Threads REQUIRED)
 find_package(MPI REQUIRED COMPONENTS C)
 find_package(PNG REQUIRED)
-find_package(TIFF 4.5 REQUIRED)
+find_package(TIFF 4.1 REQUIRED)
 find_package(EXPAT REQUIRED)
 
 set(HDF5_PREFER_PARALLEL ON)

@@ -41,6 +41,10 @@ typedef struct FormatReading {
     // the functions below are needed; the others may be NULL.
     bool (*probe)(struct Catalog *catalog, Source *source, Error *error);
 
+    // As `probe`, for a stack of `files` that each hold one dataset. A format provides it if it can
+    // describe the stack without opening every file. Otherwise it is NULL, and they are joined.
+    bool (*probe_stack)(struct Catalog *catalog, Source *source, const Names *files, Error *error);
+
     // For SOURCE_CHUNKED. Says where each chunk of the batch lies, given its number. It reads no
     // voxels. The source's own file is open.
     bool (*locate)(Source *source, ChunkBatch *batch, Error *error);

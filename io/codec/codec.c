@@ -258,6 +258,23 @@ static CodecFault decode_bitshuffle(const Codec *codec, Bytes in, OutBytes *out)
                              block_bytes ? block_bytes : default_bit_block(width), in, out);
 }
 
+// Any whole number of rows will do, since the last strip of an image is short.
+static CodecFault decode_rows(const Codec *codec, Bytes in, OutBytes *out) {
+    size_t count = codec->rows.pixels * codec->rows.samples, width = codec->element_bytes;
+    size_t stored_bytes = (count * (size_t)codec->rows.bits + 7) / 8, rows = in.size / stored_bytes;
+    if (in.size % stored_bytes != 0 || rows > out->size / (count * width))
+        return "it does not decode to the rows of a chunk";
+    void (*decode_row)(ImageRows, size_t, const uint8_t *, uint8_t *) =
+        codec->kind == CODEC_DIFFERENCES         ? row_add_up_integers
+        : codec->kind == CODEC_FLOAT_DIFFERENCES ? row_add_up_floats
+                                                 : row_unpack_bits;
+    for (size_t row = 0; row < rows; row++)
+        decode_row(codec->rows, width, in.data + row * stored_bytes,
+                   out->data + row * count * width);
+    out->size = rows * count * width;
+    return NULL;
+}
+
 CodecFault codec_decode(const Codec *codec, Bytes in, OutBytes *out) {
     switch (codec->kind) {
     case CODEC_ZLIB:
@@ -269,6 +286,9 @@ CodecFault codec_decode(const Codec *codec, Bytes in, OutBytes *out) {
     case CODEC_LZ4: return decode_lz4(in, out);
     case CODEC_BITSHUFFLE: return decode_bitshuffle(codec, in, out);
     case CODEC_ZSTD: return decode_zstd(in, out);
+    case CODEC_DIFFERENCES:
+    case CODEC_FLOAT_DIFFERENCES:
+    case CODEC_PACKED_BITS: return decode_rows(codec, in, out);
     default: return "its filter is not built in";
     }
 }

@@ -3,6 +3,8 @@
 // workers call them through chain.h, but any thread may.
 #pragma once
 
+#include "io/codec/image_rows.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -21,13 +23,19 @@ typedef enum {
     CODEC_CRC32C,     // Another such checksum.
     CODEC_GZIP,       // Deflate in a gzip wrapper.
     CODEC_SIZED_LZ4,  // One LZ4 block, behind the size that it decodes to. It is numcodecs' "lz4".
+    // These three work on the rows of an image. They are TIFF's predictors 2 and 3, and samples
+    // that are packed into fewer bits than their type has, with each row starting at a byte.
+    CODEC_DIFFERENCES,
+    CODEC_FLOAT_DIFFERENCES,
+    CODEC_PACKED_BITS,
 } CodecKind;
 
 typedef struct {
     CodecKind kind;
-    size_t element_bytes;       // For both shuffles.
+    size_t element_bytes;       // For both shuffles, and the codecs of rows.
     size_t block_bytes;         // For bitshuffle. Zero stands for its default.
     CodecKind block_compressor; // For bitshuffle: CODEC_NONE, CODEC_LZ4 or CODEC_ZSTD.
+    ImageRows rows;             // For the codecs of rows.
 } Codec;
 
 typedef struct {

@@ -7,6 +7,7 @@
 // default.
 static const Format *const INPUT_FORMATS[] = {
     &format_zarr,
+    &format_tiff,
     &format_hdf5,
 };
 

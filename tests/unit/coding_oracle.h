@@ -18,7 +18,8 @@ static inline bool cores_decode(const ChunkCoding *coding, Bytes stream, uint8_t
     if (coding->stream == STREAM_LZ4)
         chain.codec[chain.count++] = (Codec){.kind = CODEC_LZ4};
     if (coding->stream == STREAM_BITSHUFFLE_LZ4)
-        chain.codec[chain.count++] = (Codec){CODEC_BITSHUFFLE, size, 0, CODEC_LZ4};
+        chain.codec[chain.count++] =
+            (Codec){.kind = CODEC_BITSHUFFLE, .element_bytes = size, .block_compressor = CODEC_LZ4};
     if (coding->has_fletcher32)
         chain.codec[chain.count++] = (Codec){.kind = CODEC_FLETCHER32};
     uint8_t *scratch = malloc(chain_scratch_bytes(&chain) + 1);

@@ -110,8 +110,9 @@ static bool read_open_file(TileRead *read, const CellFile *open, const View *int
     bool ok;
     if (index->needs_library) {
         ok = source->grid->read(source, &open->file, open->descriptor, &open->cell, into, error);
-        read->bytes_read += (int64_t)((double)open->file.size * (double)box_voxels(&into->box) /
-                                      (double)box_voxels(&open->cell));
+        read->bytes_read +=
+            (int64_t)((double)source->stored_bytes * (double)box_voxels(&into->box) /
+                      shape_voxels(&source->shape));
     } else {
         ok = read_chunks(read, open, index, into, error);
     }

@@ -41,6 +41,7 @@ typedef struct Source {
     OpenFile open;              // Its own file, in the cache of open files.
     const Member *members;      // Of a join.
     const char *odd_member;     // Of a join. See DatasetInfo.
+    bool is_member;             // It is one of the datasets of a join.
     CacheAnswer cache_answer;
 
     // The format fills in the rest.
