@@ -1,5 +1,6 @@
 """Finding arrays in Zarr's groups, OME-Zarr's levels and axes, and `volproc info`."""
 
+import json
 import os
 import shutil
 
@@ -75,6 +76,9 @@ def test_joins_and_operands(volproc):
         (Input("in.zarr", "t*", "stack"), stack),
         (Input("in.zarr", "t*/s0", "concatenate"), np.concatenate(stack)),
     ]
+    for number in (1, 2, 10):
+        write_v2(f"part{number}.zarr", DATA + number, (3, 3, number))
+    cases.append((Input("part*.zarr", None, "stack"), stack))
     check_reads(volproc, cases)
     sources = {"other": {"file": "in.zarr", "dataset": "t1"}}
     steps = [step("subtract", source="other")]
@@ -148,6 +152,17 @@ def test_info_counts_absent_chunks_and_explains_what_cannot_be_read(volproc):
     assert all(words in rows["/copied"] for words in ("4 x 6 x 10", "uint16", "2 x 4 x 4", "zstd"))
     assert "string" in rows["/words"]
     assert 'needs the codec "pcodec"' in result.stderr
+    listing = json.loads(volproc.run("info", "--json", "in.zarr").stdout)
+    census = [(entry["absent_chunks"], entry["chunk_count"]) for entry in listing["datasets"][:3]]
+    assert census == [(6, 12), (25, 30), (10**12, 10**12)]
+    assert (listing["format"], listing["datasets"][1]["shards"]) == ("zarr", [2, 8, 8])
+
+
+def test_info_on_an_image(volproc):
+    write_image("in.zarr")
+    listing = json.loads(volproc.run("info", "--json", "in.zarr").stdout)
+    assert (listing["format"], listing["default"]) == ("ome-zarr", "/s0")
+    assert [entry["name"] for entry in listing["datasets"]] == ["/s0", "/s1/image"]
 
 
 def test_an_array_at_the_root_becomes_the_dataset_data(volproc):

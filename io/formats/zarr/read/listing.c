@@ -1,6 +1,7 @@
 #include "io/formats/zarr/read/listing.h"
 
 #include "io/formats/zarr/read/census.h"
+#include "io/formats/zarr/read/ome.h"
 #include "io/formats/zarr/read/parse.h"
 #include "io/formats/zarr/read/tree.h"
 #include "io/formats/zarr/read/voxel_type.h"
@@ -69,9 +70,19 @@ static bool add_entry(const char *store, const char *name, Listing *listing, Err
     return ok;
 }
 
+static bool name_variant(const char *store, Listing *listing, Error *error) {
+    ZarrNode root;
+    bool ok = zarr_node_open(store, &root, error);
+    if (ome_describes(root.attributes))
+        listing->format = "ome-zarr";
+    zarr_node_close(&root);
+    return ok;
+}
+
 bool zarr_list(const char *store, Listing *listing, Error *error) {
     Names arrays = {0};
-    bool ok = zarr_find_arrays(store, &arrays, &listing->arena, error);
+    bool ok = zarr_find_arrays(store, &arrays, &listing->arena, error) &&
+              name_variant(store, listing, error);
     for (size_t i = 0; ok && i < arrays.count; i++)
         ok = add_entry(store, arrays.name[i], listing, error);
     free(arrays.name);

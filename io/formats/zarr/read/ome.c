@@ -41,6 +41,11 @@ bool ome_wraps_images(const json_t *attributes) {
     return ome_attribute(attributes, "bioformats2raw.layout") != NULL;
 }
 
+bool ome_describes(const json_t *attributes) {
+    return ome_attribute(attributes, "multiscales") || ome_wraps_images(attributes) ||
+           ome_attribute(attributes, "plate") || ome_attribute(attributes, "well");
+}
+
 static Axis read_axis(const json_t *entry) {
     if (json_is_string(entry))
         return axis_named(json_string_value(entry));

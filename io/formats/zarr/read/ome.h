@@ -11,6 +11,9 @@ const char *ome_finest_level(const json_t *attributes);
 // Whether the group is a wrapper of bioformats2raw's, whose images are its members 0, 1 and so on.
 bool ome_wraps_images(const json_t *attributes);
 
+// Whether the group is an image, such a wrapper, a plate or a well.
+bool ome_describes(const json_t *attributes);
+
 typedef enum {
     LEVEL_UNLISTED, // The array is no level of this group's.
     LEVEL_READ,
