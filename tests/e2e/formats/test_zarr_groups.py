@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 
 import h5py
@@ -148,9 +149,9 @@ def test_info_counts_absent_chunks_and_explains_what_cannot_be_read(volproc):
     describe_v3("in.zarr/strange", codecs=[LITTLE, codec("pcodec")])
     describe_v3("in.zarr/words", dtype="string")
     result = volproc.run("info", "in.zarr")
-    rows = {line.split()[0]: line for line in result.stdout.splitlines()}
-    assert all(words in rows["/copied"] for words in ("4 x 6 x 10", "uint16", "2 x 4 x 4", "zstd"))
-    assert "string" in rows["/words"]
+    assert re.search(r"/copied +4 x 6 x 10 +uint16 +chunks 2 x 4 x 4 +zstd", result.stdout)
+    assert re.search(r"/words +4 x 6 +string", result.stdout)
+    assert "/copied lacks 6 of its 12 chunks" in result.stdout
     assert 'needs the codec "pcodec"' in result.stderr
     listing = json.loads(volproc.run("info", "--json", "in.zarr").stdout)
     census = [(entry["absent_chunks"], entry["chunk_count"]) for entry in listing["datasets"][:3]]
