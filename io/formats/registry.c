@@ -3,16 +3,30 @@
 #include "io/array/format_reading.h"
 #include "io/formats/hdf5/library.h"
 
-// The formats that an input may have, in the order in which they are asked. The last is the
-// default.
+#include <fnmatch.h>
+
+// The formats that are known by their content, in the order in which they are asked.
 static const Format *const INPUT_FORMATS[] = {
     &format_zarr,
     &format_tiff,
+    &format_mrc,
     &format_hdf5,
+};
+
+// The formats of files that none of those recognises, by name. Any other file goes to HDF5, which
+// says what is wrong with it.
+static const struct {
+    const char *pattern;
+    const Format *format;
+} NAMED_FORMATS[] = {
+    {"*.@(csv|tsv|txt)", &format_table},
+    {"*.@(mrc|mrcs|map|rec|st|ali)", &format_mrc},
+    {"*.raw", &format_raw_input},
 };
 
 static const Format *const OUTPUT_FORMATS[OUTPUT_FORMAT_COUNT] = {
     [FORMAT_HDF5] = &format_hdf5,
+    [FORMAT_MRC] = &format_mrc,
     [FORMAT_RAW] = &format_raw,
 };
 
@@ -21,12 +35,13 @@ bool formats_start(Error *error) {
 }
 
 const Format *format_of_input(const char *path) {
-    for (int i = 0; i < COUNT_OF(INPUT_FORMATS); i++) {
-        const FormatReading *reading = INPUT_FORMATS[i]->reading;
-        if (reading->recognises && reading->recognises(path))
+    for (int i = 0; i < COUNT_OF(INPUT_FORMATS); i++)
+        if (INPUT_FORMATS[i]->reading->recognises(path))
             return INPUT_FORMATS[i];
-    }
-    return INPUT_FORMATS[COUNT_OF(INPUT_FORMATS) - 1];
+    for (int i = 0; i < COUNT_OF(NAMED_FORMATS); i++)
+        if (fnmatch(NAMED_FORMATS[i].pattern, path, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+            return NAMED_FORMATS[i].format;
+    return &format_hdf5;
 }
 
 const Format *format_of_output(OutputFormat format) {

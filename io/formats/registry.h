@@ -8,8 +8,11 @@
 
 extern const Format format_hdf5;
 
-// Bare voxels in C order. Scratch files have this format.
-extern const Format format_raw;
+// Bare voxels in C order. Raw outputs and scratch files have the first, which reads only what we
+// wrote. The second reads a user's file by the layout that its ReadRequest states.
+extern const Format format_raw, format_raw_input;
+
+extern const Format format_mrc, format_table;
 
 // As an input, this stands for OME-Zarr too.
 extern const Format format_zarr;

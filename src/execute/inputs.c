@@ -1,6 +1,7 @@
 #include "src/execute/inputs.h"
 
 #include "core/hash.h"
+#include "io/formats/registry.h"
 #include "io/resume/state.h"
 #include "src/steps/build.h"
 
@@ -13,8 +14,9 @@ static const DatasetInfo *open_dataset(void *context, const DatasetName *name, E
     if (!readers)
         return NULL;
     inputs->readers = readers;
-    Reader *reader =
-        reader_open(inputs->reading, &(ReadRequest){.name = *name}, inputs->warnings, error);
+    bool is_raw = name->stated.shape.rank > 0;
+    ReadRequest request = {.name = *name, .format = is_raw ? &format_raw_input : NULL};
+    Reader *reader = reader_open(inputs->reading, &request, inputs->warnings, error);
     if (!reader)
         return NULL;
     readers[inputs->reader_count++] = reader;

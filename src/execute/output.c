@@ -245,9 +245,16 @@ bool output_write(Output *output, const WriteOptions *options, Error *error) {
 bool output_write_preview(const Output *output, Error *error) {
     Context *context = output->context;
     const OutputSettings *settings = settings_of(output);
+    ReadRequest request = {.name = {.file = settings->file, .dataset = output_dataset(output)}};
+    if (settings->format == FORMAT_RAW) {
+        // A single number is read as a list of one, since a stated shape needs an axis.
+        request.name.stated =
+            (StatedLayout){.type = output->figures.type, .shape = output->figures.shape};
+        request.name.stated.shape.rank += output->figures.shape.rank == 0;
+        request.format = &format_raw_input;
+    }
     return context_set_threads(context, job_run_settings(output->job), error) &&
-           preview_write(context->reading, settings->file, output_dataset(output),
-                         settings->preview, &context->workers, error);
+           preview_write(context->reading, &request, settings->preview, &context->workers, error);
 }
 
 void output_close(Output *output) {

@@ -32,6 +32,7 @@ static const Key dataset_keys[] = {
     {"dataset", .type = KEY_TEXT, .example = "\"/exchange/data\""},
     {"join", .type = KEY_CHOICE, .choices = join_names, .example = "\"stack\""},
     {"missing", .type = KEY_VOXEL, .example = "65535"},
+    STATED_LAYOUT_KEYS,
     STATED_AXES_KEYS,
     {0},
 };

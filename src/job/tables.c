@@ -1,6 +1,9 @@
 #include "src/job/tables.h"
 
 #include "core/pattern.h"
+#include "src/job/stated.h"
+
+#include <string.h>
 
 const Value *tables_steps(const Value *root, const Value *table) {
     return table == table_find(root, "input") ? table_find(root, "step")
@@ -28,9 +31,22 @@ bool dataset_name_spans_files(const DatasetName *name) {
     return name->listed_count > 0 || path_is_pattern(name->file);
 }
 
+// A table that reads the input's own dataset reads its bits as the input does, unless it says more.
+static StatedLayout layout_of(const Value *input, const Value *table) {
+    const char *dataset = table_text(table, "dataset", NULL);
+    StatedLayout layout = {0};
+    if (!table_find(table, "file") &&
+        (!dataset || strcmp(dataset, table_text(input, "dataset", "")) == 0))
+        stated_layout_read(input, &layout);
+    stated_layout_read(table, &layout);
+    return layout;
+}
+
 DatasetName tables_dataset_name(const Value *root, const Value *table) {
     const Value *input = table_find(root, "input");
-    DatasetName name = {.dataset = table_text(table, "dataset", NULL), .join = table_join(table)};
+    DatasetName name = {.dataset = table_text(table, "dataset", NULL),
+                        .join = table_join(table),
+                        .stated = layout_of(input, table)};
     const Value *own = table_find(table, "file");
     name_files(&name, own ? own : table_find(input, "file"));
     if (own)

@@ -190,10 +190,10 @@ static bool preview_make(ReadContext *reading, const ReadRequest *request, const
     return written;
 }
 
-bool preview_write(ReadContext *reading, const char *file, const char *dataset, const char *png,
+bool preview_write(ReadContext *reading, const ReadRequest *request, const char *png,
                    const Workers *workers, Error *error) {
     Error cause = {0};
-    return preview_make(reading, &(ReadRequest){.name = {file, dataset, JOIN_NONE}}, png, workers,
-                        &cause) ||
-           error_fail(error, "'%s' is complete, but has no preview: %s", file, cause.message);
+    return preview_make(reading, request, png, workers, &cause) ||
+           error_fail(error, "'%s' is complete, but has no preview: %s", request->name.file,
+                      cause.message);
 }

@@ -4,11 +4,11 @@
 
 #include "core/error.h"
 #include "core/workers.h"
-#include "io/array/read_context.h"
+#include "io/array/reader.h"
 
 // Refuses, before any work, a path that preview_write() could not write.
 bool preview_check_path(const char *png, Error *error);
 
 // Writes a PNG of the three central slices of a finished dataset.
-bool preview_write(ReadContext *reading, const char *file, const char *dataset, const char *png,
+bool preview_write(ReadContext *reading, const ReadRequest *request, const char *png,
                    const Workers *workers, Error *error);

@@ -36,8 +36,14 @@ static bool files_match(const DatasetName *a, const DatasetName *b) {
     return match;
 }
 
+static bool layouts_match(const StatedLayout *a, const StatedLayout *b) {
+    return a->has_type == b->has_type && a->type == b->type && a->shape.rank == b->shape.rank &&
+           memcmp(a->shape.length, b->shape.length, sizeof a->shape.length) == 0 &&
+           a->is_big_endian == b->is_big_endian && a->offset == b->offset;
+}
+
 static bool names_match(const DatasetName *a, const DatasetName *b) {
-    return a->join == b->join && files_match(a, b) &&
+    return a->join == b->join && files_match(a, b) && layouts_match(&a->stated, &b->stated) &&
            strcmp(a->dataset ? a->dataset : "", b->dataset ? b->dataset : "") == 0;
 }
 

@@ -64,9 +64,63 @@ static bool where_open(Flow *flow, const Value *where, int *dataset, Error *erro
     int group_length = strchr(where->text, '/') ? 0 : (int)(basename(data) - data);
     name.dataset =
         arena_printf(&lowering->graph->arena, error, "%.*s%s", group_length, data, where->text);
+    name.stated = (StatedLayout){0};
     if (!dataset_name_spans_files(&name) && !pattern_has_wildcards(where->text))
         name.join = JOIN_NONE;
     return name.dataset && lowering_open(lowering, &name, where, dataset, error);
+}
+
+// Opens the dataset that the step's `file` or `where` names.
+static bool list_open(Flow *flow, const Value *step, int *dataset, Error *error) {
+    const Value *file = table_find(step, "file");
+    if (!file)
+        return where_open(flow, table_find(step, "where"), dataset, error);
+    DatasetName name = {.file = file->text, .dataset = table_text(step, "where", NULL)};
+    return lowering_open(flow->lowering, &name, file, dataset, error);
+}
+
+// The length of a dataset that is one row or one column, and otherwise 0.
+static int64_t list_length(const Shape *shape) {
+    int64_t longest = 1;
+    for (int axis = 0; axis < AXES; axis++)
+        longest = max_i64(longest, shape->length[axis]);
+    return extent_voxels(shape->length) == longest ? longest : 0;
+}
+
+static double *list_load(Lowering *lowering, const Value *place, int dataset, Error *error) {
+    int64_t count = extent_voxels(lowering->graph->datasets[dataset]->shape.length);
+    double *values = lowering_reserve(lowering, place, count, sizeof *values, error);
+    if (!values || lowering->prober->load(lowering->prober->context, dataset, values, error))
+        return values;
+    (void)value_locate(place, error);
+    return NULL;
+}
+
+static bool select_filed(TakenIndices *taken, Flow *flow, const Value *step, Error *error) {
+    const Value *file = table_find(step, "file");
+    Lowering *lowering = flow->lowering;
+    int dataset;
+    if (!list_open(flow, step, &dataset, error))
+        return false;
+    const Shape *shape = &lowering->graph->datasets[dataset]->shape;
+    taken->count = list_length(shape);
+    if (taken->count == 0)
+        return value_refuse(file, error,
+                            "'%.200s' has shape %s; give the indices as one row or one column",
+                            file->text, shape_text(shape).text);
+    const double *values = list_load(lowering, file, dataset, error);
+    taken->indices =
+        values ? lowering_reserve(lowering, step, taken->count, sizeof(int64_t), error) : NULL;
+    for (int64_t i = 0; taken->indices && i < taken->count; i++) {
+        double index = values[i] < 0 ? values[i] + (double)taken->length : values[i];
+        if (values[i] != floor(values[i]) || index < 0 || index >= (double)taken->length)
+            return value_refuse(file, error,
+                                "'%.200s' has %.15g, which is not an index of an axis of length "
+                                "%" PRId64 "; use whole numbers from 0, or check 'axis'",
+                                file->text, values[i], taken->length);
+        taken->indices[i] = (int64_t)index;
+    }
+    return taken->indices != NULL;
 }
 
 // Orders numbers as usual, and puts NaN after all of them and equal to itself.
@@ -100,20 +154,19 @@ static void warn_if_reordered(const Flow *flow, int axis, const Value *where) {
 }
 
 static bool select_where(TakenIndices *taken, Flow *flow, const Value *step, Error *error) {
-    const Value *where = table_find(step, "where"), *equals = table_find(step, "equals");
+    const Value *where = table_find(step, table_find(step, "where") ? "where" : "file");
+    const Value *equals = table_find(step, "equals");
     Lowering *lowering = flow->lowering;
     int dataset;
-    if (!where_open(flow, where, &dataset, error))
+    if (!list_open(flow, step, &dataset, error))
         return false;
     const DatasetInfo *info = lowering->graph->datasets[dataset];
-    int64_t longest = 1;
-    for (int axis = 0; axis < AXES; axis++)
-        longest = max_i64(longest, info->shape.length[axis]);
-    if (longest != taken->length || extent_voxels(info->shape.length) != longest)
+    const char *name = table_find(step, "where") ? info->dataset : info->file;
+    if (list_length(&info->shape) != taken->length)
         return value_refuse(where, error,
                             "'%.200s' has shape %s, but axis %d of the data (shape %s) needs one "
                             "value for each index; check 'axis', and take before any crop",
-                            info->dataset, shape_text(&info->shape).text,
+                            name, shape_text(&info->shape).text,
                             taken->axis - shape_first_axis(&flow->shape),
                             shape_text(&flow->shape).text);
     for (int i = 0; i < list_count(equals) && !dtype_is_float(info->type); i++)
@@ -121,17 +174,15 @@ static bool select_where(TakenIndices *taken, Flow *flow, const Value *step, Err
             return value_refuse(equals, error,
                                 "'equals' cannot tell whole numbers apart from 2^53 on; list the "
                                 "places in 'indices' instead");
-    double *values = lowering_reserve(lowering, step, longest, sizeof *values, error);
+    double *values = list_load(lowering, where, dataset, error);
     if (!values)
         return false;
-    if (!lowering->prober->load(lowering->prober->context, dataset, values, error))
-        return value_locate(where, error);
     select_equal(taken, values, equals, info->type);
     if (taken->count == 0)
         return value_refuse(equals, error,
                             "no value of '%.200s' is among those of 'equals', so the result is "
                             "empty; its first value is %g",
-                            info->dataset, values[0]);
+                            name, values[0]);
     warn_if_reordered(flow, taken->axis, where);
     return true;
 }
@@ -173,6 +224,8 @@ static bool take_lower(Flow *flow, const Value *step, Error *error) {
         (axis && !axis_read(axis, &flow->shape, &taken.axis, error)))
         return false;
     taken.length = flow->shape.length[taken.axis];
+    if (table_find(step, "file") && !table_find(step, "equals"))
+        return select_filed(&taken, flow, step, error) && flow_take(flow, &taken, error);
     taken.indices = lowering_reserve(flow->lowering, step, listed ? listed->count : taken.length,
                                      sizeof(int64_t), error);
     if (!taken.indices)
@@ -184,6 +237,9 @@ static bool take_lower(Flow *flow, const Value *step, Error *error) {
 }
 
 static bool take_check(const Value *step, Error *error) {
+    if (table_find(step, "file"))
+        return keys_check_apart(step, "file", "indices", error) &&
+               keys_check_apart(step, "file", "drop", error);
     return keys_check_one_of(step, (const char *[]){"indices", "drop", "where"}, error) &&
            keys_check_together(step, "where", "equals", error) &&
            keys_check_together(step, "equals", "where", error);
@@ -194,6 +250,7 @@ static const Key take_keys[] = {
     {"indices", KEY_INDEX, LIST_OF(1, 0), .example = "[0, 5, 7]"},
     {"drop", KEY_INDEX, .form = FORM_ONE_OR_LIST, .example = "[0, -1]"},
     {"where", KEY_TEXT, .example = "\"/entry/data/image_key\""},
+    {"file", KEY_TEXT, .example = "\"frames.txt\""},
     {"equals", KEY_VOXEL, ONE_OR_UP_TO(MAX_EQUALS), .example = "0"},
     {0},
 };

@@ -55,10 +55,11 @@ static const struct {
 } MODES[] = {{0, DTYPE_I8}, {1, DTYPE_I16}, {2, DTYPE_F32}, {6, DTYPE_U16}, {12, DTYPE_F16}};
 
 // The number of the mode is small in either byte order, which tells the mark from a text that
-// happens to have those letters there.
+// happens to have those letters there. So might the name of an object in an HDF5 file.
 bool mrc_header_is_marked(const void *bytes) {
     const char *start = bytes;
     return memcmp(start + offsetof(MrcHeader, mark), "MAP", 3) == 0 &&
+           memcmp(start, "\211HDF", 4) != 0 &&
            memcmp(start + offsetof(MrcHeader, mode) + 1, "\0", 2) == 0;
 }
 
@@ -136,7 +137,7 @@ static Axis axis_read(const MrcHeader *header, int file_axis) {
     double sign = imod_lacks_flag(header, IMOD_STANDARD_ORIGIN) ? -1 : 1;
     if (header->origin[0] != 0 || header->origin[1] != 0 || header->origin[2] != 0)
         axis_set_origin(&axis, sign * (double)header->origin[along]);
-    else if (header->start[file_axis] != 0)
+    else if (header->start[0] != 0 || header->start[1] != 0 || header->start[2] != 0)
         axis_set_origin(&axis, header->start[file_axis] * axis.size);
     return axis;
 }
