@@ -77,6 +77,18 @@ bool frame_make_copy(const Kernel *kernel, Frame *frame) {
     return true;
 }
 
+Frame frame_make_reduction(const Kernel *kernel) {
+    Frame frame = frame_make(kernel);
+    int64_t corner[AXES];
+    for (FrameAxis *axis = frame.axes; axis < frame.axes + AXES; axis++) {
+        int64_t factor = kernel->recipe.reduce.factor[axis->axis];
+        corner[axis->axis] = axis->origin * factor;
+        axis->stride[VIEW_SOURCE] = factor * kernel->source.stride[axis->axis];
+    }
+    frame.data[VIEW_SOURCE] = view_at(&kernel->source, corner);
+    return frame;
+}
+
 void frame_flip(Frame *frame, int axis) {
     FrameAxis *flipped = &frame->axes[axis];
     flipped->origin += (flipped->count - 1) * flipped->direction;

@@ -42,6 +42,9 @@ Frame frame_make(const Kernel *kernel);
 // kernels.
 bool frame_make_copy(const Kernel *kernel, Frame *frame);
 
+// A frame for a reduction, whose view of the source leads to the first sample of each voxel.
+Frame frame_make_reduction(const Kernel *kernel);
+
 // Reverses the direction in which all views go along one axis.
 void frame_flip(Frame *frame, int axis);
 

@@ -10,8 +10,8 @@ const char *launch_choose(const Kernel *kernel, Launch *launch) {
                  {"packed", launch_packed}, {"pointwise", launch_pointwise},
                  {"gather", launch_gather}, {"prefilter", launch_prefilter},
                  {"rows", launch_rows},     {"plane", launch_plane},
-                 {"volume", launch_volume}, {"reduce", launch_reduce},
-                 {"plain", launch_plain}};
+                 {"volume", launch_volume}, {"halve", launch_halve},
+                 {"reduce", launch_reduce}, {"plain", launch_plain}};
     int chosen = 0;
     while (!paths[chosen].prepare(kernel, launch))
         chosen++;

@@ -43,6 +43,7 @@ bool launch_prefilter(const Kernel *kernel, Launch *launch);
 bool launch_rows(const Kernel *kernel, Launch *launch);
 bool launch_plane(const Kernel *kernel, Launch *launch);
 bool launch_volume(const Kernel *kernel, Launch *launch);
+bool launch_halve(const Kernel *kernel, Launch *launch);
 bool launch_reduce(const Kernel *kernel, Launch *launch);
 bool launch_plain(const Kernel *kernel, Launch *launch);
 

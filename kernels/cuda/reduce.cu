@@ -98,27 +98,21 @@ static __global__ void __launch_bounds__(THREADS)
     losses_report(losses, counters);
 }
 
-// Lists the reduced axes, and puts the source into the frame. Returns false if there are too many
-// of them, or if a factor is too large.
-static bool reduced_axes_find(const Kernel *kernel, Frame *frame, ReducedAxis *reduced) {
+// Lists the reduced axes. Returns false if there are too many of them, or if a factor is too large.
+static bool reduced_axes_find(const Kernel *kernel, const Frame *frame, ReducedAxis *reduced) {
     const View *source = &kernel->source;
     const Box *box = &kernel->target.box;
-    int64_t corner[AXES];
     for (int axis = LAST_AXIS, found = 0; axis >= 0; axis--) {
         int64_t factor = kernel->recipe.reduce.factor[axis];
-        int frame_axis = frame_find(frame, axis);
-        corner[axis] = box->start[axis] * factor;
-        frame->axes[frame_axis].stride[VIEW_SOURCE] = factor * source->stride[axis];
         if (factor == 1)
             continue;
         if (found == MAX_REDUCED_AXES || factor > MAX_FACTOR)
             return false;
-        int64_t last = corner[axis] + (box->count[axis] - 1) * factor;
+        int64_t last = (box->start[axis] + box->count[axis] - 1) * factor;
         int64_t held = source->box.start[axis] + source->box.count[axis] - last;
-        reduced[found++] = {frame_axis, (int)factor, (int)min_i64(factor, held),
+        reduced[found++] = {frame_find(frame, axis), (int)factor, (int)min_i64(factor, held),
                             source->stride[axis]};
     }
-    frame->data[VIEW_SOURCE] = view_at(source, corner);
     return true;
 }
 
@@ -131,7 +125,7 @@ bool launch_reduce(const Kernel *kernel, Launch *launch) {
     if (kernel->recipe.primitive != PRIMITIVE_REDUCE ||
         !has_fast_path(kernel->recipe.reduce.reducer))
         return false;
-    Frame frame = frame_make(kernel);
+    Frame frame = frame_make_reduction(kernel);
     ReduceArguments reduction;
     reduction.reducer = kernel->recipe.reduce.reducer;
     reduction.divisor = kernel->recipe.reduce.divisor;

@@ -240,6 +240,19 @@ static void choose_reduce(Dice *dice, Kernel *kernel) {
     }
 }
 
+// As for a level of a pyramid: whole bins of short integers, two voxels long on the last axis.
+static void choose_halving(Dice *dice, Kernel *kernel) {
+    Reduce *reduce = &kernel->recipe.reduce;
+    kernel->source.type = (DType)dice_range(dice, DTYPE_U8, DTYPE_I16);
+    reduce->divisor = reduce->reducer == REDUCE_SUM ? DICE_PICK(dice, double, 1, 8) : 1;
+    for (int axis = 0; axis < AXES; axis++) {
+        int64_t factor = axis == LAST_AXIS || (axis >= AXES - 3 && dice_chance(dice, 0.7)) ? 2 : 1;
+        reduce->factor[axis] = factor;
+        kernel->source.box.start[axis] = kernel->target.box.start[axis] * factor;
+        kernel->source.box.count[axis] = kernel->target.box.count[axis] * factor;
+    }
+}
+
 static void choose_vote(Dice *dice, Kernel *kernel) {
     Reduce *reduce = &kernel->recipe.reduce;
     *reduce = (Reduce){.factor = {1, 1, 1, 1, 1, 1}};
@@ -269,6 +282,8 @@ static void choose_primitive(Dice *dice, Kernel *kernel, Family family) {
         choose_reduce(dice, kernel);
         if (dice_chance(dice, 0.2))
             choose_running_totals(kernel);
+        else if (dice_chance(dice, 0.4))
+            choose_halving(dice, kernel);
     } else if (family == FAMILY_VOTE) {
         recipe->primitive = PRIMITIVE_VOTE;
         choose_vote(dice, kernel);

@@ -160,8 +160,9 @@ static void expect_paths_of_arithmetic(DType type) {
     if (!dtype_is_float(type) && dtype_size(type) <= 2)
         expect_path("packed", "a sum in the same type", stored_as(sum, type));
     expect_path("plain", "a sum into int64", stored_as(in_float64(sum), DTYPE_I64));
-    expect_path("reduce", "a bin of columns", binning(type, COLUMN));
-    expect_path("reduce", "a bin of cubes", binning(type, SLICE));
+    const char *bin_path = !dtype_is_float(type) && dtype_size(type) <= 2 ? "halve" : "reduce";
+    expect_path(bin_path, "a bin of columns", binning(type, COLUMN));
+    expect_path(bin_path, "a bin of cubes", binning(type, SLICE));
 }
 
 static void expect_paths_of_resampling(DType type, int order) {
@@ -215,7 +216,7 @@ void random_kernels_reach_every_path(void **state) {
         [FAMILY_LINE] = {"rows", "plane"},
         [FAMILY_PLANE] = {"rows", "plane"},
         [FAMILY_VOLUME] = {"volume"},
-        [FAMILY_REDUCE] = {"reduce"},
+        [FAMILY_REDUCE] = {"halve", "reduce"},
         [FAMILY_VOTE] = {"plain"}};
     (void)state;
     skip_without_cuda();
