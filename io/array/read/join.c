@@ -21,7 +21,7 @@ typedef struct {
 static bool begin(Joiner *joiner, const Source *first, Error *error) {
     Source *whole = joiner->whole;
     joiner->first = first;
-    whole->path = first->path;
+    whole->path = whole->path ? whole->path : first->path;
     whole->dataset = first->dataset;
     whole->type = first->type;
     whole->label = first->label;
@@ -64,6 +64,8 @@ static bool list_member(Joiner *joiner, const Source *source, Error *error) {
 static bool add_member(Joiner *joiner, const Format *format, const char *file, const char *dataset,
                        Error *error) {
     Source *member = catalog_add_dataset(joiner->catalog, format, file, dataset, error);
+    if (member)
+        member->is_member = true;
     if (!member || !format->reading->probe(joiner->catalog, member, error) ||
         (!joiner->first && !begin(joiner, member, error)))
         return false;
@@ -132,21 +134,63 @@ static bool check_all_finished(const Names *files, Error *error) {
     return true;
 }
 
-static bool add_matches(Joiner *joiner, const char *pattern, const char *dataset, Error *error) {
+static bool add_matches(Names *members, const char *pattern, Arena *arena, Error *error) {
     Names files = {0};
-    bool ok = pattern_match_files(pattern, &files, &joiner->catalog->arena, error) &&
-              check_all_finished(&files, error);
+    bool ok =
+        pattern_match_files(pattern, &files, arena, error) && check_all_finished(&files, error);
     for (size_t i = 0; ok && i < files.count; i++)
         ok = is_receipt_of_member(files.name[i], &files) ||
-             add_file(joiner, files.name[i], dataset, error);
+             names_add(members, files.name[i], arena, error);
     free(files.name);
     return ok;
 }
 
-Source *join_open(Catalog *catalog, const DatasetName *name, Error *error) {
+bool join_stack_files(Catalog *catalog, Source *whole, const Names *files, Error *error) {
+    Joiner joiner = {.catalog = catalog, .join = JOIN_STACK, .whole = whole};
+    for (size_t i = 0; i < files->count; i++)
+        if (!add_member(&joiner, whole->format, files->name[i], whole->dataset, error))
+            return false;
+    return mosaic_finish(whole, error);
+}
+
+// The format that takes a stack of these files as a whole, or NULL. To tell each file's format
+// would mean opening it, so files with the ending of the first are taken to be like it.
+static const Format *format_of_stack(const Catalog *catalog, const Names *files) {
+    const char *ending = strrchr(basename(files->name[0]), '.');
+    for (size_t i = 0; i < files->count; i++)
+        if (!ending || !path_has_ending(files->name[i], ending))
+            return NULL;
+    const Format *format = catalog->context->find_format(files->name[0]);
+    return format->reading->probe_stack ? format : NULL;
+}
+
+static Source *open_stack(Catalog *catalog, const Format *format, const Names *files,
+                          const char *dataset, Error *error) {
+    const char *first = files->name[0];
+    dataset = format->reading->resolve(first, dataset, &catalog->arena, error);
+    Source *whole = dataset ? catalog_add_dataset(catalog, format, first, dataset, error) : NULL;
+    return whole && format->reading->probe_stack(catalog, whole, files, error) ? whole : NULL;
+}
+
+static Source *open_members(Catalog *catalog, const DatasetName *name, const Names *files,
+                            Error *error) {
     Joiner joiner = {catalog, name->join, catalog_add_source(catalog, error), NULL, 0, NULL};
     bool ok = joiner.whole != NULL;
-    for (int i = 0; ok && i < dataset_file_count(name); i++)
-        ok = add_matches(&joiner, dataset_file(name, i), name->dataset, error);
+    for (size_t i = 0; ok && i < files->count; i++)
+        ok = add_file(&joiner, files->name[i], name->dataset, error);
     return ok && mosaic_finish(joiner.whole, error) ? joiner.whole : NULL;
+}
+
+Source *join_open(Catalog *catalog, const DatasetName *name, Error *error) {
+    Names files = {0};
+    bool ok = true;
+    for (int i = 0; ok && i < dataset_file_count(name); i++)
+        ok = add_matches(&files, dataset_file(name, i), &catalog->arena, error);
+    bool is_stack = ok && name->join == JOIN_STACK && files.count > 0;
+    const Format *format = is_stack ? format_of_stack(catalog, &files) : NULL;
+    Source *whole = format ? open_stack(catalog, format, &files, name->dataset, error)
+                    : ok   ? open_members(catalog, name, &files, error)
+                           : NULL;
+    free(files.name);
+    return whole;
 }

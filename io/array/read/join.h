@@ -2,7 +2,11 @@
 // calls this on the main thread, when it is opened.
 #pragma once
 
+#include "core/names.h"
 #include "io/array/read/catalog.h"
 
 // The source has the names of the join's first member.
 Source *join_open(Catalog *catalog, const DatasetName *name, Error *error);
+
+// Makes `whole` a stack of files that have its format and the name of its dataset.
+bool join_stack_files(Catalog *catalog, Source *whole, const Names *files, Error *error);

@@ -93,7 +93,7 @@ def test_what_is_not_understood(volproc):
     write_tiff("seven.tif", random_data((2,) * 7, "uint8"))
     causes = {f"{i}.tif": cause for i, cause in enumerate(odd_tags)}
     check_messages(volproc, causes | {"seven.tif": "limit of 6 axes"})
-    assert "no dataset '/other'" in refusal(volproc, Input("seven.tif", "/other"))
+    assert "/other" in refusal(volproc, Input("seven.tif", "/other"))
 
 
 @pytest.mark.parametrize("compression", [None, "zlib", "zstd", "lzw", "packbits", "jpeg"])

@@ -238,7 +238,9 @@ def test_the_plane_map_of_one_ome_file(volproc):
 def test_an_ome_set_by_any_of_its_files_or_by_its_folder(volproc, planes_a_file):
     data = random_data((2, 2, 12, 7, 9), "uint16")
     files = write_ome_set("set", data, planes_a_file)
+    channel = data[0, 1].reshape(-1, planes_a_file, 7, 9)
     cases = [as_tifffile_reads(files[0]), (tiff(files[-1]), data), (tiff("set"), data)]
+    cases.append((tiff("set/t0_c1_*", "stack"), channel[:, 0] if planes_a_file == 1 else channel))
     check_reads(volproc, cases)
 
 

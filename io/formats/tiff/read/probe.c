@@ -105,11 +105,16 @@ static bool attach_stack(Catalog *catalog, Source *source, const Names *files,
            check_likely_faults(source, pages, count, error);
 }
 
+// Folders and files of many pages are no slices. They are few, so each is opened as in any join.
 bool tiff_probe_stack(Catalog *catalog, Source *source, const Names *files, Error *error) {
+    if (path_is_folder(files->name[0]))
+        return join_stack_files(catalog, source, files, error);
     const InputFile *file = add_file(catalog, files->name[0], error);
     TiffSeries first = {.is_member = true};
     bool ok = file && series_read_file(&first, file, error) &&
-              attach_stack(catalog, source, files, &first, error);
+              (first.page_count > MOST_UNLISTED_PAGES
+                   ? join_stack_files(catalog, source, files, error)
+                   : attach_stack(catalog, source, files, &first, error));
     series_free(&first);
     return ok;
 }

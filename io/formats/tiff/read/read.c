@@ -1,45 +1,21 @@
 #include "io/formats/tiff/read/read.h"
 
-#include "core/path.h"
 #include "io/array/listing.h"
+#include "io/array/read/lone_array.h"
 #include "io/array/read/mosaic.h"
+#include "io/file/peek.h"
 #include "io/formats/tiff/read/folder.h"
 #include "io/formats/tiff/read/probe.h"
 #include "io/formats/tiff/read/series.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-// A TIFF holds one array. It needs a name for messages, and for an HDF5 output to inherit.
-static const char NAME[] = "/data";
-
 static bool recognises(const char *path) {
-    if (path_is_folder(path))
-        return folder_has_slices(path);
     uint8_t bytes[4];
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0)
-        return false;
-    bool is_tiff =
-        pread(descriptor, bytes, sizeof bytes, 0) == sizeof bytes && tiff_has_signature(bytes);
-    (void)close(descriptor);
-    return is_tiff;
-}
-
-static const char *resolve(const char *path, const char *dataset, Arena *arena, Error *error) {
-    (void)arena;
-    if (!dataset || strcmp(dataset, NAME) == 0 || strcmp(dataset, NAME + 1) == 0)
-        return NAME;
-    error_set(error, STATUS_REFUSED,
-              "'%s' is a TIFF, which has no dataset '%s'; leave `dataset` out", path, dataset);
-    return NULL;
-}
-
-static bool match(const char *path, const char *pattern, Names *matches, Arena *arena,
-                  Error *error) {
-    return resolve(path, pattern, arena, error) && names_add(matches, NAME, arena, error);
+    if (file_peek(path, 0, bytes, sizeof bytes) == sizeof bytes)
+        return tiff_has_signature(bytes);
+    return folder_has_slices(path);
 }
 
 static const char *storage_text(const Source *source, Arena *arena, Error *error) {
@@ -58,7 +34,7 @@ static bool list_source(const Source *source, Listing *listing, Error *error) {
     if (entry && series_read_file(&first, file, error)) {
         listing->count = listing->capacity = 1;
         *entry = (ListedDataset){
-            .name = NAME,
+            .name = source->dataset,
             .is_dataset = true,
             .holds_voxels = true,
             .rank = source->shape.rank,
@@ -75,12 +51,13 @@ static bool list_source(const Source *source, Listing *listing, Error *error) {
 
 static bool list(const char *path, Listing *listing, Error *error) {
     static const Format format = {.name = "tiff", .reading = &tiff_reading};
+    const char *name = lone_array_resolve(path, NULL, &listing->arena, error);
     Warnings unsaid = {0};
     Catalog catalog = {.context = read_context_new(NULL, false, error), .warnings = &unsaid};
     Source *source =
-        catalog.context ? catalog_add_dataset(&catalog, &format, path, NAME, error) : NULL;
+        catalog.context ? catalog_add_dataset(&catalog, &format, path, name, error) : NULL;
     bool ok = source && tiff_probe(&catalog, source, error) && list_source(source, listing, error);
-    listing->chosen = NAME;
+    listing->chosen = name;
     catalog_close(&catalog);
     read_context_free(catalog.context);
     return ok;
@@ -121,8 +98,8 @@ static const char *read_job(const char *path, const char *dataset, Arena *arena,
 
 const FormatReading tiff_reading = {.recognises = recognises,
                                     .list = list,
-                                    .resolve = resolve,
-                                    .match = match,
+                                    .resolve = lone_array_resolve,
+                                    .match = lone_array_match,
                                     .read_job = read_job,
                                     .probe = tiff_probe,
                                     .probe_stack = tiff_probe_stack};
