@@ -79,7 +79,7 @@ def test_a_gap_in_the_numbering_is_warned_of(volproc):
 def test_slices_as_operands(volproc):
     write_slices("in", DATA)
     write_tiff("dark.tif", DATA.min(0))
-    steps = [step("subtract", operand={"file": "dark.tif"})]
+    steps = [step("subtract", file="dark.tif")]
     volproc.run(job(steps, {"file": "in"}, {"file": "out.h5", "dtype": "uint16"}))
     assert_same_bits(read_dataset("out.h5"), DATA - DATA.min(0))
 
