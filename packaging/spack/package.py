@@ -20,9 +20,11 @@ class Volproc(CMakePackage, CudaPackage):  # type: ignore[misc]
     depends_on("hdf5@1.10.6: +mpi")
     depends_on("cuda@12:", when="+cuda")
     depends_on("c-blosc")
+    depends_on("expat")
     depends_on("jansson")
     depends_on("libdeflate")
     depends_on("libpng")
+    depends_on("libtiff@4.1:")
     depends_on("lz4")
     depends_on("zstd")
 

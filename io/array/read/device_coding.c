@@ -36,9 +36,15 @@ bool device_coding_of_chain(const Source *source, const CodecChain *chain, Chunk
     return chain->count > 0 && codec == end && !source->is_transposed;
 }
 
+// A device wants whole chunks, and most blocks of a stack hold the short last strip of some page.
+static bool has_short_chunks(const Source *source) {
+    Box whole = shape_box(&source->shape), all = box_round_out(&whole, source->chunk);
+    return source_spare_bytes(source, &all) > 0;
+}
+
 bool device_coding_of_source(const Source *source, ChunkCoding *coding) {
     if (source->kind == SOURCE_CHUNKED || source->kind == SOURCE_FILE_GRID)
-        return device_coding_of_chain(source, &source->chain, coding);
+        return !has_short_chunks(source) && device_coding_of_chain(source, &source->chain, coding);
     if (source->kind != SOURCE_MOSAIC || !source->filtered || source->mosaic->may_overlap)
         return false;
     for (size_t i = 0; i < source->mosaic->count; i++)
