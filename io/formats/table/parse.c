@@ -61,7 +61,7 @@ static TableRow row_of(const Parser *parser, Snippet text, double *values, int64
 
 static bool refuse_cell(const Parser *parser, Line line, Snippet cell, const char *remedy,
                         Error *error) {
-    if (!snippet_has_only(cell, "0123456789+-eE.,; \t") || snippet_has_only(cell, "+-eE."))
+    if (!snippet_has_only(cell, "0123456789+-eE.,; \t") || snippet_has_only(cell, "0123456789+-eE."))
         return refuse_line(parser, line, error, "'%.*s' is not a number; correct it, write nan, %s",
                            SHOWN(cell), remedy);
     return refuse_line(parser, line, error,
@@ -109,7 +109,7 @@ static bool find_first_row(Parser *parser, Error *error) {
             return check_headings(above, parser, error);
         }
         parser->heading = parser->line;
-        if (parser->first_row.numbers == 0 && parser->first_row.starts_with_word)
+        if (parser->first_row.numbers == 0 && parser->first_row.word.start)
             above = *parser;
     }
     return refuse_rowless(above, error);
@@ -120,6 +120,9 @@ static bool row_check(Parser *parser, const TableRow *row, Error *error) {
     if (row->others > 0)
         return refuse_cell(parser, line, row->other, "or start the line with # to leave it out",
                            error);
+    // Several tabs in a row may merely line the columns up.
+    if (row->has_gap && parser->separator != '\t')
+        return refuse_line(parser, line, error, "%s", "it has an empty cell; write nan there");
     if (row->numbers != parser->first_row.numbers)
         return refuse_line(parser, line, error,
                            "it has %" PRId64 " number%s, but line %" PRId64 " has %" PRId64

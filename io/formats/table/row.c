@@ -143,10 +143,13 @@ static void row_add_other(TableRow *row, Snippet cell) {
 
 TableRow row_read(Snippet line, char separator, double *values, int64_t room) {
     TableRow row = {.pattern = HASH_START};
+    uint64_t next_place = 0;
     for (uint64_t place = 0; line.start < line.end; place++) {
         Snippet whole = cell_take(&line, separator), cell = cell_unquote(whole);
         if (cell.start == cell.end)
             continue;
+        row.has_gap |= next_place > 0 && place > next_place;
+        next_place = place + 1;
         row.pattern = hash_word(row.pattern, place);
         double value;
         bool may_have_comma = separator != SEPARATOR_BLANK || cell.start != whole.start;

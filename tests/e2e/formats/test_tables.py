@@ -27,6 +27,7 @@ SPELLINGS = [
     "Shifts of 12\n0 1.5 -2\n1 0.125 3e-7\n",
     "2024-05-01\n-----\n0,1.5,-2\n1,0.125,3e-7\n",
     "# a comment; with, separators\n0,1.5,-2 # the first\n  #1,2,3\n1,0.125,3e-7\n",
+    "frame,dy,dx\n-,px,px\n0,1.5,-2\n1,0.125,3e-7\n",
     ",a,b,c\n,0,1.5,-2\n,1,0.125,3e-7\n",
 ]
 
@@ -63,7 +64,8 @@ def test_numpys_text_keeps_every_bit_on_several_ranks(volproc):
 REFUSED = [
     ("1,2\n3\n", "line 2: it has 1 number, but line 1 has 2"),
     ("1,2\r\n\r\n3,x\r\n", "line 3: 'x' is not a number"),
-    ("1,,3\n1,2,\n", "line 2: its empty cells"),
+    ("1,,3\n", "line 1: it has an empty cell"),
+    (",2,3\n1,2,\n", "line 2: its empty cells"),
     ("1,2x\n3,4\n", "line 1: '2x' is not a number"),
     ("a,b\nNA,2\n3,4\n", "line 2: 'NA' is not a number"),
     ("dark,2\n3,4\n", "line 1: 'dark' is not a number"),
