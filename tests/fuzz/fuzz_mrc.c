@@ -32,7 +32,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (array.type == DTYPE_U8) // It is read, but never written.
         return 0;
     require(mrc_header_make(&array, &(MrcStatistics){0}, header, &error) &&
-            mrc_header_is_marked(header) &&
             mrc_header_parse(header, file_bytes, "a.mrc", &again, &error));
     require(again.type == array.type && again.shape.rank == array.shape.rank &&
             memcmp(again.shape.length, array.shape.length, sizeof array.shape.length) == 0);

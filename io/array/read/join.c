@@ -92,7 +92,7 @@ static bool add_member(Joiner *joiner, const Format *format, const char *file, c
 }
 
 static bool add_file(Joiner *joiner, const char *file, const char *pattern, Error *error) {
-    const Format *format = joiner->catalog->context->find_format(file);
+    const Format *format = catalog_find_format(joiner->catalog, file);
     Arena *arena = &joiner->catalog->arena;
     if (!pattern || !pattern_has_wildcards(pattern)) {
         const char *dataset = format->reading->resolve(file, pattern, arena, error);
@@ -160,7 +160,7 @@ static const Format *format_of_stack(const Catalog *catalog, const Names *files)
     for (size_t i = 0; i < files->count; i++)
         if (!ending || !path_has_ending(files->name[i], ending))
             return NULL;
-    const Format *format = catalog->context->find_format(files->name[0]);
+    const Format *format = catalog_find_format(catalog, files->name[0]);
     return format->reading->probe_stack ? format : NULL;
 }
 

@@ -61,7 +61,8 @@ static TableRow row_of(const Parser *parser, Snippet text, double *values, int64
 
 static bool refuse_cell(const Parser *parser, Line line, Snippet cell, const char *remedy,
                         Error *error) {
-    if (!snippet_has_only(cell, "0123456789+-eE.,; \t") || snippet_has_only(cell, "0123456789+-eE."))
+    if (!snippet_has_only(cell, "0123456789+-eE.,; \t") ||
+        snippet_has_only(cell, "0123456789+-eE."))
         return refuse_line(parser, line, error, "'%.*s' is not a number; correct it, write nan, %s",
                            SHOWN(cell), remedy);
     return refuse_line(parser, line, error,

@@ -30,7 +30,7 @@ typedef struct {
     Snippet word;  // One of the others that reads like a name, and not like a spoilt number.
     Snippet point; // A number with a decimal point.
     Snippet comma; // A number with a comma.
-    bool has_gap; // An empty cell lies between two that are not.
+    bool has_gap;  // An empty cell lies between two that are not.
     bool starts_with_word;
     bool has_sure_comma; // A comma that cannot be one between thousands, as that of 1,234 can.
 } TableRow;

@@ -30,12 +30,12 @@ def test_every_spelling_of_a_type_is_read_and_written(volproc):
 def test_raw_files_serve_in_joins_sources_and_previews(volproc):
     frames = random_data(SHAPE, ">u2")
     for i, frame in enumerate(frames):
-        frame.tofile(f"f{i}.raw")
+        frame.tofile(f"f{i}.vol")
     layout = {"shape": SHAPE[1:], "dtype": ">u2"}
-    sources = {"first": {"file": "f0.raw", **layout}, "top": {"steps": [step("max", axis=0)]}}
+    sources = {"first": {"file": "f0.vol", **layout}, "top": {"steps": [step("max", axis=0)]}}
     steps = [step("subtract", source="first"), step("add", source="top")]
     output = {"file": "out.raw", "preview": "out.png"}
-    volproc.run(job(steps, {"file": "f?.raw", "join": "stack", **layout}, output, source=sources))
+    volproc.run(job(steps, {"file": "f?.vol", "join": "stack", **layout}, output, source=sources))
     expected = frames.astype("float32") - frames[0] + frames.max(axis=0)
     assert_same_bits(np.fromfile("out.raw", "<f4").reshape(SHAPE), expected)
     assert Path("out.png").exists()
