@@ -32,7 +32,7 @@ def check_messages(volproc, causes):
 
 def test_damaged_directories(volproc):
     for name, (page, to) in {"loop.tif": (0, 0), "cycle.tif": (4, 2)}.items():
-        write_tiff(name, DATA, compression="zlib")
+        write_tiff(name, DATA)
         link_directory(name, page, to)
     write_tiff("unfinished.tif", DATA, compression="zlib")
     link_directory("unfinished.tif", 2, None)

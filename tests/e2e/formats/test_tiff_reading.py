@@ -128,9 +128,11 @@ def test_shapes_in_tifffiles_description(volproc):
     check_reads(volproc, cases, split=False)
 
 
-def test_only_the_first_series_is_read(volproc):
-    write_tiff("in.tif", DATA[:2], compression="zlib")
-    case = write_tiff("in.tif", RGB, append=True, photometric="rgb")
+@pytest.mark.parametrize("options", [{}, {"compression": "zlib"}, {"truncate": True}])
+def test_only_the_first_series_is_read(volproc, options):
+    write_tiff("in.tif", DATA[:2], **options)
+    write_tiff("in.tif", DATA[2:], append=True)
+    case = tiff("in.tif"), DATA[:2]
     assert "only the first is read" in check_reads(volproc, [case], split=False).stderr
 
 
@@ -165,11 +167,12 @@ def test_imagej_hyperstacks(volproc):
         (DATA[0], '{"shape": [5, 37, 45]}'),
         (DATA, '{"shape": [5, 40, 50]}'),
         (DATA, ome_xml("XYZCT", (1, 1, 5, 40, 50), "<TiffData/>")),
+        (DATA[0], ome_xml("XYZCT", (1, 1, *DATA.shape), "<TiffData/>")),
         (DATA, "<OME><Image></OME>"),
         (DATA, "<!DOCTYPE OME [<!ENTITY a 'b'>]><OME></OME>"),
         (DATA, "<OME>" + "<a>" * 99 + "</a>" * 99 + "</OME>"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_stale_description_is_ignored_with_a_warning(volproc, pages, text):
     tifffile.imwrite("in.tif", pages, description=text, photometric="minisblack", **PLAIN)

@@ -28,32 +28,14 @@ bool lsm_read(const TiffInput *input, TagValues tag, LsmInfo *info, Error *error
     return true;
 }
 
-static Axis *page_axis(TiffAxes *layout, int which) {
-    return layout->of_page[which] < 0 ? NULL : &layout->axes.axis[layout->of_page[which]];
-}
-
-static Axis *named_axis(TiffAxes *layout, const char *name) {
-    int axis = axes_find(&layout->axes, name);
-    return axis < 0 ? NULL : &layout->axes.axis[axis];
-}
-
 // The axis to which a size in z belongs. Without one of that name it is an unnamed axis of pages,
 // or else the one that a stack of such files would add.
-static Axis *depth_axis(TiffAxes *layout) {
-    Axis *z = named_axis(layout, "z");
+static Axis *depth_axis(TiffLayout *layout) {
+    Axis *z = layout_named_axis(layout, "z");
     int first = AXES - layout->shape.rank;
     if (z || first == 0)
         return z;
     return &layout->axes.axis[layout->axes.axis[first].name[0] ? first - 1 : first];
-}
-
-void calibration_name_page(TiffAxes *layout) {
-    static const char *const NAMES[PAGE_AXES] = {"s", "y", "x", "s"};
-    for (int i = 0; i < PAGE_AXES; i++) {
-        Axis *axis = page_axis(layout, i);
-        if (axis && !axis->name[0] && axis->size == 0 && !named_axis(layout, NAMES[i]))
-            *axis = axis_named(NAMES[i]);
-    }
 }
 
 static void calibrate(Axis *axis, double size, Unit unit, double zero_index) {
@@ -92,30 +74,31 @@ static bool apply_resolution(Axis *axis, const TiffInput *input, TagValues tag, 
     return true;
 }
 
-bool calibration_apply(TiffAxes *layout, const Calibration *calibration, const TiffInput *input,
+bool calibration_apply(TiffLayout *layout, const Calibration *calibration, const TiffInput *input,
                        const TiffDirectory *directory, Error *error) {
     const double *zero = calibration->zero_index;
     Unit unit = resolution_unit(directory->resolution_unit);
     calibrate(depth_axis(layout), calibration->z_size, calibration->z_unit, zero[2]);
-    calibrate(named_axis(layout, "t"), calibration->time_size, calibration->time_unit, NAN);
-    return apply_resolution(page_axis(layout, PAGE_X), input, directory->resolution[0], unit,
+    calibrate(layout_named_axis(layout, "t"), calibration->time_size, calibration->time_unit, NAN);
+    return apply_resolution(layout_page_axis(layout, PAGE_X), input, directory->resolution[0], unit,
                             calibration->x_unit, zero[0], error) &&
-           apply_resolution(page_axis(layout, PAGE_Y), input, directory->resolution[1], unit,
+           apply_resolution(layout_page_axis(layout, PAGE_Y), input, directory->resolution[1], unit,
                             calibration->y_unit, zero[1], error);
 }
 
-void calibration_take_ome(TiffAxes *layout, const OmeImage *ome) {
-    *page_axis(layout, PAGE_X) = ome->axis[OME_X];
-    *page_axis(layout, PAGE_Y) = ome->axis[OME_Y];
+void calibration_take_ome(TiffLayout *layout, const OmeImage *ome) {
+    *layout_page_axis(layout, PAGE_X) = ome->axis[OME_X];
+    *layout_page_axis(layout, PAGE_Y) = ome->axis[OME_Y];
     calibrate(depth_axis(layout), ome->axis[OME_Z].size, ome->axis[OME_Z].unit, NAN);
 }
 
 // An LSM file's samples are its channels.
-void calibration_take_lsm(TiffAxes *layout, const LsmInfo *lsm) {
-    Axis *axes[] = {page_axis(layout, PAGE_X), page_axis(layout, PAGE_Y), named_axis(layout, "z")};
+void calibration_take_lsm(TiffLayout *layout, const LsmInfo *lsm) {
+    Axis *axes[] = {layout_page_axis(layout, PAGE_X), layout_page_axis(layout, PAGE_Y),
+                    layout_named_axis(layout, "z")};
     for (int i = 0; i < COUNT_OF(axes); i++)
         calibrate(axes[i], 1e6 * lsm->metres[i], UNIT_MICROMETER, NAN);
-    Axis *samples = named_axis(layout, "s");
+    Axis *samples = layout_named_axis(layout, "s");
     if (samples)
         *samples = axis_named("c");
 }

@@ -163,6 +163,8 @@ bool shaped_parse(const char *text, ShapedDescription *description, Error *error
     if (starts_with(text, "shape=("))
         return take_shape(text + strlen("shape=("), ')', &description->shape);
     const char *shape = *text == '{' ? find_value(text, "\"shape\"") : "";
+    description->has_one_directory =
+        *shape && starts_with(find_value(text, "\"truncated\""), "true");
     return *shape == '[' && take_shape(shape + 1, ']', &description->shape) &&
            take_axes(text, description, error);
 }

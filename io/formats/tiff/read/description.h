@@ -21,8 +21,9 @@ typedef struct {
 } ImagejDescription;
 
 typedef struct {
-    Shape shape; // If its rank is above AXES, the rest is not valid.
-    Axes axes;   // A slice may also describe the axis along which it is stacked.
+    Shape shape;            // If its rank is above AXES, the rest is not valid.
+    Axes axes;              // A slice may also describe the axis along which it is stacked.
+    bool has_one_directory; // Which tifffile calls "truncated".
     Calibration calibration;
 } ShapedDescription;
 

@@ -97,8 +97,7 @@ static bool find_by_number(const TiffInput *input, int64_t number, int64_t *dire
     return ok;
 }
 
-// Close its handle whether this succeeds or not.
-static bool open_page(const Source *source, const InputFile *file, int descriptor, const Box *cell,
+static bool find_page(const Source *source, const InputFile *file, int descriptor, const Box *cell,
                       OpenPage *open, Error *error) {
     const PageTable *table = source->format_state;
     const PageAddress *address = address_of(source, cell);
@@ -116,6 +115,16 @@ static bool open_page(const Source *source, const InputFile *file, int descripto
                            page_open(&open->handle, &open->input, &directory, &open->page, error) &&
                            series_check_page(&open->page, file->path, address->number,
                                              &table->model, table->model_path, error));
+}
+
+// Close its handle whether this succeeds or not. The run is at work by now, so what would have been
+// a refusal is a failure.
+static bool open_page(const Source *source, const InputFile *file, int descriptor, const Box *cell,
+                      OpenPage *open, Error *error) {
+    bool ok = find_page(source, file, descriptor, cell, open, error);
+    if (!ok)
+        error->status = STATUS_FAILED;
+    return ok;
 }
 
 // Strips that lie end to end with nothing to decode count as one chunk, of which any part can be

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "io/array/read/catalog.h"
-#include "io/formats/tiff/read/series.h"
+#include "io/formats/tiff/read/conventions.h"
 
 // To find a page by its number means to read all the directories of its file. So a file with more
 // pages than this has them listed once, when the input is opened.

@@ -4,9 +4,9 @@
 #include "io/array/read/lone_array.h"
 #include "io/array/read/mosaic.h"
 #include "io/file/peek.h"
+#include "io/formats/tiff/read/conventions.h"
 #include "io/formats/tiff/read/folder.h"
 #include "io/formats/tiff/read/probe.h"
-#include "io/formats/tiff/read/series.h"
 
 #include <stdlib.h>
 #include <unistd.h>

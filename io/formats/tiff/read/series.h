@@ -1,8 +1,6 @@
-// Works out the array that one TIFF file holds, which is what tifffile calls its first series: the
-// shape, the axes, and the pages in C order. The description says how pages form the array, in
-// tifffile's, OME's or ImageJ's way. A file with none of these is a plain stack of its pages.
-//
-// It reads only the one file, and any thread may call it.
+// The array that one TIFF file holds, which tifffile calls its first series: the shape, the axes,
+// and the pages in C order. conventions.h fills one in, and finds its pages with the functions
+// here. Any thread may call them.
 #pragma once
 
 #include "core/warnings.h"
@@ -13,7 +11,7 @@ typedef struct {
     TiffInput input;
     bool is_member; // It is one file of a stack or a join, so it may not bring in other files.
 
-    TiffAxes layout;
+    TiffLayout layout;
     bool has_more_images;
     Text ignored;        // Says which description was ignored and why, or is empty.
     TiffDirectory first; // The file's first directory, which has the description.
@@ -28,14 +26,29 @@ typedef struct {
     Arena arena;
 } TiffSeries;
 
-// Free the series whether this succeeds or not.
-bool series_read(TiffSeries *series, Error *error);
-// The same, but it opens the file for the time of the call, and sets `input` itself.
-bool series_read_file(TiffSeries *series, const InputFile *file, Error *error);
 void series_free(TiffSeries *series);
 
 // Warns of what the series leaves out. This one is for the main thread.
 void series_warn(const TiffSeries *series, Warnings *warnings);
+
+// Lists the file's directories, as tiff_list_directories() does.
+bool series_list_pages(TiffSeries *series, bool is_one_stack, Error *error);
+
+// Lists them in the order of the planes, where the OME map has all of those in this file.
+bool series_order_by_map(TiffSeries *series, Error *error);
+
+// How many pages fit end to end from the first one's voxels up to the offset `end`.
+int64_t series_room(const TiffSeries *series, int64_t end);
+
+// Whether the file may be a stack in which only the first page has a directory.
+bool series_lacks_directories(const TiffSeries *series);
+
+// Takes it for such a stack of `page_count` pages, and refuses it if they are not all there.
+bool series_take_bare_pages(TiffSeries *series, Error *error);
+
+// Checks the last of the listed pages. It finds the series contiguous if it has one page, or if
+// it `may_be_contiguous` by its convention and the pages lie so.
+bool series_check_last_page(TiffSeries *series, bool may_be_contiguous, Error *error);
 
 // Refuses a page unless it agrees with `model`, which is one of the file at `model_path`.
 bool series_check_page(const TiffPage *page, const char *path, int64_t number,
