@@ -1,8 +1,8 @@
 #include "io/file/foreign.h"
 
 #include "core/path.h"
+#include "io/file/peek.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -46,15 +46,11 @@ static const ForeignFormat FOREIGN_FORMATS[] = {
 };
 
 static const ForeignFormat N5 = {"an N5 container",
-                                 .remedy = "convert it to Zarr, with tensorstore or n5-utils"};
+                                 .remedy = "convert it to Zarr with tensorstore"};
 
 static const ForeignFormat *identify_file(const char *path) {
     char start[348];
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return NULL;
-    size_t size = fread(start, 1, sizeof start, file);
-    (void)fclose(file); // Only read.
+    size_t size = file_peek(path, 0, start, sizeof start);
     for (int i = 0; i < COUNT_OF(FOREIGN_FORMATS); i++) {
         const ForeignFormat *format = &FOREIGN_FORMATS[i];
         if (format->offset + format->length <= size &&

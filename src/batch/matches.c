@@ -121,6 +121,7 @@ bool matches_for_join(const FileUse *file_use, const char *pattern, Names *files
 // Sorted sets of places, which decide whether a match of a batch's pattern is one of its inputs.
 typedef struct {
     Names matched;  // All the matches.
+    Names listed;   // Those that input.file names outright, beside its patterns.
     Names operands; // What the job names as an operand or a source.
     Names begun;    // The outputs and previews that an interrupted run of this job began.
 } InputFilter;
@@ -147,7 +148,10 @@ static bool filter_fill(InputFilter *filter, const Job *job, const Names *matche
                         Error *error) {
     NamedFiles files = {0};
     bool ok = sources_list_files(job, &files, error);
-    for (size_t i = 1; ok && i < files.count; i++)
+    const Value *list = table_find(table_find(job_tree(job), "input"), "file");
+    for (int i = 0; ok && i < list_count(list); i++)
+        ok = add_place(&filter->listed, list_at(list, i)->text, arena, error);
+    for (size_t i = 0; ok && i < files.count; i++)
         ok = !files.name[i].is_operand ||
              add_place(&filter->operands, files.name[i].file, arena, error);
     free(files.name);
@@ -155,6 +159,7 @@ static bool filter_fill(InputFilter *filter, const Job *job, const Names *matche
         ok = add_place(&filter->matched, matches->name[i], arena, error) &&
              add_begun(filter, job, matches->name[i], arena, error);
     names_sort(&filter->matched);
+    names_sort(&filter->listed);
     names_sort(&filter->operands);
     names_sort(&filter->begun);
     return ok;
@@ -202,12 +207,13 @@ static bool keep_inputs(const FileUse *file_use, const Job *job, Names *matches,
     for (size_t i = 0; ok && i < matches->count; i++) {
         const char *place = path_canonical(matches->name[i], &arena, error);
         ok = place != NULL;
-        if (ok && is_input(file_use, &filter, place))
+        if (ok && (names_hold(&filter.listed, place) || is_input(file_use, &filter, place)))
             matches->name[kept++] = matches->name[i];
     }
     if (kept > 0)
         matches->count = kept;
     free(filter.matched.name);
+    free(filter.listed.name);
     free(filter.operands.name);
     free(filter.begun.name);
     arena_free(&arena);
@@ -248,12 +254,9 @@ bool matches_for_job(const FileUse *file_use, const Job *job, Names *inputs, Are
                      Error *error) {
     const Value *file = table_find(table_find(job_tree(job), "input"), "file");
     bool is_batch = job_is_batch(job), ok = is_batch || names_add(inputs, file->text, arena, error);
-    bool has_pattern = false;
-    for (int i = 0; ok && is_batch && i < list_count(file); i++) {
-        has_pattern = has_pattern || path_is_pattern(list_at(file, i)->text);
+    for (int i = 0; ok && is_batch && i < list_count(file); i++)
         ok = add_batch_matches(file_use, list_at(file, i), inputs, arena, error);
-    }
     for (size_t i = 0; ok && i < inputs->count; i++)
         ok = mark_folder(file_use, &inputs->name[i], arena, error);
-    return ok && (!has_pattern || keep_inputs(file_use, job, inputs, error));
+    return ok && (!is_batch || keep_inputs(file_use, job, inputs, error));
 }

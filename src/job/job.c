@@ -223,22 +223,39 @@ static bool output_settings_read(const Value *output, Arena *arena, OutputSettin
     return output_name_read(output, arena, settings, error);
 }
 
+// Gives a table an array of members of its own, so that they can be changed.
+static bool table_detach(Value *table, Arena *arena, Error *error) {
+    Value *items = arena_new(arena, (size_t)table->count, sizeof *items, error);
+    if (items)
+        table->items = memcpy(items, table->items, (size_t)table->count * sizeof *items);
+    return items != NULL;
+}
+
+// Puts one file in place of input.file, unless that is a list to be joined. It comes before the
+// tree is copied, so that a batch does not copy a long list for each of its inputs.
+static bool input_choose(Job *job, const char *file, Error *error) {
+    if (!table_detach(&job->root, &job->arena, error) ||
+        !table_detach(table_find(&job->root, "input"), &job->arena, error))
+        return false;
+    Value *name = table_find(table_find(&job->root, "input"), "file");
+    if (job->is_batch || name->kind == VALUE_TEXT)
+        *name = (Value){.kind = VALUE_TEXT,
+                        .key = name->key,
+                        .text = file,
+                        .origin = name->origin,
+                        .line = name->line};
+    return true;
+}
+
 static bool job_bind(Job *job, const char *file, Error *error) {
     Arena *arena = &job->arena;
     Value *root = &job->root;
-    if (!tree_copy(root, arena, error))
+    if (!input_choose(job, file, error) || !tree_copy(root, arena, error))
         return false;
-    Value *input_file = table_find(table_find(root, "input"), "file");
     Value *output = table_find(root, "output");
-    if (job->is_batch || input_file->kind == VALUE_TEXT)
-        *input_file = (Value){.kind = VALUE_TEXT,
-                              .key = input_file->key,
-                              .text = arena_printf(arena, error, "%s", file),
-                              .origin = input_file->origin,
-                              .line = input_file->line};
     bool makes_folder = placeholders_name_folder(table_text(output, "file", ""));
     bool makes_preview_folder = placeholders_name_folder(table_text(output, "preview", ""));
-    if (!input_file->text || !name_fill(job, table_find(output, "file"), file, error) ||
+    if (!name_fill(job, table_find(output, "file"), file, error) ||
         !name_fill(job, table_find(output, "preview"), file, error) ||
         !operands_fill(job, table_find(root, "source"), file, error) ||
         !operands_fill(job, table_find(root, "step"), file, error) ||

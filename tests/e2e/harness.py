@@ -289,7 +289,8 @@ class Volproc(contextlib.AbstractContextManager):
         report_path = None
         if report and words and words[0] not in SUBCOMMANDS and "--report" not in words:
             report_path = self.folder / f"report{next(self.numbers)}.json"
-            words = ["--report", str(report_path), *words]
+            at = words[0] == "convert"
+            words[at:at] = ["--report", str(report_path)]
         launcher = ["mpirun", "-np", str(ranks)] if ranks > 1 else []
         command = [*launcher, *map(str, wrapper), *WRAPPER, str(self.binary), *words]
         process = Process(command, self.folder, self.environment(env), report_path, **options)

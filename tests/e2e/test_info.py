@@ -1,5 +1,6 @@
 """volproc info."""
 
+import json
 import re
 from pathlib import Path
 
@@ -60,6 +61,35 @@ def test_a_bad_file_does_not_hide_the_others(volproc):
     result = volproc.run("info", "bad.h5", "good.h5", status=2)
     assert result.stderr.count("\n") == 1 and "'bad.h5' is not an HDF5 file" in result.stderr
     assert "names no dataset reads /a/b" in result.stdout
+
+
+def test_json_has_numbers_for_numbers(volproc):
+    options = {"chunks": (1, 3, 8), "maxshape": (4, 3, 8), "compression": "gzip", "shuffle": True}
+    write_dataset("in.h5", np.ones((4, 3, 5), "uint16"), **options)
+    with h5py.File("in.h5", "a") as file:
+        file["data"].attrs["element_size_um"] = [2, 0.5, 0.25]
+        file["title"] = np.bytes_("tooth")
+        file["up"] = h5py.SoftLink("/nowhere")
+        stored = file["data"].id.get_storage_size()
+    listing = json.loads(volproc.run("info", "in.h5", "--json").stdout)
+    data, title = listing["datasets"]
+    assert (listing["file"], listing["format"]) == ("in.h5", "hdf5")
+    assert listing["links"] == [{"name": "/up", "link": "/nowhere", "broken": True}]
+    assert (data["shape"], data["dtype"], data["chunks"]) == ([4, 3, 5], "uint16", [1, 3, 8])
+    assert (data["codecs"], data["bytes"]) == (["shuffle", "gzip"], 120)
+    assert data["stored_bytes"] == stored
+    assert [(axis["size"], axis["unit"]) for axis in data["axes"]] == [
+        (size, "micrometer") for size in (2, 0.5, 0.25)
+    ]
+    assert (title["shape"], title["dtype"], title["chunks"]) == ([], "string", None)
+    assert "(0.25 micrometer)" in volproc.run("info", "in.h5").stdout
+
+
+def test_json_says_what_a_job_could_not_read(volproc):
+    write_unknown_filter("in.h5", "filtered")
+    listing = json.loads(volproc.run("info", "--json", "in.h5").stdout)
+    assert listing["default"] == "/filtered"
+    assert "HDF5_PLUGIN_PATH" in listing["datasets"][0]["error"]
 
 
 def test_a_file_must_be_named(volproc):

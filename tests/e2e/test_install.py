@@ -78,7 +78,7 @@ def test_first_configure_needs_no_option(build, tmp_path, monkeypatch, chosen, e
 
 def test_man_page_names_every_option(prefix):
     page = (prefix / INSTALLED[1]).read_text().replace("\\-", "-")
-    for command in ([], *([name] for name in SUBCOMMANDS)):
+    for command in ([], *([name] for name in ("convert", *SUBCOMMANDS))):
         help_text = output_of(prefix / "bin/volproc", *command, "--help")
         options = re.findall(r"^ +(--[a-z-]+)", help_text, re.MULTILINE)
         assert options
@@ -90,6 +90,8 @@ def test_man_page_names_every_option(prefix):
     [
         ("--ov", "--overwrite"),
         ("plan --js", "--json"),
+        ("conv", "convert"),
+        ("convert --sk", "--skip-existing"),
         ("sc", "scaling scan.toml"),
         ("synth --compression b", "bitshuffle-lz4"),
     ],
