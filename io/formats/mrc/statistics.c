@@ -86,7 +86,7 @@ static bool measure_span(const void *context, int64_t index, Error *error) {
     DType type = task->file->array.type;
     int64_t span = task->first_span + index, size = dtype_size(type);
     int64_t end = min_i64((span + 1) * task->span_voxels, task->voxels);
-    float values[PIECE_VOXELS];
+    float values[PIECE_VOXELS] = {0};
     uint16_t narrow[PIECE_VOXELS];
     for (int64_t at = span * task->span_voxels; at < end; at += PIECE_VOXELS) {
         int count = (int)min_i64(PIECE_VOXELS, end - at);
