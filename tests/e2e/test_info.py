@@ -96,6 +96,14 @@ def test_a_file_must_be_named(volproc):
     assert "volproc info FILE" in volproc.run("info", status=2).stderr
 
 
+def test_every_real_file_of_another_format_is_listed_and_opens(volproc):
+    for path in sorted(set(real_file("formats").iterdir()) - {real_file("formats/manifest.json")}):
+        listing = json.loads(volproc.run("info", "--json", path).stdout)
+        datasets = {dataset["name"]: dataset for dataset in listing["datasets"]}
+        chosen = datasets[listing["default"]]
+        assert chosen["error"] is None and len(chosen["axes"]) == len(chosen["shape"]) >= 2, path
+
+
 def test_files_from_other_programs(volproc):
     names = ("bdv_mri-stack.h5", "blosc.h5", "matlab_array.mat")
     rows = rows_of(volproc.run("info", *map(real_file, names)))

@@ -5,9 +5,11 @@
 #include "io/array/format_reading.h"
 #include "io/array/read/join_axes.h"
 #include "io/array/read/mosaic.h"
+#include "io/resume/partial_files.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct {
     Catalog *catalog;
@@ -117,15 +119,26 @@ static bool is_receipt_of_member(const char *file, const Names *files) {
     return names_hold(files, without_suffix(file, ".partial.batch").text);
 }
 
+// NAME for a path that is NAME.partial* or lies in such a folder, if a run's state is beside that.
+// Otherwise an empty path.
+static Path owner_of_piece(const char *path) {
+    for (const char *at = path; (at = strstr(at, ".partial")); at++) {
+        Path output = path_printf("%.*s", (int)(at - path), path);
+        if (access(partial_state(output.text).text, F_OK) == 0)
+            return output;
+    }
+    return (Path){""};
+}
+
 // The other files that volproc keeps beside an output show that it is unfinished. To pass over
 // them would leave the join short of a member.
 static bool check_all_finished(const Names *files, Error *error) {
     for (size_t i = 0; i < files->count; i++) {
         const char *file = files->name[i];
-        Path output = without_suffix(file, ".partial.state");
-        if (!output.text[0] && !is_receipt_of_member(file, files))
-            output = without_suffix(file, ".partial.batch");
-        if (output.text[0])
+        Path output = without_suffix(file, ".partial.batch");
+        if (!output.text[0])
+            output = owner_of_piece(file);
+        if (output.text[0] && !is_receipt_of_member(file, files))
             return error_refuse(error,
                                 "the join matches '%s', left by a run that has not finished '%s'; "
                                 "finish that run first, or narrow the pattern",

@@ -34,7 +34,7 @@ static bool list_source(const Source *source, Listing *listing, Error *error) {
     if (entry && series_read_file(&first, file, error)) {
         listing->count = listing->capacity = 1;
         *entry = (ListedDataset){
-            .name = source->dataset,
+            .name = listing->chosen,
             .is_dataset = true,
             .holds_voxels = true,
             .rank = source->shape.rank,
@@ -52,12 +52,12 @@ static bool list_source(const Source *source, Listing *listing, Error *error) {
 static bool list(const char *path, Listing *listing, Error *error) {
     static const Format format = {.name = "tiff", .reading = &tiff_reading};
     const char *name = lone_array_resolve(path, NULL, &listing->arena, error);
+    listing->chosen = name;
     Warnings unsaid = {0};
     Catalog catalog = {.context = read_context_new(NULL, false, error), .warnings = &unsaid};
     Source *source =
         catalog.context ? catalog_add_dataset(&catalog, &format, path, name, error) : NULL;
     bool ok = source && tiff_probe(&catalog, source, error) && list_source(source, listing, error);
-    listing->chosen = name;
     catalog_close(&catalog);
     read_context_free(catalog.context);
     return ok;
