@@ -41,7 +41,7 @@ function(add_layer name)
 endfunction()
 
 add_layer(volproc_core core/*.c)
-target_link_libraries(volproc_core PUBLIC Threads::Threads m)
+target_link_libraries(volproc_core PUBLIC Threads::Threads m PRIVATE PkgConfig::JANSSON)
 
 include(cmake/kernels.cmake)
 

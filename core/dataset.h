@@ -108,7 +108,7 @@ typedef struct {
     // Where the array lies in many files, the lengths of the box that each holds: a chunk, a shard
     // of whole chunks, or a slice. They are all 0 where it lies in one file.
     int64_t per_file[AXES];
-    bool sharded;     // Each file is a Zarr shard: chunks in any order, and then their index.
+    bool sharded; // Each file has chunks in any order and their index, as a slice in strips does.
     int zarr_version; // 2 or 3, and 0 in other formats.
 } Storage;
 

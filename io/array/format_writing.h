@@ -8,9 +8,10 @@
 //   Encoded chunks are appended through put(), in any order. At the end the writer copies the head
 //   in front of them, and finish() adds the index that says where each chunk lies. The head is kept
 //   apart so that, after a kill, the last step can simply be done again.
+// - An array in a folder lies in many files, which the writer makes: see FolderWriting.
 //
-// io/array/write calls these on the main thread, except for put(). Only summarise() and the calls
-// in CollectiveWriting are collective.
+// io/array/write calls these on the main thread, unless a function says otherwise. Only summarise()
+// and the calls in CollectiveWriting are collective.
 #pragma once
 
 #include "core/path.h"
@@ -28,9 +29,9 @@ typedef struct {
     const Ranks *ranks;
     const Workers *workers;
     Warnings *warnings;
-    Path path; // The array's file, while the output is partial.
+    Path path; // The array's file or folder, while the output is partial.
     // Further files that the format may make, and that the writer removes. Only an output that is
-    // one file has the last two.
+    // one file has them.
     Path head;
     Path link;    // A symbolic link with a short name, for a library that cannot take `path`.
     Path rebuilt; // See finish().
@@ -60,14 +61,45 @@ typedef struct {
     bool (*close)(void *session, Error *error);
 } CollectiveWriting;
 
-// For a format whose outputs are folders.
+// One of the many files of an array in a folder.
 typedef struct {
-    // The path, within the folder, of the file that holds spec->arrays[index]. No two arrays may
-    // share a file. The writer makes any folders on the way to it.
-    Path (*array_file)(const OutputSpec *spec, int index);
-    // For rank 0. Refuses to let --overwrite replace a folder, unless it holds an output of this
-    // format and nothing else.
-    bool (*check_replaceable)(const char *folder, Error *error);
+    const ArrayFile *array;
+    const void *outline; // From open_outline(), or NULL.
+    int descriptor;
+    const char *path; // For messages.
+    // NULL for contiguous voxels. Otherwise it lists the chunks that are stored, numbered in C
+    // order within the file, and the file ends with them.
+    const PlacedChunks *chunks;
+} SpreadFile;
+
+// For a format whose outputs are folders. Each array lies in many files (see Storage.per_file), in
+// its array_folder(). A file's *outline* is all of it but its voxels, such as a header or an index.
+// Such a format has no create() and no finish(), and syncs nothing.
+typedef struct {
+    // The path of a file from the array's folder, on any thread. Files are numbered in C order. The
+    // writer makes any folders on the way.
+    Path (*file_name)(const ArrayFile *array, int64_t number);
+
+    // For each rank. Works out what the array's outlines share, and sets `offset` to where voxels
+    // or chunks start in each file, which must be the same in every run. Both are NULL where there
+    // is nothing to share and the offset is 0.
+    void *(*open_outline)(const ArrayFile *array, int64_t *offset, Error *error);
+    void (*close_outline)(void *outline);
+
+    // On any thread. For a shard it comes after all chunks. For contiguous voxels it comes at any
+    // time, sets the file's size and leaves the voxels alone. A file of one chunk has no outline.
+    bool (*write_outline)(const SpreadFile *file, Error *error);
+
+    // For rank 0. Writes the output's metadata into the folder `root`, over any that is there. The
+    // arrays' folders exist. It may be NULL.
+    bool (*describe)(const OutputSpec *spec, const char *root, Error *error);
+
+    // For rank 0. Refuses to let --overwrite replace the folder spec->file, unless it holds such an
+    // output and nothing else.
+    bool (*check_replaceable)(const OutputSpec *spec, Error *error);
+
+    // A chunk whose bits are all zero is not stored, and nor is a shard that has only those.
+    bool omits_empty_chunks;
 } FolderWriting;
 
 struct Appender; // See io/array/write/appender.h.
@@ -87,8 +119,8 @@ typedef struct FormatWriting {
     bool (*put)(struct Appender *appender, const EncodedBatch *batch, Error *error);
 
     // For rank 0. Adds the chunk index to `path`, which is open as `descriptor`, and syncs it. If a
-    // format whose outputs are files cannot do that in place, it may leave a whole, synced file at
-    // `rebuilt` and set `is_rebuilt`. That file then gets the output's name.
+    // format cannot do that in place, it may leave a whole, synced file at `rebuilt` and set
+    // `is_rebuilt`. That file then gets the output's name.
     bool (*finish)(const ArrayFile *file, int descriptor, const PlacedChunks *chunks,
                    bool *is_rebuilt, Error *error);
 

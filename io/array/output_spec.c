@@ -38,3 +38,7 @@ Encoding array_encoding(const ArraySpec *array) {
                       .predicted_row =
                           array->storage.predictor ? array->storage.chunk[LAST_AXIS] : 0};
 }
+
+Path array_folder(const ArraySpec *array, const char *root) {
+    return array->dataset ? path_printf("%s/%s", root, array->dataset) : path_printf("%s", root);
+}

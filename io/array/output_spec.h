@@ -5,6 +5,7 @@
 
 #include "core/dataset.h"
 #include "core/lineage.h"
+#include "core/path.h"
 #include "io/array/format.h"
 #include "io/codec/encoder.h"
 
@@ -52,6 +53,10 @@ Box array_chunk_box(const ArraySpec *array, int64_t number);
 int64_t array_chunk_number(const ArraySpec *array, const Box *chunk);
 
 Encoding array_encoding(const ArraySpec *array);
+
+// Where an output is the folder `root`, the folder of an array's files: the one that its `dataset`
+// names in there, or else the root itself.
+Path array_folder(const ArraySpec *array, const char *root);
 
 typedef struct {
     const Format *format;

@@ -62,6 +62,20 @@ bool file_sync_path(const char *path, Error *error) {
     return file_close(file, file_sync(file, path, error), path, error);
 }
 
+bool file_sync_disk(int file, const char *path, Error *error) {
+    return syncfs(file) == 0 || file_error_write(path, errno, error);
+}
+
+int file_make_folders_to(const char *path, size_t known) {
+    Path folder = path_printf("%s", path);
+    for (char *slash = folder.text + known; (slash = strchr(slash, '/')); *slash++ = '/') {
+        *slash = '\0';
+        if (mkdir(folder.text, 0777) != 0 && errno != EEXIST)
+            return errno;
+    }
+    return 0;
+}
+
 bool file_remove(const char *path, Error *error) {
     return unlink(path) == 0 || errno == ENOENT ||
            error_fail(error, "cannot remove '%s': %s", path, strerror(errno));

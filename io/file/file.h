@@ -31,6 +31,13 @@ bool file_sync(int file, const char *path, Error *error);
 // Also takes a folder, whose names it makes durable.
 bool file_sync_path(const char *path, Error *error);
 
+// Syncs every file and folder on the file system that holds an open one.
+bool file_sync_disk(int file, const char *path, Error *error);
+
+// Makes each missing folder on the way to `path` whose name ends after the first `known` bytes of
+// it. Gives 0 or an errno.
+int file_make_folders_to(const char *path, size_t known);
+
 // A file that is not there is no failure.
 bool file_remove(const char *path, Error *error);
 // The same for a folder and all that it holds. Links are removed, and never followed.

@@ -20,6 +20,9 @@ extern const Format format_zarr;
 // As an input, this stands for OME-TIFF and for folders of slices too.
 extern const Format format_tiff;
 
+// These are only written, since format_tiff reads them.
+extern const Format format_ome_tiff, format_tiff_slices;
+
 // Prepares the libraries behind the formats, before anything is read or written. Call it before
 // MPI_Init, or MPI_Finalize would shut HDF5 down. Calling it again does no harm.
 bool formats_start(Error *error);

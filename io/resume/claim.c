@@ -18,7 +18,7 @@ static bool is_folder(const ClaimSpec *spec) {
 static bool check_replaceable(const ClaimSpec *spec, Error *error) {
     if (!is_folder(spec) || !file_exists(spec->output, error))
         return true;
-    return error->status == STATUS_DONE && spec->check_older_folder(spec->output, error);
+    return error->status == STATUS_DONE && spec->check_older_folder(spec->context, error);
 }
 
 static bool check_name_is_free(const ClaimSpec *spec, Error *error) {

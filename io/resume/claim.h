@@ -27,7 +27,8 @@ typedef struct {
     // fills and syncs. An older folder is replaced only if this function vouches that it holds an
     // output of the same format and nothing else; if not, it sets an error that says why. It is
     // asked when the claim is taken, and again just before the folder is replaced.
-    bool (*check_older_folder)(const char *folder, Error *error);
+    bool (*check_older_folder)(const void *context, Error *error);
+    const void *context; // For that function.
 } ClaimSpec;
 
 typedef struct {

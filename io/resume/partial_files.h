@@ -29,7 +29,7 @@ Path partial_spool(const char *output, int64_t rank);
 Path partial_extents(const char *output);
 // A whole copy of NAME.partial, where the format could not finish that file in place.
 Path partial_rebuilt(const char *output);
-// If the output is a folder, this second folder holds the heads and spools of its arrays.
+// If the output is a folder, this second folder holds the spools of its arrays.
 Path partial_arrays(const char *output);
 Path partial_note(const char *output, int64_t number);
 // A note while it is being written.

@@ -1,34 +1,6 @@
 #include "src/report/json_parts.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-json_t *text_json(const char *text) {
-    json_t *json = json_string(text ? text : "");
-    char *escaped = json || !text ? NULL : malloc(4 * strlen(text) + 1);
-    if (!escaped)
-        return json;
-    char *end = escaped;
-    for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++)
-        end += snprintf(end, 5, *byte < 128 ? "%c" : "\\x%02x", *byte);
-    json = json_stringn(escaped, (size_t)(end - escaped));
-    free(escaped);
-    return json;
-}
-
-json_t *array_with(json_t *array, json_t *value) {
-    if (json_array_append_new(array, value) == 0)
-        return array;
-    json_decref(array);
-    return NULL;
-}
-
-json_t *object_with(json_t *object, const char *key, json_t *value) {
-    if (json_object_set_new(object, key, value) == 0)
-        return object;
-    json_decref(object);
-    return NULL;
-}
 
 json_t *shape_json(const Shape *shape) {
     if (shape->rank < 0)

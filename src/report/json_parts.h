@@ -1,21 +1,11 @@
-// Small helpers over Jansson for all that volproc writes as JSON: reports, plans and benchmarks.
-// Each builder returns NULL when memory runs out, and accepts a NULL from another builder, as
-// json_pack() does, so only the finished document needs checking. They are for the main thread.
+// What reports, plans and benchmarks need beside core/json.h, in the same manner.
 #pragma once
 
 #include "core/box.h"
-
-#include <jansson.h>
-
-// File names are bytes, and JSON is Unicode: a name that is not UTF-8 has its high bytes as \xNN.
-json_t *text_json(const char *text);
+#include "core/json.h"
 
 // A shape of rank -1 is null.
 json_t *shape_json(const Shape *shape);
-
-// Both take over `value`, and free the container if they fail.
-json_t *array_with(json_t *array, json_t *value);
-json_t *object_with(json_t *object, const char *key, json_t *value);
 
 // Takes over `json`. False if that is NULL or memory runs out. As with fprintf(), a failed write is
 // left for the owner of the stream to report.

@@ -125,7 +125,7 @@ static bool job_lower(Lowering *lowering, Error *error) {
         return false;
     graph->lineage = flow.lineage;
     graph->keeps_labels = lowering->keeps_labels && flow.label != LABEL_NONE;
-    return storage_choose(output, &flow.shape, lowering->output_type, &graph->storage,
+    return storage_choose(output, &flow.shape, &graph->axes, lowering->output_type, &graph->storage,
                           lowering->warnings, error);
 }
 

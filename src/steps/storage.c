@@ -4,7 +4,10 @@
 #include "src/job/output_name.h"
 #include "src/steps/axes.h"
 #include "src/steps/format_fit.h"
+#include "src/steps/tiff_storage.h"
 #include "src/steps/zarr_storage.h"
+
+#include <string.h>
 
 enum { CHUNK_BYTES = 1 << 20, CHUNK_ROW = 1024, DEFAULT_LEVEL = 1 };
 
@@ -79,8 +82,18 @@ static void compression_choose(const Value *output, OutputFormat format, const S
     storage->shuffle = has_options && table_integer(output, "shuffle", true);
 }
 
-bool storage_choose(const Value *output, const Shape *shape, DType type, Storage *storage,
-                    Warnings *warnings, Error *error) {
+// Each index of the first axis gets a file.
+static bool slices_choose(const Value *output, const Shape *shape, const Axes *axes, DType type,
+                          Storage *storage, Warnings *warnings, Error *error) {
+    memcpy(storage->per_file, shape->length, sizeof storage->per_file);
+    storage->per_file[shape_first_axis(shape)] = 1;
+    storage->sharded = storage->chunked;
+    PageShape page = tiff_page_shape(shape, axes, shape->rank - 1);
+    return tiff_storage_choose(output, page, type, storage, warnings, error);
+}
+
+bool storage_choose(const Value *output, const Shape *shape, const Axes *axes, DType type,
+                    Storage *storage, Warnings *warnings, Error *error) {
     OutputFormat format = output_name_format(output);
     if (!format_fit_check(output, format, shape, type, warnings, error))
         return false;
@@ -91,7 +104,13 @@ bool storage_choose(const Value *output, const Shape *shape, DType type, Storage
         return false;
     switch (format) {
     case FORMAT_ZARR:
-    case FORMAT_OME_ZARR: return zarr_storage_choose(output, shape, type, storage, error);
+    case FORMAT_OME_ZARR: return zarr_storage_choose(output, shape, axes, type, storage, error);
+    case FORMAT_TIFF:
+    case FORMAT_OME_TIFF:
+        return tiff_storage_choose(output, tiff_page_shape(shape, axes, shape->rank), type, storage,
+                                   warnings, error);
+    case FORMAT_TIFF_SLICES:
+        return slices_choose(output, shape, axes, type, storage, warnings, error);
     default:
         if (storage->chunked && !chunks)
             chunk_choose(storage->chunk, shape, type);

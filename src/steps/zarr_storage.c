@@ -17,15 +17,20 @@ enum { MOST_SHARD_CHUNKS = 1 << 20 };
 // Blosc's sizes have 31 bits, and must hold its framing too.
 enum { MOST_BLOSC_BYTES = 2047 << 20 };
 
-// Doubles the shortest space axis of the chunk until it is full. A viewer shows one time and one
-// channel, so a chunk never spans those.
-static void chunk_choose(int64_t chunk[AXES], const Shape *shape) {
+// Doubles the shortest of the last three space axes, until the chunk is full. A viewer shows one
+// time and one channel, so a chunk spans neither, except for the samples of an RGB pixel. An array
+// that has no space gets chunks along its last axis.
+static void chunk_choose(int64_t chunk[AXES], const Shape *shape, const Axes *axes) {
     for (;;) {
         int shortest = -1;
-        for (int axis = LAST_AXIS; axis >= AXES - SPACE_AXES; axis--)
-            if (chunk[axis] < shape->length[axis] &&
+        for (int axis = LAST_AXIS, seen = 0; axis >= 0 && seen < SPACE_AXES; axis--) {
+            AxisKind kind = axes->axis[axis].kind;
+            bool is_space = kind != AXIS_TIME && kind != AXIS_CHANNEL;
+            seen += is_space;
+            if ((is_space || axis == LAST_AXIS) && chunk[axis] < shape->length[axis] &&
                 (shortest < 0 || chunk[axis] < chunk[shortest]))
                 shortest = axis;
+        }
         if (shortest < 0 || 2 * extent_voxels(chunk) > CHUNK_VOXELS)
             return;
         chunk[shortest] = min_i64(2 * chunk[shortest], shape->length[shortest]);
@@ -57,7 +62,8 @@ static void shard_choose(Storage *storage, const Shape *shape) {
     int64_t most = max_i64(LEAST_SHARD_CHUNKS, extent_voxels(grid) / WANTED_SHARDS);
     most = min_i64(most, SHARD_CHUNKS);
     shard_grow(across, grid, LAST_AXIS - 1, LAST_AXIS, most);
-    shard_grow(across, grid, LAST_AXIS - 2, LAST_AXIS - 2, most);
+    for (int axis = LAST_AXIS - 2; axis >= 0; axis--)
+        shard_grow(across, grid, axis, axis, most);
     for (int axis = 0; axis < AXES; axis++) {
         int64_t even = divide_up(grid[axis], divide_up(grid[axis], across[axis]));
         storage->per_file[axis] = even * storage->chunk[axis];
@@ -106,13 +112,13 @@ static bool framing_choose(const Value *output, DType type, Storage *storage, Er
     return true;
 }
 
-bool zarr_storage_choose(const Value *output, const Shape *shape, DType type, Storage *storage,
-                         Error *error) {
+bool zarr_storage_choose(const Value *output, const Shape *shape, const Axes *axes, DType type,
+                         Storage *storage, Error *error) {
     const Value *shards = table_find(output, "shards");
     storage->chunked = true;
     storage->zarr_version = (int)table_integer(output, "zarr_version", 3);
     if (!table_find(output, "chunks"))
-        chunk_choose(storage->chunk, shape);
+        chunk_choose(storage->chunk, shape, axes);
     memcpy(storage->per_file, storage->chunk, sizeof storage->per_file);
     if (!framing_choose(output, type, storage, error))
         return false;

@@ -90,6 +90,7 @@ ON_FILE(ssize_t, pwritev, "write", (int file, const struct iovec *v, int n, off_
 ON_FILE(int, fallocate64, "allocate", (int file, int mode, off64_t at, off64_t n), (file, mode, at, n))
 ON_FILE(int, ftruncate64, "resize", (int file, off64_t n), (file, n))
 ON_FILE(int, fdatasync, "sync", (int file), (file))
+ON_FILE(int, syncfs, "sync", (int file), (file))
 // clang-format on
 
 int unlink(const char *path) {

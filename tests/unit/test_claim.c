@@ -95,7 +95,8 @@ static bool holds_store(const char *pattern, const char *version) {
     return true;
 }
 
-static bool check_store(const char *folder, Error *refusal) {
+static bool check_store(const void *context, Error *refusal) {
+    const char *folder = context;
     return strcmp(matches(path_printf("%s/*", folder).text).text, "out/chunks ") == 0 ||
            error_refuse(refusal, "it holds other files");
 }
@@ -105,7 +106,8 @@ static Claim folder_claim(uint64_t job, bool overwrite) {
                                   .overwrite = overwrite,
                                   .job_fingerprint = job,
                                   .ranks = 1,
-                                  .check_older_folder = check_store});
+                                  .check_older_folder = check_store,
+                                  .context = "out"});
 }
 
 static bool publish(Claim *claim) {

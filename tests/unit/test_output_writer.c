@@ -20,30 +20,27 @@
 
 #include <cmocka.h>
 
-// In the format, each array's file starts with the array's name. Contiguous voxels follow. Chunks
-// are followed by the offset of each, and that table ends the file.
+// In the format, each file starts with its array's name, and holds half of the array's rows.
+// Contiguous voxels follow. Chunks are followed by the offset of each, and that table ends the
+// file.
 
-enum { ROWS = 8, COLUMNS = 10, CHUNK_SIDE = 4, CHUNKS_A_ROW = 3, CHUNKS = 6, ARRAYS = 2 };
+enum { ROWS = 8, COLUMNS = 10, CHUNK_SIDE = 4, CHUNKS_A_ROW = 3, ARRAYS = 2 };
 
 static atomic_llong largest_batch;
 
-static Path array_file(const OutputSpec *spec, int index) {
-    return path_printf("%s/voxels", spec->arrays[index].dataset);
+static Path file_name(const ArrayFile *array, int64_t number) {
+    (void)array;
+    return path_printf("halves/%d", (int)number);
 }
 
-static bool check_replaceable(const char *folder, Error *error) {
-    return error_refuse(error, "'%s' is kept", folder);
+static bool check_replaceable(const OutputSpec *output, Error *error) {
+    return error_refuse(error, "'%s' is kept", output->file);
 }
 
-static bool create(const ArrayFile *file, bool appended, int64_t *offset, Error *error) {
-    const char *path = appended ? file->head.text : file->path.text;
-    *offset = (int64_t)strlen(file->array.dataset);
-    int descriptor = file_open(path, O_WRONLY | O_CREAT | O_TRUNC, error);
-    bool ok =
-        descriptor >= 0 &&
-        transfer_write(descriptor, file->array.dataset, *offset, 0, path, error) &&
-        (appended || file_resize(descriptor, *offset + array_bytes(&file->array), path, error));
-    return file_close(descriptor, ok, path, error);
+static void *open_outline(const ArrayFile *array, int64_t *offset, Error *error) {
+    (void)error;
+    *offset = (int64_t)strlen(array->array.dataset);
+    return strdup(array->array.dataset);
 }
 
 static bool put(Appender *appender, const EncodedBatch *batch, Error *error) {
@@ -51,32 +48,33 @@ static bool put(Appender *appender, const EncodedBatch *batch, Error *error) {
     return appender_put(appender, batch, error);
 }
 
-static bool finish(const ArrayFile *file, int descriptor, const PlacedChunks *chunks,
-                   bool *is_rebuilt, Error *error) {
-    *is_rebuilt = false;
-    int64_t offsets[CHUNKS];
-    assert_int_equal(chunks->count, CHUNKS);
-    for (int i = 0; i < CHUNKS; i++)
-        offsets[i] = chunks->places[i].offset;
-    return transfer_write(descriptor, offsets, sizeof offsets, chunks->end, file->path.text,
-                          error) &&
-           file_sync(descriptor, file->path.text, error);
+static bool write_outline(const SpreadFile *file, Error *error) {
+    const PlacedChunks *chunks = file->chunks;
+    int64_t offsets[CHUNKS_A_ROW] = {0}, name_bytes = (int64_t)strlen(file->outline);
+    for (int64_t i = 0; chunks && i < chunks->count; i++)
+        offsets[chunks->places[i].number] = chunks->places[i].offset;
+    return transfer_write(file->descriptor, file->outline, name_bytes, 0, file->path, error) &&
+           (!chunks || transfer_write(file->descriptor, offsets, sizeof offsets, chunks->end,
+                                      file->path, error));
 }
 
-static const FolderWriting folder_writing = {array_file, check_replaceable};
-static const FormatWriting writing = {
-    .create = create, .put = put, .finish = finish, .folder = &folder_writing};
+static const FolderWriting folder_writing = {file_name, open_outline, free, write_outline,
+                                             .check_replaceable = check_replaceable};
+static const FormatWriting writing = {.put = put, .folder = &folder_writing};
 static const Format format = {.name = "test", .writing = &writing};
 
 static const ArraySpec arrays[ARRAYS] = {
     {.dataset = "plain",
      .shape = {2, {1, 1, 1, 1, ROWS, COLUMNS}},
      .type = DTYPE_U8,
-     .storage = {.chunk = {1, 1, 1, 1, 1, 1}}},
+     .storage = {.chunk = {1, 1, 1, 1, 1, 1}, .per_file = {1, 1, 1, 1, CHUNK_SIDE, COLUMNS}}},
     {.dataset = "in-chunks",
      .shape = {2, {1, 1, 1, 1, ROWS, COLUMNS}},
      .type = DTYPE_U8,
-     .storage = {.chunked = true, .chunk = {1, 1, 1, 1, CHUNK_SIDE, CHUNK_SIDE}}}};
+     .storage = {.chunked = true,
+                 .chunk = {1, 1, 1, 1, CHUNK_SIDE, CHUNK_SIDE},
+                 .per_file = {1, 1, 1, 1, CHUNK_SIDE, CHUNKS_A_ROW *CHUNK_SIDE},
+                 .sharded = true}}};
 
 // A lone rank makes no MPI call, so MPI is not started.
 static const Ranks ranks = {.size = 1, .one_node = true};
@@ -161,34 +159,34 @@ static size_t count_matches(const char *pattern) {
 static int64_t voxel_offset(int array, const uint8_t *bytes, size_t size, int row, int column) {
     if (!arrays[array].storage.chunked)
         return (int64_t)strlen(arrays[array].dataset) + row * COLUMNS + column;
-    int64_t offsets[CHUNKS];
+    int64_t offsets[CHUNKS_A_ROW];
     memcpy(offsets, bytes + size - sizeof offsets, sizeof offsets);
-    return offsets[row / CHUNK_SIDE * CHUNKS_A_ROW + column / CHUNK_SIDE] +
-           row % CHUNK_SIDE * CHUNK_SIDE + column % CHUNK_SIDE;
+    return offsets[column / CHUNK_SIDE] + row * CHUNK_SIDE + column % CHUNK_SIDE;
 }
 
-static void assert_array_stored(int array) {
+static void assert_half_stored(int array, int half) {
     const char *name = arrays[array].dataset;
-    static uint8_t bytes[1 << 17]; // A spool is copied to a multiple of 64 KiB.
-    FILE *file = fopen(path_printf("out/%s/voxels", name).text, "rb");
+    uint8_t bytes[256];
+    FILE *file = fopen(path_printf("out/%s/halves/%d", name, half).text, "rb");
     assert_non_null(file);
     size_t size = fread(bytes, 1, sizeof bytes, file);
     assert_int_equal(fclose(file), 0);
     assert_memory_equal(bytes, name, strlen(name));
-    for (int row = 0; row < ROWS; row++)
+    for (int row = 0; row < CHUNK_SIDE; row++)
         for (int column = 0; column < COLUMNS; column++) {
             int64_t offset = voxel_offset(array, bytes, size, row, column);
             assert_in_range(offset, 0, size - 1);
-            assert_int_equal(bytes[offset], voxel(array, row, column));
+            assert_int_equal(bytes[offset], voxel(array, half * CHUNK_SIDE + row, column));
         }
 }
 
 static void assert_published(void) {
     for (int array = 0; array < ARRAYS; array++)
-        assert_array_stored(array);
+        for (int half = 0; half < 2; half++)
+            assert_half_stored(array, half);
     assert_int_equal(count_matches("*"), 1);
     assert_int_equal(count_matches("out/*"), ARRAYS);
-    assert_int_equal(count_matches("out/*/*"), ARRAYS);
+    assert_int_equal(count_matches("out/*/*/*"), 2 * ARRAYS);
 }
 
 static void continue_and_publish(void) {
@@ -208,21 +206,12 @@ static void each_array_continues_from_its_own_journal(void **state) {
     assert_int_equal(largest_batch, CHUNKS_A_ROW);
 }
 
-static void spools_stay_out_of_the_folder(void **state) {
-    (void)state;
-    spec.io = IO_COLLECTIVE; // The format has no collective way, so its chunks are spooled.
-    write_first_halves();
-    assert_int_equal(count_matches("out.partial.arrays/*.spool.0"), 1);
-    spec.io = IO_AUTO;
-    continue_and_publish();
-}
-
 static void only_the_array_that_lost_its_file_is_begun_again(void **state) {
     (void)state;
     write_first_halves();
-    assert_int_equal(unlink("out.partial/plain/voxels"), 0);
+    assert_int_equal(unlink("out.partial/plain/halves/0"), 0);
     OutputWriter *output = open_output();
-    assert_non_null(strstr(warnings.text, "'out.partial/plain/voxels' has lost voxels"));
+    assert_non_null(strstr(warnings.text, "'out.partial/plain' has lost voxels"));
     assert_int_equal(writer_resumed(output_writer_array(output, 0))->count, 0);
     assert_half_resumed(output, 1, 1);
     write_half(output, 0, 0);
@@ -273,7 +262,6 @@ static void a_format_is_not_asked_for_what_it_lacks(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         IN_WORKSPACE(each_array_continues_from_its_own_journal),
-        IN_WORKSPACE(spools_stay_out_of_the_folder),
         IN_WORKSPACE(only_the_array_that_lost_its_file_is_begun_again),
         IN_WORKSPACE(a_gap_in_any_array_prevents_the_commit),
         IN_WORKSPACE(a_change_to_a_later_array_is_refused),

@@ -1,5 +1,6 @@
 // Places encoded chunks: appends each batch to the array's file as it comes, and journals where its
-// chunks went. It does not matter who encoded the batch, or in what order batches come.
+// chunks went. For an array in many files, it hands the batch to spread/put.h. It does not matter
+// who encoded the batch, or in what order batches come.
 //
 // Whoever encodes a block opens an appender for it on the main thread. Any threads may then put
 // batches at once, through the format's put(). No call is collective.

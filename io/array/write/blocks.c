@@ -5,6 +5,8 @@
 #include "core/clock.h"
 #include "io/array/write/chunked.h"
 #include "io/array/write/contiguous.h"
+#include "io/array/write/spread/shards.h"
+#include "io/array/write/spread/slices.h"
 #include "io/file/cache.h"
 
 // Every rank waits for a collective save, so it comes this many times less often than one that is
@@ -46,8 +48,10 @@ bool writer_start(Writer *writer, const View *block, TaskGroup *group, Error *er
     const PartialArray *array = &writer->array;
     if (box_voxels(&block->box) == 0)
         return true;
-    return array->file.array.storage.chunked ? chunked_write_start(array, block, group, error)
-                                             : contiguous_write_start(array, block, group, error);
+    if (array->file.array.storage.chunked)
+        return chunked_write_start(array, block, group, error);
+    return array_is_spread(array) ? slices_write_start(array, block, group, error)
+                                  : contiguous_write_start(array, block, group, error);
 }
 
 // Collective. The ranks' clocks differ, so it is due for all as soon as it is due for one.
@@ -79,7 +83,7 @@ bool writer_record(Writer *writer, const Box *box, const Losses *losses, Error *
 
 bool writer_refresh_nodes(const Writer *writer, Error *error) {
     const ArrayFile *file = &writer->array.file;
-    return !array_spans_nodes(&writer->array) ||
+    return !array_spans_nodes(&writer->array) || array_is_spread(&writer->array) ||
            ranks_agree(file->ranks, cache_forget_file(file->path.text, error), error);
 }
 
@@ -97,7 +101,8 @@ bool writer_flush(Writer *writer, Error *error) {
         return true;
     if (writer->session && !sync_session(writer, error))
         return false;
-    bool ok = !array->journal || journal_flush(array->journal, error);
+    bool ok = shards_close_files(array->shards, error) &&
+              (!array->journal || journal_flush(array->journal, error));
     return ranks_agree(array->file.ranks, ok, error) &&
            (!array_is_scratch(array) || writer_refresh_nodes(writer, error));
 }

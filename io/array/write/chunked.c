@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 #include "io/array/write/appender.h"
+#include "io/array/write/spread/put.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -49,16 +50,24 @@ static const char *gather(const ArraySpec *array, const View *block, const Box *
     return spare;
 }
 
+static bool is_all_zeros(const char *bytes, int64_t count) {
+    return bytes[0] == 0 && memcmp(bytes, bytes + 1, (size_t)count - 1) == 0;
+}
+
 // Encodes chunks until the batch is full or the block has no more.
 static bool fill_batch(BlockEncoding *shared, Encoder *encoder, Error *error) {
     const ArraySpec *array = &shared->array->file.array;
-    for (int added = 0; added < shared->batch_capacity; added++) {
+    while (encoder->batch.count < shared->batch_capacity) {
         int64_t index = atomic_fetch_add(&shared->next_chunk, 1);
         if (index >= shared->chunk_count)
             break;
         Box chunk = box_tile(&shared->block.box, array->storage.chunk, index);
         const char *plain = gather(array, &shared->block, &chunk, encoder_input_buffer(encoder));
-        if (!encoder_add(encoder, array_chunk_number(array, &chunk), plain, error))
+        int64_t number = array_chunk_number(array, &chunk);
+        bool is_omitted =
+            array_omits_zeros(shared->array) && is_all_zeros(plain, shared->encoding.chunk_bytes);
+        if (is_omitted ? !spread_leave_out(shared->array, number, error)
+                       : !encoder_add(encoder, number, plain, error))
             return false;
     }
     return true;

@@ -15,6 +15,9 @@ enum { SHARE_BYTES = HUGE_PAGE_BYTES };
 // other writes to the file pause.
 enum { UNCACHED_SHARE_BYTES = 16 << 20 };
 
+// Each chunk may need a file of its own, so a share of tiny chunks ends after this many.
+enum { MOST_SHARE_CHUNKS = 256 };
+
 // The last task to end frees this.
 typedef struct {
     Appender appender;
@@ -42,7 +45,8 @@ static int64_t cut_into_shares(const EncodedBatch *batch, int64_t share_bytes,
     int64_t count = 0;
     const char *data = batch->data;
     for (int64_t i = 0; i < batch->count; data += batch->chunks[i++].bytes) {
-        if (count == 0 || shares[count - 1].bytes >= share_bytes)
+        if (count == 0 || shares[count - 1].bytes >= share_bytes ||
+            shares[count - 1].count == MOST_SHARE_CHUNKS)
             shares[count++] = (EncodedBatch){.data = data, .chunks = &batch->chunks[i]};
         shares[count - 1].bytes += batch->chunks[i].bytes;
         shares[count - 1].count++;
@@ -60,7 +64,8 @@ bool writer_start_encoded(Writer *writer, const EncodedBatch *batch, TaskGroup *
     if (!pool)
         return false;
     int64_t share_bytes = is_uncached ? UNCACHED_SHARE_BYTES : SHARE_BYTES;
-    size_t most_shares = (size_t)(batch->bytes / share_bytes + 1);
+    size_t most_shares =
+        (size_t)(batch->bytes / share_bytes + batch->count / MOST_SHARE_CHUNKS + 1);
     Placement *placement =
         memory_new(1, sizeof *placement + most_shares * sizeof(EncodedBatch), error);
     if (!placement || !appender_open(&placement->appender, array, group, error)) {

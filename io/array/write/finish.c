@@ -1,7 +1,7 @@
 // Finishes one array of an output that is being committed, in the way that its method calls for.
 #include "io/array/write/writer_state.h"
 
-#include "io/array/write/folder.h"
+#include "io/array/write/spread/folder.h"
 #include "io/file/file.h"
 
 #include <inttypes.h>
@@ -51,9 +51,9 @@ static bool finish_file(Writer *writer, AssemblyResult *result, Error *error) {
 
 bool writer_finish(Writer *writer, AssemblyResult *result, Error *error) {
     const PartialArray *array = &writer->array;
-    const Ranks *ranks = array->file.ranks;
     allocator_stop(&writer->allocator);
-    return finish_file(writer, result, error) &&
-           (!array->state->is_folder ||
-            ranks_agree(ranks, ranks->rank != 0 || folder_sync(array, error), error));
+    if (!array_is_spread(array))
+        return finish_file(writer, result, error);
+    return (!array->shards || writer_flush(writer, error)) &&
+           folder_finish(array, &result->copied_bytes, error);
 }

@@ -3,6 +3,9 @@
 // Below this, setting up a mapping costs more than it saves.
 enum { LEAST_MAPPED_BYTES = 4 << 20 };
 
+// A block reaches enough smaller shards than this to keep the cores busy with pwrite().
+enum { LEAST_MAPPED_SHARD_BYTES = 16 << 20 };
+
 static bool nodes_may_clash(const WriteConditions *conditions) {
     return !conditions->one_node && conditions->disk != DISK_PARALLEL;
 }
@@ -36,4 +39,11 @@ WriteMethod write_method_choose(const WriteConditions *conditions) {
     if (nodes_may_clash(conditions))
         return WRITE_LOCKED;
     return suits_mapping(conditions) ? WRITE_MAPPED : WRITE_PLAIN;
+}
+
+WriteMethod write_method_for_many_files(const WriteConditions *conditions, bool sharded) {
+    if (!conditions->chunked)
+        return nodes_may_clash(conditions) ? WRITE_LOCKED : WRITE_PLAIN;
+    bool is_large = sharded && conditions->bytes >= LEAST_MAPPED_SHARD_BYTES;
+    return is_large && suits_mapping(conditions) ? WRITE_MAPPED : WRITE_PLAIN;
 }

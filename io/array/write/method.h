@@ -37,3 +37,7 @@ typedef struct {
 } WriteConditions;
 
 WriteMethod write_method_choose(const WriteConditions *conditions);
+
+// The same for an array in many files, where `bytes` are one file's. Only slices can have several
+// writers, and only a large shard gains by being mapped.
+WriteMethod write_method_for_many_files(const WriteConditions *conditions, bool sharded);

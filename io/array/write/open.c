@@ -6,6 +6,7 @@
 #include "core/memory.h"
 #include "io/array/write/counter.h"
 #include "io/array/write/prepare.h"
+#include "io/array/write/spread/folder.h"
 #include "io/array/write/streaming.h"
 #include "io/file/cache.h"
 #include "io/file/file.h"
@@ -20,7 +21,9 @@
 
 static bool prepare(Writer *writer, Claim *claim, Error *error) {
     StoredWork work = {0};
-    bool ok = prepare_array(&writer->array, claim, &work, error);
+    PartialArray *array = &writer->array;
+    bool ok = array_is_spread(array) ? folder_prepare(array, &work, error)
+                                     : prepare_array(array, claim, &work, error);
     if (ok) {
         stored_work_coalesce(&work);
         writer->resumed = (Resumed){NULL, (int64_t)work.box_count, work.losses};
@@ -113,7 +116,8 @@ static bool find_end(Writer *writer, Error *error) {
 
 static bool sync_target(const void *context, Error *error) {
     const PartialArray *array = context;
-    return file_sync(array->descriptor, array->target.text, error);
+    return array_is_spread(array) ? file_sync_disk(array->descriptor, array->target.text, error)
+                                  : file_sync(array->descriptor, array->target.text, error);
 }
 
 // Chunks that the format's library places are not journalled, since only it knows where they are.
@@ -130,7 +134,7 @@ static bool open_journal(PartialArray *array, Error *error) {
 static bool speed_up_mapping(Writer *writer, Error *error) {
     PartialArray *array = &writer->array;
     const ArraySpec *spec = &array->file.array;
-    if (array->setup.method != WRITE_MAPPED)
+    if (array->setup.method != WRITE_MAPPED || array_is_spread(array))
         return true;
     array->huge = huge_open(array->descriptor, array->setup.offset + array_bytes(spec));
     bool allocates = !spec->storage.chunked && !array->huge && array->file.ranks->rank == 0;
@@ -152,9 +156,9 @@ static bool open_session(Writer *writer, Error *error) {
 static bool start_writing(Writer *writer, Error *error) {
     PartialArray *array = &writer->array;
     const Ranks *ranks = array->file.ranks;
+    bool opened = array_is_spread(array) ? folder_open(array, error) : open_target(array, error);
     writer->is_writing =
-        ranks_agree(ranks, open_target(array, error), error) &&
-        (!array_appends(array) || find_end(writer, error)) &&
+        ranks_agree(ranks, opened, error) && (!array_appends(array) || find_end(writer, error)) &&
         ranks_agree(ranks, open_journal(array, error) && speed_up_mapping(writer, error), error) &&
         (!writer_is_collective(writer) || open_session(writer, error));
     return writer->is_writing;
@@ -170,8 +174,9 @@ Writer *writer_open(const PartialArray *array, Claim *claim, Error *error) {
     writer->array = *array;
     writer->array.descriptor = -1;
     bool is_published = array->state->stamp != 0;
-    bool ok = ranks->rank != 0 ||
-              (is_published ? resume_whole_array(writer, error) : prepare(writer, claim, error));
+    bool ok = !array_is_spread(array) || folder_open_outline(&writer->array, error);
+    if (ok && ranks->rank == 0)
+        ok = is_published ? resume_whole_array(writer, error) : prepare(writer, claim, error);
     if (ranks_agree(ranks, ok, error) && share_preparation(writer, error) &&
         (is_published || start_writing(writer, error)))
         return writer;
@@ -190,6 +195,11 @@ void writer_bypass_cache(Writer *writer, const int64_t extent[AXES], bool is_wan
     if (array->setup.method != WRITE_MAPPED ||
         (is_contiguous && !streaming_suits_block(spec, extent)))
         return;
+    if (array_is_spread(array)) { // A shard has one writer, so each rank may choose for itself.
+        if (is_wanted && disk_suits_direct_io(array->descriptor))
+            array->setup.method = WRITE_UNCACHED;
+        return;
+    }
     array->alignment = uncached_alignment(array->descriptor);
     int64_t bypasses = is_wanted && array->alignment.page > 0;
     if (bypasses && is_contiguous && ranks->rank == 0) {
@@ -211,6 +221,7 @@ void writer_close(Writer *writer) {
     journal_close(array->journal);
     if (array->end != &writer->own_end)
         counter_close(array->end);
+    folder_close(array);
     extents_close(array->extents);
     huge_close(array->huge);
     if (writer->session)

@@ -38,6 +38,12 @@ static uint64_t output_layout(const OutputSpec *spec) {
     return layout;
 }
 
+static bool check_older_folder(const void *context, Error *error) {
+    const OutputSpec *spec = context;
+    return spec->format->writing->folder->check_replaceable(spec, error);
+}
+
+// The spec must outlive the result.
 static ClaimSpec claim_spec(const OutputSpec *spec, const Ranks *ranks) {
     const FolderWriting *folder = spec->format->writing->folder;
     return (ClaimSpec){.output = spec->file,
@@ -49,7 +55,8 @@ static ClaimSpec claim_spec(const OutputSpec *spec, const Ranks *ranks) {
                        .layout = output_layout(spec),
                        .ranks = ranks->size,
                        .extra_arrays = spec->array_count - 1,
-                       .check_older_folder = folder ? folder->check_replaceable : NULL};
+                       .check_older_folder = folder ? check_older_folder : NULL,
+                       .context = spec};
 }
 
 static bool check_format_suits(const OutputSpec *spec, Error *error) {
@@ -68,6 +75,10 @@ static bool check_format_suits(const OutputSpec *spec, Error *error) {
 
 static void warn_if_not_collective(const OutputWriter *output) {
     const OutputSpec *spec = &output->spec;
+    if (spec->io == IO_COLLECTIVE && spec->format->writing->folder) {
+        warnings_add(output->warnings, "io = \"collective\" has no effect on a folder of files");
+        return;
+    }
     for (int i = 0; i < spec->array_count; i++)
         if (spec->io == IO_COLLECTIVE && spec->arrays[i].storage.compression != COMPRESSION_NONE)
             warnings_add(output->warnings,
@@ -105,19 +116,17 @@ static PartialArray describe_array(const OutputWriter *output, const Format *for
 
 static void name_files(PartialArray *array, const OutputWriter *output, int index) {
     const char *name = output->spec.file;
-    const FolderWriting *folder = array->format->folder;
     ArrayFile *file = &array->file;
-    if (folder) {
-        file->path = path_printf("%s/%s", partial_data(name).text,
-                                 folder->array_file(&output->spec, index).text);
+    if (array_is_spread(array)) {
+        file->path = array_folder(&file->array, partial_data(name).text);
         array->stem = path_printf("%s/%d", partial_arrays(name).text, index);
     } else {
         file->path = partial_data(name);
         file->link = partial_link(name, array->state);
         file->rebuilt = partial_rebuilt(name);
+        file->head = partial_head(name);
         array->stem = path_printf("%s", name);
     }
-    file->head = partial_head(array->stem.text);
 }
 
 // Collective.
@@ -135,6 +144,16 @@ static bool open_arrays(OutputWriter *output, Error *error) {
     return true;
 }
 
+// Collective. Each run does this anew, so that it is whole even if a kill tore it.
+static bool describe_folder(const OutputWriter *output, Error *error) {
+    const FolderWriting *folder = output->spec.format->writing->folder;
+    if (!folder || !folder->describe || output->claim.state.stamp != 0)
+        return true;
+    bool ok = output->ranks->rank != 0 ||
+              folder->describe(&output->spec, partial_data(output->spec.file).text, error);
+    return ranks_agree(output->ranks, ok, error);
+}
+
 OutputWriter *output_writer_open(const OutputSpec *spec, const Ranks *ranks, const Workers *workers,
                                  Warnings *warnings, Error *error) {
     size_t size = sizeof(OutputWriter) + (size_t)spec->array_count * sizeof(Writer *);
@@ -143,9 +162,10 @@ OutputWriter *output_writer_open(const OutputSpec *spec, const Ranks *ranks, con
         free(output);
         return NULL;
     }
-    ClaimSpec wanted = claim_spec(spec, ranks);
-    *output = (OutputWriter){*spec, ranks, workers, warnings, .claim = claim_new(&wanted)};
-    if (take_claim(output, error) && open_arrays(output, error))
+    *output = (OutputWriter){*spec, ranks, workers, .warnings = warnings};
+    ClaimSpec wanted = claim_spec(&output->spec, ranks);
+    output->claim = claim_new(&wanted);
+    if (take_claim(output, error) && open_arrays(output, error) && describe_folder(output, error))
         return output;
     error->status = STATUS_REFUSED; // Whatever the cause, no work was done.
     output_writer_close(output);

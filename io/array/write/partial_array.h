@@ -16,6 +16,7 @@ typedef struct {
     int64_t offset;        // Where in the file the first voxel or chunk is.
     int64_t created_bytes; // The size that the file was created with.
     uint64_t token;        // Of a scratch array: see io/resume/token.h.
+    bool is_continued;     // Of a spread array: its files may include some from a killed run.
 } ArraySetup;
 
 typedef struct PartialArray {
@@ -37,17 +38,31 @@ typedef struct PartialArray {
     HugePages *huge;         // Or NULL.
     DiskAlignment alignment; // For WRITE_UNCACHED.
     Journal *journal;        // NULL where nothing is journalled.
+
+    // Only for a spread array, whose target is its folder. Either may be NULL.
+    void *outline; // The format's: see FolderWriting.
+    struct Shards *shards;
 } PartialArray;
 
 bool array_is_scratch(const PartialArray *array);
 
+// Whether it lies in many files of a folder: see spread/grid.h.
+bool array_is_spread(const PartialArray *array);
+
+// Whether chunks whose bits are all zero are left out.
+bool array_omits_zeros(const PartialArray *array);
+
 // Whether ranks on more than one node write it.
 bool array_spans_nodes(const PartialArray *array);
 
-// Whether chunks are appended as they come, and indexed at the end.
+// Whether chunks are appended to one file as they come, and indexed at the end.
 bool array_appends(const PartialArray *array);
 
 // A hash that tells one shape, type and storage from another. Partial outputs store it.
 uint64_t array_layout(const ArraySpec *array);
 
 JournalledArray array_journalled(const PartialArray *array);
+
+// Journals the chunks of a batch that has been written at this place, on any thread.
+bool array_journal_batch(const PartialArray *array, const EncodedBatch *batch, int64_t home,
+                         int64_t offset, Error *error);

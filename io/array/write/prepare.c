@@ -1,6 +1,5 @@
 #include "io/array/write/prepare.h"
 
-#include "io/array/write/folder.h"
 #include "io/array/write/room.h"
 #include "io/file/disk.h"
 #include "io/file/file.h"
@@ -29,8 +28,6 @@ static bool load_setup(PartialArray *array, Error *error) {
     if (array_is_scratch(array))
         return token_read(array->file.path.text, array_bytes(&array->file.array),
                           &array->setup.token, error);
-    if (array->state->is_folder)
-        return folder_make(array, error) && folder_load_setup(array, error);
     array->setup.offset = array->state->offset;
     array->setup.created_bytes = array->state->bytes;
     return true;
@@ -43,8 +40,6 @@ static bool save_setup(PartialArray *array, Claim *claim, Error *error) {
     array->setup.created_bytes = file_size(path, error);
     if (error->status != STATUS_DONE)
         return false;
-    if (array->state->is_folder)
-        return folder_save_setup(array, error);
     claim->state.offset = array->setup.offset;
     claim->state.bytes = array->setup.created_bytes;
     return claim_save(claim, error);

@@ -31,5 +31,6 @@ bool writer_check_complete(const Writer *writer, Error *error);
 bool writer_finish(Writer *writer, AssemblyResult *result, Error *error);
 
 // Collective, once all ranks have synced their writes. A node may hold pages of the file from
-// before other nodes filled them, and this makes it forget them.
+// before other nodes filled them, and this makes it forget them. The files of a spread array
+// need none of that: no rank keeps one open, so whoever opens it next sees what has changed.
 bool writer_refresh_nodes(const Writer *writer, Error *error);

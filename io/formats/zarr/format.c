@@ -1,4 +1,5 @@
 #include "io/array/format.h"
 #include "io/formats/zarr/read/read.h"
+#include "io/formats/zarr/write/writing.h"
 
-const Format format_zarr = {.name = "zarr", .reading = &zarr_reading};
+const Format format_zarr = {.name = "zarr", .reading = &zarr_reading, .writing = &zarr_writing};

@@ -1,5 +1,6 @@
 #include "io/formats/zarr/read/probe.h"
 
+#include "core/axes_json.h"
 #include "io/array/read/file_grid.h"
 #include "io/formats/zarr/read/ome.h"
 #include "io/formats/zarr/read/parse.h"
@@ -52,12 +53,13 @@ static void describe(const ZarrArray *array, Source *source) {
     memcpy(source->stored_axis, array->order.axis, sizeof source->stored_axis);
 }
 
-static void read_own_names(const ZarrNode *node, Source *source) {
+static void read_own_axes(const ZarrNode *node, Source *source) {
     const json_t *names = zarr_node_axis_names(node);
     int rank = source->shape.rank;
     for (int i = 0; json_array_size(names) == (size_t)rank && i < rank; i++)
         source->axes.axis[AXES - rank + i] =
             axis_named(json_string_value(json_array_get(names, (size_t)i)));
+    axes_read_json(node->attributes, rank, &source->axes);
 }
 
 static const InputFile *watch_node(Catalog *catalog, const ZarrNode *node, Error *error) {
@@ -116,7 +118,7 @@ static bool probe_node(Catalog *catalog, Source *source, const char *folder, con
         return false;
     source->format_state = array;
     describe(array, source);
-    read_own_names(node, source);
+    read_own_axes(node, source);
     source->file = watch_node(catalog, node, error);
     FileGrid grid = {.folder = folder,
                      .may_lack_files = true,

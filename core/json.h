@@ -1,0 +1,13 @@
+// Small helpers over Jansson, for all that volproc writes as JSON. Each returns NULL when memory
+// runs out, and accepts a NULL from another, as json_pack() does, so only the finished document
+// needs checking. They are for the main thread.
+#pragma once
+
+#include <jansson.h>
+
+// File names are bytes, and JSON is Unicode: a name that is not UTF-8 has its high bytes as \xNN.
+json_t *text_json(const char *text);
+
+// Both take over `value`, and free the container if they fail.
+json_t *array_with(json_t *array, json_t *value);
+json_t *object_with(json_t *object, const char *key, json_t *value);
