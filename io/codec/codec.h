@@ -34,7 +34,9 @@ typedef struct {
     CodecKind kind;
     size_t element_bytes;       // For both shuffles, and the codecs of rows.
     size_t block_bytes;         // For bitshuffle. Zero stands for its default.
-    CodecKind block_compressor; // For bitshuffle: CODEC_NONE, CODEC_LZ4 or CODEC_ZSTD.
+    // For bitshuffle: CODEC_NONE, CODEC_LZ4 or CODEC_ZSTD. For Blosc it only tells a device what to
+    // expect, and is CODEC_LZ4 or CODEC_ZLIB if the file promises that with no shuffle of bits.
+    CodecKind block_compressor;
     ImageRows rows;             // For the codecs of rows.
 } Codec;
 

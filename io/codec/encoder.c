@@ -124,7 +124,9 @@ static size_t pack(Encoder *encoder, const uint8_t *from, uint8_t *to, size_t ro
     if (encoding->compression == COMPRESSION_BITSHUFFLE_LZ4)
         return bitshuffle_lz4_encode(from, bytes, (size_t)encoding->element_bytes, to);
     if (encoding->framing == FRAMING_BLOSC)
-        return blosc_buffer_encode(encoding, encoder->zstd, from, to);
+        return blosc_buffer_encode(&(BloscContent){encoding->chunk_bytes, encoding->element_bytes,
+                                                   encoding->shuffle, encoding->level},
+                                   encoder->zstd, from, to);
     if (encoding->framing == FRAMING_GZIP)
         return libdeflate_gzip_compress(encoder->gzip, from, bytes, to, room);
     return encoder->gzip ? libdeflate_zlib_compress(encoder->gzip, from, bytes, to, room)

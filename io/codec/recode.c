@@ -5,6 +5,8 @@ static Codec compressor_of(const Encoding *encoding) {
         return (Codec){.kind = CODEC_BITSHUFFLE,
                        .element_bytes = (size_t)encoding->element_bytes,
                        .block_compressor = CODEC_LZ4};
+    if (encoding->framing != FRAMING_USUAL)
+        return (Codec){.kind = encoding->framing == FRAMING_BLOSC ? CODEC_BLOSC : CODEC_GZIP};
     return (Codec){.kind = encoding->compression == COMPRESSION_GZIP ? CODEC_ZLIB : CODEC_ZSTD};
 }
 
@@ -25,8 +27,11 @@ static bool decompress(const Encoder *encoder, Bytes stream, Error *error) {
 
 int64_t recoded_size(const Encoding *encoding, Bytes stream, void *workspace, const char *file,
                      Error *error) {
+    // What the stream holds has been rearranged already, but decoding Blosc also undoes its
+    // shuffle.
     Encoding compressing = *encoding;
-    compressing.shuffle = false; // What the stream holds has been shuffled already.
+    compressing.shuffle = encoding->shuffle && encoding->framing == FRAMING_BLOSC;
+    compressing.predicted_row = 0;
     Encoder encoder;
     bool ok = encoder_open(&encoder, &compressing, 1, workspace, file, error) &&
               decompress(&encoder, stream, error) &&

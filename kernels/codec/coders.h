@@ -24,10 +24,10 @@ typedef struct {
 
 extern const StreamDecoder verbatim_decoder;
 extern const StreamEncoder verbatim_encoder;
-extern const StreamEncoder zstd_encoder;
-extern const StreamDecoder gzip_decoder;
-extern const StreamEncoder gzip_encoder;
-extern const StreamDecoder lz4_decoder;
+extern const StreamEncoder zstd_encoder, blosc_zstd_encoder;
+extern const StreamDecoder gzip_decoder, gzip_member_decoder, blosc_zlib_decoder;
+extern const StreamEncoder gzip_encoder, gzip_member_encoder;
+extern const StreamDecoder lz4_decoder, blosc_lz4_decoder;
 extern const StreamDecoder bitshuffle_lz4_decoder;
 extern const StreamEncoder bitshuffle_lz4_encoder;
 

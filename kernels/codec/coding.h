@@ -9,13 +9,18 @@
 
 BEGIN_C_LINKAGE
 
-// The kinds of stream that a chunk's bytes may be stored as. All are framed as HDF5's filters are.
+// The kinds of stream that a chunk's bytes may be stored as. The first five are framed as HDF5's
+// filters are.
 typedef enum {
     STREAM_PLAIN,
     STREAM_GZIP, // Deflate in zlib's wrapper, with its Adler-32 checksum.
     STREAM_ZSTD,
     STREAM_LZ4,
     STREAM_BITSHUFFLE_LZ4,
+    STREAM_GZIP_MEMBER, // Deflate in gzip's own wrapper, with its CRC-32.
+    STREAM_BLOSC_ZSTD,  // These three are Blosc 1 buffers (core/blosc_format.h).
+    STREAM_BLOSC_LZ4,
+    STREAM_BLOSC_ZLIB,
     STREAM_KINDS
 } StreamKind;
 
@@ -24,9 +29,13 @@ typedef struct ChunkCoding {
     DType type;
     int64_t chunk[AXES];
     StreamKind stream;
-    bool is_shuffled;    // The stream holds the first byte of every voxel, then the second...
-    bool is_swapped;     // Voxels are in the other byte order. Only for decoding.
-    bool has_fletcher32; // Four bytes of checksum follow the stream. Only for decoding.
+    // The stream holds the first byte of every voxel, then the second... In Blosc that goes for
+    // each block, and a buffer that is decoded says so itself.
+    bool is_shuffled;
+    bool is_swapped;      // Voxels are in the other byte order. Only for decoding.
+    bool has_fletcher32;  // Four bytes of checksum follow the stream. Only for decoding.
+    bool has_differences; // TIFF's predictor, along the last axis. Only for encoding.
+    bool omits_zeros;     // A chunk whose bits are all zero gets no bytes. Only for encoding.
 } ChunkCoding;
 
 // One chunk of a batch.
@@ -39,6 +48,7 @@ typedef struct {
     // Decoding sets this where the chunk is corrupt, or is valid but beyond what the device's
     // decoder handles. Its voxels are then undefined, and the cores must decode it to tell which.
     int32_t is_declined;
+    int32_t is_nonzero; // The encoder's own. It must start as 0.
 } StoredChunk;
 
 // The device counts the bytes that it makes of one batch in 32 bits.
@@ -63,6 +73,10 @@ typedef struct {
 
 SHARED_INLINE int64_t coding_chunk_bytes(const ChunkCoding *coding) {
     return extent_voxels(coding->chunk) * dtype_size(coding->type);
+}
+
+SHARED_INLINE bool stream_is_blosc(StreamKind stream) {
+    return stream >= STREAM_BLOSC_ZSTD;
 }
 
 bool coding_can_decode(const ChunkCoding *coding);

@@ -7,6 +7,9 @@ static const StreamDecoder *const DECODERS[STREAM_KINDS] = {
     [STREAM_GZIP] = &gzip_decoder,
     [STREAM_LZ4] = &lz4_decoder,
     [STREAM_BITSHUFFLE_LZ4] = &bitshuffle_lz4_decoder,
+    [STREAM_GZIP_MEMBER] = &gzip_member_decoder,
+    [STREAM_BLOSC_LZ4] = &blosc_lz4_decoder,
+    [STREAM_BLOSC_ZLIB] = &blosc_zlib_decoder,
 };
 
 static const StreamEncoder *const ENCODERS[STREAM_KINDS] = {
@@ -14,18 +17,28 @@ static const StreamEncoder *const ENCODERS[STREAM_KINDS] = {
     [STREAM_ZSTD] = &zstd_encoder,
     [STREAM_BITSHUFFLE_LZ4] = &bitshuffle_lz4_encoder,
     [STREAM_GZIP] = &gzip_encoder,
+    [STREAM_GZIP_MEMBER] = &gzip_member_encoder,
+    [STREAM_BLOSC_ZSTD] = &blosc_zstd_encoder,
 };
 
 // Kernels count a chunk's bytes and bits in 32 bits.
 enum { LARGEST_CHUNK_BYTES = 256 << 20 };
+
+// The offsets of a Blosc buffer's blocks must fit the room for a stream's header.
+enum {
+    LARGEST_BLOSC_CHUNK_BYTES =
+        (FRAMING_BYTES - BLOSC_HEADER_BYTES) / BLOSC_NUMBER_BYTES * BLOSC_BLOCK_BYTES
+};
 
 bool coding_can_decode(const ChunkCoding *coding) {
     return DECODERS[coding->stream] && coding_chunk_bytes(coding) <= LARGEST_CHUNK_BYTES;
 }
 
 bool coding_can_encode(const ChunkCoding *coding) {
-    return ENCODERS[coding->stream] && coding_chunk_bytes(coding) <= LARGEST_CHUNK_BYTES &&
-           !coding->is_swapped && !coding->has_fletcher32;
+    int64_t most =
+        stream_is_blosc(coding->stream) ? LARGEST_BLOSC_CHUNK_BYTES : LARGEST_CHUNK_BYTES;
+    return ENCODERS[coding->stream] && coding_chunk_bytes(coding) <= most && !coding->is_swapped &&
+           !coding->has_fletcher32;
 }
 
 // Hands out the arrays of a task from its scratch memory. Without memory it only adds up sizes.
@@ -118,7 +131,8 @@ KernelList task_for_decoding(const DeviceBatch *batch, CodingTask *task) {
 KernelList task_for_encoding(const DeviceBatch *batch, CodingTask *task) {
     const StreamEncoder *encoder = ENCODERS[batch->coding.stream];
     *task = lay_out_encoding(batch, &(ScratchCursor){.memory = batch->scratch});
-    KernelList list = {{KERNEL_gather_chunks}};
+    KernelList list = {
+        {batch->coding.has_differences ? KERNEL_gather_differences : KERNEL_gather_chunks}};
     list_add(&list, encoder->kernel, COUNT_OF(encoder->kernel));
     list_add(
         &list,

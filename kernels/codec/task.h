@@ -6,6 +6,7 @@
 // becomes a *fragment* of the stream, between a header and a trailer, and the fragments are joined.
 #pragma once
 
+#include "core/blosc_format.h"
 #include "kernels/codec/coding.h"
 
 BEGIN_C_LINKAGE
@@ -13,6 +14,7 @@ BEGIN_C_LINKAGE
 // Every kernel, each defined by TEAM_KERNEL (team.h) in a file in teams/.
 #define EACH_TEAM_KERNEL(X)                                                                        \
     X(gather_chunks)                                                                               \
+    X(gather_differences)                                                                          \
     X(scatter_chunks)                                                                              \
     X(measure_fragments)                                                                           \
     X(place_chunks)                                                                                \
@@ -20,11 +22,16 @@ BEGIN_C_LINKAGE
     X(fletcher32_check)                                                                            \
     X(lz4_list_blocks)                                                                             \
     X(lz4_decode)                                                                                  \
+    X(blosc_lz4_decode)                                                                            \
     X(bitshuffle_expand)                                                                           \
     X(bitshuffle_unshuffle)                                                                        \
     X(inflate_chunks)                                                                              \
+    X(inflate_members)                                                                             \
+    X(inflate_blosc)                                                                               \
     X(deflate_segments)                                                                            \
     X(deflate_wrap)                                                                                \
+    X(gzip_wrap)                                                                                   \
+    X(blosc_wrap)                                                                                  \
     X(bitshuffle_encode)                                                                           \
     X(zstd_encode)                                                                                 \
     X(verbatim_decode)                                                                             \

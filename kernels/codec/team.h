@@ -69,6 +69,10 @@ TEAM_FUNCTION uint32_t atomic_or(uint32_t *at, uint32_t value) {
     return atomicOr(at, value);
 }
 
+TEAM_FUNCTION uint32_t atomic_xor(uint32_t *at, uint32_t value) {
+    return atomicXor(at, value);
+}
+
 TEAM_FUNCTION uint32_t atomic_min(uint32_t *at, uint32_t value) {
     return atomicMin(at, value);
 }
@@ -137,6 +141,10 @@ TEAM_FUNCTION uint32_t atomic_add(uint32_t *at, uint32_t value) {
 
 TEAM_FUNCTION uint32_t atomic_or(uint32_t *at, uint32_t value) {
     return exchange(at, *at | value);
+}
+
+TEAM_FUNCTION uint32_t atomic_xor(uint32_t *at, uint32_t value) {
+    return exchange(at, *at ^ value);
 }
 
 TEAM_FUNCTION uint32_t atomic_min(uint32_t *at, uint32_t value) {

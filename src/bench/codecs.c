@@ -32,7 +32,7 @@ static ChunkCoding case_coding(const CodecRig *rig, const CodecCase *spec) {
 bool codec_case_is_possible(const CodecRig *rig, const CodecCase *spec) {
     ChunkCoding coding = case_coding(rig, spec);
     if (!spec->is_on_device)
-        return !spec->encodes || coding.stream != STREAM_LZ4;
+        return !spec->encodes || bench_codec_is_written(spec->codec);
     return !rig->rig->backend->uses_host_memory &&
            (spec->encodes ? coding_can_encode(&coding) : coding_can_decode(&coding));
 }

@@ -1,5 +1,6 @@
 #include "src/bench/frames.h"
 
+#include "io/codec/blosc_buffers.h"
 #include "io/codec/encoder.h"
 #include "io/codec/lz4_streams.h"
 
@@ -8,27 +9,52 @@
 enum { FRAME_AXIS = LAST_AXIS - 2, CACHE_LINE = 64 };
 
 const BenchCodec BENCH_CODECS[STREAM_KINDS] = {
-    {"shuffle", STREAM_PLAIN, true, {.kind = CODEC_NONE}, COMPRESSION_NONE},
-    {"gzip", STREAM_GZIP, true, {.kind = CODEC_ZLIB}, COMPRESSION_GZIP},
-    {"zstd", STREAM_ZSTD, true, {.kind = CODEC_ZSTD}, COMPRESSION_ZSTD},
-    {"lz4", STREAM_LZ4, false, {.kind = CODEC_LZ4}, COMPRESSION_NONE},
+    {"shuffle", STREAM_PLAIN, true, {.kind = CODEC_NONE}, .compression = COMPRESSION_NONE},
+    {"gzip", STREAM_GZIP, true, {.kind = CODEC_ZLIB}, .compression = COMPRESSION_GZIP},
+    {"zstd", STREAM_ZSTD, true, {.kind = CODEC_ZSTD}, .compression = COMPRESSION_ZSTD},
+    {"lz4", STREAM_LZ4, false, {.kind = CODEC_LZ4}, .compression = COMPRESSION_NONE},
     {"bitshuffle-lz4",
      STREAM_BITSHUFFLE_LZ4,
      false,
      {.kind = CODEC_BITSHUFFLE, .block_compressor = CODEC_LZ4},
-     COMPRESSION_BITSHUFFLE_LZ4}};
+     .compression = COMPRESSION_BITSHUFFLE_LZ4},
+    {"zarr-gzip",
+     STREAM_GZIP_MEMBER,
+     false,
+     {.kind = CODEC_GZIP},
+     COMPRESSION_GZIP,
+     .framing = FRAMING_GZIP},
+    {"blosc-zstd",
+     STREAM_BLOSC_ZSTD,
+     true,
+     {.kind = CODEC_BLOSC},
+     COMPRESSION_ZSTD,
+     .framing = FRAMING_BLOSC},
+    {"blosc-lz4",
+     STREAM_BLOSC_LZ4,
+     true,
+     {.kind = CODEC_BLOSC},
+     .framing = FRAMING_BLOSC,
+     .blosc_compressor = "lz4"},
+    {"blosc-zlib",
+     STREAM_BLOSC_ZLIB,
+     true,
+     {.kind = CODEC_BLOSC},
+     .framing = FRAMING_BLOSC,
+     .blosc_compressor = "zlib"}};
 
 static Encoding batch_encoding(const FrameBatch *batch) {
     return (Encoding){.chunk_bytes = coding_chunk_bytes(&batch->coding),
                       .element_bytes = (int)dtype_size(batch->coding.type),
                       .shuffle = batch->codec->is_shuffled,
                       .compression = batch->codec->compression,
-                      .level = 1};
+                      .level = 1,
+                      .framing = batch->codec->framing};
 }
 
 static CodecChain batch_chain(const FrameBatch *batch) {
     CodecChain chain = {.chunk_bytes = (size_t)coding_chunk_bytes(&batch->coding)};
-    if (batch->codec->is_shuffled)
+    if (batch->codec->is_shuffled && batch->codec->framing != FRAMING_BLOSC)
         chain.codec[chain.count++].kind = CODEC_SHUFFLE;
     if (batch->codec->decoder.kind != CODEC_NONE)
         chain.codec[chain.count++] = batch->codec->decoder;
@@ -102,6 +128,15 @@ static bool encode_frame(const FrameWork *work, Encoder *encoder, int64_t frame,
     if (work->batch->codec->stream == STREAM_LZ4) {
         chunk->bytes = (int64_t)lz4_stream_encode(plain, (size_t)encoder->encoding.chunk_bytes, to);
         return true;
+    }
+    const char *compressor = work->batch->codec->blosc_compressor;
+    if (compressor) {
+        const Encoding *encoding = &encoder->encoding;
+        chunk->bytes = (int64_t)blosc_buffer_by_library(compressor, encoding->element_bytes, plain,
+                                                        (size_t)encoding->chunk_bytes, to);
+        return chunk->bytes > 0 ||
+               error_fail(error, "c-blosc cannot compress with %s; choose other cases with --only",
+                          compressor);
     }
     if (!encoder_add(encoder, frame, plain, error))
         return false;

@@ -14,11 +14,18 @@ typedef struct {
     const char *name;
     StreamKind stream;
     bool is_shuffled;
-    Codec decoder;           // For the stream alone, without the shuffle.
-    Compression compression; // Unused for LZ4, which no job writes.
+    Codec decoder;           // Without the shuffle, unless that is Blosc's own.
+    Compression compression; // None for a stream that no job writes.
+    Framing framing;
+    const char *blosc_compressor; // For the Blosc buffers that no job writes.
 } BenchCodec;
 
 extern const BenchCodec BENCH_CODECS[STREAM_KINDS];
+
+// The others are encoded only so that their decoders can be timed.
+static inline bool bench_codec_is_written(const BenchCodec *codec) {
+    return codec->stream != STREAM_LZ4 && !codec->blosc_compressor;
+}
 
 // The stored chunks of a batch.
 typedef struct {

@@ -102,7 +102,7 @@ static double made_bytes(const SizeGuard *guard, const EncodedBatch *block) {
 static int64_t count_draws(SizeGuard *guard, const EncodedBatch *block) {
     double bytes = (double)block->bytes, density = density_of(block);
     guard->seen_bytes += bytes;
-    if (is_suspect(guard, block))
+    if (block->bytes == 0 || is_suspect(guard, block))
         return 0;
     bool is_new_kind = guard->estimated_block == 0 || differ_much(density, guard->sampled_density);
     guard->sample_due =
@@ -174,6 +174,8 @@ static bool afford(SizeGuard *guard, double bytes, SizeEstimate estimate) {
 
 bool size_guard_accepts(SizeGuard *guard, const EncodedBatch *block, const SizeSamples *samples) {
     double bytes = (double)block->bytes, whole = (double)samples->draws * MILLION;
+    if (block->bytes == 0) // All its chunks were omitted, as the cores would omit them.
+        return true;
     if (is_suspect(guard, block)) // It is kept only if it is too small to matter.
         return afford(guard, bytes, (SizeEstimate){.worth = 0, .poor_waste = 1});
     SizeEstimate estimate = guard->estimate;

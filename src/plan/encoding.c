@@ -9,14 +9,21 @@
 // The device's coders do not search as the higher levels do.
 enum { HIGHEST_DEVICE_LEVEL = 1 };
 
-ChunkCoding output_coding(const Graph *graph) {
+static StreamKind stream_of_storage(const Storage *storage) {
     static const StreamKind streams[] = {[COMPRESSION_GZIP] = STREAM_GZIP,
                                          [COMPRESSION_ZSTD] = STREAM_ZSTD,
                                          [COMPRESSION_BITSHUFFLE_LZ4] = STREAM_BITSHUFFLE_LZ4};
+    return storage->framing == FRAMING_BLOSC  ? STREAM_BLOSC_ZSTD
+           : storage->framing == FRAMING_GZIP ? STREAM_GZIP_MEMBER
+                                              : streams[storage->compression];
+}
+
+ChunkCoding output_coding(const Graph *graph) {
     const Storage *storage = &graph->storage;
     ChunkCoding coding = {.type = graph_output(graph)->type,
-                          .stream = streams[storage->compression],
-                          .is_shuffled = storage->shuffle};
+                          .stream = stream_of_storage(storage),
+                          .is_shuffled = storage->shuffle,
+                          .has_differences = storage->predictor};
     memcpy(coding.chunk, storage->chunk, sizeof coding.chunk);
     return coding;
 }
@@ -46,8 +53,7 @@ double checked_share(const Planner *planner) {
 static bool device_is_able(const Planner *planner, const Pass *pass) {
     const Storage *storage = &planner->graph->storage;
     if (!planner->resources->on_device || !pass_compresses(planner->graph, pass) ||
-        storage->level > HIGHEST_DEVICE_LEVEL || storage->framing != FRAMING_USUAL ||
-        storage->predictor)
+        storage->level > HIGHEST_DEVICE_LEVEL)
         return false;
     ChunkCoding coding = output_coding(planner->graph);
     return coding_can_encode(&coding);

@@ -39,8 +39,8 @@ def test_every_codec_is_right(volproc):
     assert report["cases"] == []
     assert [name for name, row in rows.items() if row["fault"]] == []
     on_cores = [row for row in rows.values() if row["on"] == "cpu"]
-    # Four kinds of data, five decoders and four encoders.
-    assert [row["size"] for row in on_cores] == [1] * 4 * (5 + 4)
+    # Four kinds of data, nine decoders and six encoders.
+    assert [row["size"] for row in on_cores] == [1] * 4 * (9 + 6)
     assert (len(rows) > len(on_cores)) == (volproc.backend == "cuda")
 
     row = rows["CPU encode gzip, phantom float32"]

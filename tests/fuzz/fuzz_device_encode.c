@@ -4,13 +4,14 @@
 //
 // An input is: the kind of stream, a byte of flags, two bytes of row length, and then a recipe for
 // the voxels. A short recipe can so make a chunk of several segments, with long runs.
-#include "io/codec/chain.h"
+#include "io/codec/differences.h"
 #include "kernels/codec/host.h"
+#include "tests/unit/coding_oracle.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { HEADER_BYTES = 4, STEP_BYTES = 3, MOST_BYTES = 320 << 10 };
+enum { HEADER_BYTES = 4, STEP_BYTES = 3, MOST_BYTES = BLOSC_BLOCK_BYTES + (128 << 10) };
 
 static void *allocate(int64_t bytes) {
     void *memory = malloc((size_t)max_i64(1, bytes));
@@ -36,20 +37,6 @@ static int64_t follow_recipe(const uint8_t *recipe, size_t size, int64_t row_byt
     return bytes;
 }
 
-static CodecChain chain_for(const ChunkCoding *coding) {
-    static const CodecKind kinds[STREAM_KINDS] = {[STREAM_GZIP] = CODEC_ZLIB,
-                                                  [STREAM_ZSTD] = CODEC_ZSTD,
-                                                  [STREAM_LZ4] = CODEC_LZ4,
-                                                  [STREAM_BITSHUFFLE_LZ4] = CODEC_BITSHUFFLE};
-    size_t size = (size_t)dtype_size(coding->type);
-    CodecChain chain = {.chunk_bytes = (size_t)coding_chunk_bytes(coding)};
-    if (coding->is_shuffled)
-        chain.codec[chain.count++] = (Codec){.kind = CODEC_SHUFFLE, .element_bytes = size};
-    if (coding->stream != STREAM_PLAIN)
-        chain.codec[chain.count++] = (Codec){kinds[coding->stream], size, 0, CODEC_LZ4};
-    return chain;
-}
-
 static void round_trip(const ChunkCoding *coding, uint8_t *voxels) {
     Box box = {0};
     memcpy(box.count, coding->chunk, sizeof box.count);
@@ -61,15 +48,21 @@ static void round_trip(const ChunkCoding *coding, uint8_t *voxels) {
                          .stored = allocate(coding_bound(coding)),
                          .stored_bytes = coding_bound(coding),
                          .scratch = allocate(encoding_scratch_bytes(coding, 1))};
-    CodecChain chain = chain_for(coding);
-    uint8_t *scratch = allocate((int64_t)chain_scratch_bytes(&chain));
-    const uint8_t *decoded;
-    if (!host_encode(&batch, &(Error){0}) ||
-        chain_decode(&chain, 0, (Bytes){batch.stored, (size_t)chunk.bytes}, scratch, NULL,
-                     &decoded) ||
-        memcmp(decoded, voxels, chain.chunk_bytes) != 0)
+    int64_t bytes = coding_chunk_bytes(coding);
+    uint8_t *expected = memcpy(allocate(bytes), voxels, (size_t)bytes), *decoded = allocate(bytes);
+    if (coding->has_differences)
+        take_differences(voxels, expected, box_voxels(&box), box.count[LAST_AXIS],
+                         dtype_size(coding->type));
+    bool is_omitted =
+        coding->omits_zeros && voxels[0] == 0 && memcmp(voxels, voxels + 1, (size_t)bytes - 1) == 0;
+    if (!host_encode(&batch, &(Error){0}) || is_omitted != (chunk.bytes == 0))
         abort();
-    free(scratch);
+    if (!is_omitted &&
+        (!cores_decode(coding, (Bytes){batch.stored, (size_t)chunk.bytes}, decoded) ||
+         memcmp(decoded, expected, (size_t)bytes) != 0))
+        abort();
+    free(expected);
+    free(decoded);
     free(batch.scratch);
     free(batch.stored);
 }
@@ -89,7 +82,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     ChunkCoding coding = {.type = types[data[1] % 4],
                           .chunk = {1, 1, 1, 1, count / row, row},
                           .stream = data[0] % STREAM_KINDS,
-                          .is_shuffled = data[1] & 4};
+                          .is_shuffled = data[1] & 4,
+                          .has_differences = data[1] & 16,
+                          .omits_zeros = data[1] & 32};
     teams_run_backwards = data[1] & 8;
     if (coding_can_encode(&coding))
         round_trip(&coding, voxels);

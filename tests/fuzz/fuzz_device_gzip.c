@@ -1,21 +1,24 @@
 // Runs the device's gzip decoder on the host. Whatever it decodes, the cores must decode to the
 // same bytes.
 //
-// An input is: a byte whose low bit sets the order of the threads, two bytes for the size of the
-// chunk, and then the stream.
+// An input is: a byte whose two low bits set the order of the threads and the wrapper, two bytes
+// for the size of the chunk, and then the stream.
 #include "tests/fuzz/device_decoding.h"
 
-#include <arpa/inet.h>
+#include <endian.h>
 #include <libdeflate.h>
 
-enum { OPTION_BYTES = 3, CHECKSUM_BYTES = 4 };
+enum { OPTION_BYTES = 3, LONGEST_TRAILER = 8 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    if (size < OPTION_BYTES + CHECKSUM_BYTES)
+    if (size < OPTION_BYTES + LONGEST_TRAILER)
         return 0;
     teams_run_backwards = data[0] & 1;
     int64_t bytes = 1 + (data[1] << 8 | data[2]);
-    ChunkCoding coding = {.type = DTYPE_U8, .chunk = {1, 1, 1, 1, 1, bytes}, .stream = STREAM_GZIP};
+    bool is_member = data[0] & 2;
+    ChunkCoding coding = {.type = DTYPE_U8,
+                          .chunk = {1, 1, 1, 1, 1, bytes},
+                          .stream = is_member ? STREAM_GZIP_MEMBER : STREAM_GZIP};
     size -= OPTION_BYTES;
     uint8_t *stream = memcpy(allocate((int64_t)size), data + OPTION_BYTES, size);
     uint8_t *voxels = allocate(bytes);
@@ -23,8 +26,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     // device overlooks. So it gets a second try, with the checksum of whatever it made the first
     // time.
     if (!decode_both_ways(&coding, (Bytes){stream, size}, voxels)) {
-        uint32_t checksum = htonl(libdeflate_adler32(1, voxels, (size_t)bytes));
-        memcpy(stream + size - CHECKSUM_BYTES, &checksum, CHECKSUM_BYTES);
+        uint32_t zlib[] = {htobe32(libdeflate_adler32(1, voxels, (size_t)bytes))};
+        uint32_t gzip[] = {htole32(libdeflate_crc32(0, voxels, (size_t)bytes)),
+                           htole32((uint32_t)bytes)};
+        size_t trailer_bytes = is_member ? sizeof gzip : sizeof zlib;
+        memcpy(stream + size - trailer_bytes, is_member ? gzip : zlib, trailer_bytes);
         (void)decode_both_ways(&coding, (Bytes){stream, size}, voxels);
     }
     free(voxels);

@@ -96,9 +96,9 @@ void rig_encode_view(void **state, const ChunkCoding *coding, const View *voxels
     rig_wait(&rig);
     for (int64_t i = 0, offset = 0; i < batch->count; offset += batch->chunks[i++].bytes) {
         assert_int_equal(batch->chunks[i].offset, offset);
-        assert_in_range(batch->chunks[i].bytes, 1, bound);
+        assert_in_range(batch->chunks[i].bytes, !coding->omits_zeros, bound);
         streams[i].size = (size_t)batch->chunks[i].bytes;
-        assert_non_null(streams[i].data = malloc(streams[i].size));
+        assert_non_null(streams[i].data = malloc(streams[i].size + !streams[i].size));
         memcpy(streams[i].data, batch->stored + offset, streams[i].size);
     }
     rig_close(&rig);

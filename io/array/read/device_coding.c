@@ -8,7 +8,12 @@
 static StreamKind stream_of_codec(const Codec *codec, size_t voxel_bytes) {
     switch (codec->kind) {
     case CODEC_ZLIB: return STREAM_GZIP;
+    case CODEC_GZIP: return STREAM_GZIP_MEMBER;
     case CODEC_ZSTD: return STREAM_ZSTD;
+    case CODEC_BLOSC:
+        return codec->block_compressor == CODEC_LZ4    ? STREAM_BLOSC_LZ4
+               : codec->block_compressor == CODEC_ZLIB ? STREAM_BLOSC_ZLIB
+                                                       : STREAM_PLAIN;
     case CODEC_LZ4: return STREAM_LZ4;
     case CODEC_BITSHUFFLE:
         return codec->block_compressor == CODEC_LZ4 && codec->element_bytes == voxel_bytes
@@ -33,7 +38,8 @@ bool device_coding_of_chain(const Source *source, const CodecChain *chain, Chunk
     codec += coding->stream != STREAM_PLAIN;
     coding->has_fletcher32 = codec < end && codec->kind == CODEC_FLETCHER32;
     codec += coding->has_fletcher32;
-    return chain->count > 0 && codec == end && !source->is_transposed;
+    bool shuffles_twice = coding->is_shuffled && stream_is_blosc(coding->stream);
+    return chain->count > 0 && codec == end && !shuffles_twice && !source->is_transposed;
 }
 
 // A device wants whole chunks, and most blocks of a stack hold the short last strip of some page.

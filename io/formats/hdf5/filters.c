@@ -7,6 +7,8 @@
 enum {
     SHUFFLE_ELEMENT_BYTES = 0,
     LZF_CHUNK_BYTES = 2,
+    BLOSC_SHUFFLE_KIND = 5,
+    BLOSC_COMPRESSOR = 6,
     BITSHUFFLE_ELEMENT_BYTES = 2,
     BITSHUFFLE_BLOCK_ELEMENTS = 3,
     BITSHUFFLE_COMPRESSOR = 4
@@ -33,6 +35,16 @@ static Codec bitshuffle_codec(const unsigned *parameter) {
                                            : CODEC_UNKNOWN};
 }
 
+static Codec blosc_codec(const unsigned *parameter) {
+    enum { LZ4 = 1, LZ4HC = 2, ZLIB = 4, SHUFFLES_BITS = 2 };
+    unsigned number =
+        parameter[BLOSC_SHUFFLE_KIND] == SHUFFLES_BITS ? 0 : parameter[BLOSC_COMPRESSOR];
+    return (Codec){.kind = CODEC_BLOSC,
+                   .block_compressor = number == LZ4 || number == LZ4HC ? CODEC_LZ4
+                                       : number == ZLIB                 ? CODEC_ZLIB
+                                                                        : CODEC_NONE};
+}
+
 Codec filter_codec(const Hdf5Filter *filter) {
     switch (filter->id) {
     case FILTER_GZIP: return (Codec){.kind = CODEC_ZLIB};
@@ -41,7 +53,7 @@ Codec filter_codec(const Hdf5Filter *filter) {
                        .element_bytes = filter->parameter[SHUFFLE_ELEMENT_BYTES]};
     case FILTER_FLETCHER32: return (Codec){.kind = CODEC_FLETCHER32};
     case FILTER_LZF: return (Codec){.kind = CODEC_LZF};
-    case FILTER_BLOSC: return (Codec){.kind = CODEC_BLOSC};
+    case FILTER_BLOSC: return blosc_codec(filter->parameter);
     case FILTER_LZ4: return (Codec){.kind = CODEC_LZ4};
     case FILTER_BITSHUFFLE: return bitshuffle_codec(filter->parameter);
     case FILTER_ZSTD: return (Codec){.kind = CODEC_ZSTD};
@@ -51,7 +63,7 @@ Codec filter_codec(const Hdf5Filter *filter) {
 
 Text filter_name(const Hdf5Filter *filter, const char *stored_name) {
     Codec codec = filter_codec(filter);
-    if (codec.block_compressor != CODEC_NONE)
+    if (codec.kind == CODEC_BITSHUFFLE && codec.block_compressor != CODEC_NONE)
         return codec.block_compressor == CODEC_LZ4 ? (Text){"bitshuffle-lz4"}
                                                    : (Text){"bitshuffle-zstd"};
     switch (codec.kind) {

@@ -19,7 +19,7 @@ static int64_t count_teams(const CodingTask *task) {
 TEAM_FUNCTION void bitshuffle_expand(const CodingTask *task, int64_t team, Lz4Expansion *shared) {
     uint32_t teams = teams_per_chunk(task), chunk = (uint32_t)team / teams;
     for (uint32_t n = (uint32_t)team % teams; n < task_block_list(task, chunk)->count; n += teams) {
-        Lz4Block block = task_block(task, chunk, n);
+        PackedRange block = task_block(task, chunk, n);
         if (!expand_block(&block, task_bit_planes(task, chunk), shared))
             team_decline(task, chunk);
     }

@@ -1,6 +1,7 @@
 // Moves voxels between a view and the plain bytes of chunks: the first step of encoding, and the
-// last of decoding. Shuffling and swapping bytes happen on the way, at no further cost.
+// last of decoding. Shuffling, swapping bytes and taking differences happen on the way.
 #include "kernels/bits.h"
+#include "kernels/codec/teams/blosc_framing.h"
 #include "kernels/codec/teams/chunk_place.h"
 #include "kernels/codec/teams/word_moves.h"
 
@@ -10,9 +11,12 @@ enum { THREADS = 256, GROUP_VOXELS = 8, TEAM_VOXELS = 8 * GROUP_VOXELS * THREADS
 // Up to GROUP_VOXELS voxels of one chunk.
 typedef struct {
     ChunkFinder finder;
-    uint8_t *plain;
-    uint32_t first, chunk_voxels;
+    uint32_t first; // In the chunk.
     int count;
+    // The run of voxels that are shuffled together with these: where its plain bytes start, and how
+    // long it is. Without a shuffle the run is the chunk, and its length counts as 0.
+    uint8_t *plain;
+    uint32_t first_in_run, run_voxels;
 } VoxelGroup;
 
 // The bytes of a group, in some order. With constant indices they stay in registers on the card.
@@ -35,16 +39,15 @@ TEAM_FUNCTION GroupBytes group_reorder(const GroupBytes *bytes, int size, Reorde
 }
 
 // Loads or stores a group's plain bytes. In a shuffled chunk they lie in one place for each plane.
-TEAM_FUNCTION void move_plain(const CodingTask *task, const VoxelGroup *group, int size,
-                              GroupBytes *bytes, bool loads) {
-    if (!task->coding.is_shuffled) {
+TEAM_FUNCTION void move_plain(const VoxelGroup *group, int size, GroupBytes *bytes, bool loads) {
+    if (group->run_voxels == 0) {
         move_bytes(group->plain + group->first * size, bytes->word, group->count * size,
                    GROUP_VOXELS * size, loads);
         return;
     }
     TEAM_UNROLL
     for (int plane = 0; plane < size; plane++)
-        move_bytes(group->plain + plane * group->chunk_voxels + group->first,
+        move_bytes(group->plain + plane * group->run_voxels + group->first_in_run,
                    bytes->word + 2 * plane, group->count, GROUP_VOXELS, loads);
 }
 
@@ -84,18 +87,54 @@ TEAM_FUNCTION void move_in_view(const CodingTask *task, const VoxelGroup *group,
     }
 }
 
-TEAM_FUNCTION void gather_group(const CodingTask *task, const VoxelGroup *group, int size) {
+TEAM_FUNCTION uint64_t group_voxel(const GroupBytes *bytes, int size, int i) {
+    const uint32_t *word = &bytes->word[i * size / 4];
+    return size == 8 ? (uint64_t)word[1] << 32 | word[0] : word[0] >> 8 * (i * size % 4);
+}
+
+// Takes from each voxel the one before it in its row. Bits above the voxel's own do not matter.
+TEAM_FUNCTION GroupBytes group_differences(const CodingTask *task, const VoxelGroup *group,
+                                           int size, const GroupBytes *bytes) {
+    uint32_t row = (uint32_t)task->coding.chunk[LAST_AXIS], column = group->first % row;
+    const char *before = column > 0 ? run_from(task, &group->finder, group->first - 1).at : NULL;
+    uint64_t previous = before ? bits_load(before, size) : 0;
+    GroupBytes result = {{0}};
+    TEAM_UNROLL
+    for (int i = 0; i < GROUP_VOXELS; i++) {
+        uint64_t voxel = group_voxel(bytes, size, i);
+        uint64_t difference = (voxel - previous) & UINT64_MAX >> (64 - 8 * size);
+        result.word[i * size / 4] |= (uint32_t)difference << 8 * (i * size % 4);
+        if (size == 8)
+            result.word[2 * i + 1] = (uint32_t)(difference >> 32);
+        column = column + 1 == row ? 0 : column + 1;
+        previous = column > 0 ? voxel : 0;
+    }
+    return result;
+}
+
+typedef enum { GATHER, GATHER_DIFFERENCES, SCATTER } Direction;
+
+// Returns whether any bit of the group is set.
+TEAM_FUNCTION bool gather_group(const CodingTask *task, const VoxelGroup *group, int size,
+                                Direction direction) {
     GroupBytes bytes = {{0}};
     move_in_view(task, group, size, &bytes, true);
-    if (task->coding.is_shuffled)
+    uint32_t bits = 0;
+    TEAM_UNROLL
+    for (int i = 0; i < 2 * size; i++)
+        bits |= bytes.word[i];
+    if (direction == GATHER_DIFFERENCES)
+        bytes = group_differences(task, group, size, &bytes);
+    if (group->run_voxels > 0)
         bytes = group_reorder(&bytes, size, SHUFFLE);
-    move_plain(task, group, size, &bytes, false);
+    move_plain(group, size, &bytes, false);
+    return bits != 0;
 }
 
 TEAM_FUNCTION void scatter_group(const CodingTask *task, const VoxelGroup *group, int size) {
     GroupBytes bytes = {{0}};
-    move_plain(task, group, size, &bytes, true);
-    if (task->coding.is_shuffled)
+    move_plain(group, size, &bytes, true);
+    if (group->run_voxels > 0)
         bytes = group_reorder(&bytes, size, UNSHUFFLE);
     if (task->coding.is_swapped)
         bytes = group_reorder(&bytes, size, SWAP);
@@ -110,49 +149,75 @@ static int64_t count_teams(const CodingTask *task) {
     return task->count * teams_per_chunk(task);
 }
 
-// `size` and `gathers` are constants at each call, so each gets code of its own.
+// How many bytes of a chunk are shuffled together, or 0 if none are.
+TEAM_FUNCTION uint32_t shuffled_bytes(const CodingTask *task, uint32_t chunk, Direction direction) {
+    bool is_blosc = stream_is_blosc(task->coding.stream);
+    if (is_blosc && direction == SCATTER) {
+        BloscBuffer buffer = blosc_open(task, chunk);
+        return buffer.stream_count > 0 && buffer.is_shuffled ? buffer.block_bytes : 0;
+    }
+    return !task->coding.is_shuffled ? 0
+           : is_blosc                ? (uint32_t)BLOSC_BLOCK_BYTES
+                                     : (uint32_t)task->chunk_bytes;
+}
+
+// `size` and `direction` are constants at each call, so each gets code of its own.
 TEAM_FUNCTION void move_groups(const CodingTask *task, int64_t team, ChunkInView *place, int size,
-                               bool gathers) {
+                               Direction direction) {
     uint32_t teams = (uint32_t)teams_per_chunk(task), chunk = (uint32_t)team / teams;
     uint32_t voxels = (uint32_t)(task->chunk_bytes / size);
     uint32_t start = (uint32_t)team % teams * TEAM_VOXELS;
     uint32_t end = (uint32_t)min_i64(voxels, start + TEAM_VOXELS);
+    uint32_t run = shuffled_bytes(task, chunk, direction) / size;
     EACH_THREAD(t, THREADS) {
         if (t < AXES)
             place_axis(task, &task->chunks[chunk], t, place);
     }
     ChunkFinder finder = chunk_finder(place);
     EACH_THREAD(t, THREADS) {
+        bool is_nonzero = false;
         TEAM_NO_UNROLL
         for (uint32_t first = start + GROUP_VOXELS * t; first < end;
              first += GROUP_VOXELS * THREADS) {
-            VoxelGroup group = {finder, task_plain(task, chunk), first, voxels,
-                                (int)min_i64(GROUP_VOXELS, end - first)};
-            if (gathers)
-                gather_group(task, &group, size);
-            else
+            uint32_t run_start = run > 0 && first >= run ? first / run * run : 0;
+            VoxelGroup group = {finder,
+                                first,
+                                (int)min_i64(GROUP_VOXELS, end - first),
+                                task_plain(task, chunk) + run_start * size,
+                                first - run_start,
+                                run < voxels - run_start ? run : voxels - run_start};
+            if (direction == SCATTER)
                 scatter_group(task, &group, size);
+            else
+                is_nonzero |= gather_group(task, &group, size, direction);
         }
+        if (is_nonzero && task->coding.omits_zeros)
+            task->chunks[chunk].is_nonzero = 1;
     }
 }
 
 TEAM_FUNCTION void move_voxels(const CodingTask *task, int64_t team, ChunkInView *place,
-                               bool gathers) {
+                               Direction direction) {
     switch (dtype_size(task->coding.type)) {
-    case 1: move_groups(task, team, place, 1, gathers); break;
-    case 2: move_groups(task, team, place, 2, gathers); break;
-    case 4: move_groups(task, team, place, 4, gathers); break;
-    default: move_groups(task, team, place, 8, gathers);
+    case 1: move_groups(task, team, place, 1, direction); break;
+    case 2: move_groups(task, team, place, 2, direction); break;
+    case 4: move_groups(task, team, place, 4, direction); break;
+    default: move_groups(task, team, place, 8, direction);
     }
 }
 
 TEAM_FUNCTION void gather_chunks(const CodingTask *task, int64_t team, ChunkInView *place) {
-    move_voxels(task, team, place, true);
+    move_voxels(task, team, place, GATHER);
+}
+
+TEAM_FUNCTION void gather_differences(const CodingTask *task, int64_t team, ChunkInView *place) {
+    move_voxels(task, team, place, GATHER_DIFFERENCES);
 }
 
 TEAM_FUNCTION void scatter_chunks(const CodingTask *task, int64_t team, ChunkInView *place) {
-    move_voxels(task, team, place, false);
+    move_voxels(task, team, place, SCATTER);
 }
 
 CROWDED_TEAM_KERNEL(gather_chunks, ChunkInView, THREADS, count_teams, 3);
+TEAM_KERNEL(gather_differences, ChunkInView, THREADS, count_teams);
 CROWDED_TEAM_KERNEL(scatter_chunks, ChunkInView, THREADS, count_teams, 3);

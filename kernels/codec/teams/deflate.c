@@ -1,5 +1,5 @@
 // Encodes chunks as HDF5's gzip filter stores them: deflate (RFC 1951) in zlib's wrapper (RFC
-// 1950).
+// 1950). gzip_wrap.c has the other wrapper.
 //
 // A team turns one segment into one block, with Huffman codes of its own, or stores the segment as
 // it is if that is no larger. A block may end within a byte, so an empty stored block follows it,
@@ -248,4 +248,6 @@ static int64_t work_bytes(const ChunkCoding *coding) {
 
 const StreamEncoder gzip_encoder = {
     {KERNEL_deflate_segments, KERNEL_deflate_wrap}, SEGMENT_BYTES, FRAGMENT_BYTES, work_bytes};
+const StreamEncoder gzip_member_encoder = {
+    {KERNEL_deflate_segments, KERNEL_gzip_wrap}, SEGMENT_BYTES, FRAGMENT_BYTES, work_bytes};
 #endif

@@ -13,9 +13,12 @@ TEAM_FUNCTION void measure_fragments(const CodingTask *task, int64_t chunk,
                                      FragmentOffsets *shared) {
     StreamFragment *fragments = task_fragment(task, chunk, 0);
     int64_t count = task_fragment_count(task);
+    bool is_omitted = task->coding.omits_zeros && !task->chunks[chunk].is_nonzero;
     uint32_t total = 0;
     for (int64_t first = 0; first < count; first += THREADS) {
         EACH_THREAD(t, THREADS) {
+            if (is_omitted && first + t < count)
+                fragments[first + t].bytes = 0;
             shared->offset[t] = first + t < count ? fragments[first + t].bytes : 0;
         }
         uint32_t bytes = team_prefix_sum(shared->offset, THREADS);

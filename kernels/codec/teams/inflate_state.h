@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/codec/teams/bit_counts.h"
+#include "kernels/codec/teams/crc32.h"
 
 enum {
     THREADS = 512,
@@ -101,6 +102,7 @@ typedef struct {
     union {
         HeaderWork header;
         ExitWork exits;
+        CrcShared crc;
         uint16_t cell[TILE_BYTES] __attribute__((aligned(16)));
     };
     uint32_t window[THREADS * MOST_SPAN_WORDS + WINDOW_SLACK_WORDS]; // A part of the stream.

@@ -100,7 +100,7 @@ TEAM_FUNCTION ThreadCells cells_of_long_match(SequenceCursor cursor, const Lz4Ti
 
 // The general way. A cell outside the tile gets some valid content, which is never used. There are
 // no branches, so that the loads from device memory are all under way at once.
-TEAM_FUNCTION ThreadCells cells_of_sequences(const Lz4Block *block, const WindowSequences *found,
+TEAM_FUNCTION ThreadCells cells_of_sequences(const PackedRange *block, const WindowSequences *found,
                                              SequenceCursor cursor, const Lz4Tile *tile,
                                              int32_t first) {
     ThreadCells cells;
@@ -128,7 +128,7 @@ TEAM_FUNCTION ThreadCells cells_of_sequences(const Lz4Block *block, const Window
     return cells;
 }
 
-TEAM_FUNCTION ThreadCells first_cells(const Lz4Block *block, const WindowSequences *found,
+TEAM_FUNCTION ThreadCells first_cells(const PackedRange *block, const WindowSequences *found,
                                       const Lz4Tile *tile, int32_t first) {
     SequenceCursor cursor =
         cursor_at(found, tile->window_start, (uint32_t)(first > tile->start ? first : tile->start));
@@ -201,7 +201,7 @@ TEAM_FUNCTION bool round_is_due(const TileCells *state, uint32_t round) {
 }
 
 // Takes the number of its first round, and returns that of the next tile's.
-TEAM_FUNCTION uint32_t expand_tile(const Lz4Block *block, const Lz4Tile *tile, uint32_t round,
+TEAM_FUNCTION uint32_t expand_tile(const PackedRange *block, const Lz4Tile *tile, uint32_t round,
                                    Lz4Expansion *shared) {
     TileCells *state = &shared->tile;
     int busy_threads = (tile->end - tile->origin + THREAD_BYTES - 1) / THREAD_BYTES;
@@ -230,7 +230,7 @@ TEAM_FUNCTION uint32_t expand_tile(const Lz4Block *block, const Lz4Tile *tile, u
 }
 
 // Makes the output of the sequences that were found, which is from `start` to `end` in the block.
-TEAM_FUNCTION void expand_window(const Lz4Block *block, uint8_t *chunk, uint32_t start,
+TEAM_FUNCTION void expand_window(const PackedRange *block, uint8_t *chunk, uint32_t start,
                                  uint32_t end, Lz4Expansion *shared) {
     EACH_THREAD(t, THREADS) {
         if (t == 0)
@@ -246,7 +246,7 @@ TEAM_FUNCTION void expand_window(const Lz4Block *block, uint8_t *chunk, uint32_t
 }
 
 // Returns whether the block is valid. If it is not, its part of `chunk` is undefined.
-TEAM_FUNCTION bool expand_block(const Lz4Block *block, uint8_t *chunk, Lz4Expansion *shared) {
+TEAM_FUNCTION bool expand_block(const PackedRange *block, uint8_t *chunk, Lz4Expansion *shared) {
     uint32_t token = 0, decoded = 0;
     while (token < block->stored_bytes) {
         find_sequences(block, token, decoded, &shared->links, &shared->found);

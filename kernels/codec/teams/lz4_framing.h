@@ -6,6 +6,7 @@
 #pragma once
 
 #include "kernels/codec/team.h"
+#include "kernels/codec/teams/packed_range.h"
 
 enum {
     LZ4_HEADER_BYTES = 12,
@@ -51,18 +52,12 @@ TEAM_FUNCTION uint32_t bitshuffled_bytes(uint32_t bytes, uint32_t voxel_bytes) {
 }
 
 // One block of a stream whose list is valid.
-typedef struct {
-    const uint8_t *stored;
-    uint32_t stored_bytes;
-    uint32_t start, bytes; // In the decoded chunk.
-} Lz4Block;
-
-TEAM_FUNCTION Lz4Block task_block(const CodingTask *task, int64_t chunk, uint32_t number) {
+TEAM_FUNCTION PackedRange task_block(const CodingTask *task, int64_t chunk, uint32_t number) {
     const Lz4BlockList *list = task_block_list(task, chunk);
     const uint32_t *offset = task_block_offsets(task, chunk) + number;
     uint32_t start = number * list->block_bytes;
-    Lz4Block block = {task->stored + task->chunks[chunk].offset + offset[0] + LZ4_PREFIX_BYTES,
-                      offset[1] - offset[0] - LZ4_PREFIX_BYTES, start,
-                      (uint32_t)min_i64(list->block_bytes, list->packed_bytes - start)};
+    PackedRange block = {task->stored + task->chunks[chunk].offset + offset[0] + LZ4_PREFIX_BYTES,
+                         offset[1] - offset[0] - LZ4_PREFIX_BYTES, start,
+                         (uint32_t)min_i64(list->block_bytes, list->packed_bytes - start)};
     return block;
 }

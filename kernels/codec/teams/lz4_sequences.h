@@ -48,7 +48,7 @@ typedef struct {
 
 // Completes a length from the bytes at `*at`, and moves past them. A length that does not end
 // within `most` bytes, or within the block, moves `*at` beyond the block.
-TEAM_FUNCTION uint32_t read_length(const Lz4Block *block, uint32_t length, uint32_t *at,
+TEAM_FUNCTION uint32_t read_length(const PackedRange *block, uint32_t length, uint32_t *at,
                                    uint32_t most) {
     if (length < LZ4_CONTINUED)
         return length;
@@ -62,7 +62,7 @@ TEAM_FUNCTION uint32_t read_length(const Lz4Block *block, uint32_t length, uint3
     return 0;
 }
 
-TEAM_FUNCTION SequenceFields read_sequence(const Lz4Block *block, uint32_t at,
+TEAM_FUNCTION SequenceFields read_sequence(const PackedRange *block, uint32_t at,
                                            uint32_t most_length_bytes) {
     uint32_t token = block->stored[at++];
     SequenceFields fields = {0, 0, 0, 0};
@@ -90,7 +90,7 @@ TEAM_FUNCTION void compose_links(uint16_t *longer, const uint16_t *link, uint32_
     }
 }
 
-TEAM_FUNCTION void link_tokens(const Lz4Block *block, uint32_t start, uint32_t window_bytes,
+TEAM_FUNCTION void link_tokens(const PackedRange *block, uint32_t start, uint32_t window_bytes,
                                TokenLinks *links) {
     EACH_THREAD(t, THREADS) {
         for (uint32_t from = t; from <= window_bytes; from += THREADS) {
@@ -137,8 +137,8 @@ TEAM_FUNCTION uint32_t list_tokens(uint32_t window_bytes, TokenLinks *links,
 }
 
 // Gives a sequence whose positions as decoded count from its own start. An unreadable one is empty.
-TEAM_FUNCTION Lz4Sequence measure_sequence(const Lz4Block *block, uint32_t token, bool ends_window,
-                                           WindowSequences *found) {
+TEAM_FUNCTION Lz4Sequence measure_sequence(const PackedRange *block, uint32_t token,
+                                           bool ends_window, WindowSequences *found) {
     SequenceFields fields = read_sequence(block, token, block->bytes / 255 + 1);
     Lz4Sequence sequence = {fields.literals, fields.literal_bytes,
                             fields.literal_bytes + fields.match_bytes, 0};
@@ -156,7 +156,7 @@ TEAM_FUNCTION Lz4Sequence measure_sequence(const Lz4Block *block, uint32_t token
 }
 
 // These are the format's own rules. The LZ4 library lets a few breaches pass, which are declined.
-TEAM_FUNCTION bool sequence_is_valid(const Lz4Block *block, const Lz4Sequence *sequence) {
+TEAM_FUNCTION bool sequence_is_valid(const PackedRange *block, const Lz4Sequence *sequence) {
     if (sequence->match_start == sequence->end)
         return sequence->end == block->bytes;
     return sequence->distance > 0 && sequence->distance <= sequence->match_start &&
@@ -165,7 +165,7 @@ TEAM_FUNCTION bool sequence_is_valid(const Lz4Block *block, const Lz4Sequence *s
 }
 
 // The window starts at the token `start`, before which `decoded` bytes have been decoded.
-TEAM_FUNCTION void find_sequences(const Lz4Block *block, uint32_t start, uint32_t decoded,
+TEAM_FUNCTION void find_sequences(const PackedRange *block, uint32_t start, uint32_t decoded,
                                   TokenLinks *links, WindowSequences *found) {
     uint32_t window_bytes = (uint32_t)min_i64(WINDOW_BYTES, block->stored_bytes - start);
     link_tokens(block, start, window_bytes, links);

@@ -1,5 +1,7 @@
 // Encodes each chunk as one zstd frame (RFC 8878), in which each segment is a block. Blocks are
 // made side by side, so none relies on the tables or the distances of an earlier one.
+//
+// For Blosc, each of its own, much larger blocks becomes a frame, and blosc_wrap.c does the rest.
 #include "kernels/codec/coders.h"
 #include "kernels/codec/teams/far_distance.h"
 #include "kernels/codec/teams/zstd_literals.h"
@@ -7,7 +9,10 @@
 
 enum {
     WINDOW_LOG = 19, // How far back a match may reach. It is that of libzstd's level 1.
+    FRAME_HEADER_BYTES = 10,
     BLOCK_HEADER_BYTES = 3,
+    MOST_FRAGMENT_BYTES =
+        BLOSC_NUMBER_BYTES + FRAME_HEADER_BYTES + BLOCK_HEADER_BYTES + ZSTD_SEGMENT_BYTES,
     // Bounds on the parts of a compressed block, so that no more than these need be cleared.
     MOST_TABLE_BYTES = 512,
     MOST_SEQUENCE_BYTES = 8
@@ -51,8 +56,9 @@ TEAM_FUNCTION BlockType block_append_content(ZstdShared *shared, const PlainSegm
     if (!is_noise || split.literal_count < worthwhile_bytes(segment->bytes)) {
         uint32_t most_bytes =
             MOST_TABLE_BYTES + split.literal_count + MOST_SEQUENCE_BYTES * split.match_count;
+        uint32_t room = (uint32_t)min_i64(most_bytes, worthwhile_bytes(segment->bytes));
         ZstdBlock compressed = {block->words, block->bytes,
-                                (uint32_t)min_i64(most_bytes, worthwhile_bytes(segment->bytes))};
+                                block->bytes - BLOCK_HEADER_BYTES + room};
         team_clear(compressed.words, compressed.room, ZSTD_THREADS);
         literals_append(&shared->stage.literals, &split, counts, is_noise, &compressed);
         SequenceSource source = {split.matches, split.match_count, &shared->summary,
@@ -68,26 +74,39 @@ TEAM_FUNCTION BlockType block_append_content(ZstdShared *shared, const PlainSegm
 }
 
 // The header gives the size of the content, which HDF5's zstd filter needs. There is no trailer.
-TEAM_FUNCTION void frame_write_ends(const CodingTask *task, int64_t chunk) {
-    enum { HAS_FOUR_BYTE_SIZE = 2 << 6, LEAST_WINDOW_LOG = 10 };
-    BitPacker packer = packer_at((uint32_t *)task_fragment_data(task, chunk, 0), 0);
-    packer.word[0] = packer.word[1] = packer.word[2] = 0;
-    packer_put(&packer, 0xfd2fb528, 32);
-    packer_put(&packer, HAS_FOUR_BYTE_SIZE, 8);
-    packer_put(&packer, (WINDOW_LOG - LEAST_WINDOW_LOG) << 3, 8);
-    packer_put(&packer, (uint32_t)task->chunk_bytes, 32);
-    packer_finish(&packer);
-    task_fragment(task, chunk, 0)->bytes = 10;
-    task_fragment(task, chunk, task->segment_count + 1)->bytes = 0;
+TEAM_FUNCTION uint8_t frame_header_byte(uint32_t content_bytes, int i) {
+    enum { HAS_FOUR_BYTE_SIZE = 2 << 6, LEAST_WINDOW_LOG = 10, FIXED_BYTES = 6 };
+    uint64_t fixed = 0xfd2fb528 | (uint64_t)HAS_FOUR_BYTE_SIZE << 32 |
+                     (uint64_t)(WINDOW_LOG - LEAST_WINDOW_LOG) << 43;
+    return (uint8_t)(i < FIXED_BYTES ? fixed >> 8 * i : content_bytes >> 8 * (i - FIXED_BYTES));
+}
+
+// The frame that a segment belongs to.
+typedef struct {
+    uint32_t start, bytes; // In the chunk.
+    // Where the segment's block starts in its fragment. The first comes after the frame's header.
+    uint32_t block_offset;
+} SegmentFrame;
+
+TEAM_FUNCTION SegmentFrame frame_of_segment(const CodingTask *task, uint32_t start) {
+    bool is_blosc = stream_is_blosc(task->coding.stream);
+    SegmentFrame frame = {is_blosc ? start / BLOSC_BLOCK_BYTES * BLOSC_BLOCK_BYTES : 0,
+                          (uint32_t)task->chunk_bytes, 0};
+    if (is_blosc)
+        frame.bytes = (uint32_t)min_i64(BLOSC_BLOCK_BYTES, task->chunk_bytes - frame.start);
+    if (start == frame.start)
+        frame.block_offset = (is_blosc ? BLOSC_NUMBER_BYTES : 0) + FRAME_HEADER_BYTES;
+    return frame;
 }
 
 TEAM_FUNCTION void zstd_encode(const CodingTask *task, int64_t team, ZstdShared *shared) {
     uint32_t chunk = (uint32_t)team / (uint32_t)task->segment_count;
     uint32_t number = (uint32_t)team % (uint32_t)task->segment_count;
     uint32_t start = number * ZSTD_SEGMENT_BYTES;
+    SegmentFrame frame = frame_of_segment(task, start);
     PlainSegment segment = {task_plain(task, chunk) + start,
                             (uint32_t)min_i64(ZSTD_SEGMENT_BYTES, task->chunk_bytes - start),
-                            start};
+                            start - frame.start};
     uint32_t near_distance = task->coding.is_shuffled ? 1 : dtype_size(task->coding.type);
     RepeatDistances distances = {(int)near_distance, (int)row_distance(task, near_distance),
                                  1 << WINDOW_LOG};
@@ -95,27 +114,32 @@ TEAM_FUNCTION void zstd_encode(const CodingTask *task, int64_t team, ZstdShared 
         near_distance,
         (uint32_t)far_distance(&task->coding, &segment, distances, ZSTD_THREADS, &shared->votes)};
     uint8_t *fragment = task_fragment_data(task, chunk, number + 1);
-    ZstdBlock block = {(uint32_t *)fragment, BLOCK_HEADER_BYTES,
-                       BLOCK_HEADER_BYTES + segment.bytes};
+    uint32_t content = frame.block_offset + BLOCK_HEADER_BYTES;
+    ZstdBlock block = {(uint32_t *)fragment, content, content + segment.bytes};
     BlockType type =
         block_append_content(shared, &segment, distance, task_work(task, chunk) + start, &block);
-    uint32_t size = type == BLOCK_COMPRESSED ? block.bytes - BLOCK_HEADER_BYTES : segment.bytes;
-    uint32_t header = (number + 1 == task->segment_count) | type << 1 | size << 3;
+    uint32_t size = type == BLOCK_COMPRESSED ? block.bytes - content : segment.bytes;
+    uint32_t header = (segment.history + segment.bytes == frame.bytes) | type << 1 | size << 3;
     EACH_THREAD(t, ZSTD_THREADS) {
         if (t < BLOCK_HEADER_BYTES)
-            fragment[t] = (uint8_t)(header >> 8 * t);
+            fragment[frame.block_offset + t] = (uint8_t)(header >> 8 * t);
+        if (t < FRAME_HEADER_BYTES && frame.block_offset > 0)
+            fragment[frame.block_offset - FRAME_HEADER_BYTES + t] =
+                frame_header_byte(frame.bytes, t);
         if (t == 0)
             task_fragment(task, chunk, number + 1)->bytes = block.bytes;
-        if (t == 0 && number == 0)
-            frame_write_ends(task, chunk);
+        if (t < 2 && number == 0) // The stream has no header or trailer beside the frame's.
+            task_fragment(task, chunk, t * (task->segment_count + 1))->bytes = 0;
     }
 }
 
 TEAM_KERNEL(zstd_encode, ZstdShared, ZSTD_THREADS, one_team_a_segment);
 
 #ifndef __CUDACC__
-const StreamEncoder zstd_encoder = {{KERNEL_zstd_encode},
-                                    ZSTD_SEGMENT_BYTES,
-                                    BLOCK_HEADER_BYTES + ZSTD_SEGMENT_BYTES,
-                                    coding_chunk_bytes};
+const StreamEncoder zstd_encoder = {
+    {KERNEL_zstd_encode}, ZSTD_SEGMENT_BYTES, MOST_FRAGMENT_BYTES, coding_chunk_bytes};
+const StreamEncoder blosc_zstd_encoder = {{KERNEL_zstd_encode, KERNEL_blosc_wrap},
+                                          ZSTD_SEGMENT_BYTES,
+                                          MOST_FRAGMENT_BYTES,
+                                          coding_chunk_bytes};
 #endif

@@ -42,6 +42,18 @@ static bool read_element_size(const ArrayParser *parser, const json_t *settings,
            field_refuse(parser, "elementsize", value, "a number of bytes");
 }
 
+// See Codec.block_compressor. In version 2, a shuffle of -1 is one of bits if voxels have one byte.
+static CodecKind blosc_compressor(const ArrayParser *parser, const json_t *settings) {
+    const char *name = document_text(settings, "cname");
+    json_int_t shuffle = json_integer_value(json_object_get(settings, "shuffle"));
+    if (shuffle == 2 || (shuffle == -1 && dtype_size(parser->array->type) == 1) ||
+        strcmp(document_text(settings, "shuffle"), "bitshuffle") == 0)
+        return CODEC_NONE;
+    return strncmp(name, "lz4", 3) == 0 ? CODEC_LZ4
+           : strcmp(name, "zlib") == 0  ? CODEC_ZLIB
+                                        : CODEC_NONE;
+}
+
 static bool add_codec(const ArrayParser *parser, const char *name, const json_t *settings) {
     CodecChain *chain = &parser->array->chain;
     Codec codec = {.kind = kind_of_name(name)};
@@ -55,6 +67,8 @@ static bool add_codec(const ArrayParser *parser, const char *name, const json_t 
         return field_refuse(parser, "a checksum's location", location, "\"end\"");
     if (codec.kind == CODEC_SHUFFLE && !read_element_size(parser, settings, &codec))
         return false;
+    if (codec.kind == CODEC_BLOSC)
+        codec.block_compressor = blosc_compressor(parser, settings);
     bool has_room = chain->count < MOST_CHAIN_CODECS;
     if (has_room)
         chain->codec[chain->count++] = codec;
