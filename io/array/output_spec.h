@@ -74,4 +74,8 @@ typedef struct {
     // A partial output is continued only if both of these are what they were when it was begun.
     uint64_t job_fingerprint, input_fingerprint;
     uint64_t hdf5_job_fingerprint; // See ClaimSpec.
+    // If it is not NULL, rank 0 calls this when the output is whole but may still lack its name.
+    // The file or folder at `path` keeps its size and time when it gets that name.
+    void (*once_whole)(void *user, const char *path);
+    void *user;
 } OutputSpec;

@@ -200,6 +200,13 @@ bool claim_save(const Claim *claim, Error *error) {
            (!disk_is_networked(path.text) || file_sync(claim->lock.file, path.text, error));
 }
 
+Path claim_whole_path(const Claim *claim) {
+    const char *output = claim->spec.output;
+    if (claim->state.stamp)
+        return path_printf("%s", output);
+    return claim->is_rebuilt ? partial_rebuilt(output) : partial_data(output);
+}
+
 static bool give_name(Claim *claim, const Losses *losses, Error *error) {
     const char *output = claim->spec.output;
     if (!claim->spec.overwrite && file_exists(output, error))
@@ -209,7 +216,7 @@ static bool give_name(Claim *claim, const Losses *losses, Error *error) {
                           output);
     if (!check_replaceable(&claim->spec, error))
         return false;
-    Path whole = claim->is_rebuilt ? partial_rebuilt(output) : partial_data(output);
+    Path whole = claim_whole_path(claim);
     claim->state.stamp = publish_stamp(whole.text);
     claim->state.losses = *losses;
     return claim_save(claim, error) && publish_rename(whole.text, output, &claim->state, error);

@@ -60,6 +60,9 @@ bool claim_check_held(const Claim *claim, Error *error);
 // Saves the state after the caller has changed it.
 bool claim_save(const Claim *claim, Error *error);
 
+// Where the finished output lies before claim_publish(). An earlier run may have given it its name.
+Path claim_whole_path(const Claim *claim);
+
 // Gives the whole, synced NAME.partial its name, and removes the other pieces. Failing to remove
 // one is only a warning. `losses` are kept for a run that finds this one killed after the rename.
 bool claim_publish(Claim *claim, const Losses *losses, Warnings *warnings, Error *error);

@@ -48,7 +48,7 @@ bool finished_find(ReadContext *reading, const OutputIdentity *identity, bool *i
     if (!receipt.exists || receipt.fingerprint != identity_fingerprint(identity) ||
         output_writer_was_begun(file))
         return true;
-    // A receipt may not list a finished file: the run was killed first, or was of release 0.1.0, or
+    // A receipt may not list a finished file: the run was of release 0.1.0, or
     // the file has been touched since. The job that the file names settles it only if the name was
     // free, because an older file may have been made by the same job from older inputs.
     *is_finished = receipt_lists(file, RECEIPT_OUTPUT, file) ||

@@ -72,9 +72,14 @@ static bool check_within_job(const FileUse *file_use, const PlannedOutput *reade
                             "'%s' is an output for '%s', and also matches the input pattern; write "
                             "to another folder, or narrow the pattern",
                             write->path, writer->input);
+    if (writer == reader && write->is_folder && write->exists && !write->is_kept)
+        return value_refuse(key_of(file_use, write), error,
+                            "the job reads from '%s' through '%s', and would replace it; write to "
+                            "another folder, or narrow the pattern",
+                            write->path, read->name.file);
     // A join is opened before its output is begun, so its pattern may match that output's name. If
     // a file has that name by then, preflight_paths() refuses it.
-    return (writer == reader && !(write->is_folder && write->exists)) || write->is_kept ||
+    return writer == reader || write->is_kept ||
            value_refuse(key_of(file_use, write), error,
                         "'%s' is an output for '%s', and the same job reads it as '%s' for '%s'; "
                         "write to another folder, or narrow the pattern",

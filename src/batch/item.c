@@ -87,7 +87,14 @@ static void add_to_receipt(const ItemRun *run, ReceiptPart part, const char *fil
     Error trouble = {0};
     if (run->in_batch && !receipt_add(settings_of(run)->file, part, file, &trouble))
         warnings_add(&run->output.context->warnings,
-                     "'%s' is whole, but its receipt does not say so: %s", file, trouble.message);
+                     "'%s' is whole, but its receipt does not say so: %s",
+                     part == RECEIPT_OUTPUT ? settings_of(run)->file : file, trouble.message);
+}
+
+// The output is recorded before it gets its name, so that no kill leaves it there unrecorded. Some
+// formats store no job by which it could then be known.
+static void record_output(void *user, const char *path) {
+    add_to_receipt(user, RECEIPT_OUTPUT, path);
 }
 
 // Makes the folder that holds `path`, and those above it. Other ranks may be making them too.
@@ -123,12 +130,11 @@ static bool write_output_and_preview(ItemRun *run, Error *error) {
                                   .in_batch = run->in_batch,
                                   .jobs_follow = run->jobs_follow,
                                   .once_locked = update_receipt,
+                                  .once_whole = record_output,
                                   .user = run};
     if (!output_write(&run->output, &options, error))
         return false;
     run->is_made = true;
-    if (leads(run))
-        add_to_receipt(run, RECEIPT_OUTPUT, settings->file);
     bool ok = !leads(run) || !settings->preview || write_preview(run, error);
     return ranks_agree(run->output.ranks, ok, error);
 }

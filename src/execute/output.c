@@ -91,7 +91,8 @@ static const ArraySpec *array_specs(const Output *output, const MetadataSpec *me
     return arrays;
 }
 
-static OutputSpec output_spec(const Output *output, const ArraySpec *arrays, bool overwrite) {
+static OutputSpec output_spec(const Output *output, const ArraySpec *arrays,
+                              const WriteOptions *options) {
     const OutputSettings *settings = settings_of(output);
     return (OutputSpec){.format = format_of_output(settings->format),
                         .file = settings->file,
@@ -101,7 +102,9 @@ static OutputSpec output_spec(const Output *output, const ArraySpec *arrays, boo
                         .io = settings->io,
                         .hints = settings->hints,
                         .hint_count = settings->hint_count,
-                        .overwrite = overwrite,
+                        .overwrite = options->overwrite,
+                        .once_whole = options->once_whole,
+                        .user = options->user,
                         .scratch_folder = job_run_settings(output->job)->scratch,
                         .job_fingerprint = job_fingerprint(output->job),
                         .hdf5_job_fingerprint = job_fingerprint_as_hdf5(output->job),
@@ -230,7 +233,7 @@ bool output_write(Output *output, const WriteOptions *options, Error *error) {
     Arena arena = {0};
     MetadataSpec metadata;
     const ArraySpec *arrays = array_specs(output, &metadata, &arena, error);
-    OutputSpec spec = output_spec(output, arrays, options->overwrite);
+    OutputSpec spec = output_spec(output, arrays, options);
     bool ok = arrays &&
               preflight_metadata(output->job, &output->inputs.graph, &arena, &metadata, error) &&
               context_set_threads(output->context, job_run_settings(output->job), error);

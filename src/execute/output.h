@@ -21,6 +21,7 @@ typedef struct {
     bool in_batch, jobs_follow;
     // Called on the first rank before any voxel is written, once no other run can write the output.
     bool (*once_locked)(void *user, Error *error);
+    void (*once_whole)(void *user, const char *path); // As in OutputSpec.
     void *user;
 } WriteOptions;
 

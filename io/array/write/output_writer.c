@@ -242,6 +242,8 @@ bool output_writer_commit(OutputWriter *output, const Losses *losses, int64_t *b
     *bytes_read += result.copied_bytes;
     *bytes_written += result.copied_bytes;
     output->claim.is_rebuilt = result.is_rebuilt;
+    if (output->ranks->rank == 0 && output->spec.once_whole)
+        output->spec.once_whole(output->spec.user, claim_whole_path(&output->claim).text);
     bool ok =
         output->ranks->rank != 0 || claim_publish(&output->claim, losses, output->warnings, error);
     if (!ranks_agree(output->ranks, ok, error))
