@@ -8,6 +8,7 @@ import ctypes
 import errno
 import mmap
 import os
+import shutil
 import subprocess
 from pathlib import Path
 from signal import SIGKILL, SIGUSR1
@@ -15,6 +16,7 @@ from signal import SIGKILL, SIGUSR1
 import h5py
 import numpy as np
 import pytest
+import tifffile
 
 from cases import step
 from faults import only_error
@@ -88,6 +90,19 @@ def test_large_cold_arrays_bypass_the_cache(volproc, shape, dtype, chunks, ranks
     assert is_bypassed("in.h5") and is_bypassed("out.h5")
     assert record["bytes_read"] == record["bytes_written"] == data.nbytes
     assert_same_bits(read_dataset("out.h5"), data[::-1])
+
+
+@pytest.mark.parametrize("files", [1, 17], ids=["stack", "slices"])
+def test_cold_tiffs_bypass_the_cache(volproc, files):
+    data = random_data(EVEN, "int32")
+    os.mkdir("in")
+    for i, part in enumerate(np.split(data, files)):
+        tifffile.imwrite(f"in/{i}.tif", part.squeeze())
+        evict(f"in/{i}.tif")
+    volproc.run(job(FLIP, {"file": "in" if files > 1 else "in/0.tif"}))
+    assert all(is_bypassed(file) for file in Path("in").iterdir())
+    assert_same_bits(read_dataset("out.h5"), data[::-1])
+    shutil.rmtree("in")
 
 
 def test_a_crop_reads_runs_with_gaps_at_any_offset(volproc):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from tiff_files import ome_xml, tiff, write_slices, write_tiff
 
-from harness import random_data
+from harness import job, random_data
 
 DATA = random_data((2, 5, 3, 7, 9), "uint16")
 STACK = DATA[0, :, 0]
@@ -50,8 +50,8 @@ def test_imagej(volproc):
         ),
         (
             write_slices("in", STACK, metadata=metadata, **options)[0],
-            "?yx",
-            {"?": (2.5, UM), **plane},
+            "zyx",
+            {"z": (2.5, UM), **plane},
         ),
         (write_tiff("bare.tif", STACK, imagej=True)[0], "cyx", {}),
     ]
@@ -104,3 +104,12 @@ def test_info(volproc):
     stack, slices = (volproc.run("info", name).stdout for name in ("in.tif", "in"))
     assert all(words in stack for words in ("2 x 5 x 3 x 7 x 9", "uint16", "contiguous"))
     assert all(words in slices for words in ("5 x 7 x 9", "1 x 4 x 9", "predictor, deflate"))
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.ome.tif", "a/{index}.tif"])
+@pytest.mark.parametrize("dtype", ["uint16", "int16"], ids=["ImageJ's layout", "pages"])
+def test_our_own_outputs(volproc, name, dtype):
+    write_tiff("in.tif", STACK.astype(dtype))
+    volproc.run(job([], {"file": "in.tif", "voxel_size": [2, 0.65, 0.3]}, name))
+    known = {"z": (2, UM), "y": (0.65, UM), "x": (0.3, UM)}
+    check_axes(volproc, [(tiff(name.split("/")[0]), "zyx", known)])

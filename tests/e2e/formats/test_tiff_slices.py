@@ -1,5 +1,6 @@
 """A folder of TIFF files, or a pattern of them, is a stack whose slices only the workers open."""
 
+import errno
 import os
 import shutil
 import signal
@@ -177,3 +178,17 @@ def test_an_output_never_replaces_a_slice(volproc):
     copy = job([], {"file": "in"}, {"file": "in/s_7.tif", "format": "hdf5"})
     volproc.run(copy, "--overwrite", status=2)
     assert_same_bits(tifffile.imread("in/s_7.tif"), DATA[7])
+
+
+@pytest.mark.parametrize("name", ["{stem}.tif", "{stem}.ome.tif", "{stem}/s_{index}.tif"])
+def test_a_batch_knows_its_touched_output_by_the_job_in_it(volproc, name):
+    for folder in ("scans", "out"):
+        os.mkdir(folder)
+    for stem in "abc":
+        write_tiff(f"scans/{stem}.tif", DATA)
+    batch = job([], "scans/*.tif", f"out/{name}")
+    stop = interpose("fetch */scans/b.tif", errno=errno.EIO, signal=signal.SIGUSR1)
+    volproc.run(batch, env=stop, status=75)
+    os.utime(Path("out", name.split("/")[0].format(stem="a")))
+    outputs = volproc.run(batch).report["outputs"]
+    assert [output["status"] for output in outputs] == ["skipped", "done", "done"]

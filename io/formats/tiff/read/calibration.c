@@ -28,21 +28,26 @@ bool lsm_read(const TiffInput *input, TagValues tag, LsmInfo *info, Error *error
     return true;
 }
 
-// The axis to which a size in z belongs. Without one of that name it is an unnamed axis of pages,
-// or else the one that a stack of such files would add.
-static Axis *depth_axis(TiffLayout *layout) {
-    Axis *z = layout_named_axis(layout, "z");
-    int first = AXES - layout->shape.rank;
-    if (z || first == 0)
-        return z;
-    return &layout->axes.axis[layout->axes.axis[first].name[0] ? first - 1 : first];
-}
-
 static void calibrate(Axis *axis, double size, Unit unit, double zero_index) {
     if (!axis || axis->size > 0 || !(size > 0))
         return;
     axis_set_size(axis, size, unit);
     axis_set_origin(axis, 0 - zero_index * size);
+}
+
+// A size in z or t belongs to the axis of that name. Failing that, it goes to an unnamed axis of
+// pages, or else to the axis that a stack of such files would add, and gives that axis its name.
+static void calibrate_outer(TiffLayout *layout, const char *name, double size, Unit unit,
+                            double zero_index) {
+    Axis *axis = layout_named_axis(layout, name), *all = layout->axes.axis;
+    int first = AXES - layout->shape.rank;
+    if (!axis && size > 0 && first > 0 && first < AXES) {
+        axis = &all[all[first].name[0] ? first - 1 : first];
+        if (axis->name[0] || axis->size > 0)
+            return;
+        *axis = axis_named(name);
+    }
+    calibrate(axis, size, unit, zero_index);
 }
 
 // An absent unit means inches. Codes 4 and 5 are DNG's, which tifffile also writes.
@@ -78,8 +83,8 @@ bool calibration_apply(TiffLayout *layout, const Calibration *calibration, const
                        const TiffDirectory *directory, Error *error) {
     const double *zero = calibration->zero_index;
     Unit unit = resolution_unit(directory->resolution_unit);
-    calibrate(depth_axis(layout), calibration->z_size, calibration->z_unit, zero[2]);
-    calibrate(layout_named_axis(layout, "t"), calibration->time_size, calibration->time_unit, NAN);
+    calibrate_outer(layout, "z", calibration->z_size, calibration->z_unit, zero[2]);
+    calibrate_outer(layout, "t", calibration->time_size, calibration->time_unit, NAN);
     return apply_resolution(layout_page_axis(layout, PAGE_X), input, directory->resolution[0], unit,
                             calibration->x_unit, zero[0], error) &&
            apply_resolution(layout_page_axis(layout, PAGE_Y), input, directory->resolution[1], unit,
@@ -89,7 +94,7 @@ bool calibration_apply(TiffLayout *layout, const Calibration *calibration, const
 void calibration_take_ome(TiffLayout *layout, const OmeImage *ome) {
     *layout_page_axis(layout, PAGE_X) = ome->axis[OME_X];
     *layout_page_axis(layout, PAGE_Y) = ome->axis[OME_Y];
-    calibrate(depth_axis(layout), ome->axis[OME_Z].size, ome->axis[OME_Z].unit, NAN);
+    calibrate_outer(layout, "z", ome->axis[OME_Z].size, ome->axis[OME_Z].unit, NAN);
 }
 
 // An LSM file's samples are its channels.

@@ -1,5 +1,7 @@
 #include "io/formats/tiff/read/description.h"
 
+#include "core/axes_json.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <jansson.h>
@@ -127,17 +129,15 @@ static json_t *load_value(const char *text, const char *quoted_key, Error *error
     return value;
 }
 
-// volproc's own list has an object for each axis, with all that is known of it.
-static void take_own_axes(const json_t *list, Axes *axes) {
-    size_t count = json_array_size(list);
-    for (size_t i = 0; i < count && count <= AXES; i++) {
-        const json_t *entry = json_array_get(list, i), *origin = json_object_get(entry, "origin");
-        Axis *axis = &axes->axis[AXES - count + i];
-        *axis = axis_named(json_string_value(json_object_get(entry, "name")));
-        axis_set_size(axis, json_number_value(json_object_get(entry, "size")),
-                      unit_parse(json_string_value(json_object_get(entry, "unit"))));
-        axis_set_origin(axis, json_is_number(origin) ? json_number_value(origin) : NAN);
-    }
+// In a slice, volproc's own list has one more entry in front, for the stacked axis.
+static void take_own_axes(json_t *list, Axes *axes, Error *error) {
+    if (!list || json_array_size(list) > AXES)
+        return;
+    json_t *object = json_pack("{sO}", "volproc_axes", list);
+    if (!object)
+        error_set(error, STATUS_FAILED, "out of host memory");
+    axes_read_json(object, (int)json_array_size(list), axes);
+    json_decref(object);
 }
 
 // Users often pass tifffile the same `unit` and `spacing` as they would for ImageJ.
@@ -147,7 +147,7 @@ static bool take_axes(const char *text, ShapedDescription *description, Error *e
     json_t *own_axes = load_value(text, "\"volproc_axes\"", error);
     if (json_is_string(letters) && json_string_length(letters) == (size_t)description->shape.rank)
         description->axes = axes_from_letters(json_string_value(letters));
-    take_own_axes(own_axes, &description->axes);
+    take_own_axes(own_axes, &description->axes, error);
     Calibration *calibration = &description->calibration;
     calibration->x_unit = calibration->y_unit = calibration->z_unit =
         unit_parse(json_string_value(unit));
