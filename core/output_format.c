@@ -13,8 +13,10 @@ static const FormatTraits TRAITS[OUTPUT_FORMAT_COUNT] = {
     [FORMAT_TIFF] = {"TIFF", .endings = {".tif", ".tiff"}, .types = ALL_TYPES, .least_axes = 2,
                      .most_axes = AXES, .compressions = GZIP_AND_ZSTD},
 
-    [FORMAT_OME_TIFF] = {"OME-TIFF", .endings = {".ome.tif", ".ome.tiff"}, .types = ALL_TYPES,
-                         .least_axes = 2, .most_axes = 5, .compressions = GZIP_AND_ZSTD},
+    [FORMAT_OME_TIFF] = {"OME-TIFF", .endings = {".ome.tif", ".ome.tiff"},
+                         .types = ALL_TYPES &
+                                  ~(SET_OF(DTYPE_U64) | SET_OF(DTYPE_I64) | SET_OF(DTYPE_F16)),
+                         .least_axes = 2, .most_axes = AXES, .compressions = GZIP_AND_ZSTD},
 
     [FORMAT_TIFF_SLICES] = {"a folder of TIFF slices", .is_folder = true, .types = ALL_TYPES,
                             .least_axes = 3, .most_axes = AXES, .compressions = GZIP_AND_ZSTD},

@@ -23,7 +23,8 @@ ChunkCoding output_coding(const Graph *graph) {
     ChunkCoding coding = {.type = graph_output(graph)->type,
                           .stream = stream_of_storage(storage),
                           .is_shuffled = storage->shuffle,
-                          .has_differences = storage->predictor};
+                          .has_differences = storage->predictor,
+                          .omits_zeros = storage->zarr_version != 0};
     memcpy(coding.chunk, storage->chunk, sizeof coding.chunk);
     return coding;
 }

@@ -3,10 +3,14 @@
 These run on the card under --backend cuda, and otherwise on the simulated GPU.
 """
 
+from pathlib import Path
+
 import numpy as np
+import pytest
+from folder_outputs import files_in, read_zarr
 from zarr_stores import BIG, GZIP, LITTLE, codec, counts, sharding, write_v2, write_v3
 
-from harness import assert_same_bits, need_hdf5plugin, read_dataset, write_dataset
+from harness import assert_same_bits, job, need_hdf5plugin, read_dataset, write_dataset
 from reading import Input, check_errors
 
 DATA = counts((40, 70, 90))
@@ -72,3 +76,40 @@ def test_a_corrupt_chunk_gets_the_message_of_the_cores(device_volproc):
         stored.tofile(f"{name}.zarr/1.0.1")
         expected.append((input, ["1.0.1", f"its {name} stream is invalid"]))
     check_errors(device_volproc, expected)
+
+
+ENCODINGS = {
+    "blosc3.zarr": {},
+    "zstd3.zarr": {"shuffle": False},
+    "gzip3.zarr": {"compression": "gzip"},
+    "blosc2.zarr": {"zarr_version": 2},
+    "zstd2.zarr": {"zarr_version": 2, "shuffle": False},
+    "gzip2.zarr": {"zarr_version": 2, "compression": "gzip"},
+    "blocks.zarr": {"zarr_version": 2, "chunks": [70, 100, 130]},
+}
+
+
+@pytest.mark.parametrize(("dtype", "ranks"), [("uint16", 1), ("float32", 2)])
+def test_what_the_device_encodes_is_read_by_tensorstore_and_numcodecs(device_volproc, dtype, ranks):
+    data = np.random.default_rng(0).normal(30000, 3000, (70, 100, 130)).astype(dtype)
+    write_dataset("in.h5", data)
+    jobs = [job(output={"file": name, "dtype": "same", **keys}) for name, keys in ENCODINGS.items()]
+    records = device_volproc.run(*jobs, ranks=ranks).outputs
+    for name in ENCODINGS:
+        assert records[name]["encoded"]["gpu"]["chunks"] > 0, name
+        assert_same_bits(read_zarr(name), data, name)
+    zarr = pytest.importorskip("zarr", reason="numcodecs comes with zarr-python")
+    for name in ENCODINGS:
+        assert_same_bits(zarr.open_array(name)[...], data, name)
+
+
+@pytest.mark.parametrize("filled", [0, 1])
+def test_the_device_omits_chunks_of_zeros(device_volproc, filled):
+    data = np.zeros((64, 64, 64), "uint16")
+    data[16:32, 32:, 32:] = filled * np.random.default_rng(0).poisson(40, (16, 32, 32))
+    write_dataset("in.h5", data)
+    output = {"file": "out.zarr", "zarr_version": 2, "chunks": [16, 32, 32]}
+    record = device_volproc.run(job(output=output, run={"host_memory": "8MiB"})).outputs["out.zarr"]
+    assert record["encoded"]["cpu"]["chunks"] == 0
+    assert sum(not Path(name).name.startswith(".") for name in files_in("out.zarr")) == filled
+    assert_same_bits(read_zarr("out.zarr"), data)
