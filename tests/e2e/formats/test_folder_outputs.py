@@ -1,4 +1,4 @@
-"""What Zarr stores and folders of slices share: many ranks, small budgets, stops and --overwrite."""
+"""What Zarr stores and folders of slices share: ranks, small budgets, stops and --overwrite."""
 
 import errno
 import os
@@ -17,7 +17,7 @@ from harness import assert_same_bits, job, random_data, write_dataset
 from interpose import interpose, pieces
 from network_disk import NFS, network_disk
 
-DATA = counts((24, 96, 80), "float32")
+DATA = counts((72, 96, 80), "float32")
 SLICES = "out/s_{index:03}.tif"
 CHUNKS = {"file": "out.zarr", "chunks": [4, 16, 16]}
 OUTPUTS = {
@@ -47,7 +47,7 @@ def check(kind, expected=DATA):
 
 
 def stop(volproc, kind, ranks=1):
-    env = interpose("write */out*.partial/*[0-9]*", at=2, signal=SIGUSR1)
+    env = interpose("fetch */in.h5", signal=SIGUSR1)
     volproc.run(small_job(kind), ranks=ranks, env=env, status=75)
     assert not Path(folder_of(kind)).exists()
 
@@ -179,7 +179,7 @@ def test_thousands_of_files_need_few_descriptors_and_syncs(volproc, kind):
 def test_overwrite_replaces_an_older_output_whole(volproc, kind):
     write_dataset("in.h5", DATA)
     volproc.run(small_job(kind))
-    smaller = small_job(kind, [{"op": "crop", "start": [0, 0, 0], "stop": [5, 96, 80]}])
+    smaller = small_job(kind, [{"op": "crop", "region": ":5"}])
     assert "exists; replace it with --overwrite" in volproc.run(smaller, status=2).stderr
     volproc.run(smaller, "--overwrite", ranks=2)
     check(kind, DATA[:5])

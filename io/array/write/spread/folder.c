@@ -2,8 +2,8 @@
 
 #include "io/array/write/room.h"
 #include "io/array/write/spread/indexing.h"
+#include "io/array/write/spread/inventory.h"
 #include "io/array/write/spread/shards.h"
-#include "io/array/write/spread/survey.h"
 #include "io/file/cache.h"
 #include "io/file/file.h"
 #include "io/file/file_error.h"
@@ -59,7 +59,7 @@ bool folder_prepare(PartialArray *array, StoredWork *work, Error *error) {
     bool *is_continued = &array->setup.is_continued;
     Path mark = mark_of(array);
     if (!journal_read_all(&journalled, work, error) ||
-        (work->voxels > 0 && !survey_files(array, work, is_continued, error)) ||
+        (work->voxels > 0 && !inventory_take(array, work, is_continued, error)) ||
         (!*is_continued && !begin_array(array, work, error)) ||
         !make_folders_to(array, array->stem.text, error) ||
         !make_folders_to(array, mark.text, error))

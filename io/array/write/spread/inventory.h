@@ -7,4 +7,4 @@
 
 // Says whether every file is still there. It also cuts shards and spools back to their journalled
 // chunks, and removes those that have none. The boxes and chunks of `work` are rearranged.
-bool survey_files(const PartialArray *array, StoredWork *work, bool *is_intact, Error *error);
+bool inventory_take(const PartialArray *array, StoredWork *work, bool *is_intact, Error *error);
