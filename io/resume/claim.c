@@ -96,10 +96,22 @@ static bool discard_pieces(Claim *claim, Error *error) {
            file_resize(claim->lock.file, 0, partial_state(output).text, error);
 }
 
+// Without a state, nothing shows that a run made the folder NAME.partial, so it is never removed.
+static bool check_folder_is_known(const Claim *claim, StateKind kind, Error *error) {
+    const ClaimSpec *spec = &claim->spec;
+    if (!is_folder(spec) || kind == STATE_VALID ||
+        !file_exists(partial_data(spec->output).text, error))
+        return error->status == STATUS_DONE;
+    return error_refuse(error,
+                        "'%s' is in the way, and has no state that this volproc can continue "
+                        "from; move it, or remove '%s*'",
+                        partial_data(spec->output).text, partial_data(spec->output).text);
+}
+
 static bool begin_output(Claim *claim, StateKind kind, Warnings *warnings, Error *error) {
     const ClaimSpec *spec = &claim->spec;
     bool is_outdated = was_begun_in_float32(claim, kind);
-    if (!check_not_begun_as_hdf5(claim, kind, error))
+    if (!check_not_begun_as_hdf5(claim, kind, error) || !check_folder_is_known(claim, kind, error))
         return false;
     if (spec->overwrite || is_outdated ? !discard_pieces(claim, error)
                                        : !check_no_pieces(claim, kind, error))

@@ -43,8 +43,8 @@ void forecast_add(Forecast *forecast, const Graph *graph, const Plan *plan,
     bool has_filters = graph->storage.compression != COMPRESSION_NONE || graph->storage.shuffle;
     bool spans_nodes = forecast->resources.ranks > forecast->node_ranks;
     bool may_clash = spans_nodes && disk_kind(path_folder(settings->file).text) != DISK_PARALLEL;
-    bool spools =
-        graph->storage.chunked && (settings->io == IO_COLLECTIVE ? has_filters : may_clash);
+    bool spools = graph->storage.chunked && !format_traits(settings->format)->is_folder &&
+                  (settings->io == IO_COLLECTIVE ? has_filters : may_clash);
     forecast->output_bytes += bytes;
     forecast->scratch_bytes = fmax(forecast->scratch_bytes, (double)plan->scratch_bytes);
     forecast->spool_bytes = fmax(forecast->spool_bytes, spools ? bytes : 0);
@@ -81,6 +81,11 @@ static void print_files(const Forecast *forecast, FILE *stream) {
     const Node *output = graph_output(graph);
     fprintf(stream, "Output   %s  ", forecast->output);
     print_array(&output->shape, output->type, graph->storage.chunk, stream);
+    if (graph->storage.per_file[0] > 0) {
+        int rank = output->shape.rank;
+        Shape per_file = shape_make(rank, graph->storage.per_file + AXES - rank);
+        fprintf(stream, ", files of %s", shape_text(&per_file).text);
+    }
     fprintf(stream, "%s\n", graph->storage.compression == COMPRESSION_NONE ? "" : ", compressed");
     for (const Graph *array = graph->next; array; array = array->next) {
         const Node *node = graph_output(array);

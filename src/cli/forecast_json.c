@@ -93,7 +93,10 @@ static json_t *passes_json(const Forecast *forecast) {
 
 static json_t *output_array_json(const char *file, const Graph *graph) {
     const Node *last = graph_output(graph);
-    return array_json(file, &last->shape, last->type, graph->storage.chunk);
+    const int64_t *lengths = graph->storage.per_file;
+    Shape per_file = shape_make(last->shape.rank, lengths + AXES - last->shape.rank);
+    json_t *json = array_json(file, &last->shape, last->type, graph->storage.chunk);
+    return lengths[0] > 0 ? object_with(json, "per_file", shape_json(&per_file)) : json;
 }
 
 // It describes the first array, and then lists all of them.

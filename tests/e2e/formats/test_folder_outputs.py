@@ -1,6 +1,7 @@
 """What Zarr stores and folders of slices share: ranks, small budgets, stops and --overwrite."""
 
 import errno
+import json
 import os
 import resource
 import shutil
@@ -80,6 +81,17 @@ def test_ranks_share_a_file_far_larger_than_their_budget(volproc, kind, nodes):
     check(kind, data[:, ::-1])
 
 
+@pytest.mark.parametrize("kind", ["shards", "chunks"])
+def test_nodes_with_stale_caches_stop_and_continue(volproc, kind):
+    """The simulated caches apply only to names with .h5 in them."""
+    write_dataset("in.h5", DATA)
+    work = small_job(kind, [{"op": "transpose", "axes": [1, 0, 2]}], file="out.h5.zarr")
+    env = network_disk(NFS, caches=True, call="fetch */in.h5", signal=SIGUSR1)
+    volproc.run(work, ranks=2, env=env, status=75)
+    assert "warning" not in volproc.run(work, ranks=3, env=network_disk(NFS, caches=True)).stderr
+    assert_same_bits(read_folder("out.h5.zarr"), DATA.transpose(1, 0, 2))
+
+
 def test_each_shard_has_one_writer_until_the_commit(volproc):
     write_dataset("in.h5", DATA)
     work = small_job("shards", shards=DATA.shape)
@@ -114,10 +126,11 @@ def test_kills_leave_nothing_stale(volproc, kind):
     volproc.run(small_job(kind))
     names = files_in(folder_of(kind))
     shutil.rmtree(folder_of(kind))
-    for call, at in [("write *.partial/*[0-9]*", 7), ("sync *.partial", 2), ("rename *", 1)]:
+    stop(volproc, kind)
+    for call, at in [("write *.partial/*[0-9]*", 5), ("sync *.partial", 1), ("rename *", 1)]:
         env = interpose(call, at, signal=SIGKILL) | EAGER_JOURNAL
-        volproc.run(small_job(kind), "--overwrite", env=env, status=None)
-    volproc.run(small_job(kind), "--overwrite")
+        volproc.run(small_job(kind), env=env, status=-SIGKILL)
+    assert "warning" not in volproc.run(small_job(kind)).stderr
     check(kind)
     assert files_in(folder_of(kind)) == names
 
@@ -130,6 +143,38 @@ def test_a_file_lost_between_runs_is_noticed(volproc, kind):
     (partial / next(name for name in files_in(partial) if "0" in name)).unlink()
     assert "has lost voxels that were stored" in volproc.run(small_job(kind)).stderr
     check(kind)
+
+
+def test_a_partial_folder_without_its_state_is_never_removed(volproc):
+    write_dataset("in.h5", DATA)
+    Path("out.partial").mkdir()
+    Path("out.partial/notes.txt").write_text("mine")
+    for words in ((), ("--overwrite",)):
+        refused = volproc.run(small_job("slices"), *words, status=2)
+        assert "move it, or remove 'out.partial*'" in refused.stderr
+    assert pieces("out") == ["out.partial"]
+    assert files_in("out.partial") == ["notes.txt"]
+
+
+def test_other_names_for_the_slices_are_another_job(volproc):
+    write_dataset("in.h5", DATA)
+    stop(volproc, "slices")
+    renamed = small_job("slices", file="out/t_{index:03}.tif")
+    assert "the job has changed" in volproc.run(renamed, status=2).stderr
+    volproc.run(renamed, "--overwrite")
+    check("slices")
+
+
+@every_kind
+def test_a_folder_has_a_plan_and_a_preview(volproc, kind):
+    write_dataset("in.h5", DATA)
+    per_file = {"shards": [12, 48, 80], "chunks": [4, 16, 16]}.get(kind, [1, 96, 80])
+    planned = json.loads(volproc.run("plan", small_job(kind), "--json").stdout)
+    assert planned["output"]["per_file"] == per_file
+    volproc.run(
+        small_job(kind, preview="folder.png"), job(output={"file": "a.h5", "preview": "file.png"})
+    )
+    assert Path("folder.png").read_bytes() == Path("file.png").read_bytes()
 
 
 @every_kind

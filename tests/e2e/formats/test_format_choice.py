@@ -4,9 +4,11 @@ from pathlib import Path
 from signal import SIGUSR1
 
 import numpy as np
+import pytest
 
-from harness import assert_same_bits, job, random_data, read_dataset, write_dataset
+from harness import Volproc, assert_same_bits, job, random_data, read_dataset, write_dataset
 from interpose import interpose, pieces
+from test_released_scratch import RELEASE, needs_release
 
 DATA = random_data((6, 20, 30), "float64")
 
@@ -59,17 +61,24 @@ def test_what_a_format_cannot_hold_is_refused(volproc):
     assert pieces("out") == []
 
 
-def test_a_partial_hdf5_output_is_not_discarded_for_the_format_of_its_name(volproc):
-    """With format = "hdf5", the pieces are those that release 0.1.0 made without that key."""
+def test_synth_says_that_it_writes_only_hdf5(volproc):
+    assert "synth writes HDF5" in volproc.run("synth", "a.tif", "--shape", "4,5,6").stderr
+    assert read_dataset("a.tif").shape == (4, 5, 6)
+
+
+@pytest.mark.parametrize("name", ["out.tif", "out.zarr"])
+@pytest.mark.parametrize("begun_by", ["this build", pytest.param("release", marks=needs_release)])
+def test_a_partial_hdf5_output_is_not_discarded_for_its_name(volproc, begun_by, name):
     data = random_data((64, 64, 64))
     write_dataset("in.h5", data)
-    work = job(output="out.raw", run={"host_memory": "192KiB", "device_memory": "192KiB"})
+    work = job(output=name, run={"host_memory": "192KiB", "device_memory": "192KiB"})
     as_hdf5 = ("--set", "output.format=hdf5")
-    env = interpose("fetch */in.h5", at=8, signal=SIGUSR1)
-    volproc.run(work, *as_hdf5, env=env, status=75)
-    begun = Path("out.raw.partial").read_bytes()
+    binary, words = (Path(RELEASE), ()) if begun_by == "release" else (volproc.binary, as_hdf5)
+    with Volproc(binary, "cpu", volproc.folder) as first:
+        first.run(work, *words, env=interpose("fetch */in.h5", at=8, signal=SIGUSR1), status=75)
+    begun = Path(f"{name}.partial").read_bytes()
     for words in ((), ("--overwrite",)):
         assert "--set output.format=hdf5" in volproc.run(work, *words, status=2).stderr
-    assert Path("out.raw.partial").read_bytes() == begun
-    assert volproc.run(work, *as_hdf5).outputs["out.raw"]["blocks_resumed"] > 0
-    assert_same_bits(read_dataset("out.raw"), data)
+    assert Path(f"{name}.partial").read_bytes() == begun
+    assert volproc.run(work, *as_hdf5).outputs[name]["blocks_resumed"] > 0
+    assert_same_bits(read_dataset(name), data)

@@ -59,6 +59,7 @@ def test_a_device_encodes_them(device_volproc):
     cases = [(data, {"chunks": [16, 32, 64], **a, **b}) for a in layouts for b in CODINGS[:3]]
     for store, _ in convert_all(device_volproc, cases):
         assert_same_bits(read_zarr(store), data, store)
+    assert len(files_in("3.zarr")) == 1 + 2 * 3 * 3
 
 
 def test_the_defaults(volproc):
