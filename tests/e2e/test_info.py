@@ -99,6 +99,7 @@ def test_a_file_must_be_named(volproc):
 def test_every_real_file_of_another_format_is_listed_and_opens(volproc):
     for path in sorted(set(real_file("formats").iterdir()) - {real_file("formats/manifest.json")}):
         listing = json.loads(volproc.run("info", "--json", path).stdout)
+        assert listing["format"].startswith("ome-") == path.name.startswith("ome"), path
         datasets = {dataset["name"]: dataset for dataset in listing["datasets"]}
         chosen = datasets[listing["default"]]
         assert chosen["error"] is None and len(chosen["axes"]) == len(chosen["shape"]) >= 2, path

@@ -33,6 +33,8 @@ static bool list_source(const Source *source, Listing *listing, Error *error) {
     ListedDataset *entry = listing->entry = memory_new(1, sizeof *entry, error);
     if (entry && series_read_file(&first, file, error)) {
         listing->count = listing->capacity = 1;
+        if (first.ome.run_count > 0)
+            listing->format = "ome-tiff";
         *entry = (ListedDataset){
             .name = listing->chosen,
             .is_dataset = true,
