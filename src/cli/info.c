@@ -2,8 +2,8 @@
 #include "io/array/reader.h"
 #include "src/cli/commands.h"
 #include "src/cli/console.h"
+#include "src/cli/contents.h"
 #include "src/cli/environment.h"
-#include "src/cli/inventory.h"
 #include "src/cli/options.h"
 #include "src/report/json_parts.h"
 
@@ -18,16 +18,16 @@ static bool is_worth_opening(const ListedDataset *entry, bool wants_json) {
            (wants_json || entry->rank > 1 || entry->stored_bytes < 0 || *entry->filters);
 }
 
-static bool open_dataset(ReadContext *reading, Inventory *inventory, size_t index,
+static bool open_dataset(ReadContext *reading, FileContents *contents, size_t index,
                          Warnings *warnings, Error *error) {
-    OpenedDataset *opened = &inventory->opened[index];
+    OpenedDataset *opened = &contents->opened[index];
     ReadRequest request = {
-        .name = {.file = inventory->path, .dataset = inventory->listing.entry[index].name}};
+        .name = {.file = contents->path, .dataset = contents->listing.entry[index].name}};
     Error trouble = {0};
     Reader *reader = reader_open(reading, &request, warnings, &trouble);
     if (!reader) {
         warnings_add(warnings, "%s", trouble.message);
-        opened->trouble = arena_printf(&inventory->listing.arena, error, "%s", trouble.message);
+        opened->trouble = arena_printf(&contents->listing.arena, error, "%s", trouble.message);
         return opened->trouble != NULL;
     }
     const DatasetInfo *info = reader_info(reader);
@@ -37,33 +37,32 @@ static bool open_dataset(ReadContext *reading, Inventory *inventory, size_t inde
     return true;
 }
 
-static bool take_inventory(ReadContext *reading, Inventory *inventory, bool wants_json,
-                           Warnings *warnings, Error *error) {
-    Listing *listing = &inventory->listing;
-    if (!listing_read(reading, inventory->path, listing, error))
+static bool find_contents(ReadContext *reading, FileContents *contents, bool wants_json,
+                          Warnings *warnings, Error *error) {
+    Listing *listing = &contents->listing;
+    if (!listing_read(reading, contents->path, listing, error))
         return false;
-    inventory->opened =
-        arena_new(&listing->arena, listing->count, sizeof *inventory->opened, error);
-    bool ok = inventory->opened != NULL;
+    contents->opened = arena_new(&listing->arena, listing->count, sizeof *contents->opened, error);
+    bool ok = contents->opened != NULL;
     for (size_t i = 0; ok && i < listing->count; i++)
         ok = !is_worth_opening(&listing->entry[i], wants_json) ||
-             open_dataset(reading, inventory, i, warnings, error);
+             open_dataset(reading, contents, i, warnings, error);
     return ok;
 }
 
 static int show_file(ReadContext *reading, const char *path, bool wants_json) {
     Error error = {0};
-    Inventory inventory = {.path = path};
+    FileContents contents = {.path = path};
     Warnings warnings = {.callbacks = &CONSOLE_LOG};
-    bool ok = take_inventory(reading, &inventory, wants_json, &warnings, &error);
+    bool ok = find_contents(reading, &contents, wants_json, &warnings, &error);
     if (ok && wants_json)
-        ok = json_print(inventory_json(&inventory), stdout) ||
+        ok = json_print(contents_json(&contents), stdout) ||
              error_fail(&error, "out of host memory for the listing; ask for more memory");
     else if (ok)
-        inventory_print(&inventory);
+        contents_print(&contents);
     (void)fflush(stdout); // Checked at exit.
     warnings_flush(&warnings);
-    listing_free(&inventory.listing);
+    listing_free(&contents.listing);
     return ok ? STATUS_DONE : error_print(&error);
 }
 

@@ -1,5 +1,5 @@
-// An inventory as JSON, for `volproc info --json`. What is not known is null.
-#include "src/cli/inventory.h"
+// A file's contents as JSON, for `volproc info --json`. What is not known is null.
+#include "src/cli/contents.h"
 #include "src/report/json_parts.h"
 
 #include <ctype.h>
@@ -88,17 +88,17 @@ static json_t *link_json(const ListedDataset *entry) {
                      text_or_null(entry->link), "broken", entry->is_broken);
 }
 
-json_t *inventory_json(const Inventory *inventory) {
-    const Listing *listing = &inventory->listing;
+json_t *contents_json(const FileContents *contents) {
+    const Listing *listing = &contents->listing;
     json_t *datasets = json_array(), *links = json_array();
     for (size_t i = 0; i < listing->count; i++) {
         const ListedDataset *entry = &listing->entry[i];
         if (entry->is_dataset)
-            datasets = array_with(datasets, dataset_json(entry, &inventory->opened[i]));
+            datasets = array_with(datasets, dataset_json(entry, &contents->opened[i]));
         else
             links = array_with(links, link_json(entry));
     }
-    return json_pack("{so ss so so so}", "file", text_json(inventory->path),              //
+    return json_pack("{so ss so so so}", "file", text_json(contents->path),               //
                      "format", listing->format, "default", text_or_null(listing->chosen), //
                      "datasets", datasets, "links", links);
 }

@@ -1,4 +1,4 @@
-#include "src/cli/inventory.h"
+#include "src/cli/contents.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -86,11 +86,11 @@ static void print_notes(const ListedDataset *entry, const OpenedDataset *opened)
                entry->name, entry->absent_chunks, entry->chunk_count);
 }
 
-void inventory_print(const Inventory *inventory) {
-    const Listing *listing = &inventory->listing;
+void contents_print(const FileContents *contents) {
+    const Listing *listing = &contents->listing;
     print_table(listing);
     for (size_t i = 0; i < listing->count; i++)
-        print_notes(&listing->entry[i], &inventory->opened[i]);
+        print_notes(&listing->entry[i], &contents->opened[i]);
     if (listing->chosen)
         printf("A job that names no dataset reads %s\n", listing->chosen);
 }

@@ -20,9 +20,9 @@ typedef struct {
     const char *path;
     Listing listing;
     OpenedDataset *opened; // One for each entry, in the listing's arena.
-} Inventory;
+} FileContents;
 
-void inventory_print(const Inventory *inventory);
+void contents_print(const FileContents *contents);
 
 // NULL when memory runs out.
-json_t *inventory_json(const Inventory *inventory);
+json_t *contents_json(const FileContents *contents);
