@@ -1,4 +1,4 @@
-"""TIFF and OME-TIFF outputs, as tifffile and libtiff read them."""
+"""TIFF and OME-TIFF outputs, as tifffile reads them."""
 
 import json
 import logging
@@ -101,6 +101,14 @@ def test_any_voxel_size_survives_the_resolution_tags(volproc):
         with tifffile.TiffFile(f"{size}.tif") as file:
             pixels, units = file.pages[0].tags["XResolution"].value
         assert units / pixels == pytest.approx(size, rel=1e-9)
+
+
+def test_a_size_beyond_the_resolution_tags_gets_another_unit(volproc):
+    atoms = {"voxel_size": 2e-10, "unit": "meter"}
+    volproc.run(writing(random_data((2, 3, 4), "uint8"), "out.tif", input=atoms))
+    with tifffile.TiffFile("out.tif") as file:
+        assert (file.imagej_metadata["unit"], file.imagej_metadata["spacing"]) == ("micron", 2e-4)
+        assert file.pages[0].resolution == pytest.approx((5000, 5000))
 
 
 def test_hyperstacks_get_imagejs_order_and_other_files_keep_theirs(volproc):

@@ -22,12 +22,13 @@ bool imagej_can_describe(const DescribedImage *image) {
            axes_find(&image->axes, "x") == image->page.y_axis + 1;
 }
 
+// The resolution tags are ratios of 32-bit numbers, which could not hold an atom in metres.
 Unit imagej_length_unit(const DescribedImage *image) {
     static const char *const names[] = {"x", "y", "z"};
     for (int i = 0; i < COUNT_OF(names); i++) {
         Axis axis = image_axis(image, names[i]);
         if (axis.size > 0 && unit_is_length(axis.unit))
-            return axis.unit;
+            return axis.size > 1e-8 && axis.size < 1e8 ? axis.unit : UNIT_MICROMETER;
     }
     return UNIT_UNKNOWN;
 }
