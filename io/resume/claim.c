@@ -24,8 +24,13 @@ static bool check_replaceable(const ClaimSpec *spec, Error *error) {
 static bool check_name_is_free(const ClaimSpec *spec, Error *error) {
     if (spec->overwrite)
         return check_replaceable(spec, error);
-    return !file_exists(spec->output, error) ||
-           error_refuse(error, "'%s' exists; replace it with --overwrite, or choose another output",
+    if (!file_exists(spec->output, error))
+        return true;
+    if (!check_replaceable(spec, error)) { // Advising --overwrite would then be no help.
+        error_prefix(error, "'%s' exists, and ", spec->output);
+        return false;
+    }
+    return error_refuse(error, "'%s' exists; replace it with --overwrite, or choose another output",
                         spec->output);
 }
 

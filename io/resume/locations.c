@@ -3,9 +3,14 @@
 #include "io/resume/partial_files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+
+#ifndef STATX_ATTR_MOUNT_ROOT
+#define STATX_ATTR_MOUNT_ROOT 0x2000 // Linux 5.8, which an older C library does not name.
+#endif
 
 static bool check_folder(const char *folder, const char *role, Error *error) {
     struct stat status;
@@ -24,6 +29,13 @@ static const char *kind_name(mode_t mode) {
     return S_ISDIR(mode) ? "folder" : "device or pipe";
 }
 
+// A link to one does not count, since it is the link that would be replaced.
+static bool is_mount_point(const char *path) {
+    struct statx status;
+    return statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_TYPE, &status) == 0 &&
+           (status.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+}
+
 bool locations_check_output(const char *output, bool is_folder, Error *error) {
     if (strlen(output) >= PATH_MAX - LONGEST_SUFFIX ||
         strlen(basename(output)) > NAME_MAX - LONGEST_SUFFIX)
@@ -34,6 +46,11 @@ bool locations_check_output(const char *output, bool is_folder, Error *error) {
     if (stat(output, &status) == 0 && (status.st_mode & S_IFMT) != wanted)
         return error_refuse(error, "the output '%s' is a %s; name a %s", output,
                             kind_name(status.st_mode), kind_name(wanted));
+    if (is_folder && is_mount_point(output))
+        return error_refuse(error,
+                            "the output '%s' is a mount point, which cannot be replaced; name a "
+                            "new folder within it",
+                            output);
     if (!*basename(output))
         return error_refuse(error, "the output '%s' has no file name; name a file", output);
     return check_folder(path_folder(output).text, "output", error);

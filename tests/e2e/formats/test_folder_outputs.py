@@ -5,6 +5,7 @@ import json
 import os
 import resource
 import shutil
+import subprocess
 from pathlib import Path
 from signal import SIGKILL, SIGUSR1
 
@@ -248,10 +249,21 @@ def test_overwrite_never_removes_another_file(volproc, kind, stranger):
     path = Path(folder_of(kind), stranger)
     path.parent.mkdir(exist_ok=True)
     path.write_text("mine")
-    refused = volproc.run(small_job(kind), "--overwrite", status=2)
-    assert f"would remove '{folder_of(kind)}/{stranger.split('/')[0]}" in refused.stderr
+    for words in ((), ("--overwrite",)):
+        refused = volproc.run(small_job(kind), *words, status=2)
+        assert f"would remove '{folder_of(kind)}/{stranger.split('/')[0]}" in refused.stderr
     assert path.read_text() == "mine"
     assert pieces("out") == [folder_of(kind)]
+
+
+def test_a_mount_point_is_refused_before_any_work(volproc):
+    write_dataset("in.h5", DATA)
+    Path("out").mkdir()
+    mounted = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs none out && exec "$@"', "sh"]
+    if not shutil.which("unshare") or subprocess.run([*mounted, "true"], check=False).returncode:
+        pytest.skip("this user may not mount in a namespace of its own")
+    refused = volproc.run(small_job("slices"), "--overwrite", wrapper=mounted, status=2)
+    assert "'out' is a mount point" in refused.stderr
 
 
 def test_overwrite_takes_an_image_with_its_levels_but_no_other_array(volproc):
