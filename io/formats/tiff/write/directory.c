@@ -39,7 +39,8 @@ typedef enum {
 // 0.65 is stored exactly. Some readers take the two numbers for signed.
 PixelDensity density_of_size(double size) {
     double pixels = 0, units = 1, earlier_pixels = 1, earlier_units = 0; // size = units / pixels
-    for (double rest = size; size > 0 && units / pixels != size; rest = 1 / (rest - floor(rest))) {
+    double rest = size;
+    while (size > 0 && units / pixels != size) {
         double next_pixels = floor(rest) * pixels + earlier_pixels;
         double next_units = floor(rest) * units + earlier_units;
         if (!(next_pixels <= INT32_MAX && next_units <= INT32_MAX))
@@ -48,6 +49,7 @@ PixelDensity density_of_size(double size) {
         earlier_units = units;
         pixels = next_pixels;
         units = next_units;
+        rest = 1 / (rest - floor(rest));
     }
     return (PixelDensity){units > 0 ? (uint32_t)pixels : 0, (uint32_t)units};
 }
