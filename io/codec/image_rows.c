@@ -7,7 +7,7 @@
 // Each type and byte order gets a loop of its own. Stored bytes need not be aligned.
 #define ADD_UP(Integer, swap)                                                                      \
     do {                                                                                           \
-        typedef Integer __attribute__((aligned(1), may_alias)) Unaligned;                          \
+        typedef __typeof__(Integer) __attribute__((aligned(1), may_alias)) Unaligned;              \
         const Unaligned *from = (const Unaligned *)in;                                             \
         Unaligned *to = (Unaligned *)out;                                                          \
         for (size_t sample = 0; sample < rows.samples; sample++) {                                 \

@@ -8,6 +8,8 @@
 // What became of one way to read the file. If it does not apply, the next way is tried.
 typedef enum { SERIES_FAILED, SERIES_FOUND, SERIES_OTHER } SeriesOutcome;
 
+typedef SeriesOutcome (*Convention)(TiffSeries *series, const char *description, Error *error);
+
 static SeriesOutcome found_if(bool ok) {
     return ok ? SERIES_FOUND : SERIES_FAILED;
 }
@@ -202,8 +204,7 @@ static SeriesOutcome read_plain(TiffSeries *series, Error *error) {
 }
 
 bool series_read(TiffSeries *series, Error *error) {
-    static SeriesOutcome (*const WAYS[])(TiffSeries *, const char *,
-                                         Error *) = {try_shaped, try_ome, try_imagej};
+    static const Convention CONVENTIONS[] = {try_shaped, try_ome, try_imagej};
     const TiffInput *input = &series->input;
     if (!tiff_read_directory(input, input->first_directory, &series->first, error) ||
         !page_read(input, &series->first, &series->page, error))
@@ -214,9 +215,9 @@ bool series_read(TiffSeries *series, Error *error) {
                   tiff_read_text(input, series->first.description[i], &series->arena, error)))
             return false;
     SeriesOutcome outcome = SERIES_OTHER;
-    for (int way = 0; way < COUNT_OF(WAYS); way++)
+    for (int way = 0; way < COUNT_OF(CONVENTIONS); way++)
         for (int i = 0; i < 2 && outcome == SERIES_OTHER; i++)
-            outcome = WAYS[way](series, texts[i], error);
+            outcome = CONVENTIONS[way](series, texts[i], error);
     return (outcome == SERIES_OTHER ? read_plain(series, error) : outcome) == SERIES_FOUND;
 }
 
