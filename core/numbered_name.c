@@ -48,8 +48,10 @@ Path numbered_name_fill(const char *name, int64_t number) {
 
 bool numbered_name_matches(const char *name, const char *file) {
     NameParts parts = split(name);
-    size_t prefix = (size_t)parts.prefix_length, length = strlen(file);
-    size_t suffix = parts.suffix ? strlen(parts.suffix) : length;
+    if (!parts.suffix)
+        return false;
+    size_t prefix = (size_t)parts.prefix_length, suffix = strlen(parts.suffix);
+    size_t length = strlen(file);
     return length > prefix + suffix && strncmp(file, name, prefix) == 0 &&
            strspn(file + prefix, DIGITS) >= length - prefix - suffix &&
            strcmp(file + length - suffix, parts.suffix) == 0;

@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 from signal import SIGKILL, SIGUSR1
 
+import h5py
 import numpy as np
 import pytest
 import tifffile
@@ -68,6 +69,34 @@ def test_slices_are_named_by_their_index(volproc):
             assert files_in(folder) == sorted(f"in{i}_{index}.tiff" for index in range(11))
             for index, expected in enumerate(data):
                 assert_same_bits(tifffile.imread(f"{folder}/in{i}_{index}.tiff"), expected)
+
+
+@pytest.mark.parametrize("compression", ["gzip", "zstd"])
+def test_a_device_encodes_the_strips_of_slices_even_if_empty(device_volproc, compression):
+    if compression == "zstd":
+        pytest.importorskip("imagecodecs", reason="tifffile needs imagecodecs for zstd")
+    data = counts((6, 900, 700))
+    data[2], data[4, :450] = 0, 0
+    write_dataset("in.h5", data)
+    result = device_volproc.run(job(output={"file": SLICES, "compression": compression}))
+    assert result.outputs["out"]["encoded"]["gpu"]["chunks"] > 0
+    check("strips", data)
+
+
+def test_slices_keep_voxel_sizes_and_colours(volproc):
+    write_dataset("in.h5", counts((5, 6, 7)), attrs={"element_size_um": [2.0, 0.5, 0.25]})
+    colours = random_data((4, 6, 7, 3), "uint8")
+    write_dataset("rgb.h5", colours)
+    volproc.run(
+        job(output=SLICES),
+        job([], {"file": "out"}, "back.h5"),
+        job([], "rgb.h5", {"file": "rgb/{index}.tif", "axes": "zyxs"}),
+    )
+    with h5py.File("back.h5") as file:
+        assert file["data"].attrs["element_size_um"].tolist() == [2.0, 0.5, 0.25]
+    assert_same_bits(read_folder("rgb"), colours)
+    with tifffile.TiffFile("rgb/3.tif") as file:
+        assert file.pages[0].photometric == tifffile.PHOTOMETRIC.RGB
 
 
 @pytest.mark.parametrize("nodes", ["one", "several"])
