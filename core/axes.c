@@ -15,6 +15,22 @@ static const struct {
     {"z", AXIS_SPACE},   {"y", AXIS_SPACE},         {"x", AXIS_SPACE},
 };
 
+static const char *const KIND_NAMES[] = {[AXIS_TIME] = "time",
+                                         [AXIS_CHANNEL] = "channel",
+                                         [AXIS_SPACE] = "space",
+                                         [AXIS_OTHER] = "other"};
+
+const char *axis_kind_name(AxisKind kind) {
+    return KIND_NAMES[kind];
+}
+
+AxisKind axis_kind_parse(const char *name) {
+    for (int kind = AXIS_UNKNOWN + 1; name && kind < COUNT_OF(KIND_NAMES); kind++)
+        if (strcmp(name, KIND_NAMES[kind]) == 0)
+            return (AxisKind)kind;
+    return AXIS_UNKNOWN;
+}
+
 Axis axis_named(const char *name) {
     Axis axis = {0};
     if (!name || strlen(name) >= sizeof axis.name)

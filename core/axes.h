@@ -10,6 +10,11 @@
 
 typedef enum { AXIS_UNKNOWN, AXIS_TIME, AXIS_CHANNEL, AXIS_SPACE, AXIS_OTHER } AxisKind;
 
+// A kind's name is "time", "channel", "space" or "other". An unknown kind has NULL, and any other
+// text gives that kind.
+const char *axis_kind_name(AxisKind kind);
+AxisKind axis_kind_parse(const char *name);
+
 enum { AXIS_NAME_BYTES = 48 };
 
 // The centre of voxel i lies at origin + i * size.

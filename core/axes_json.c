@@ -1,17 +1,11 @@
 #include "core/axes_json.h"
 
 #include <math.h>
-#include <string.h>
 
 static const char KEY[] = "volproc_axes";
 
-static const char *const KINDS[] = {[AXIS_TIME] = "time",
-                                    [AXIS_CHANNEL] = "channel",
-                                    [AXIS_SPACE] = "space",
-                                    [AXIS_OTHER] = "other"};
-
 static json_t *describe_axis(const Axis *axis) {
-    json_t *entry = json_pack("{ss* ss*}", "kind", KINDS[axis->kind], "unit",
+    json_t *entry = json_pack("{ss* ss*}", "kind", axis_kind_name(axis->kind), "unit",
                               unit_text(axis->unit, SPELLING_NAME));
     if (axis->name[0])
         entry = object_with(entry, "name", text_json(axis->name));
@@ -38,10 +32,9 @@ static const char *member_text(const json_t *entry, const char *key) {
 static void read_axis(const json_t *entry, Axis *axis) {
     if (!axis->name[0])
         *axis = axis_named(member_text(entry, "name"));
-    const char *kind = member_text(entry, "kind");
-    for (int i = AXIS_TIME; kind && i < COUNT_OF(KINDS); i++)
-        if (strcmp(kind, KINDS[i]) == 0)
-            axis->kind = (AxisKind)i;
+    AxisKind kind = axis_kind_parse(member_text(entry, "kind"));
+    if (kind != AXIS_UNKNOWN)
+        axis->kind = kind;
     axis->unit = unit_parse(member_text(entry, "unit"));
     axis_set_size(axis, json_number_value(json_object_get(entry, "size")), axis->unit);
     const json_t *origin = json_object_get(entry, "origin");

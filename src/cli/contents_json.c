@@ -38,20 +38,16 @@ static json_t *codecs_json(const char *text) {
 }
 
 static json_t *axes_json(const OpenedDataset *opened) {
-    static const char *const kinds[] = {[AXIS_TIME] = "time",
-                                        [AXIS_CHANNEL] = "channel",
-                                        [AXIS_SPACE] = "space",
-                                        [AXIS_OTHER] = "other"};
     if (!opened->was_opened)
         return json_null();
     json_t *list = json_array();
     for (int i = AXES - opened->shape.rank; i < AXES; i++) {
         const Axis *axis = &opened->axes.axis[i];
         list = array_with(
-            list, json_pack("{so ss? so so ss?}",                                               //
-                            "name", text_or_null(axis->name), "kind", kinds[axis->kind],        //
-                            "size", axis->size > 0 ? json_real(axis->size) : json_null(),       //
-                            "origin", axis->has_origin ? json_real(axis->origin) : json_null(), //
+            list, json_pack("{so ss? so so ss?}",                                                 //
+                            "name", text_or_null(axis->name), "kind", axis_kind_name(axis->kind), //
+                            "size", axis->size > 0 ? json_real(axis->size) : json_null(),         //
+                            "origin", axis->has_origin ? json_real(axis->origin) : json_null(),   //
                             "unit", unit_text(axis->unit, SPELLING_NAME)));
     }
     return list;

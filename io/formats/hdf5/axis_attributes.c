@@ -10,12 +10,6 @@ static const char LABELS[] = "DIMENSION_LABELS", ELEMENT_SIZES[] = "element_size
                   KINDS[] = "volproc_axis_kinds", SIZES[] = "volproc_axis_sizes",
                   ORIGINS[] = "volproc_axis_origins", UNITS[] = "volproc_axis_units";
 
-static const char *const KIND_NAMES[] = {[AXIS_UNKNOWN] = "",
-                                         [AXIS_TIME] = "time",
-                                         [AXIS_CHANNEL] = "channel",
-                                         [AXIS_SPACE] = "space",
-                                         [AXIS_OTHER] = "other"};
-
 void element_sizes_apply(const double *sizes, int count, Axes *axes) {
     for (int i = LAST_AXIS; i >= 0 && count > 0; i--) {
         Axis *axis = &axes->axis[i];
@@ -58,9 +52,9 @@ static void read_own(hid_t dataset, int rank, Axis *axes, Arena *arena, Error *e
         attribute_numbers(dataset, ORIGINS, origins, AXES) != rank)
         return;
     for (int i = 0; i < rank; i++) {
-        for (int kind = AXIS_UNKNOWN + 1; kind < COUNT_OF(KIND_NAMES); kind++)
-            if (strcmp(kinds.item[i], KIND_NAMES[kind]) == 0)
-                axes[i].kind = (AxisKind)kind;
+        AxisKind kind = axis_kind_parse(kinds.item[i]);
+        if (kind != AXIS_UNKNOWN)
+            axes[i].kind = kind;
         axis_set_size(&axes[i], sizes[i], unit_parse(units.item[i]));
         axis_set_origin(&axes[i], origins[i]);
     }
@@ -107,7 +101,7 @@ bool axis_attributes_write(hid_t dataset, int rank, const Axes *axes, Text *caus
         const Axis *axis = &axes->axis[AXES - rank + i];
         has_names |= axis->name[0] != '\0';
         names[i] = axis->name;
-        kinds[i] = KIND_NAMES[axis->kind];
+        kinds[i] = axis->kind == AXIS_UNKNOWN ? "" : axis_kind_name(axis->kind);
         units[i] = axis->unit == UNIT_UNKNOWN ? "" : unit_text(axis->unit, SPELLING_NAME);
         sizes[i] = axis->size > 0 ? axis->size : NAN;
         origins[i] = axis->has_origin ? axis->origin : NAN;
