@@ -28,7 +28,7 @@ static const Format *const OUTPUT_FORMATS[OUTPUT_FORMAT_COUNT] = {
     [FORMAT_HDF5] = &format_hdf5,         [FORMAT_TIFF] = &format_tiff,
     [FORMAT_OME_TIFF] = &format_ome_tiff, [FORMAT_TIFF_SLICES] = &format_tiff_slices,
     [FORMAT_ZARR] = &format_zarr,         [FORMAT_MRC] = &format_mrc,
-    [FORMAT_RAW] = &format_raw,
+    [FORMAT_RAW] = &format_raw,           [FORMAT_OME_ZARR] = &format_ome_zarr,
 };
 
 bool formats_start(Error *error) {

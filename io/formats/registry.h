@@ -20,8 +20,8 @@ extern const Format format_zarr;
 // As an input, this stands for OME-TIFF and for folders of slices too.
 extern const Format format_tiff;
 
-// These are only written, since format_tiff reads them.
-extern const Format format_ome_tiff, format_tiff_slices;
+// These are only written, since format_zarr and format_tiff read them.
+extern const Format format_ome_zarr, format_ome_tiff, format_tiff_slices;
 
 // Prepares the libraries behind the formats, before anything is read or written. Call it before
 // MPI_Init, or MPI_Finalize would shut HDF5 down. Calling it again does no harm.

@@ -1,6 +1,7 @@
 #include "src/job/schema.h"
 
 #include "src/job/output_name.h"
+#include "src/job/pyramid_keys.h"
 #include "src/job/settings.h"
 #include "src/job/source_uses.h"
 #include "src/job/stated.h"
@@ -55,6 +56,7 @@ static const Key output_keys[] = {
     {"dtype", .type = KEY_CHOICE, .choices = dtype_names, .example = "\"float32\""},
     {"chunks", KEY_LENGTH(1), LIST_OF(1, AXES), .example = "[16, 64, 512]"},
     {"shards", KEY_LENGTH(1), LIST_OF(1, AXES), .example = "[64, 1024, 1024]"},
+    {"pyramid", .type = KEY_TABLE, .example = "{levels = 4}"},
     {"zarr_version", .type = KEY_INTEGER, .least = 2, .most = 3, .example = "2"},
     {"compression", .type = KEY_CHOICE, .choices = compression_names, .example = "\"gzip\""},
     {"level", KEY_INDEX, .example = "1"},
@@ -161,6 +163,7 @@ static bool hints_check(const Value *hints, Error *error) {
 static bool output_check(Value *output, Error *error) {
     return keys_check(output, "[output]", output_keys, NULL, error) && level_check(output, error) &&
            stated_axes_check(output, error) && follow_check(table_find(output, "follow"), error) &&
+           pyramid_keys_check(table_find(output, "pyramid"), error) &&
            hints_check(table_find(output, "hints"), error);
 }
 

@@ -21,8 +21,6 @@ struct OutputWriter {
 
 bool output_writer_check_metadata(const Format *format, const MetadataSpec *metadata,
                                   Error *error) {
-    if (!format)
-        return error_refuse(error, "this volproc cannot write that format; use HDF5");
     return !format->writing->check_metadata || format->writing->check_metadata(metadata, error);
 }
 
@@ -61,8 +59,6 @@ static ClaimSpec claim_spec(const OutputSpec *spec, const Ranks *ranks) {
 
 static bool check_format_suits(const OutputSpec *spec, Error *error) {
     const Format *format = spec->format;
-    if (!format)
-        return error_refuse(error, "this volproc cannot write that format; use HDF5");
     if (spec->array_count > 1 && !format->writing->folder)
         return error_refuse(error, "'%s' can hold only one array, since its format is %s",
                             spec->file, format->name);
