@@ -21,7 +21,7 @@ from peer_scipy import flip_rotate_add
 
 HERE = Path(__file__).resolve().parent
 SLOW_SECONDS = 4  # A program that takes longer runs once.
-CPU_BUILD = "volproc, CPU back end"
+CPU_BUILD, BASELINE_BUILD = "volproc, CPU back end", "volproc, baseline"
 MAIN_STEPS = """step = [
   {op = "flip", axis = 2}, {op = "rotate", angle = 30}, {op = "add", dataset = "/offset"},
 ]"""
@@ -53,7 +53,7 @@ def choose_builds(options: argparse.Namespace) -> list[Build]:
     if "cpu" in options.contenders:
         builds.append(Build(CPU_BUILD, options.volproc, "cpu"))
     if options.baseline:
-        builds.append(Build("volproc, baseline", options.baseline, options.backend))
+        builds.append(Build(BASELINE_BUILD, options.baseline, options.backend))
     return builds
 
 
@@ -91,6 +91,8 @@ class Session:
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         self.options, self.folder = options, folder
         self.out = folder / "out"
+        self.inputs = folder / "inputs"  # For those that are not HDF5 files.
+        self.inputs.mkdir()
         self.rows: list[Row] = []
         self.tables: list[str] = []  # To print after the timings.
         self.builds = choose_builds(options)
@@ -126,6 +128,12 @@ class Session:
     def clear_outputs(self) -> None:
         shutil.rmtree(self.out, ignore_errors=True)
         self.out.mkdir()
+
+    def clear_inputs(self) -> None:
+        for input in self.folder.glob("*.h5"):
+            input.unlink()
+        shutil.rmtree(self.inputs)
+        self.inputs.mkdir()
 
     def record(self, contender: str, input_bytes: int, runs: list[Run]) -> Row:
         row = Row(self.case, contender, input_bytes, runs)
@@ -184,7 +192,9 @@ class Session:
 
     def time_peer(self, label: str, script: str, input: Path, size: int, ranks: int = 1) -> Row:
         command = [*launcher(ranks), sys.executable, HERE / script, input, "out/result.h5"]
-        runs = self.repeat(lambda: run_timed(command, self.folder))
+        return self.record_peer(label, size, self.repeat(lambda: run_timed(command, self.folder)))
+
+    def record_peer(self, label: str, size: int, runs: list[Run]) -> Row:
         row = self.record(label, size, runs)
         ours = next(first for first in self.rows if first.case == self.case)
         if ours.contender.startswith("volproc"):

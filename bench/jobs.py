@@ -18,6 +18,7 @@ from pathlib import Path
 import job_cases
 import job_codec_cases
 import job_disk
+import job_format_cases
 import job_sizes
 from job_session import HERE, Session
 from job_timing import CaseError, timing_table
@@ -25,14 +26,15 @@ from job_timing import CaseError, timing_table
 # Each case_NAME function of these modules is a case, and its docstring the help.
 CASES: dict[str, Callable[[Session], None]] = {
     name.removeprefix("case_"): function
-    for module in (job_cases, job_codec_cases, job_disk, job_sizes)
+    for module in (job_cases, job_codec_cases, job_disk, job_format_cases, job_sizes)
     for name, function in vars(module).items()
     if name.startswith("case_")
 }
 # Cases run in this order. Those in one group share an input, which is made once.
 GROUPS = [["plain", "ranks", "into_gzip", "percentiles", "disk"], ["large", "memory"]]
-GROUPS += [["gzip", "reslice"], ["zstd"], ["large_uint16"], ["large_gzip", "large_gzip_4_cores"]]
-GROUPS += [["large_zstd"], ["eiger"], ["sizes"], ["sinograms"], ["files"], ["cpu"]]
+GROUPS += [["gzip", "reslice"], ["zstd"], ["large_uint16", "large_pyramid"]]
+GROUPS += [["large_gzip", "large_gzip_4_cores"], ["large_zstd"], ["eiger"], ["sizes"]]
+GROUPS += [["pyramid", "zarr", "tiff"], ["sinograms"], ["files"], ["cpu"]]
 ORDER = [name for group in GROUPS for name in group]
 
 
@@ -98,8 +100,7 @@ def run_group(session: Session, names: list[str]) -> int:
                 session.rows[-1].note = "THE CASE FAILED"
             failures += 1
         session.clear_outputs()
-    for input in session.folder.glob("*.h5"):
-        input.unlink()
+    session.clear_inputs()
     return failures
 
 
