@@ -1,7 +1,8 @@
 #include "core/output_format.h"
 
+#include "core/path.h"
+
 #include <string.h>
-#include <strings.h>
 
 #define ALL_TYPES (SET_OF(DTYPE_COUNT) - 1)
 #define GZIP_AND_ZSTD (SET_OF(COMPRESSION_GZIP) | SET_OF(COMPRESSION_ZSTD))
@@ -52,11 +53,7 @@ const FormatTraits *format_traits(OutputFormat format) {
 
 // A folder's name may be followed by slashes.
 static bool has_ending(const char *name, const char *ending) {
-    size_t length = strlen(name), ending_length = strlen(ending);
-    while (length > 0 && name[length - 1] == '/')
-        length--;
-    return length >= ending_length &&
-           strncasecmp(name + length - ending_length, ending, ending_length) == 0;
+    return path_has_ending(path_trimmed(name).text, ending);
 }
 
 OutputFormat output_format_of_name(const char *name) {
