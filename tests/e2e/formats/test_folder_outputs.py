@@ -38,7 +38,7 @@ def folder_of(kind):
 
 
 def small_job(kind, steps=(), kibibytes=768, **output):
-    run = {"host_memory": f"{kibibytes}KiB", "device_memory": "256KiB", "threads": 2}
+    run = {"host_memory": f"{kibibytes}KiB", "device_memory": f"{kibibytes}KiB", "threads": 2}
     return job(steps, output=OUTPUTS[kind] | output, run=run)
 
 
