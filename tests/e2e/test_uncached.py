@@ -20,6 +20,7 @@ import tifffile
 
 from cases import step
 from faults import only_error
+from formats.folder_outputs import read_zarr
 from harness import assert_same_bits, job, random_data, read_dataset, write_dataset
 from interpose import interpose, pieces
 
@@ -103,6 +104,15 @@ def test_cold_tiffs_bypass_the_cache(volproc, files):
     assert all(is_bypassed(file) for file in Path("in").iterdir())
     assert_same_bits(read_dataset("out.h5"), data[::-1])
     shutil.rmtree("in")
+
+
+def test_shards_that_a_device_encodes_bypass_the_cache(device_volproc):
+    data = cold_input()
+    output = {"file": "out.zarr", "chunks": [24, 128, 128], "shards": [72, 1001, 1003]}
+    device_volproc.run(job(FLIP, output=output), ranks=2)
+    assert cached_share("out.zarr/c/0/0/0") < 0.8  # What was spooled is copied through the cache.
+    assert_same_bits(read_zarr("out.zarr"), data[::-1])
+    shutil.rmtree("out.zarr")
 
 
 def test_a_crop_reads_runs_with_gaps_at_any_offset(volproc):
