@@ -1,6 +1,7 @@
 #include "src/batch/guards.h"
 
 #include "core/path.h"
+#include "src/job/output_name.h"
 #include "src/job/tables.h"
 
 #include <string.h>
@@ -29,10 +30,18 @@ static bool refuse_written_twice(const FileUse *file_use, const FileWrite *first
                         second->path);
 }
 
+// Any other write that is named like a folder is refused later, with a message that says so.
+static bool makes_folder(const FileUse *file_use, const FileWrite *write) {
+    if (write->kind != WRITE_OUTPUT)
+        return false;
+    const Job *job = file_use->jobs[file_use->outputs[write->output_number].job];
+    return format_traits(output_name_format(table_find(job_tree(job), "output")))->is_folder;
+}
+
 // A folder is made or replaced whole, so nothing else may be written into it.
 static bool check_apart(const FileUse *file_use, const FileWrite *write, Error *error) {
     const FileWrite *folder = file_use_find_write_around(file_use, write->place);
-    return !folder || folder->kind == WRITE_REPORT ||
+    return !folder || !makes_folder(file_use, folder) ||
            value_refuse(key_of(file_use, folder), error,
                         "this run would write '%s' inside its output '%s'; put it beside that",
                         write->path, folder->path);
