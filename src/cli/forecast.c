@@ -36,8 +36,8 @@ static double array_disk_bytes(const Graph *graph) {
 
 void forecast_add(Forecast *forecast, const Graph *graph, const Plan *plan,
                   const OutputSettings *settings) {
-    double bytes = 0;
-    for (const Graph *array = graph; array; array = array->next)
+    double bytes = array_disk_bytes(graph);
+    for (const Graph *array = graph->next; array; array = array->next)
         bytes += array_disk_bytes(array);
     // Chunks then wait in spool files, and are there twice until the commit ends.
     bool has_filters = graph->storage.compression != COMPRESSION_NONE || graph->storage.shuffle;

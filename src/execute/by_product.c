@@ -1,15 +1,8 @@
 #include "src/execute/by_product.h"
 
-#include <string.h>
+#include "core/box_list.h"
 
-// The output's voxels behind a box of the by-product.
-static Box source_box(const Graph *graph, Box box) {
-    for (int axis = 0; axis < AXES; axis++) {
-        box.start[axis] *= graph->by_product->reduce.factor[axis];
-        box.count[axis] *= graph->by_product->reduce.factor[axis];
-    }
-    return box;
-}
+#include <string.h>
 
 static View host_view(const PassRun *run, int slot, const Box *block) {
     const Graph *graph = run->needs.graph;
@@ -31,7 +24,7 @@ bool by_product_compute(const PassRun *run, int slot, const View *block, Error *
         memset(host.data, POISON_BYTE, (size_t)bytes);
 
     const Buffer *buffer = workspace_by_product_buffer(space, &run->needs, slot);
-    Box binned = source_box(graph, host.box);
+    Box binned = by_product_source(graph, host.box);
     Kernel kernel = {.recipe = *graph->by_product,
                      .target = buffer ? buffer_view(buffer, host.type, &host.box) : host,
                      .source = view_part(block, &binned)};
@@ -62,23 +55,5 @@ bool by_product_record(const PassRun *run, const Box *block, Error *error) {
     for (size_t i = 0; ok && i < fresh.count; i++)
         ok = writer_record(run->by_product, &fresh.boxes[i], &(Losses){0}, error);
     box_list_free(&fresh);
-    return ok;
-}
-
-bool by_product_find_settled(const Graph *graph, const Resumed *output, const Resumed *by_product,
-                             BoxList *settled, bool *is_whole, Error *error) {
-    BoxList lacking = {0};
-    bool ok = true;
-    for (int64_t i = 0; ok && i < output->count; i++) {
-        Box box = by_product_box(graph, output->boxes[i]);
-        ok = box_list_add_around(&lacking, &box, by_product->boxes, (size_t)by_product->count,
-                                 error);
-    }
-    for (size_t i = 0; i < lacking.count; i++)
-        lacking.boxes[i] = source_box(graph, lacking.boxes[i]);
-    Box whole = shape_box(&graph_output(graph)->shape);
-    *is_whole = lacking.count == 0;
-    ok = ok && box_list_add_around(settled, &whole, lacking.boxes, lacking.count, error);
-    box_list_free(&lacking);
     return ok;
 }

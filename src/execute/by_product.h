@@ -3,14 +3,13 @@
 // way to the output.
 //
 // That file has a journal of its own, so after a kill it may lack boxes that the output has, or
-// have boxes that the output lacks. The first kind are made up for in a sweep before the pass, and
-// the second kind are written again with the same bits.
+// have boxes that the output lacks. The first kind are made up for before the pass (catch_up.h),
+// and the second kind are written again with the same bits.
 //
-// The slot, the pipeline and passes.c call these functions on the main thread. None is collective,
-// and those that take a run do nothing in a pass without a by-product.
+// The slot and the pipeline call these functions on the main thread. None is collective,
+// and they do nothing in a pass without a by-product.
 #pragma once
 
-#include "core/box_list.h"
 #include "src/execute/pass_run.h"
 
 // Queues the kernel and the download, behind the kernels that make a slot's block.
@@ -22,8 +21,3 @@ bool by_product_store(const PassRun *run, int slot, const Box *block, TaskGroup 
 
 // Notes that those tasks have succeeded.
 bool by_product_record(const PassRun *run, const Box *block, Error *error);
-
-// Lists the boxes of the output that the sweep before the pass can leave out: all but those that
-// earlier runs stored without their by-product. `is_whole` says that there is then nothing to do.
-bool by_product_find_settled(const Graph *graph, const Resumed *output, const Resumed *by_product,
-                             BoxList *settled, bool *is_whole, Error *error);

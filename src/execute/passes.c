@@ -2,7 +2,7 @@
 
 #include "core/clock.h"
 #include "io/formats/registry.h"
-#include "src/execute/by_product.h"
+#include "src/execute/catch_up.h"
 #include "src/execute/percentiles.h"
 #include "src/execute/pipeline.h"
 #include "src/execute/rescale_range.h"
@@ -241,43 +241,17 @@ static bool run_output_pass(Passes *passes, const Pass *pass, Error *error) {
     return ok;
 }
 
-static bool drop_block(void *context, const View *block, TaskGroup *group, Error *error) {
-    (void)context, (void)block, (void)group, (void)error;
-    return true;
-}
-
-// Computes again the blocks that earlier runs stored without their by-product, and keeps only that.
-static bool catch_up_by_product(const Passes *passes, const Pass *pass, Error *error) {
-    const PassesSettings *settings = passes->settings;
-    BoxList settled = {0};
-    bool is_whole = true;
-    bool ok =
-        by_product_find_settled(passes->graph, writer_resumed(array_writer(settings)),
-                                writer_resumed(settings->by_product), &settled, &is_whole, error);
-    ok = ranks_agree(settings->ranks, ok, error);
-    if (ok && !is_whole) {
-        char label[LABEL_SIZE];
-        Pass unencoded = *pass;
-        unencoded.encoding = (DeviceEncoding){0};
-        PassRun run = describe_run(passes, &unencoded,
-                                   (BlockConsumer){.phase = PHASE_WRITE, .start = drop_block});
-        Resumed left_out = {.boxes = settled.boxes, .count = (int64_t)settled.count};
-        PipelineSettings sweep = {settings->ranks, &left_out, pass_label(settings, pass, label),
-                                  NULL};
-        PassCounts counts;
-        ok = pipeline_run(&run, &sweep, &counts, error);
-    }
-    box_list_free(&settled);
-    return ok;
-}
-
 static bool run_output_pass_with_by_product(Passes *passes, const Pass *pass, Error *error) {
     const PassesSettings *settings = passes->settings;
     int64_t extent[AXES];
     pass_by_product_extent(pass, extent);
     writer_bypass_cache(settings->by_product, extent,
                         caching_bypasses_by_product(&settings->caching, pass));
-    if (catch_up_by_product(passes, pass, error) && run_output_pass(passes, pass, error))
+    char label[LABEL_SIZE];
+    PipelineSettings sweep = {settings->ranks, writer_resumed(array_writer(settings)),
+                              pass_label(settings, pass, label), NULL};
+    if (catch_up_by_product(describe_run(passes, pass, (BlockConsumer){0}), sweep, error) &&
+        run_output_pass(passes, pass, error))
         return flush(passes, settings->by_product, error);
     save_finished(passes, settings->by_product, error);
     return false;

@@ -21,6 +21,14 @@ Box by_product_box(const Graph *graph, Box box) {
     return box;
 }
 
+Box by_product_source(const Graph *graph, Box box) {
+    for (int axis = 0; axis < AXES; axis++) {
+        box.start[axis] *= graph->by_product->reduce.factor[axis];
+        box.count[axis] *= graph->by_product->reduce.factor[axis];
+    }
+    return box;
+}
+
 int graph_array_count(const Graph *graph) {
     int count = 0;
     for (; graph; graph = graph->next)

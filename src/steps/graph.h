@@ -124,6 +124,8 @@ static inline int graph_scratch_numbers(const Graph *graph) {
 // The by-product's voxels that come of a box of the output, which must start where a bin does.
 // Voxels that are left over at the end of an axis belong to no bin.
 Box by_product_box(const Graph *graph, Box box);
+// The other way: the output's voxels behind a box of the by-product.
+Box by_product_source(const Graph *graph, Box box);
 
 // The length of the list that starts with this graph.
 int graph_array_count(const Graph *graph);

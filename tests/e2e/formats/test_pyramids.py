@@ -7,8 +7,8 @@ from signal import SIGKILL, SIGUSR1
 
 import numpy as np
 import pytest
-
 from folder_outputs import read_zarr
+
 from harness import assert_same_bits, job, random_data, write_dataset
 from interpose import interpose, pieces
 from reference import bin_reduce
