@@ -1,5 +1,6 @@
 #include "io/codec/codec.h"
 
+#include "core/blosc_format.h"
 #include "io/codec/shuffle.h"
 
 #include <blosc.h>
@@ -103,19 +104,6 @@ static CodecFault decode_zstd(Bytes in, OutBytes *out) {
     return NULL;
 }
 
-static CodecFault decode_blosc(Bytes in, OutBytes *out) {
-    size_t size;
-    if (blosc_cbuffer_validate(in.data, in.size, &size) != 0)
-        return "its Blosc header is invalid";
-    if (size > out->size)
-        return TOO_LONG;
-    out->size = size;
-    int got = blosc_decompress_ctx(in.data, out->data, size, 1);
-    return got >= 0 && (size_t)got == size
-               ? NULL
-               : "its Blosc stream is invalid, or needs a compressor that this c-blosc lacks";
-}
-
 static CodecFault decode_lz4_block(Bytes in, uint8_t *out, size_t size) {
     bool ok = in.size <= INT_MAX && size <= INT_MAX &&
               LZ4_decompress_safe((const char *)in.data, (char *)out, (int)in.size, (int)size) ==
@@ -192,6 +180,65 @@ static CodecFault decode_shuffle(size_t width, Bytes in, OutBytes *out) {
     memcpy(out->data + whole, in.data + whole, in.size - whole);
     out->size = in.size;
     return NULL;
+}
+
+static size_t blosc_number(Bytes buffer, size_t offset) {
+    uint32_t number;
+    memcpy(&number, buffer.data + offset, sizeof number);
+    return le32toh(number);
+}
+
+// Decodes the one zstd frame of a block, whose offset stands at `entry` in the buffer.
+static CodecFault decode_blosc_frame(Bytes buffer, size_t entry, OutBytes room) {
+    size_t last = buffer.size - BLOSC_NUMBER_BYTES, size = room.size;
+    size_t start = entry <= last ? blosc_number(buffer, entry) : buffer.size;
+    if (start > last || blosc_number(buffer, start) > last - start)
+        return "its Blosc stream is invalid";
+    Bytes frame = {buffer.data + start + BLOSC_NUMBER_BYTES, blosc_number(buffer, start)};
+    if (frame.size == size) {
+        memcpy(room.data, frame.data, size);
+        return NULL;
+    }
+    CodecFault fault = decode_zstd(frame, &room);
+    return fault == FAULT_NO_MEMORY || (!fault && room.size == size)
+               ? fault
+               : "its Blosc stream is invalid";
+}
+
+// c-blosc makes a new zstd decoder for each block, which may be as small as 32 KiB. So the usual
+// kind of buffer is decoded here, with the thread's own decoder.
+static CodecFault decode_blosc_zstd(Bytes in, size_t width, bool is_shuffled, const OutBytes *out) {
+    size_t block_bytes = smaller(blosc_number(in, 8), out->size), entry = BLOSC_HEADER_BYTES;
+    if (block_bytes == 0)
+        return "its Blosc header is invalid";
+    uint8_t *planes = is_shuffled ? malloc(block_bytes) : NULL;
+    CodecFault fault = is_shuffled && !planes ? FAULT_NO_MEMORY : NULL;
+    for (size_t done = 0; !fault && done < out->size; done += block_bytes) {
+        OutBytes block = {out->data + done, smaller(block_bytes, out->size - done)};
+        fault = decode_blosc_frame(in, entry, planes ? (OutBytes){planes, block.size} : block);
+        if (!fault && planes)
+            fault = decode_shuffle(width, (Bytes){planes, block.size}, &block);
+        entry += BLOSC_NUMBER_BYTES;
+    }
+    free(planes);
+    return fault;
+}
+
+static CodecFault decode_blosc(Bytes in, OutBytes *out) {
+    size_t size;
+    if (blosc_cbuffer_validate(in.data, in.size, &size) != 0)
+        return "its Blosc header is invalid";
+    if (size > out->size)
+        return TOO_LONG;
+    out->size = size;
+    uint8_t width = in.data[3];
+    bool is_shuffled = in.data[2] & BLOSC_IS_SHUFFLED;
+    if (size > 0 && width > 0 && blosc_number(in, 0) == blosc_zstd_signature(width, is_shuffled))
+        return decode_blosc_zstd(in, width, is_shuffled && width > 1, out);
+    int got = blosc_decompress_ctx(in.data, out->data, size, 1);
+    return got >= 0 && (size_t)got == size
+               ? NULL
+               : "its Blosc stream is invalid, or needs a compressor that this c-blosc lacks";
 }
 
 // Gives the next `size` bytes of bit planes: in the stream itself, or decoded into `buffer`.

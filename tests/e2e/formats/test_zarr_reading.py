@@ -70,6 +70,16 @@ def test_the_codecs_and_keys_of_version_2(volproc):
     check_reads(volproc, cases)
 
 
+def test_blosc_around_zstd_with_short_and_uncompressed_blocks(volproc):
+    cases = []
+    for dtype, shuffle, block in itertools.product(("u1", "u2", "f8"), (0, 1), (0, 1000)):
+        data = counts((9, 1001), dtype)
+        data[4:6] = random_data((2, 1001), dtype)
+        how = {"id": "blosc", "cname": "zstd", "clevel": 1, "shuffle": shuffle, "blocksize": block}
+        cases.append(write_v2(f"{len(cases)}.zarr", data, (7, 1001), compressor=how))
+    check_reads(volproc, cases, split=False)
+
+
 def test_the_codecs_and_keys_of_version_3(volproc):
     chains = [[LITTLE, GZIP], [BIG, ZSTD], [LITTLE, BLOSC, CRC32C], [LITTLE, CRC32C, ZSTD]]
     keys = [codec(name, separator=sign) for name in ("default", "v2") for sign in "./"]
