@@ -31,11 +31,17 @@ def assert_dropped(name, item, warnings):
     assert f"attribute '{name}' of {item.name} is dropped" in warnings
 
 
+def coordinates(scale):
+    """A scale's values, or None for the placeholder of a netCDF dimension that has none."""
+    is_placeholder = plain(scale.attrs.get("NAME", "")).startswith("This is a netCDF dimension")
+    return None if is_placeholder else scale[...].tolist()
+
+
 def scales(data):
     """Each axis's scales, after checking that they refer back to it."""
     for axis, dimension in enumerate(data.dims):
         assert all(h5py.h5ds.is_attached(data.id, s.id, axis) for s in dimension.values())
-    return [{scale.name: scale[...].tolist() for scale in axis.values()} for axis in data.dims]
+    return [{scale.name: coordinates(scale) for scale in axis.values()} for axis in data.dims]
 
 
 def add_nexus(file):

@@ -72,17 +72,21 @@ def test_a_scale_is_resampled_as_a_volume_of_its_values_is(volproc, resampling):
 def test_padding_extends_even_scales_and_drops_uneven_ones(source, run):
     add_scales(source)
     out, warnings = run(step("pad", width=[[1, 0], [2, 1], [0, 0]]))
-    assert scales(out["data"])[:2] == [{}, {"/y": [*range(-20, 70, 10)]}]
+    assert scales(out["data"])[:2] == [{"/z": None}, {"/y": [*range(-20, 70, 10)]}]
     assert "/z is dropped: it is not evenly spaced" in warnings
 
 
 @pytest.mark.parametrize(
-    ("change", "kept"), [(ROTATE, ["z", "", ""]), (step("mean", axis=1), ["z", "x"])], ids=str
+    ("change", "names", "kept"),
+    [(ROTATE, "zyx", ["z", "", ""]), (step("mean", axis=1), "zx", ["z", "x"])],
+    ids=str,
 )
-def test_scales_of_mixed_or_removed_axes_are_dropped(source, run, change, kept):
+def test_scales_of_mixed_or_removed_axes_lose_their_values(source, run, change, names, kept):
     add_scales(source)
     out, warnings = run(change)
-    assert scales(out["data"]) == [{f"/{n}": [*COORDINATES[n]]} if n else {} for n in kept]
+    assert scales(out["data"]) == [
+        {f"/{n}": [*COORDINATES[n]] if n in kept else None} for n in names
+    ]
     assert [dimension.label.lower() for dimension in out["data"].dims] == kept
     assert "/y is dropped" in warnings
     assert "label 'Y'" in warnings
@@ -104,34 +108,16 @@ def test_one_scale_of_two_axes_becomes_two(source, run):
     assert [[*axis.values()] for axis in scales(out["data"])] == [[[4, 2, 1]], [[1, 2, 4]]]
 
 
-def test_a_copy_keeps_only_the_scales_that_have_not_moved(source, run):
+def test_a_copy_keeps_its_scales_as_they_were(source, run):
     add_scales(source)
     other = source.create_dataset("other", data=DATA)
     for dimension, name in zip(other.dims, COORDINATES):
         dimension.attach_scale(source[name])
     out, warnings = run(FLIP, copy=["/other"])
-    assert [[*axis] for axis in scales(out["other"])] == [[], ["/y"], ["/x"]]
+    assert [[*axis] for axis in scales(out["other"])] == [["/z_input"], ["/y"], ["/x"]]
+    assert_same_bits(out["z_input"][...], COORDINATES["z"])
     assert [[*axis] for axis in scales(out["data"])] == [["/z"], ["/y"], ["/x"]]
-    assert "a dimension scale of /other is dropped" in warnings
-
-
-def test_a_netcdf_variable_has_dimensions_on_all_axes_or_on_none(source, run):
-    add_scales(source)
-    source["other"] = DATA
-    for number, name in enumerate(COORDINATES):
-        source[name].attrs["_Netcdf4Dimid"] = number
-        source["other"].dims[number].attach_scale(source[name])
-    for name in ("data", "other"):
-        source[name].attrs["_Netcdf4Coordinates"] = [0, 1, 2]
-    out, _ = run(TRANSPOSE, copy=["/other"])
-    ids = [[*out[name].attrs["_Netcdf4Coordinates"]] for name in ("data", "other")]
-    assert ids == [[2, 0, 1], [0, 1, 2]]
-    out, warnings = run(ROTATE, FLIP, copy=["/other", "/y"])
-    for name in ("data", "other"):
-        assert_dropped("DIMENSION_LIST", out[name], warnings)
-        assert_dropped("_Netcdf4Coordinates", out[name], warnings)
-    assert_same_bits(out["z"][...], COORDINATES["z"][::-1])
-    assert "REFERENCE_LIST" not in out["z"].attrs
+    assert "along the dimension /z uses /z_input" in warnings
 
 
 # NeXus and Data Exchange.

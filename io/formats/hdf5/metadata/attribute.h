@@ -8,8 +8,8 @@
 // for the object itself, and is then called an owner.
 typedef struct {
     Carryover *carry;
-    const ObjectPair *pair; // The object that has the attribute.
-    hid_t target;           // That object in the output, open.
+    ObjectPair *pair; // The object that has the attribute.
+    hid_t target;     // That object in the output, open.
     const char *name;
 } Attribute;
 

@@ -30,6 +30,24 @@ const char *path_parent(Carryover *carry, const char *path) {
     return parent ? parent : "";
 }
 
+const char *path_with_axis(Carryover *carry, const char *path, int output_axis) {
+    const char *longer = arena_printf(&carry->arena, &carry->error, "%s_%d", path,
+                                      output_axis - (AXES - carry->shape.rank));
+    return longer ? longer : "";
+}
+
+bool path_lies_in(const char *path, const char *group) {
+    size_t length = strcmp(group, "/") == 0 ? 0 : strlen(group);
+    return strncmp(path, group, length) == 0 && (path[length] == '/' || path[length] == '\0');
+}
+
+bool path_lies_in_copies(Carryover *carry, const char *path) {
+    for (int i = 0; i < carry->spec->copy_count; i++)
+        if (path_lies_in(path, path_normalise(carry, carry->spec->copies[i])))
+            return true;
+    return false;
+}
+
 bool path_exists(hid_t location, const char *path) {
     return H5Oexists_by_name(location, path, H5P_DEFAULT) > 0;
 }
@@ -39,6 +57,16 @@ int carry_output_axis(const Carryover *carry, int input_axis) {
         if (carry->spec->lineage->origin[axis].input_axis == input_axis)
             return axis;
     return -1;
+}
+
+// Each input axis is named by a digit here, and the model of axes moves those names.
+int carry_naming_axis(const Carryover *carry, int output_axis) {
+    Axes input = {0};
+    for (int axis = 0; axis < AXES; axis++)
+        input.axis[axis].name[0] = (char)('0' + axis);
+    Axes moved = lineage_move_axes(carry->spec->lineage, &input, &carry->shape);
+    char digit = moved.axis[output_axis].name[0];
+    return digit ? digit - '0' : -1;
 }
 
 // Whether an output axis holds all of its input axis, forwards (1) or backwards (-1).
@@ -153,12 +181,17 @@ int64_t references_translate(Carryover *carry, hid_t source, Hdf5Value *value) {
     return translation.lost;
 }
 
-int64_t dataset_length_1d(hid_t object) {
+int dataset_lengths(hid_t object, hsize_t lengths[H5S_MAX_RANK]) {
     hid_t space = H5Iget_type(object) == H5I_DATASET ? H5Dget_space(object) : H5I_INVALID_HID;
-    bool is_1d = space >= 0 && H5Sget_simple_extent_ndims(space) == 1;
-    int64_t length = is_1d ? H5Sget_simple_extent_npoints(space) : -1;
+    bool has_values = space >= 0 && H5Sget_simple_extent_type(space) != H5S_NULL;
+    int rank = has_values ? H5Sget_simple_extent_dims(space, lengths, NULL) : -1;
     hdf5_release(space);
-    return length;
+    return rank;
+}
+
+int64_t dataset_length_1d(hid_t object) {
+    hsize_t lengths[H5S_MAX_RANK];
+    return dataset_lengths(object, lengths) == 1 ? (int64_t)lengths[0] : -1;
 }
 
 bool dataset_create(Carryover *carry, const char *path, const Hdf5Value *value, hid_t memory_type,

@@ -11,6 +11,7 @@
 
 #include "core/warnings.h"
 #include "io/array/output_spec.h"
+#include "io/formats/hdf5/metadata/samples.h"
 #include "io/formats/hdf5/value.h"
 
 // Why an object is in the output. These are bits, so that a rule can apply to several.
@@ -18,7 +19,9 @@ typedef enum {
     ROLE_RESULT = 1,   // It is the dataset that the job computes.
     ROLE_GROUP = 2,    // It was made only to hold something else.
     ROLE_FOLLOWER = 4, // It describes an axis, and has moved with it.
-    ROLE_COPY = 8      // It was copied as it is.
+    ROLE_COPY = 8,     // It was copied as it is.
+    // It is a netCDF dimension without coordinates. It has nothing of its source but the name.
+    ROLE_PLACEHOLDER = 16
 } PairRole;
 
 // An object of the input, and its counterpart in the output.
@@ -30,10 +33,14 @@ typedef struct ObjectPair {
     bool skips_attributes; // Another pair of the same two objects writes them.
     bool awaits_contents;  // It is a copied dataset whose references are yet to be translated.
 
-    // For a follower:
-    bool is_changed; // Its entries differ from its source's.
+    // For a follower or a placeholder:
+    AxisSamples samples; // Of the axis that it has moved with.
+    bool is_changed;     // Its entries differ from its source's.
     int output_axis;
-    struct Attachment *attachments; // The datasets that use it as a dimension scale.
+
+    // For a dimension scale:
+    struct Attachment *attachments; // The datasets that use it.
+    int netcdf_ordinal; // Its place among netCDF's dimensions, from 1, or 0 until it has one.
 
     // For a group above the input dataset:
     bool is_parent;           // It holds that dataset directly.
@@ -53,7 +60,8 @@ typedef struct {
     const Axes *recorded_axes;   // The result's, if record.h has written them. Otherwise NULL.
     ObjectPair *result, *newest; // The first and last in the list of pairs.
     void *copies;                // A tsearch() tree of the pairs that are copies.
-    bool signal_followed; // The NeXus attributes of the input's group have gone to the result's.
+    bool signal_followed;  // The NeXus attributes of the input's group have gone to the result's.
+    int netcdf_dimensions; // How many have been numbered, in the whole output file.
     Arena arena;
     Warnings *warnings;
     Error error;
@@ -68,17 +76,26 @@ static inline bool carry_ok(const Carryover *carry) {
 bool carry_check(Carryover *carry, bool succeeded, const char *path);
 void carry_fail(Carryover *carry, const char *path, const char *cause);
 
-// These three work on paths within an HDF5 file. They return "" when memory runs out, so a path is
+// These four work on paths within an HDF5 file. They return "" when memory runs out, so a path is
 // never NULL.
 const char *path_normalise(Carryover *carry, const char *path);
 const char *path_join(Carryover *carry, const char *group, const char *name);
 const char *path_parent(Carryover *carry, const char *path);
+// Appends the number of an axis of the result, as users count: /x becomes /x_2.
+const char *path_with_axis(Carryover *carry, const char *path, int output_axis);
+
+// Whether `path` is `group`, or lies at any depth within it.
+bool path_lies_in(const char *path, const char *group);
+// Whether output.copy names this path, or a group above it.
+bool path_lies_in_copies(Carryover *carry, const char *path);
 
 // Whether a path leads to an object, with no error where a group on the way is missing.
 bool path_exists(hid_t location, const char *path);
 
 // The output axis that runs along an input axis, or -1.
 int carry_output_axis(const Carryover *carry, int input_axis);
+// The input axis whose name an output axis has, or -1. Names outlast a rotation (see lineage.h).
+int carry_naming_axis(const Carryover *carry, int output_axis);
 // Whether the steps leave every voxel at the index that it had.
 bool carry_keeps_places(const Carryover *carry);
 // Whether the output covers the same voxels as the input, though perhaps flipped or transposed.
@@ -102,6 +119,8 @@ void pairs_free(Carryover *carry);
 // were made null because the output lacks their objects.
 int64_t references_translate(Carryover *carry, hid_t source, Hdf5Value *value);
 
+// Gives the lengths of a dataset and returns its rank, or -1 for any other object.
+int dataset_lengths(hid_t object, hsize_t lengths[H5S_MAX_RANK]);
 // The length of a 1D dataset, or -1 for any other object.
 int64_t dataset_length_1d(hid_t object);
 

@@ -6,13 +6,16 @@
 
 #include "io/formats/hdf5/metadata/attribute.h"
 
-// HDF5 dimension scales and labels (scales.c).
-void scales_follow(const Attribute *result);
-void scales_carry_list(const Attribute *attribute);
+// HDF5 dimension scales and labels (scales.c). scales_follow() takes any object: it places the
+// scales of its axes, and writes the attributes that refer to them. A mark is CLASS or NAME.
+void scales_follow(const Attribute *owner);
+void scales_carry_mark(const Attribute *attribute);
 void scales_carry_labels(const Attribute *attribute);
-void scales_carry_netcdf_ids(const Attribute *attribute);
 // Writes the list of the datasets that use a scale. Call it once all of those are known.
 void scales_finish(const Attribute *scale);
+
+// The mark of netCDF's classic model (netcdf.c).
+void netcdf_carry_classic(const Attribute *attribute);
 
 // NeXus and Data Exchange (nexus.c).
 void nexus_follow(const Attribute *result);

@@ -154,16 +154,6 @@ static void object_copy(Carryover *carry, hid_t source, const char *path) {
         pair_add(carry, source, path, ROLE_COPY);
 }
 
-static bool path_lies_in_copies(Carryover *carry, const char *path) {
-    for (int i = 0; i < carry->spec->copy_count; i++) {
-        const char *root = path_normalise(carry, carry->spec->copies[i]);
-        size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
-        if (strncmp(path, root, length) == 0 && (path[length] == '/' || path[length] == '\0'))
-            return true;
-    }
-    return false;
-}
-
 // The group whose members H5Literate() is going through.
 typedef struct {
     Carryover *carry;

@@ -2,177 +2,192 @@
 
 #include "io/formats/hdf5/metadata/groups.h"
 #include "io/formats/hdf5/metadata/members.h"
+#include "io/formats/hdf5/netcdf_layout.h"
 
 #include <math.h>
 #include <string.h>
 
-// Where the entries of the moved dataset lie among those of the original.
+// The entries in a chunk of an unlimited dataset.
+enum { RECORDS_PER_CHUNK = 512 };
+
+// A follower on its way to the output.
 typedef struct {
-    AxisOrigin origin;
-    int64_t count, source_count;
-} AxisSamples;
+    Carryover *carry;
+    hid_t source;
+    const char *path;
+    AxisSamples samples;
+    int64_t length; // The entries that `value` holds.
+    Hdf5Value value;
+} Move;
 
-static double sample_position(const AxisSamples *samples, int64_t index) {
-    const AxisOrigin *origin = &samples->origin;
-    return origin->positions ? origin->positions[index]
-                             : origin->first + origin->step * (double)index;
-}
-
-// Whether every sample falls on an entry, so that nothing needs to be interpolated.
-static bool samples_are_entries(const AxisSamples *samples) {
-    for (int64_t i = 0; i < samples->count; i++) {
-        double position = sample_position(samples, i), entry = round(position);
-        if (!(fabs(position - entry) < 1e-6 && entry >= 0 && entry < (double)samples->source_count))
-            return false;
-    }
-    return true;
-}
-
-// A zoom puts its outer samples up to half an entry outside.
-static bool samples_are_inside(const AxisSamples *samples) {
-    for (int64_t i = 0; i < samples->count; i++) {
-        double position = sample_position(samples, i);
-        if (!(position >= -0.5 && position <= (double)samples->source_count - 0.5))
-            return false;
-    }
-    return true;
-}
-
-static bool samples_equal(const AxisSamples *a, const AxisSamples *b) {
-    bool equal = a->count == b->count;
-    for (int64_t i = 0; equal && i < a->count; i++)
-        equal = sample_position(a, i) == sample_position(b, i);
-    return equal;
-}
-
-static bool samples_are_unchanged(const AxisSamples *samples) {
-    return samples_equal(samples, &(AxisSamples){.origin.step = 1, .count = samples->source_count});
-}
-
-static AxisSamples axis_samples(const Carryover *carry, int output_axis) {
+AxisSamples follower_samples(const Carryover *carry, int output_axis) {
     const AxisOrigin *origin = &carry->spec->lineage->origin[output_axis];
-    return (AxisSamples){*origin, carry->shape.length[output_axis],
-                         carry->spec->input->shape.length[origin->input_axis]};
+    int64_t count = carry->shape.length[output_axis];
+    if (origin->input_axis < 0)
+        return (AxisSamples){.origin.input_axis = -1, .count = count};
+    return (AxisSamples){*origin, count, carry->spec->input->shape.length[origin->input_axis]};
 }
 
-// NeXus lets an axis list the edges of its bins, which are one more than the bins.
-static void samples_take_edges(AxisSamples *samples) {
-    samples->origin.first += (1 - samples->origin.step) / 2;
-    samples->count++;
-    samples->source_count++;
+static hid_t follower_dataset_create(Carryover *carry, const char *path, hid_t like, int64_t count,
+                                     hid_t type, bool is_blank) {
+    hsize_t lengths[H5S_MAX_RANK], most[H5S_MAX_RANK], chunk[H5S_MAX_RANK];
+    int rank = is_blank ? 1 : (int)max_i64(dataset_lengths(like, lengths), 1);
+    lengths[0] = (hsize_t)count;
+    for (int axis = 0; axis < rank; axis++)
+        most[axis] = chunk[axis] = lengths[axis];
+    bool is_unlimited = netcdf_is_unlimited(like);
+    if (is_unlimited) {
+        most[0] = H5S_UNLIMITED;
+        chunk[0] = (hsize_t)min_i64(count, RECORDS_PER_CHUNK);
+    }
+    hid_t space = H5Screate_simple(rank, lengths, most), creation = H5Pcreate(H5P_DATASET_CREATE);
+    hid_t dataset = H5I_INVALID_HID;
+    if (space >= 0 && creation >= 0 &&
+        (!is_unlimited || H5Pset_chunk(creation, rank, chunk) >= 0) &&
+        (!is_blank || H5Pset_fill_value(creation, H5T_NATIVE_FLOAT, &(float){NAN}) >= 0))
+        dataset =
+            H5Dcreate2(carry->output_file, path, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    carry_check(carry, dataset >= 0, path);
+    hdf5_release(creation);
+    hdf5_release(space);
+    return dataset;
 }
 
-static void list_create(Carryover *carry, const char *path, hid_t type, int64_t count,
-                        hid_t memory_type, const void *data) {
-    Hdf5Value list = {.type = type,
-                      .space = H5Screate_simple(1, (hsize_t[]){(hsize_t)count}, NULL)};
-    if (carry_check(carry, list.space >= 0, path))
-        dataset_create(carry, path, &list, memory_type, data);
-    hdf5_release(list.space);
+void follower_create(Carryover *carry, const char *path, hid_t like, int64_t count, hid_t type,
+                     hid_t memory_type, const void *data) {
+    hid_t dataset = groups_create_above(carry, path)
+                        ? follower_dataset_create(carry, path, like, count, type, !data)
+                        : H5I_INVALID_HID;
+    if (dataset < 0)
+        return;
+    if (data)
+        carry_check(carry, H5Dwrite(dataset, memory_type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data) >= 0,
+                    path);
+    carry_check(carry, H5Dclose(dataset) >= 0, path);
+}
+
+static void entries_gather(const Move *move) {
+    Carryover *carry = move->carry;
+    const Hdf5Value *value = &move->value;
+    size_t size = value->size * (value->count / (size_t)move->length);
+    char *moved = arena_new(&carry->arena, (size_t)move->samples.count, size, &carry->error);
+    for (int64_t i = 0; moved && i < move->samples.count; i++)
+        memcpy(moved + (size_t)i * size,
+               value->data + (size_t)sample_entry(&move->samples, i) * size, size);
+    if (moved)
+        follower_create(carry, move->path, move->source, move->samples.count, value->type,
+                        value->type, moved);
+}
+
+// A converted copy of `count` numbers, or NULL after a failure.
+static void *numbers_convert(const Move *move, const void *numbers, int64_t count, hid_t from,
+                             hid_t to) {
+    Carryover *carry = move->carry;
+    void *copy = numbers
+                     ? arena_new(&carry->arena, (size_t)count, sizeof(long double), &carry->error)
+                     : NULL;
+    if (!copy)
+        return NULL;
+    memcpy(copy, numbers, (size_t)count * H5Tget_size(from));
+    bool converted = H5Tconvert(from, to, (size_t)count, copy, NULL, H5P_DEFAULT) >= 0;
+    return carry_check(carry, converted, move->path) ? copy : NULL;
+}
+
+// Whether some entries are not the positions that they seem to be: marks of a missing value, or
+// unsigned numbers that are stored as negative ones. 9.97e36 is netCDF's default mark.
+static bool numbers_mislead(const Move *move, const long double *numbers) {
+    double marks[] = {0x1.ep122, NAN, NAN};
+    attribute_numbers(move->source, "_FillValue", &marks[1], 1);
+    attribute_numbers(move->source, "missing_value", &marks[2], 1);
+    bool is_unsigned = H5Aexists(move->source, "_Unsigned") > 0, misleads = false;
+    for (int64_t i = 0; i < move->samples.source_count; i++) {
+        misleads |= is_unsigned && numbers[i] < 0;
+        for (int mark = 0; mark < COUNT_OF(marks); mark++)
+            misleads |= (double)numbers[i] == marks[mark];
+    }
+    return misleads;
+}
+
+// Writes the values in `type`, unless that would spoil them. `stored` is its form in the file.
+static bool values_write_as(const Move *move, const AxisValues *values, DType type, hid_t stored) {
+    int64_t count = move->samples.count;
+    hid_t native = hdf5_type_of(type);
+    void *narrow = numbers_convert(move, values->moved, count, H5T_NATIVE_LDOUBLE, native);
+    const long double *wide = numbers_convert(move, narrow, count, native, H5T_NATIVE_LDOUBLE);
+    if (!wide || !samples_survive(&move->samples, values, wide))
+        return false;
+    follower_create(move->carry, move->path, move->source, count, stored, native, narrow);
+    return true;
 }
 
 // This and the later functions that return a text return NULL when they succeed, and otherwise the
 // reason, for a warning.
-static const char *entries_gather(Carryover *carry, const Hdf5Value *value,
-                                  const AxisSamples *samples, const char *path) {
-    char *moved = arena_new(&carry->arena, (size_t)samples->count, value->size, &carry->error);
-    for (int64_t i = 0; moved && i < samples->count; i++)
-        memcpy(moved + (size_t)i * value->size,
-               value->data + (size_t)llround(sample_position(samples, i)) * value->size,
-               value->size);
-    if (moved && groups_create_above(carry, path))
-        list_create(carry, path, value->type, samples->count, value->type, moved);
-    return NULL;
-}
-
-// Whether numbers are evenly spaced. The tolerance, 1% of a step, lets through coordinates that
-// were rounded to float32.
-static bool numbers_are_even(const double *numbers, int64_t count) {
-    double step = count > 1 ? (numbers[count - 1] - numbers[0]) / (double)(count - 1) : NAN;
-    for (int64_t i = 0; i < count; i++)
-        if (!(fabs(numbers[i] - numbers[0] - step * (double)i) <= 1e-2 * fabs(step)))
-            return false;
-    return true;
-}
-
-// Interpolates linearly. Beyond the ends it continues with the mean step, which has less rounding
-// error than the last one.
-static double numbers_at(const double *numbers, int64_t count, double position) {
-    double last = (double)count - 1;
-    if (count == 1)
-        return numbers[0];
-    if (position < -0.5 || position > last + 0.5)
-        return numbers[0] + (numbers[count - 1] - numbers[0]) * position / last;
-    int64_t below = (int64_t)fmin(fmax(floor(position), 0), last - 1);
-    return numbers[below] + (numbers[below + 1] - numbers[below]) * (position - (double)below);
-}
-
-static bool type_holds(DType type, double number) {
-    return dtype_is_float(type) || (number == round(number) && number >= (double)dtype_min(type) &&
-                                    number <= (double)dtype_max(type));
-}
-
-static const char *entries_interpolate(Carryover *carry, const Hdf5Value *value,
-                                       const AxisSamples *samples, const char *path) {
+static const char *entries_interpolate(const Move *move) {
+    Carryover *carry = move->carry;
+    const Hdf5Value *value = &move->value;
     DType type;
     LabelKind label;
-    if (!hdf5_classify_type(value->type, &type, &label) || label != LABEL_NONE)
-        return "it holds no numbers, and the steps resample or extend its axis";
-    int64_t known = samples->source_count;
-    double *numbers =
-        arena_new(&carry->arena, (size_t)(known + samples->count), sizeof *numbers, &carry->error);
-    if (!numbers || H5Tconvert(value->type, H5T_NATIVE_DOUBLE, (size_t)known,
-                               memcpy(numbers, value->data, (size_t)known * value->size), NULL,
-                               H5P_DEFAULT) < 0)
+    if (!hdf5_classify_type(value->type, &type, &label) || label != LABEL_NONE ||
+        (int64_t)value->count != move->length)
+        return "it is no list of numbers, and the steps resample or extend its axis";
+    hid_t native = hdf5_type_of(type);
+    const void *numbers = numbers_convert(move, value->data, move->length, value->type, native);
+    AxisValues values = {
+        .known = numbers_convert(move, numbers, move->length, native, H5T_NATIVE_LDOUBLE),
+        .are_integers = !dtype_is_float(type),
+        .moved = arena_new(&carry->arena, (size_t)move->samples.count, sizeof(long double),
+                           &carry->error)};
+    if (!values.known || !values.moved)
         return "it cannot be read";
-    // Uneven integers are keys, such as NXtomo's image_key, and nothing lies between two keys.
-    if (!numbers_are_even(numbers, known) && !(dtype_is_float(type) && samples_are_inside(samples)))
-        return "it is not evenly spaced, and the steps resample or extend its axis";
-    double *moved = numbers + known;
-    bool keeps_type = true;
-    for (int64_t i = 0; i < samples->count; i++) {
-        moved[i] = numbers_at(numbers, known, sample_position(samples, i));
-        keeps_type &= type_holds(type, moved[i]);
-    }
-    if (groups_create_above(carry, path))
-        list_create(carry, path, keeps_type ? value->type : H5T_NATIVE_DOUBLE, samples->count,
-                    H5T_NATIVE_DOUBLE, moved);
-    return NULL;
+    if (numbers_mislead(move, values.known))
+        return "it has missing or wrapped values, and the steps resample or extend its axis";
+    const char *obstacle = samples_interpolate(&move->samples, &values);
+    if (obstacle)
+        return obstacle;
+    bool may_keep_type = !values.are_integers || values.are_whole;
+    if ((may_keep_type && values_write_as(move, &values, type, value->type)) ||
+        values_write_as(move, &values, DTYPE_F64, H5T_NATIVE_DOUBLE))
+        return NULL;
+    return "neither its type nor float64 can hold its values at the new places";
 }
 
-static const char *entries_read(Carryover *carry, hid_t source, const AxisSamples *samples,
-                                const char *path, Hdf5Value *value) {
-    if (!hdf5_value_read_dataset(source, value, &carry->error))
+static const char *entries_read(Move *move) {
+    Carryover *carry = move->carry;
+    if (!hdf5_value_read_dataset(move->source, &move->value, &carry->error))
         return "it cannot be read";
-    if (type_references(value->type) != REFERENCES_NONE)
+    if (type_references(move->value.type) != REFERENCES_NONE)
         return "it holds references";
-    if ((int64_t)value->count != samples->source_count)
-        return members_concatenate(carry, path, value)
-                   ? NULL
-                   : "it does not cover all of the joined input, and not every member has its own "
-                     "numbers of that name and type";
-    members_compare_dataset(carry, path, value);
-    return NULL;
+    if (move->length >= move->samples.source_count) {
+        members_compare_dataset(carry, move->path, &move->value);
+        return NULL;
+    }
+    move->length = move->samples.source_count;
+    return members_concatenate(carry, move->path, &move->value)
+               ? NULL
+               : "it does not cover all of the joined input, and not every member has its own "
+                 "numbers of that name and type";
 }
 
-static const char *entries_write(Carryover *carry, hid_t source, const AxisSamples *samples,
-                                 const char *path) {
-    Hdf5Value value = {0};
-    const char *obstacle = entries_read(carry, source, samples, path, &value);
-    if (!obstacle)
-        obstacle = samples_are_entries(samples) ? entries_gather(carry, &value, samples, path)
-                                                : entries_interpolate(carry, &value, samples, path);
-    hdf5_value_free(&value);
+static const char *entries_write(Move *move) {
+    const char *obstacle = entries_read(move);
+    if (!obstacle && samples_are_entries(&move->samples))
+        entries_gather(move);
+    else if (!obstacle)
+        obstacle = entries_interpolate(move);
+    hdf5_value_free(&move->value);
     return obstacle;
+}
+
+static bool axis_is_concatenated(const DatasetInfo *input, int input_axis) {
+    return input->join == JOIN_CONCATENATE && input_axis == AXES - input->shape.rank;
 }
 
 bool follower_spans(const DatasetInfo *input, int input_axis, int64_t length) {
     return length == input->shape.length[input_axis] ||
-           (input->join == JOIN_CONCATENATE && input_axis == AXES - input->shape.rank &&
-            length == input->members->length);
+           (axis_is_concatenated(input, input_axis) && length == input->members->length);
 }
 
-static bool path_is_copied(Carryover *carry, const char *path) {
+bool path_is_reserved(Carryover *carry, const char *path) {
     for (int i = 0; i < carry->spec->copy_count; i++)
         if (strcmp(path_normalise(carry, carry->spec->copies[i]), path) == 0)
             return true;
@@ -183,25 +198,59 @@ bool follower_fits(Carryover *carry, hid_t source, int input_axis, const char *p
     int axis = carry_output_axis(carry, input_axis);
     if (axis < 0)
         return true;
-    AxisSamples samples = axis_samples(carry, axis);
+    AxisSamples samples = follower_samples(carry, axis);
     const ObjectPair *pair = pair_at(carry, path);
     if (!pair)
         return !path_exists(carry->output_file, path) &&
-               (samples_are_unchanged(&samples) || !path_is_copied(carry, path));
-    if (pair->role != ROLE_FOLLOWER || !object_is(source, pair))
+               (samples_are_unchanged(&samples) || !path_is_reserved(carry, path));
+    return pair->role == ROLE_FOLLOWER && object_is(source, pair) &&
+           samples_equal(&samples, &pair->samples);
+}
+
+const char *follower_choose_path(Carryover *carry, hid_t source, int input_axis, const char *path) {
+    const char *wanted = path;
+    while (carry_ok(carry) && (!follower_fits(carry, source, input_axis, path) ||
+                               (path != wanted && path_exists(carry->input_file, path))))
+        path = path_with_axis(carry, path, carry_output_axis(carry, input_axis));
+    return path;
+}
+
+// The entries of a dataset that can follow an axis, or -1. A single value is one entry. A netCDF
+// variable that is named after its first dimension, such as a list of names, has a row for each.
+static int64_t entries_count(hid_t source) {
+    hsize_t lengths[H5S_MAX_RANK] = {1};
+    int rank = dataset_lengths(source, lengths);
+    return rank == 0 || rank == 1 || (rank > 1 && netcdf_is_numbered_dimension(source))
+               ? (int64_t)lengths[0]
+               : -1;
+}
+
+// Decides which entries belong to which voxels. The variables along an unlimited dimension may have
+// different lengths, and all start at its first record. Elsewhere, one entry more than there are
+// voxels makes them the edges of bins, as NeXus allows.
+static bool move_align(Move *move) {
+    const DatasetInfo *input = move->carry->spec->input;
+    AxisSamples *samples = &move->samples;
+    if (follower_spans(input, samples->origin.input_axis, move->length))
+        return true;
+    if (netcdf_is_unlimited(move->source)) {
+        samples->source_count = min_i64(samples->source_count, move->length);
+        return !axis_is_concatenated(input, samples->origin.input_axis) &&
+               (move->length > samples->source_count || samples_are_entries(samples));
+    }
+    if (move->length != samples->source_count + 1 || samples->origin.positions)
         return false;
-    AxisSamples placed = axis_samples(carry, pair->output_axis);
-    return samples_equal(&samples, &placed);
+    samples_take_edges(samples);
+    return true;
 }
 
 static const char *follower_write(Carryover *carry, hid_t source, int axis, const char *path) {
-    AxisSamples samples = axis_samples(carry, axis);
-    int64_t length = dataset_length_1d(source);
-    if (length == samples.source_count + 1 && !samples.origin.positions)
-        samples_take_edges(&samples);
-    else if (!follower_spans(carry->spec->input, samples.origin.input_axis, length))
+    const AxisSamples samples = follower_samples(carry, axis);
+    const int64_t length = entries_count(source);
+    Move move = {carry, source, path, samples, .length = length};
+    if (length < 1 || !move_align(&move))
         return "it is not a 1D dataset as long as its axis";
-    const char *obstacle = entries_write(carry, source, &samples, path);
+    const char *obstacle = entries_write(&move);
     if (obstacle)
         return obstacle;
     if (!path_exists(carry->output_file, path))
@@ -209,7 +258,8 @@ static const char *follower_write(Carryover *carry, hid_t source, int axis, cons
     ObjectPair *pair = pair_add(carry, source, path, ROLE_FOLLOWER);
     if (pair) {
         pair->output_axis = axis;
-        pair->is_changed = !samples_are_unchanged(&samples);
+        pair->samples = samples;
+        pair->is_changed = !samples_are_unchanged(&move.samples) || move.samples.count != length;
     }
     return NULL;
 }

@@ -179,12 +179,13 @@ static void objects_place(const Attribute *result) {
 static void pair_fill(const Attribute *owner) {
     if (owner->pair->awaits_contents)
         copy_finish(owner->carry, owner->pair, owner->target);
-    if (!owner->pair->skips_attributes)
+    if (owner->pair->role != ROLE_RESULT)
+        scales_follow(owner);
+    if (!owner->pair->skips_attributes && owner->pair->role != ROLE_PLACEHOLDER)
         rules_apply(owner);
 }
 
-static void pair_edit(Carryover *carry, const ObjectPair *pair,
-                      void (*edit)(const Attribute *owner)) {
+static void pair_edit(Carryover *carry, ObjectPair *pair, void (*edit)(const Attribute *owner)) {
     if (!carry_ok(carry))
         return;
     hid_t target = H5Oopen(carry->output_file, pair->path, H5P_DEFAULT);
@@ -209,9 +210,9 @@ bool metadata_write(Metadata *metadata, hid_t file, const ArraySpec *array, Warn
     carry.input_path = path_normalise(&carry, input->dataset);
     if (pair_add(&carry, carry.input, path_normalise(&carry, array->dataset), ROLE_RESULT))
         pair_edit(&carry, carry.result, objects_place);
-    for (const ObjectPair *pair = carry.result; pair; pair = pair->next)
+    for (ObjectPair *pair = carry.result; pair; pair = pair->next)
         pair_edit(&carry, pair, pair_fill);
-    for (const ObjectPair *pair = carry.result; pair; pair = pair->next)
+    for (ObjectPair *pair = carry.result; pair; pair = pair->next)
         if (pair->attachments)
             pair_edit(&carry, pair, scales_finish);
     pairs_free(&carry);

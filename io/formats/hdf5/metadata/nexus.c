@@ -220,6 +220,10 @@ void nexus_carry_target(const Attribute *attribute) {
 // netCDF it is a letter, which is kept.
 void nexus_carry_axis_number(const Attribute *attribute) {
     const Carryover *carry = attribute->carry;
+    if (attribute->pair->role == ROLE_COPY) {
+        attribute_keep(attribute);
+        return;
+    }
     int axis = attribute->pair->output_axis;
     int before = carry->spec->lineage->origin[axis].input_axis - (AXES - carry->input_rank) + 1;
     double number, after = axis - (AXES - carry->shape.rank) + 1;

@@ -179,10 +179,12 @@ static const struct {
     {"volproc_axis_*", ROLE_RESULT, skip},
     // HDF5's dimension scales, and netCDF on top of them.
     {"REFERENCE_LIST", ANY_ROLE, skip},
-    {"DIMENSION_LIST", ROLE_RESULT, skip},
-    {"DIMENSION_LIST", ROLE_FOLLOWER | ROLE_COPY, scales_carry_list},
+    {"DIMENSION_LIST", ANY_ROLE, skip},
     {"DIMENSION_LABELS", ROLE_RESULT, spacing_carry_labels},
-    {"_Netcdf4Coordinates", ANY_ROLE, scales_carry_netcdf_ids},
+    {"CLASS", ROLE_RESULT, scales_carry_mark},
+    {"NAME", ROLE_RESULT, scales_carry_mark},
+    {"_Netcdf4*", ANY_ROLE, skip},
+    {"_nc3_strict", ROLE_GROUP, netcdf_carry_classic},
     // NeXus and Data Exchange.
     {"axes", ROLE_RESULT, skip},
     {"axes", ROLE_GROUP | ROLE_COPY, nexus_carry_plot},
@@ -191,7 +193,7 @@ static const struct {
     {"auxiliary_signals", ROLE_GROUP, carry_siblings},
     {"default", ROLE_GROUP | ROLE_COPY, nexus_carry_default},
     {"target", ANY_ROLE, nexus_carry_target},
-    {"axis", ROLE_FOLLOWER, nexus_carry_axis_number},
+    {"axis", ROLE_FOLLOWER | ROLE_COPY, nexus_carry_axis_number},
     // What the values mean.
     {"units", ROLE_RESULT, carry_unit},
     {"unit", ROLE_RESULT, carry_unit},

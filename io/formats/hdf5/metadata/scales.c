@@ -1,7 +1,10 @@
 // Dimension scales, laid out as the HDF5 Dimension Scale Specification has them. A dataset's
 // DIMENSION_LIST refers to the scales of each axis, and a scale's REFERENCE_LIST refers back.
+// netCDF builds on them, and netcdf.h says what more it needs.
 #include "io/formats/hdf5/metadata/conventions.h"
 #include "io/formats/hdf5/metadata/follow.h"
+#include "io/formats/hdf5/metadata/netcdf.h"
+#include "io/formats/hdf5/netcdf_layout.h"
 
 #include <limits.h>
 #include <stddef.h>
@@ -17,19 +20,224 @@ typedef struct Attachment {
     struct Attachment *next;
 } Attachment;
 
-// The scales that a dataset of the output is to get.
-typedef struct {
-    Attribute attribute;
-    struct {
-        ObjectPair *scale;
-        int dimension;
-    } * entry;
-    size_t count;
-} DimensionList;
+// One scale on one axis. Here a "dimension" is the number of an axis within its own dataset.
+typedef struct ScaleUse {
+    // In the input. They are H5I_INVALID_HID and -1 for the placeholder of a new axis.
+    hid_t source;
+    int source_dimension;
+    const char *path; // Where it belongs in the output, unless that is taken.
+    // In the output. `scale` is NULL until it is placed, and if it is lost.
+    ObjectPair *scale;
+    int dimension;
+    struct ScaleUse *next;
+} ScaleUse;
 
-static void list_add(DimensionList *list, int dimension, ObjectPair *scale) {
-    list->entry[list->count].scale = scale;
-    list->entry[list->count++].dimension = dimension;
+// The scales of one dataset.
+typedef struct {
+    Attribute attribute; // Its DIMENSION_LIST.
+    ScaleUse *first, *last;
+    int count;
+    int source_rank, rank;
+    bool is_variable; // netCDF reads it, since each of its axes in the input has a scale.
+} ScaleList;
+
+// A scale that lay beside the input lies beside the result. Any other keeps its path, unless it
+// would then cease to be in a group above its user, where netCDF looks for it.
+static const char *scale_path(const Attribute *user, hid_t scale) {
+    Carryover *carry = user->carry;
+    char path[PATH_MAX] = "";
+    if (H5Iget_name(scale, path, sizeof path) <= 0)
+        return NULL;
+    const char *group = path_parent(carry, path), *home = path_parent(carry, user->pair->path);
+    bool is_beside = strcmp(group, path_parent(carry, carry->input_path)) == 0 &&
+                     strcmp(home, path_parent(carry, carry->result->path)) == 0;
+    bool is_left_behind = path_lies_in(carry->input_path, group) && !path_lies_in(home, group);
+    return is_beside || is_left_behind ? path_join(carry, home, basename(path))
+                                       : path_normalise(carry, path);
+}
+
+static ScaleUse *list_append(ScaleList *list, ScaleUse use) {
+    Carryover *carry = list->attribute.carry;
+    ScaleUse *added = arena_new(&carry->arena, 1, sizeof *added, &carry->error);
+    if (!added)
+        return NULL;
+    *added = use;
+    *(list->last ? &list->last->next : &list->first) = added;
+    list->count++;
+    return list->last = added;
+}
+
+// Takes over `scale`, which may have failed to open.
+static void list_add_source(ScaleList *list, int dimension, hid_t scale) {
+    const char *path = scale < 0 ? NULL : scale_path(&list->attribute, scale);
+    if (path && list_append(list, (ScaleUse){scale, dimension, path, .dimension = -1}))
+        return;
+    hdf5_release(scale);
+    if (carry_ok(list->attribute.carry))
+        warnings_add(list->attribute.carry->warnings,
+                     "a dimension scale of %s is dropped: the input no longer holds it",
+                     list->attribute.pair->path);
+}
+
+static bool value_is_dimension_list(const Hdf5Value *value, int rank) {
+    hid_t element = H5Tget_class(value->type) == H5T_VLEN ? H5Tget_super(value->type) : -1;
+    bool refers = element >= 0 && H5Tequal(element, H5T_STD_REF_OBJ) > 0;
+    hdf5_release(element);
+    return refers && (int64_t)value->count == rank;
+}
+
+static void list_read_references(ScaleList *list) {
+    const Attribute *attribute = &list->attribute;
+    hid_t source = attribute->pair->source;
+    Hdf5Value old = {0};
+    bool is_list =
+        hdf5_value_read_attribute(source, attribute->name, &old, &attribute->carry->error) &&
+        value_is_dimension_list(&old, list->source_rank);
+    const hvl_t *scales = (const hvl_t *)old.data;
+    for (int dimension = 0; is_list && dimension < list->source_rank; dimension++)
+        for (size_t i = 0; i < scales[dimension].len; i++)
+            list_add_source(list, dimension,
+                            H5Rdereference2(source, H5P_DEFAULT, H5R_OBJECT,
+                                            (const hobj_ref_t *)scales[dimension].p + i));
+    hdf5_value_free(&old);
+    if (!is_list)
+        attribute_drop(attribute, "it is not a list of object references for each axis");
+}
+
+// A scale cannot have scales. To netCDF it is its own first dimension, and lists the others by
+// number. A variable that was written without attachments has only such numbers too.
+static void list_read_numbers(ScaleList *list) {
+    hid_t source = list->attribute.pair->source;
+    double numbers[H5S_MAX_RANK];
+    char path[PATH_MAX] = "";
+    bool is_scale = dataset_is_scale(source);
+    bool has_numbers =
+        attribute_numbers(source, NETCDF_NUMBERS, numbers, H5S_MAX_RANK) == list->source_rank &&
+        H5Iget_name(source, path, sizeof path) > 0;
+    if (is_scale && (has_numbers || list->source_rank == 1))
+        list_add_source(list, 0, H5Oopen(source, ".", H5P_DEFAULT));
+    const char *group = path_parent(list->attribute.carry, path);
+    for (int dimension = is_scale; has_numbers && dimension < list->source_rank; dimension++)
+        list_add_source(list, dimension, netcdf_dimension_open(source, group, numbers[dimension]));
+}
+
+// The last scale of an axis, in the input or in the output. That is the one which netCDF uses.
+static const ScaleUse *list_source_at(const ScaleList *list, int dimension) {
+    const ScaleUse *found = NULL;
+    for (const ScaleUse *use = list->first; use; use = use->next)
+        found = use->source >= 0 && use->source_dimension == dimension ? use : found;
+    return found;
+}
+
+static ObjectPair *list_scale_at(const ScaleList *list, int dimension) {
+    ObjectPair *found = NULL;
+    for (const ScaleUse *use = list->first; use; use = use->next)
+        found = use->scale && use->dimension == dimension ? use->scale : found;
+    return found;
+}
+
+// The input's axis that a dimension of the source runs along, or -1 if it does not follow the
+// steps.
+static int list_input_axis(const ScaleList *list, int source_dimension) {
+    const ObjectPair *pair = list->attribute.pair;
+    if (pair->role == ROLE_RESULT)
+        return AXES - list->source_rank + source_dimension;
+    return pair->role == ROLE_FOLLOWER && source_dimension == 0 ? pair->samples.origin.input_axis
+                                                                : -1;
+}
+
+// The source's dimension whose name a dimension of the output has, or a negative number if none.
+static int list_named_after(const ScaleList *list, int dimension) {
+    const Carryover *carry = list->attribute.carry;
+    if (list->attribute.pair->role != ROLE_RESULT)
+        return dimension;
+    return carry_naming_axis(carry, AXES - list->rank + dimension) - (AXES - list->source_rank);
+}
+
+static void use_place_moved(ScaleList *list, ScaleUse *use, int input_axis) {
+    Carryover *carry = list->attribute.carry;
+    // A placeholder has nothing to move, and the input volume is no axis dataset.
+    if (netcdf_is_placeholder(use->source) ||
+        (object_is(use->source, carry->result) && carry->input_rank > 1))
+        return;
+    use->scale = follower_place(carry, use->source, input_axis,
+                                follower_choose_path(carry, use->source, input_axis, use->path));
+    if (list->attribute.pair->role == ROLE_RESULT)
+        use->dimension = carry_output_axis(carry, input_axis) - (AXES - list->rank);
+}
+
+static void use_place_unmoved(ScaleList *list, ScaleUse *use) {
+    Carryover *carry = list->attribute.carry;
+    if (list->is_variable) {
+        use->scale = netcdf_place_unchanged(&list->attribute, use->source, use->path);
+        return;
+    }
+    Identity identity;
+    ObjectPair *scale =
+        object_identify(use->source, &identity) ? pair_find_for_reference(carry, &identity) : NULL;
+    if (scale && !scale->is_changed && scale != carry->result)
+        use->scale = scale;
+    else
+        warnings_add(carry->warnings,
+                     "a dimension scale of %s is dropped: the output has no unchanged copy of it",
+                     list->attribute.pair->path);
+}
+
+// The result remains a dimension only while it has the name of its first axis.
+static bool use_is_of_itself(const ScaleList *list, const ScaleUse *use) {
+    const ObjectPair *pair = list->attribute.pair;
+    return use->source_dimension == 0 && object_is(use->source, pair) &&
+           (pair->role != ROLE_RESULT || (list->rank > 0 && list_named_after(list, 0) == 0 &&
+                                          strcmp(use->path, pair->path) == 0));
+}
+
+static void use_place(ScaleList *list, ScaleUse *use) {
+    int input_axis = list_input_axis(list, use->source_dimension);
+    use->dimension = use->source_dimension;
+    if (use_is_of_itself(list, use))
+        use->scale = list->attribute.pair;
+    else if (input_axis >= 0)
+        use_place_moved(list, use, input_axis);
+    else
+        use_place_unmoved(list, use);
+}
+
+static bool use_is_unchanged(const ScaleList *list, const ScaleUse *use) {
+    const Carryover *carry = list->attribute.carry;
+    int input_axis = list_input_axis(list, use->source_dimension);
+    int axis = input_axis < 0 ? -1 : carry_output_axis(carry, input_axis);
+    if (axis < 0)
+        return false;
+    AxisSamples samples = follower_samples(carry, axis);
+    return samples_are_unchanged(&samples);
+}
+
+// Where one scale serves two axes, the axis that is unchanged goes first, and so keeps the name.
+static void list_place(ScaleList *list) {
+    for (int unchanged = 1; unchanged >= 0; unchanged--)
+        for (ScaleUse *use = list->first; use && carry_ok(list->attribute.carry); use = use->next)
+            if (use_is_unchanged(list, use) == unchanged)
+                use_place(list, use);
+}
+
+static void list_add_placeholder(ScaleList *list, int dimension) {
+    const ObjectPair *pair = list->attribute.pair;
+    int output_axis = pair->role == ROLE_RESULT               ? AXES - list->rank + dimension
+                      : list_input_axis(list, dimension) >= 0 ? pair->output_axis
+                                                              : -1;
+    const ScaleUse *lost = list_source_at(list, list_named_after(list, dimension));
+    const char *path = lost ? lost->path : NULL;
+    ObjectPair *scale = netcdf_place_placeholder(&list->attribute, dimension, output_axis,
+                                                 lost ? lost->source : H5I_INVALID_HID, path);
+    list_append(list, (ScaleUse){H5I_INVALID_HID, -1, path, scale, .dimension = dimension});
+}
+
+static void list_warn_of_names(const ScaleList *list) {
+    for (const ScaleUse *use = list->first; use; use = use->next)
+        if (use->scale && use->path && strcmp(basename(use->path), basename(use->scale->path)))
+            warnings_add(list->attribute.carry->warnings,
+                         "axis %d of %s has the dimension %s, since the name %s is taken",
+                         use->dimension, list->attribute.pair->path, use->scale->path, use->path);
 }
 
 // Adds a scale to the `scales` of one axis, which get room for `capacity`, and notes the reference
@@ -51,134 +259,88 @@ static void scale_attach(const Attribute *owner, ObjectPair *scale, int dimensio
                 scale->path);
 }
 
-// A scale that lay beside the input lies beside the result. Any other keeps its path.
-static const char *scale_path(Carryover *carry, hid_t scale) {
-    char path[PATH_MAX] = "";
-    if (H5Iget_name(scale, path, sizeof path) <= 0)
-        return NULL;
-    if (strcmp(path_parent(carry, path), path_parent(carry, carry->input_path)) != 0)
-        return path_normalise(carry, path);
-    return path_join(carry, path_parent(carry, carry->result->path), basename(path));
-}
-
-static void result_attach(DimensionList *list, int dimension, hid_t source) {
-    Carryover *carry = list->attribute.carry;
-    int input_axis = AXES - carry->input_rank + dimension;
-    int output_dimension = carry_output_axis(carry, input_axis) - (AXES - carry->shape.rank);
-    const char *path = scale_path(carry, source);
-    // One scale may serve two axes that the steps treat differently.
-    if (path && !follower_fits(carry, source, input_axis, path))
-        path = arena_printf(&carry->arena, &carry->error, "%s_%d", path, output_dimension);
-    ObjectPair *scale = path ? follower_place(carry, source, input_axis, path) : NULL;
-    if (scale)
-        list_add(list, output_dimension, scale);
-    else if (!path && carry_ok(carry))
-        warnings_add(carry->warnings, "a dimension scale of %s is dropped: it has no name",
-                     carry->result->path);
-}
-
-static void copy_attach(DimensionList *list, int dimension, hid_t source) {
-    Carryover *carry = list->attribute.carry;
-    Identity identity;
-    ObjectPair *scale =
-        object_identify(source, &identity) ? pair_find_for_reference(carry, &identity) : NULL;
-    if (scale && !scale->is_changed && scale != carry->result)
-        list_add(list, dimension, scale);
-    else
-        warnings_add(carry->warnings,
-                     "a dimension scale of %s is dropped: the output has no unchanged copy of it",
-                     list->attribute.pair->path);
-}
-
-static void list_carry_scale(DimensionList *list, int dimension, const hobj_ref_t *reference) {
-    const ObjectPair *pair = list->attribute.pair;
-    hid_t source = H5Rdereference2(pair->source, H5P_DEFAULT, H5R_OBJECT, reference);
-    if (source < 0)
-        warnings_add(list->attribute.carry->warnings,
-                     "a dimension scale of %s is dropped: the input no longer holds it",
-                     pair->path);
-    else if (pair->role == ROLE_RESULT)
-        result_attach(list, dimension, source);
-    else
-        copy_attach(list, dimension, source);
-    hdf5_release(source);
-}
-
-static int dataset_rank(hid_t dataset) {
-    hid_t space = H5Dget_space(dataset);
-    int rank = space < 0 ? -1 : H5Sget_simple_extent_ndims(space);
-    hdf5_release(space);
-    return rank;
-}
-
-static bool value_is_dimension_list(const Hdf5Value *value, hid_t dataset) {
-    hid_t element = H5Tget_class(value->type) == H5T_VLEN ? H5Tget_super(value->type) : -1;
-    bool refers = element >= 0 && H5Tequal(element, H5T_STD_REF_OBJ) > 0;
-    hdf5_release(element);
-    return refers && (int64_t)value->count == dataset_rank(dataset);
-}
-
-// netCDF cannot open a file in which a variable has dimensions on only some of its axes.
-static bool list_breaks_netcdf(const DimensionList *list, int rank) {
-    bool is_netcdf = false;
-    int served = 0; // The entries are in the order of their axes.
-    for (size_t i = 0; i < list->count; i++) {
-        is_netcdf |= H5Aexists(list->entry[i].scale->source, "_Netcdf4Dimid") > 0;
-        served += i == 0 || list->entry[i].dimension != list->entry[i - 1].dimension;
-    }
-    return is_netcdf && served < rank;
-}
-
-static void list_write(const DimensionList *list, hid_t type) {
+static void list_write_references(const ScaleList *list) {
     const Attribute *attribute = &list->attribute;
-    int rank = dataset_rank(attribute->target);
-    if (!carry_check(attribute->carry, rank > 0, attribute->pair->path))
-        return;
-    if (list_breaks_netcdf(list, rank)) {
-        attribute_drop(attribute, "netCDF needs a dimension on every axis or on none");
-        return;
-    }
     hvl_t scales[H5S_MAX_RANK] = {{0}};
-    for (size_t i = 0; i < list->count; i++) {
-        int dimension = list->entry[i].dimension;
-        scale_attach(attribute, list->entry[i].scale, dimension, &scales[dimension], list->count);
+    bool any = false;
+    for (const ScaleUse *use = list->first; use; use = use->next) {
+        if (use->scale)
+            scale_attach(attribute, use->scale, use->dimension, &scales[use->dimension],
+                         (size_t)list->count);
+        any |= use->scale != NULL;
     }
-    attribute_put(attribute, type, scales, (size_t)rank);
+    hid_t type = H5Tvlen_create(H5T_STD_REF_OBJ);
+    if (carry_check(attribute->carry, type >= 0, attribute->pair->path) && any)
+        attribute_put(attribute, type, scales, (size_t)list->rank);
+    hdf5_release(type);
 }
 
-static void list_carry(const Attribute *attribute, const Hdf5Value *old) {
-    Carryover *carry = attribute->carry;
-    const hvl_t *scales = (const hvl_t *)old->data;
-    size_t most = 0;
-    for (size_t dimension = 0; dimension < old->count; dimension++)
-        most += scales[dimension].len;
-    DimensionList list = {.attribute = *attribute};
-    list.entry = arena_new(&carry->arena, most, sizeof *list.entry, &carry->error);
-    for (size_t dimension = 0; list.entry && dimension < old->count; dimension++)
-        for (size_t i = 0; i < scales[dimension].len && carry_ok(carry); i++)
-            list_carry_scale(&list, (int)dimension, (const hobj_ref_t *)scales[dimension].p + i);
-    if (list.count > 0)
-        list_write(&list, old->type);
+static void list_write_variable(ScaleList *list) {
+    ObjectPair *dimensions[H5S_MAX_RANK];
+    for (int dimension = 0; dimension < list->rank; dimension++) {
+        if (!list_scale_at(list, dimension))
+            list_add_placeholder(list, dimension);
+        if (!(dimensions[dimension] = list_scale_at(list, dimension)))
+            return;
+    }
+    if (!netcdf_is_placeholder(list->attribute.pair->source))
+        netcdf_write_numbers(&list->attribute, dimensions, list->rank);
+    if (list_scale_at(list, 0) != list->attribute.pair)
+        list_write_references(list);
 }
 
-void scales_carry_list(const Attribute *attribute) {
-    hid_t source = attribute->pair->source;
-    Hdf5Value old = {0};
-    if (attribute->pair->is_changed)
-        attribute_drop(attribute, "the dataset has moved with its axis");
-    else if (hdf5_value_read_attribute(source, attribute->name, &old, &attribute->carry->error) &&
-             value_is_dimension_list(&old, source))
-        list_carry(attribute, &old);
+// netCDF looks only at axis 0 to tell whether a dataset has dimensions. So it also opens one whose
+// axis 0 has no scale, and must go on doing so when the steps put another axis first.
+static void list_carry(ScaleList *list) {
+    list->is_variable = true;
+    for (int dimension = 0; dimension < list->source_rank; dimension++)
+        list->is_variable &= list_source_at(list, dimension) != NULL;
+    list_place(list);
+    if (list->rank < 1 || !carry_ok(list->attribute.carry))
+        return;
+    if (list->is_variable || (!list_source_at(list, 0) && list_scale_at(list, 0)))
+        list_write_variable(list);
     else
-        attribute_drop(attribute, "it is not a list of object references for each axis");
-    hdf5_value_free(&old);
+        list_write_references(list);
+    if (list->attribute.pair->role == ROLE_RESULT)
+        list_warn_of_names(list);
 }
 
-void scales_follow(const Attribute *result) {
-    Attribute list = *result;
-    list.name = "DIMENSION_LIST";
-    if (H5Aexists(result->pair->source, list.name) > 0)
-        scales_carry_list(&list);
+// Whether a dataset that is a scale in the input is still one, once it has got its own scales.
+static bool scale_remains(const Attribute *owner) {
+    hsize_t lengths[H5S_MAX_RANK];
+    return dataset_lengths(owner->target, lengths) > 0 &&
+           H5Aexists(owner->target, "DIMENSION_LIST") == 0;
+}
+
+void scales_follow(const Attribute *owner) {
+    if (owner->pair->role == ROLE_PLACEHOLDER) {
+        netcdf_mark_placeholder(owner);
+        return;
+    }
+    hid_t source = owner->pair->source;
+    hsize_t lengths[H5S_MAX_RANK];
+    ScaleList list = {.attribute = *owner,
+                      .source_rank = dataset_lengths(source, lengths),
+                      .rank = dataset_lengths(owner->target, lengths)};
+    list.attribute.name = "DIMENSION_LIST";
+    if (list.source_rank < 1)
+        return;
+    if (H5Aexists(source, list.attribute.name) > 0)
+        list_read_references(&list);
+    else
+        list_read_numbers(&list);
+    if (list.count > 0)
+        list_carry(&list);
+    for (const ScaleUse *use = list.first; use; use = use->next)
+        hdf5_release(use->source);
+    if (dataset_is_scale(source) && scale_remains(owner))
+        netcdf_write_number(owner);
+}
+
+void scales_carry_mark(const Attribute *attribute) {
+    if (!dataset_is_scale(attribute->pair->source) || scale_remains(attribute))
+        attribute_keep(attribute);
 }
 
 // The input dataset's axis that an axis of the result comes from, or a negative number if none.
@@ -208,30 +370,6 @@ void scales_carry_labels(const Attribute *attribute) {
     }
     if (carry->shape.rank > 0)
         attribute_put_texts(attribute, labels, carry->shape.rank);
-}
-
-// netCDF numbers its dimensions, and lists a variable's numbers in the order of its axes. It trusts
-// them over the scales, so they must be dropped if the scales were. Attributes are visited in the
-// order of their names, so DIMENSION_LIST has been dealt with already.
-void scales_carry_netcdf_ids(const Attribute *attribute) {
-    const Carryover *carry = attribute->carry;
-    const ObjectPair *pair = attribute->pair;
-    bool follows = H5Aexists(attribute->target, "DIMENSION_LIST") > 0;
-    if (pair->role != ROLE_RESULT && (follows || H5Aexists(pair->source, "DIMENSION_LIST") <= 0)) {
-        attribute_keep(attribute);
-        return;
-    }
-    double old[AXES], ids[AXES];
-    follows &= attribute_numbers(pair->source, attribute->name, old, AXES) == carry->input_rank;
-    for (int dimension = 0; follows && dimension < carry->shape.rank; dimension++) {
-        int origin = origin_dimension(carry, dimension);
-        follows = origin >= 0;
-        ids[dimension] = follows ? old[origin] : 0;
-    }
-    if (follows)
-        attribute_put_numbers(attribute, ids, carry->shape.rank);
-    else
-        attribute_drop(attribute, "not every axis still has its netCDF dimension");
 }
 
 static hid_t back_reference_type(void) {
