@@ -1,5 +1,9 @@
 #include "io/formats/hdf5/axis_datasets.h"
 
+#include "io/formats/hdf5/netcdf_layout.h"
+#include "io/formats/hdf5/nexus_layout.h"
+
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,21 +11,22 @@
 // Every rank reads the positions when the dataset is opened, so longer lists are left alone.
 enum { MOST_POSITIONS = 1 << 20 };
 
-// NeXus lists a name for each axis, and Data Exchange has them in one text, as "theta:y:x". A dot
-// stands for an axis without one.
 static void names_read_listed(hid_t object, int rank, Axis *axes, Arena *arena, Error *error) {
-    Texts names = attribute_texts(object, "axes", arena, error);
-    const char *parts[AXES];
-    char *rest = names.count == 1 ? arena_printf(arena, error, "%s", names.item[0]) : NULL;
-    if (rest)
-        names = (Texts){parts, 0};
-    while (rest && names.count < rank)
-        parts[names.count++] = strsep(&rest, ":");
-    for (int i = 0; !rest && names.count == rank && i < rank; i++)
+    Texts names = nexus_listed_axes(object, rank, arena, error);
+    for (int i = 0; names.count == rank && i < rank; i++)
         axes[i] = axis_named(strcmp(names.item[i], ".") == 0 ? NULL : names.item[i]);
 }
 
-// A scale's NAME attribute serves, since HDF5 would search the whole file for its path.
+static void names_read_numbered(hid_t group, const Shape *shape, Axis *axes, Arena *arena,
+                                Error *error) {
+    const int64_t *lengths = shape->length + AXES - shape->rank;
+    for (const NumberedAxis *axis = nexus_numbered_axes(group, lengths, shape->rank, arena, error);
+         axis; axis = axis->next)
+        if (axis->is_primary || !axes[axis->dimension].name[0])
+            axes[axis->dimension] = axis_named(axis->name);
+}
+
+// A scale's NAME attribute serves where it can, since HDF5 searches the whole file for its path.
 static void names_read_scales(hid_t dataset, int rank, Axis *axes, Arena *arena, Error *error) {
     Hdf5Value list = {0};
     hid_t references = H5Aexists(dataset, "DIMENSION_LIST") > 0 ? H5Tvlen_create(H5T_STD_REF_OBJ)
@@ -35,6 +40,9 @@ static void names_read_scales(hid_t dataset, int rank, Axis *axes, Arena *arena,
         hid_t scale = scales.len > 0 ? H5Rdereference2(dataset, H5P_DEFAULT, H5R_OBJECT, scales.p)
                                      : H5I_INVALID_HID;
         const char *name = scale < 0 ? NULL : attribute_text(scale, "NAME", arena, error);
+        char path[PATH_MAX] = "";
+        if (netcdf_is_placeholder(scale))
+            name = H5Iget_name(scale, path, sizeof path) > 0 ? basename(path) : NULL;
         if (name && name[0])
             axes[i] = axis_named(name);
         hdf5_release(scale);
@@ -84,8 +92,12 @@ void axis_datasets_read(hid_t group, const char *name, hid_t dataset, const Shap
     int rank = shape->rank;
     Axis *first = axes->axis + AXES - rank;
     const char *signal = attribute_text(group, "signal", arena, error);
+    bool is_signal =
+        signal ? strcmp(signal, name) == 0 : nexus_number(dataset, "signal", arena, error) == 1;
+    if (is_signal && H5Aexists(group, "axes") == 0)
+        names_read_numbered(group, shape, first, arena, error);
     names_read_listed(dataset, rank, first, arena, error);
-    if (signal && strcmp(signal, name) == 0)
+    if (is_signal)
         names_read_listed(group, rank, first, arena, error);
     names_read_scales(dataset, rank, first, arena, error);
     for (int axis = AXES - rank; axis < AXES; axis++)
