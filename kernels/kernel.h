@@ -18,7 +18,33 @@ typedef enum {
 } Primitive;
 
 // How an axis continues past its ends, under SciPy's names.
-typedef enum { MODE_CONSTANT, MODE_GRID_CONSTANT, MODE_NEAREST, MODE_REFLECT, MODE_MIRROR } Mode;
+typedef enum {
+    MODE_CONSTANT,
+    MODE_GRID_CONSTANT,
+    MODE_NEAREST,
+    MODE_REFLECT,
+    MODE_MIRROR,
+    MODE_WRAP, // For a Window only.
+} Mode;
+
+// The source voxels around each of a filter's voxels: see kernels/window.h.
+typedef struct {
+    int size[AXES];       // It is 1 along an axis that is not filtered.
+    int64_t length[AXES]; // Of the whole source.
+    Mode mode;            // Never MODE_CONSTANT. The fill lies outside in MODE_GRID_CONSTANT.
+} Window;
+
+typedef enum { SEPARABLE_WEIGH, SEPARABLE_MIN, SEPARABLE_MAX } Combiner;
+
+enum { MAX_SEPARABLE_AXES = 2, MAX_SEPARABLE_SIZE = 1025 };
+
+// A filter that works along one axis of its window after the other, in ascending order. It weighs a
+// sample at a distance d from the centre by peak * decay^(d * d), which is a Gaussian or, with a
+// decay of 1, a mean.
+typedef struct {
+    Combiner combiner;
+    double peak[AXES], decay[AXES];
+} Separable;
 
 // The prefilter reads this many samples on each side. Its weights shrink by a factor of 3.7 with
 // each step, and those further out are below the precision of float32.
@@ -100,6 +126,8 @@ typedef struct {
     Prefilter prefilter;
     Resample resample;
     Reduce reduce;
+    Window window; // All zero, unless the primitive is a filter.
+    Separable separable;
 
     // Set for a copy, a take, a vote or an order 0 resampling that has no ops and keeps its type.
     // Its voxels are never converted, so even 64-bit integers and the payloads of NaNs arrive

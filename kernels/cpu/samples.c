@@ -2,7 +2,7 @@
 
 #include "kernels/bits.h"
 #include "kernels/cpu/tail.h"
-#include "kernels/position.h"
+#include "kernels/window.h"
 
 // How an index along one axis leads to a source index: through a take's table, or a boundary mode.
 typedef struct {
@@ -25,6 +25,8 @@ static IndexLookup lookup_along(const Kernel *kernel, const Box *box, int axis) 
                              .table_stride = kernel->indices.stride[axis]};
     if (recipe->primitive == PRIMITIVE_PREFILTER && axis == recipe->prefilter.axis)
         return (IndexLookup){.mode = recipe->prefilter.mode, .length = recipe->prefilter.length};
+    if (recipe->window.size[axis] > 1)
+        return (IndexLookup){.mode = recipe->window.mode, .length = recipe->window.length[axis]};
     const Resample *resample = &recipe->resample;
     for (int row = 0; recipe->primitive == PRIMITIVE_RESAMPLE && row < resample->axis_count; row++)
         if (axis == resample->axis[row])
@@ -44,7 +46,7 @@ static int64_t sample_index(const SampleAxis *along, int64_t index) {
     int64_t sample =
         lookup->table
             ? *(const int64_t *)(lookup->table + (index - along->start) * lookup->table_stride)
-            : mode_extend(lookup->mode, index, lookup->length);
+            : mode_extend_or_wrap(lookup->mode, index, lookup->length);
     return sample >= along->held_start && sample < along->held_end ? sample : INDEX_OF_FILL;
 }
 
