@@ -39,6 +39,7 @@ class Axis:
     positions: np.ndarray  # Of its voxels along that axis.
     is_taken: bool = False
     may_be_lost: bool = False  # It was resampled or extended after a take.
+    is_unknown: bool = False  # That was done to a single voxel, whose width is not traced here.
 
     def at(self, indices):
         """The axis sampled at these indices, which may lie between its voxels or beyond them."""
@@ -46,8 +47,9 @@ class Axis:
         if np.all((indices == indices.round()) & (indices >= 0) & (indices < count)):
             return replace(self, positions=self.positions[indices.astype(int)])
         stride = self.positions[1] - self.positions[0] if count > 1 else 1
-        lost = self.may_be_lost or self.is_taken or count == 1
-        return replace(self, positions=self.positions[0] + stride * indices, may_be_lost=lost)
+        positions = self.positions[0] + stride * indices
+        unknown = self.is_unknown or count == 1
+        return replace(self, positions=positions, may_be_lost=self.is_taken, is_unknown=unknown)
 
 
 def new_axis(length):
@@ -126,7 +128,7 @@ def check_coordinates(actual, values, axis):
     positions, count = axis.positions, len(values)
     entries = positions.round().astype(int)
     is_entry = (abs(positions - entries) < 1e-6) & (entries >= 0) & (entries < count)
-    if axis.may_be_lost and (actual is None or not axis.is_taken):
+    if axis.is_unknown or (axis.may_be_lost and actual is None):
         return
     if is_entry.all():
         assert actual is not None

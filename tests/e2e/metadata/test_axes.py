@@ -152,9 +152,13 @@ def test_nexus_bin_edges_stay_edges(source, run):
     assert_same_bits(out["entry/plot/x"][...], edges[::-2])
 
 
-def test_nexus_plot_of_another_dataset_is_dropped(source, run):
-    add_nexus(source)["errors"] = DATA
-    out, warnings = run(FLIP, at="/entry/plot/errors")
+def test_nexus_plot_of_another_dataset_is_kept_only_for_the_same_shape(source, run):
+    add_nexus(source).update(alike=DATA, other=DATA[1:])
+    out, _ = run(FLIP, at="/entry/plot/alike")
+    plot = attributes(out["entry/plot"])
+    assert (plot["signal"], plot["axes"]) == ("alike", ["z", "y", "x"])
+    assert_same_bits(out["entry/plot/z"][...], COORDINATES["z"][::-1])
+    out, warnings = run(FLIP, at="/entry/plot/other")
     for name in ("signal", "axes", "x_indices"):
         assert_dropped(name, out["entry/plot"], warnings)
 

@@ -73,7 +73,7 @@ class RandomFile(RandomAxes):
             check_coordinates(actual, self.values[old], axis)
         else:
             assert actual is None
-        if old and name and not axis.may_be_lost:
+        if old and name:
             assert name == old or (self.names.count(old) > 1 and name.startswith(f"{old}_"))
 
 
@@ -228,6 +228,16 @@ def test_missing_coordinates_are_not_interpolated(volproc):
     out, messages = run_netcdf(volproc, "/v", step("bin", factor=[2]))
     assert (out["v"].dims, [*out.variables]) == (("x",), ["v"])
     assert "/x is dropped: it has missing" in messages
+
+
+def test_labels_along_an_axis_follow_it_or_stay_with_a_copy(volproc):
+    labels = {"station": ["a", "bb"], "height": ("station", [5, 8])}
+    xarray.Dataset({"v": ("station", [1.0, 2.0])}, labels).to_netcdf("in.nc", engine="netcdf4")
+    out, _ = run_netcdf(volproc, "/v", FLIP)
+    assert {n: [*c.data] for n, c in out["v"].coords.items()} == {
+        "station": ["bb", "a"],
+        "height": [8, 5],
+    }
 
 
 def test_an_enum_keeps_its_type(volproc):

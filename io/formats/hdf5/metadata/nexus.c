@@ -169,13 +169,25 @@ static void plot_follow(const Attribute *attribute) {
         indices_follow(attribute);
 }
 
+// The axes of a group also serve its other datasets of the signal's shape. Such an input takes the
+// signal's place, unless the signal comes to the output too.
+static bool input_replaces_signal(Carryover *carry, hid_t group, hid_t signal) {
+    const char *name = attribute_text(group, "signal", &carry->arena, &carry->error);
+    const char *path = name ? path_join(carry, path_parent(carry, carry->input_path), name) : NULL;
+    hsize_t lengths[H5S_MAX_RANK] = {0}, own[H5S_MAX_RANK] = {0};
+    return path && !path_lies_in_copies(carry, path) && !path_exists(carry->output_file, path) &&
+           dataset_lengths(signal, lengths) == dataset_lengths(carry->input, own) &&
+           memcmp(lengths, own, sizeof own) == 0;
+}
+
 static bool group_plots_input(Carryover *carry, hid_t group) {
     const char *class = attribute_text(group, "NX_class", &carry->arena, &carry->error);
     bool has_axes = H5Aexists(group, "axes") > 0 || (class && strcmp(class, "NXdata") == 0);
     if (!has_axes && H5Aexists(group, "signal") <= 0 && H5Aexists(carry->input, "signal") <= 0)
         return false;
     hid_t signal = nexus_signal_open(group, &carry->arena, &carry->error);
-    bool is_input = signal >= 0 ? object_is(signal, carry->result)
+    bool is_input = signal >= 0 ? object_is(signal, carry->result) ||
+                                      input_replaces_signal(carry, group, signal)
                                 : has_axes && H5Aexists(group, "signal") == 0;
     hdf5_release(signal);
     return is_input;

@@ -79,6 +79,11 @@ static void list_add_source(ScaleList *list, int dimension, hid_t scale) {
                      list->attribute.pair->path);
 }
 
+static void list_close(const ScaleList *list) {
+    for (const ScaleUse *use = list->first; use; use = use->next)
+        hdf5_release(use->source);
+}
+
 static bool value_is_dimension_list(const Hdf5Value *value, int rank) {
     hid_t element = H5Tget_class(value->type) == H5T_VLEN ? H5Tget_super(value->type) : -1;
     bool refers = element >= 0 && H5Tequal(element, H5T_STD_REF_OBJ) > 0;
@@ -289,6 +294,41 @@ static void list_write_variable(ScaleList *list) {
         list_write_references(list);
 }
 
+// The result's input axis that a 1D dataset lies along, or -1 unless there is exactly one.
+static int list_axis_along(const ScaleList *list, hid_t dataset) {
+    ObjectPair other = {.source = dataset, .path = list->attribute.pair->path}, scale;
+    ScaleList own = {.attribute = list->attribute, .source_rank = 1};
+    own.attribute.pair = &other;
+    if (dataset_length_1d(dataset) >= 0 && H5Aexists(dataset, own.attribute.name) > 0)
+        list_read_references(&own);
+    int axis = -1, count = 0;
+    bool has_scale = own.last && object_identify(own.last->source, &scale.identity);
+    for (const ScaleUse *use = list->first; has_scale && use; use = use->next)
+        if (object_is(use->source, &scale)) {
+            axis = list_input_axis(list, use->source_dimension);
+            count++;
+        }
+    list_close(&own);
+    return count == 1 ? axis : -1;
+}
+
+// In the CF conventions, `coordinates` names further variables that label the result's axes.
+static void list_follow_labels(const ScaleList *list) {
+    Carryover *carry = list->attribute.carry;
+    const char *text = attribute_text(carry->input, "coordinates", &carry->arena, &carry->error);
+    Texts names = text_split(carry, text ? text : "", " ");
+    for (int i = 0; i < names.count; i++) {
+        const char *name = names.item[i];
+        const char *path = path_join(carry, path_parent(carry, carry->input_path), name);
+        hid_t labels = H5Dopen2(carry->input_file, path, H5P_DEFAULT);
+        int axis = labels < 0 ? -1 : list_axis_along(list, labels);
+        if (axis >= 0 && carry_output_axis(carry, axis) >= 0)
+            follower_place(carry, labels, axis,
+                           path_join(carry, path_parent(carry, carry->result->path), name));
+        hdf5_release(labels);
+    }
+}
+
 // netCDF looks only at axis 0 to tell whether a dataset has dimensions. So it also opens one whose
 // axis 0 has no scale, and must go on doing so when the steps put another axis first.
 static void list_carry(ScaleList *list) {
@@ -302,8 +342,10 @@ static void list_carry(ScaleList *list) {
         list_write_variable(list);
     else
         list_write_references(list);
-    if (list->attribute.pair->role == ROLE_RESULT)
+    if (list->attribute.pair->role == ROLE_RESULT) {
         list_warn_of_names(list);
+        list_follow_labels(list);
+    }
 }
 
 // Whether a dataset that is a scale in the input is still one, once it has got its own scales.
@@ -332,8 +374,7 @@ void scales_follow(const Attribute *owner) {
         list_read_numbers(&list);
     if (list.count > 0)
         list_carry(&list);
-    for (const ScaleUse *use = list.first; use; use = use->next)
-        hdf5_release(use->source);
+    list_close(&list);
     if (dataset_is_scale(source) && scale_remains(owner))
         netcdf_write_number(owner);
 }
