@@ -1,5 +1,10 @@
 #include "io/array/output_spec.h"
 
+DType array_stored_type(const ArraySpec *array) {
+    const MetadataSpec *metadata = array->metadata;
+    return metadata && metadata->keeps_other_sign ? metadata->input->stored_type : array->type;
+}
+
 int64_t array_bytes(const ArraySpec *array) {
     return extent_voxels(array->shape.length) * dtype_size(array->type);
 }

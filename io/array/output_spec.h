@@ -21,6 +21,7 @@ typedef struct {
     const DatasetInfo *input;
     const Lineage *lineage;    // How the steps have changed the meaning of axes and values.
     bool keeps_labels;         // The array has the input's bool or enum type.
+    bool keeps_other_sign;     // It stores its integers in the other sign, as the input does.
     bool has_stated_axes;      // The job gives names, sizes or a unit, in place of the file's.
     const char *const *copies; // The paths in output.copy, which are carried over unchanged.
     int copy_count;
@@ -40,6 +41,9 @@ typedef struct {
     Storage storage;
     const MetadataSpec *metadata; // NULL where there is none to carry.
 } ArraySpec;
+
+// The type that the file gives the array. It has the bits of the array's own.
+DType array_stored_type(const ArraySpec *array);
 
 // The sizes of all voxels and of one whole chunk, before any encoding.
 int64_t array_bytes(const ArraySpec *array);

@@ -42,17 +42,17 @@ static bool can_continue(const Claim *claim, StateKind kind) {
            state->extra_arrays == spec->extra_arrays && state->is_folder == is_folder(spec);
 }
 
-// Whether release 0.1.0 began this very job, on the same inputs, in too narrow a type.
-static bool was_begun_in_float32(const Claim *claim, StateKind kind) {
+// Whether release 0.1.0 began this very job, on the same inputs, and got its voxels wrong.
+static bool was_begun_wrongly(const Claim *claim, StateKind kind) {
     return kind == STATE_VALID && claim->state.job == claim->spec.job_fingerprint &&
-           state_widen_fingerprint(claim->state.input) == claim->spec.input_fingerprint;
+           state_correct_fingerprint(claim->state.input) == claim->spec.input_fingerprint;
 }
 
-// Changing a constant in the job can change whether the inputs' fingerprint is widened.
+// Changing a constant in the job can change whether the inputs' fingerprint is corrected.
 static bool has_same_inputs(const Claim *claim) {
     uint64_t stored = claim->state.input, wanted = claim->spec.input_fingerprint;
-    return stored == wanted || state_widen_fingerprint(stored) == wanted ||
-           stored == state_widen_fingerprint(wanted);
+    return stored == wanted || state_correct_fingerprint(stored) == wanted ||
+           stored == state_correct_fingerprint(wanted);
 }
 
 // The command that began these pieces may be this very one, --overwrite and all, so it must not
@@ -115,7 +115,7 @@ static bool check_folder_is_known(const Claim *claim, StateKind kind, Error *err
 
 static bool begin_output(Claim *claim, StateKind kind, Warnings *warnings, Error *error) {
     const ClaimSpec *spec = &claim->spec;
-    bool is_outdated = was_begun_in_float32(claim, kind);
+    bool is_outdated = was_begun_wrongly(claim, kind);
     if (!check_not_begun_as_hdf5(claim, kind, error) || !check_folder_is_known(claim, kind, error))
         return false;
     if (spec->overwrite || is_outdated ? !discard_pieces(claim, error)
@@ -123,9 +123,9 @@ static bool begin_output(Claim *claim, StateKind kind, Warnings *warnings, Error
         return false;
     if (is_outdated)
         warnings_add(warnings,
-                     "volproc 0.1.0 began '%s' in float32, but a constant of this job needs "
-                     "float64; it is begun again",
-                     partial_data(spec->output).text);
+                     "volproc 0.1.0 began '%s' with other values: it computed in float32 where a "
+"constant needs float64, or misread an input's sign or padding; it is begun again",
+partial_data(spec->output).text);
     claim->state = (State){.job = spec->job_fingerprint,
                            .input = spec->input_fingerprint,
                            .layout = spec->layout,

@@ -143,7 +143,7 @@ bool state_save(int file, const char *path, const State *state, Error *error) {
     return transfer_write(file, bytes, (int64_t)size, 0, path, error);
 }
 
-uint64_t state_widen_fingerprint(uint64_t input_fingerprint) {
+uint64_t state_correct_fingerprint(uint64_t input_fingerprint) {
     return hash_word(input_fingerprint, DTYPE_F64);
 }
 

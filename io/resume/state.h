@@ -32,10 +32,10 @@ StateKind state_parse(const void *bytes, size_t size, State *state);
 bool state_load(int file, const char *path, State *state, StateKind *kind, Error *error);
 bool state_save(int file, const char *path, const State *state, Error *error);
 
-// The input fingerprint of a job that computes in float64 only because a constant does not suit
-// float32. Release 0.1.0 ran such a job in float32 and stored the plain fingerprint, so the
-// difference shows whose blocks and percentile counts must not be reused.
-uint64_t state_widen_fingerprint(uint64_t input_fingerprint);
+// The input fingerprint of a job that release 0.1.0 gave other voxels, as by computing in too
+// narrow a type. That release stored the plain fingerprint, so the difference shows whose blocks
+// and percentile counts must not be reused.
+uint64_t state_correct_fingerprint(uint64_t input_fingerprint);
 
 // Refuses a state that a newer release wrote. Always false.
 bool state_refuse_format(const char *path, uint64_t format, Error *error);

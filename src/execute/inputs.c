@@ -47,7 +47,7 @@ uint64_t inputs_fingerprint(const Inputs *inputs) {
     uint64_t hash = HASH_START;
     for (size_t i = 0; i < inputs->reader_count; i++)
         hash = hash_add(hash, &reader_info(inputs->readers[i])->fingerprint, sizeof(uint64_t));
-    return inputs->graph.is_widened ? state_widen_fingerprint(hash) : hash;
+    return inputs->graph.is_corrected ? state_correct_fingerprint(hash) : hash;
 }
 
 // The first input that reads from a file, under any name. It is NULL if none does, and after a

@@ -49,6 +49,7 @@ bool preflight_metadata(const Job *job, const Graph *graph, Arena *arena, Metada
         .input = graph->datasets[0],
         .lineage = &graph->lineage,
         .keeps_labels = graph->keeps_labels,
+        .keeps_other_sign = graph->keeps_other_sign,
         .has_stated_axes = stated_axes_exist(table_find(job_tree(job), "input")) ||
                            stated_axes_exist(table_find(job_tree(job), "output")),
         .copies = settings->copies,

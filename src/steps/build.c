@@ -85,9 +85,11 @@ static void choose_types(Lowering *lowering) {
     lowering->result_type = lowering->working;
     if (lowering->has_extreme_constant)
         lowering->working = DTYPE_F64;
-    lowering->graph->is_widened = lowering->working != lowering->result_type;
     lowering->output_type = output_type_after(lowering, input->type, effect);
     lowering->keeps_labels = input->label != LABEL_NONE && !is_named && effect != STEP_COMPUTES;
+    lowering->graph->keeps_other_sign =
+        input->has_other_sign && !is_named && lowering->output_type == input->type &&
+        output_name_format(table_find(lowering->root, "output")) == FORMAT_HDF5;
 }
 
 // MRC has no unsigned bytes, and other programs would take them for signed ones.
@@ -109,6 +111,19 @@ static bool check_followed_axes(const Value *output, const Shape *input_shape, E
     return true;
 }
 
+// Release 0.1.0 computed in float32 whatever the constants, read padding as voxels, and took
+// integers for the type that they are stored as. The last makes no difference where bits are only
+// copied into that same type.
+static bool corrects_first_release(const Lowering *lowering) {
+    const Graph *graph = lowering->graph;
+    bool differs = lowering->working != lowering->result_type;
+    bool copies_bits = graph->keeps_other_sign && graph->lineage.values_copied;
+    for (int i = 0; i < graph->dataset_count; i++)
+        differs |= graph->datasets[i]->is_padded ||
+                   (graph->datasets[i]->has_other_sign && (i > 0 || !copies_bits));
+    return differs;
+}
+
 static bool job_lower(Lowering *lowering, Error *error) {
     Graph *graph = lowering->graph;
     const Value *input = table_find(lowering->root, "input");
@@ -119,11 +134,15 @@ static bool job_lower(Lowering *lowering, Error *error) {
     warn_of_unused_sources(lowering);
     choose_types(lowering);
     widen_bytes_for_mrc(lowering, output);
+    lowering->output_missing = table_find(output, "missing");
+    if (graph->keeps_other_sign && !lowering_wrap_mark(lowering, &lowering->output_missing, lowering->output_type, error))
+        return false;
     Flow flow;
     if (!steps_lower(lowering, input, &flow, error) ||
         !output_axes_settle(&flow, output_name_format(output), error) || !flow_store(&flow, error))
         return false;
     graph->lineage = flow.lineage;
+    graph->is_corrected = corrects_first_release(lowering);
     graph->keeps_labels = lowering->keeps_labels && flow.label != LABEL_NONE;
     return storage_choose(output, &flow.shape, &graph->axes, lowering->output_type, &graph->storage,
                           lowering->warnings, error);

@@ -48,7 +48,9 @@ bool flow_start(Flow *flow, Lowering *lowering, const Value *table, int dataset,
                    .label = info->label,
                    .start_axes = info->axes,
                    .lineage = lineage_start(&whole.shape)};
-    flow->lineage.values_copied = info->type == info->stored_type;
+    flow->lineage.values_copied = info->type == info->stored_type || info->has_other_sign;
+    if (info->has_other_sign && !lowering_wrap_mark(lowering, &flow->missing, info->type, error))
+        return false;
     return stated_axes_apply(table, &whole.shape, &flow->start_axes, lowering->warnings, error) &&
            (!flow->missing || number_check_fits(flow->missing, info->type, "the dataset's", error));
 }
@@ -198,13 +200,9 @@ bool flow_apply(Flow *flow, const Op *ops, int count, const Link *operand, Error
            flow_append(flow, ops, count, operand, step_kind(flow->step)->name, error);
 }
 
-static const Value *flow_output_missing(const Flow *flow) {
-    return table_find(table_find(flow->lowering->root, "output"), "missing");
-}
-
 // Whether the output has a mark of its own for the bad pixels that are still unmarked.
 static bool flow_changes_mark(const Flow *flow) {
-    const Value *mark = flow_output_missing(flow);
+    const Value *mark = flow->lowering->output_missing;
     return flow->missing && mark && mark->number != flow->missing->number;
 }
 
@@ -244,7 +242,7 @@ bool flow_check_fill(const Flow *flow, const Value *fill, Error *error) {
     const Lowering *lowering = flow->lowering;
     if (!fill || flow->is_source || flow->later_effect >= STEP_SELECTS)
         return true;
-    if (isnan(fill->number) && flow_output_missing(flow))
+    if (isnan(fill->number) && flow->lowering->output_missing)
         return true;
     if (lowering->keeps_labels && flow->label == LABEL_BOOL && fill->number != 0 &&
         fill->number != 1)
@@ -271,7 +269,7 @@ bool flow_gather(Flow *flow, int *node, Error *error) {
 
 bool flow_store(Flow *flow, Error *error) {
     DType type = flow->lowering->output_type;
-    const Value *nan_as = flow_output_missing(flow);
+    const Value *nan_as = flow->lowering->output_missing;
     if (nan_as && !number_check_fits(nan_as, type, "the output's", error))
         return false;
     if ((flow_node(flow)->type != type || flow_changes_mark(flow)) &&

@@ -101,7 +101,8 @@ typedef struct Graph {
     int step_count;
     Storage storage;
     bool keeps_labels; // The output has the input's bool or enum type.
-    bool is_widened;   // It computes in float64 only because a constant does not suit float32.
+    bool keeps_other_sign; // The output stores its integers in the other sign, as the input does.
+    bool is_corrected; // Release 0.1.0 gave this job other voxels, so its work must not be reused.
     Lineage lineage;
     Axes axes;          // The output's.
     const char *name;   // Of the array within the output, or NULL if that holds no other.

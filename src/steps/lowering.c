@@ -1,5 +1,6 @@
 #include "src/steps/lowering.h"
 
+#include "core/sign.h"
 #include "src/job/tables.h"
 #include "src/steps/axes.h"
 #include "src/steps/number.h"
@@ -130,4 +131,16 @@ bool lowering_add_table(Lowering *lowering, const char *label, DType type, const
                  .table = values};
     link->map = (Map){.axis[LAST_AXIS] = axis, .step[LAST_AXIS] = 1};
     return lowering_add_node(lowering, &node, &link->node, error);
+}
+
+bool lowering_wrap_mark(Lowering *lowering, const Value **mark, DType type, Error *error) {
+    if (!*mark)
+        return true;
+    Value *meant = arena_new(&lowering->graph->arena, 1, sizeof *meant, error);
+    if (!meant)
+        return false;
+    *meant = **mark;
+    meant->number = sign_wrap(meant->number, type);
+    *mark = meant;
+    return true;
 }

@@ -31,6 +31,7 @@ typedef struct {
     DType output_type;
     bool has_extreme_constant; // One lies outside float32's range.
     bool keeps_labels;
+    const Value *output_missing; // What a missing voxel is stored as, or NULL.
 
     OpenDataset *datasets;
     size_t node_capacity, dataset_capacity, info_capacity, step_capacity;
@@ -62,3 +63,7 @@ void *lowering_reserve(Lowering *lowering, const Value *step, int64_t count, siz
 // Adds a node for `count` reserved values, and links to it so that they lie along `axis`.
 bool lowering_add_table(Lowering *lowering, const char *label, DType type, const void *values,
                         int64_t count, int axis, Link *link, Error *error);
+
+// Where integers are stored in the other sign, a job may give a `missing` as it is stored, such as
+// -1 for 255. This replaces it with the number of `type` that it means. It accepts a NULL mark.
+bool lowering_wrap_mark(Lowering *lowering, const Value **mark, DType type, Error *error);

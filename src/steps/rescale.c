@@ -22,7 +22,7 @@ static ValueRange flow_natural_range(const Flow *flow) {
 }
 
 static void warn_if_missing_is_reached(const Flow *flow, ValueRange to) {
-    const Value *mark = table_find(table_find(flow->lowering->root, "output"), "missing");
+    const Value *mark = flow->lowering->output_missing;
     if (mark && !flow->is_source && flow->later_effect < STEP_COMPUTES &&
         mark->number >= fmin(to.low, to.high) && mark->number <= fmax(to.low, to.high))
         warnings_add(flow->lowering->warnings,

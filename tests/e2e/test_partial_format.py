@@ -92,7 +92,7 @@ def test_float32_work_of_a_job_that_needs_float64_is_begun_again(volproc):
     """Release 0.1.0 computed this job in float32, so none of its voxels may be kept."""
     write_contiguous_pieces(CLIP_JOB_FINGERPRINT)
     result = volproc.run(job([CLIP]))
-    assert "0.1.0 began 'out.h5.partial' in float32" in result.stderr
+    assert "0.1.0 began 'out.h5.partial' with other values" in result.stderr
     assert_same_bits(read_dataset("out.h5"), DATA)
     assert pieces() == ["out.h5"]
 

@@ -18,6 +18,8 @@ typedef struct {
     const Source *first;
     int axis; // The one along which the members follow each other.
     Member *last;
+    const Meaning *reported; // The attributes in which members are known to differ.
+    bool has_reported_sign, has_reported_fill;
 } Joiner;
 
 static bool begin(Joiner *joiner, const Source *first, Error *error) {
@@ -26,7 +28,9 @@ static bool begin(Joiner *joiner, const Source *first, Error *error) {
     whole->path = whole->path ? whole->path : first->path;
     whole->dataset = first->dataset;
     whole->type = first->type;
+    whole->has_other_sign = first->has_other_sign;
     whole->label = first->label;
+    memcpy(whole->padding, first->padding, sizeof whole->padding);
     whole->shape = first->shape;
     whole->shape.rank += joiner->join == JOIN_STACK;
     if (whole->shape.rank > AXES)
@@ -36,7 +40,7 @@ static bool begin(Joiner *joiner, const Source *first, Error *error) {
         return error_refuse(error, "'%s' in '%s' has no axis to concatenate; use join = \"stack\"",
                             first->dataset, first->path);
     joiner->axis = AXES - whole->shape.rank;
-    whole->shape.length[joiner->axis] = 0;
+    whole->shape.length[joiner->axis] = whole->padding[joiner->axis] = 0;
     return mosaic_begin(whole, error);
 }
 
@@ -51,6 +55,31 @@ static const char *find_disagreement(const Joiner *joiner, const Source *member)
         return "type";
     return member->label != first->label || member->label_hash != first->label_hash ? "labels"
                                                                                     : NULL;
+}
+
+static void warn_of_difference(const Joiner *joiner, const Source *member, const char *what) {
+    warnings_add(joiner->catalog->warnings,
+                 "%s of %s in '%s' is not that of the join's first member, but their voxels are "
+                 "joined as they are stored",
+                 what, member->dataset, member->path);
+}
+
+// Each kind of difference is reported once, for the first member that has it.
+static bool compare_meanings(Joiner *joiner, const Source *member, Error *error) {
+    const Source *first = joiner->first;
+    if (member->has_other_sign != first->has_other_sign && !joiner->has_reported_sign) {
+        warn_of_difference(joiner, member, "the meaning of the sign bit");
+        joiner->has_reported_sign = true;
+    }
+    if (memcmp(member->fill, first->fill, sizeof first->fill) != 0 && !joiner->has_reported_fill) {
+        warn_of_difference(joiner, member, "the fill value");
+        joiner->has_reported_fill = true;
+    }
+    const char *name;
+    while ((name = meanings_next_difference(first->meanings, member->meanings, &joiner->reported,
+                                            &joiner->catalog->arena, error)))
+        warn_of_difference(joiner, member, path_printf("attribute '%s'", name).text);
+    return error->status == STATUS_DONE;
 }
 
 static bool list_member(Joiner *joiner, const Source *source, Error *error) {
@@ -89,7 +118,8 @@ static bool add_member(Joiner *joiner, const Format *format, const char *file, c
     int64_t *length = &joiner->whole->shape.length[joiner->axis];
     piece.outer[joiner->axis].start = *length;
     *length += member->shape.length[joiner->axis];
-    return source_check_size(joiner->whole, error) && list_member(joiner, member, error) &&
+    joiner->whole->padding[joiner->axis] += member->padding[joiner->axis];
+    return source_check_size(joiner->whole, error) && compare_meanings(joiner, member, error) && list_member(joiner, member, error) &&
            (extent_voxels(member->shape.length) == 0 || mosaic_add(joiner->whole, &piece, error));
 }
 
@@ -187,7 +217,7 @@ static Source *open_stack(Catalog *catalog, const Format *format, const Names *f
 
 static Source *open_members(Catalog *catalog, const DatasetName *name, const Names *files,
                             Error *error) {
-    Joiner joiner = {catalog, name->join, catalog_add_source(catalog, error), NULL, 0, NULL};
+    Joiner joiner = {.catalog = catalog, .join = name->join, .whole = catalog_add_source(catalog, error)};
     bool ok = joiner.whole != NULL;
     for (size_t i = 0; ok && i < files->count; i++)
         ok = add_file(&joiner, files->name[i], name->dataset, error);

@@ -1,6 +1,7 @@
 #include "io/array/reader.h"
 
 #include "core/hash.h"
+#include "core/sign.h"
 #include "io/array/format_reading.h"
 #include "io/array/read/device_coding.h"
 #include "io/array/read/dispatch.h"
@@ -24,6 +25,9 @@ static void describe(Reader *reader, Join join) {
     const Source *source = reader->source;
     const Format *format =
         source->format ? source->format : catalog_find_format(&reader->catalog, source->path);
+    Shape stored = source->shape;
+    for (int axis = 0; axis < AXES; axis++)
+        stored.length[axis] += source->padding[axis];
     reader->info =
         (DatasetInfo){.file = source->path,
                       .dataset = source->dataset,
@@ -31,15 +35,16 @@ static void describe(Reader *reader, Join join) {
                       .join = join,
                       .members = source->members,
                       .shape = source->shape,
-                      .type = source->type,
-                      .stored_type = source->type,
+.type = source->has_other_sign ? sign_other_type(source->type) : source->type,
+.stored_type = source->type,
+.has_other_sign = source->has_other_sign,
+.is_padded = extent_voxels(stored.length) != extent_voxels(source->shape.length),
                       .odd_member = source->odd_member,
                       .label = source->label,
                       .filtered = source->filtered,
                       .stored_bytes = source->stored_bytes,
                       .staging_bytes = source->staging_bytes,
-                      .fingerprint = hash_add(reader->catalog.fingerprint, source->shape.length,
-                                              sizeof source->shape.length)};
+                      .fingerprint = hash_add(reader->catalog.fingerprint, stored.length, sizeof stored.length)};
     for (int axis = 0; axis < AXES; axis++)
         reader->info.chunk[axis] =
             max_i64(1, min_i64(source->chunk[axis], source->shape.length[axis]));
@@ -58,6 +63,7 @@ static bool apply_stated_type(DatasetInfo *info, const StatedLayout *stated, Err
                             "'%s' holds %s, whose bits cannot be read as %s; an input's dtype must "
                             "be as wide as the stored type. To convert, set output.dtype",
                             info->file, dtype_name(info->type), dtype_name(stated->type));
+    info->has_other_sign &= stated->type == info->type;
     info->type = stated->type;
     info->label = LABEL_NONE;
     return true;

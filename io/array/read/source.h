@@ -8,6 +8,7 @@
 #include "core/workers.h"
 #include "io/array/chunk_list.h"
 #include "io/array/format.h"
+#include "io/array/read/meanings.h"
 #include "io/codec/chain.h"
 #include "io/file/open_files.h"
 #include "io/file/uncached.h"
@@ -48,7 +49,10 @@ typedef struct Source {
     SourceKind kind;
     const InputFile *file; // The file that describes it, behind any links.
     Shape shape;
+    int64_t padding[AXES];   // What is stored beyond the shape on each axis, and never read.
     DType type; // The type in which its voxels arrive.
+    bool has_other_sign;     // Their bits mean the type of the other sign (see core/sign.h).
+    const Meaning *meanings; // Only a member of a join needs these.
     // As far as the file tells. An image's thickness goes on the axis before its first, where only
     // a stack of such images will find it.
     Axes axes;

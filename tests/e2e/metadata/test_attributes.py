@@ -183,17 +183,10 @@ def test_fill_value_is_kept_replaced_or_dropped(volproc):
 
 def test_attributes_of_no_fixed_meaning_are_kept_with_a_warning(source, run):
     source.create_dataset("data", data=DATA).attrs.update(resolution=[3, 2, 1], offset=5)
-    source.attrs["ImageSizeX"] = "8"
+    source.attrs["voxel_size"] = 8
     out, warnings = run(TRANSPOSE)
     assert attributes(out["data"]) == {"resolution": [3, 2, 1], "offset": 5}
-    assert all(f"'{name}'" in warnings for name in ("resolution", "offset", "ImageSizeX"))
+    assert all(f"'{name}'" in warnings for name in ("resolution", "offset", "voxel_size"))
     _, warnings = run(step("multiply", value=2))
     assert "'offset'" in warnings
     assert "'resolution'" not in warnings
-
-
-def test_computing_on_unsigned_values_in_a_signed_type_gets_a_warning(run, source):
-    source["data"] = DATA.view(np.int16)
-    source["data"].attrs["_Unsigned"] = "true"
-    assert "warning" not in run(FLIP)[1]
-    assert "counts as negative" in run(ROTATE)[1]

@@ -1,5 +1,7 @@
 #include "io/formats/hdf5/metadata/members.h"
 
+#include "io/formats/hdf5/meaning_attributes.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,6 +48,34 @@ static bool value_holds_numbers(const Hdf5Value *value) {
     return hdf5_classify_type(value->type, &type, &label);
 }
 
+static const Meaning *member_meanings(Carryover *carry, const Member *member, const char *path,
+                                      bool *exists) {
+    const Meaning *list = NULL;
+    hid_t dataset = member_open_counterpart(carry, member, path);
+    *exists = dataset >= 0 && meaning_attributes_read(dataset, &list, &carry->arena, &carry->error);
+    hdf5_release(dataset);
+    return list;
+}
+
+// Time, say, may count from another date in each member.
+static void members_compare_meanings(Carryover *carry, const char *path) {
+    bool exists = false;
+    const Member *member = later_members(carry);
+    const Meaning *reported = NULL;
+    const Meaning *first =
+        member ? member_meanings(carry, carry->spec->input->members, path, &exists) : NULL;
+    for (member = exists ? member : NULL; member && carry_ok(carry); member = member->next) {
+        const Meaning *other = member_meanings(carry, member, path, &exists);
+        const char *name;
+        while (exists && (name = meanings_next_difference(first, other, &reported, &carry->arena,
+                                                          &carry->error)))
+            warnings_add(carry->warnings,
+                         "attribute '%s' of the axis dataset %s is that of the join's first "
+                         "member, and differs for %s in '%s'; no values are converted",
+                         name, path, member->dataset, member->file);
+    }
+}
+
 bool members_concatenate(Carryover *carry, const char *path, Hdf5Value *value) {
     const DatasetInfo *input = carry->spec->input;
     hsize_t total = (hsize_t)input->shape.length[AXES - input->shape.rank];
@@ -67,10 +97,12 @@ bool members_concatenate(Carryover *carry, const char *path, Hdf5Value *value) {
     free(value->data);
     value->data = all;
     value->count = total;
+    members_compare_meanings(carry, path);
     return true;
 }
 
 void members_compare_dataset(Carryover *carry, const char *path, const Hdf5Value *value) {
+    members_compare_meanings(carry, path);
     const Member *member = later_members(carry);
     char *other = member && value_holds_numbers(value)
                       ? arena_new(&carry->arena, value->count, value->size, &carry->error)

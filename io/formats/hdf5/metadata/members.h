@@ -1,5 +1,6 @@
 // The metadata of a join comes from its first member. These functions look at the other members,
-// to extend an axis dataset over them, or to warn where they disagree with the first.
+// to extend an axis dataset over them, or to warn where they disagree with the first. Both
+// compare the attributes that give that dataset its meaning.
 #pragma once
 
 #include "io/formats/hdf5/metadata/carry.h"

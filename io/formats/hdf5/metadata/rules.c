@@ -1,7 +1,9 @@
 #include "io/formats/hdf5/metadata/rules.h"
 
+#include "core/sign.h"
 #include "io/formats/hdf5/metadata/conventions.h"
 #include "io/formats/hdf5/metadata/copy.h"
+#include "io/formats/hdf5/metadata/imaris_sizes.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -14,11 +16,40 @@ static void skip(const Attribute *attribute) {
     (void)attribute;
 }
 
+// Where the input stores its integers in the other sign, so do the attributes that hold values of
+// it, such as _FillValue. If the output does not, their bits get the type that they mean.
+static bool keep_in_meant_sign(const Attribute *attribute) {
+    const MetadataSpec *spec = attribute->carry->spec;
+    if (attribute->pair->role != ROLE_RESULT || !spec->input->has_other_sign ||
+        spec->keeps_other_sign)
+        return false;
+    Hdf5Value value = {0};
+    DType type;
+    LabelKind label;
+    hid_t native = hdf5_type_of(spec->input->stored_type);
+    bool is_value = hdf5_value_read_attribute(attribute->pair->source, attribute->name, &value,
+                                              &attribute->carry->error) &&
+                    hdf5_classify_type(value.type, &type, &label) &&
+                    type == spec->input->stored_type &&
+                    H5Tconvert(value.type, native, value.count, value.data, NULL, H5P_DEFAULT) >= 0;
+    if (is_value)
+        attribute_put(attribute, hdf5_type_of(spec->input->type), value.data,
+                      H5Sget_simple_extent_ndims(value.space) == 0 ? 0 : value.count);
+    hdf5_value_free(&value);
+    return is_value;
+}
+
 static void keep_if(const Attribute *attribute, bool is_true, const char *reason) {
     if (is_true)
         attribute_keep(attribute);
     else
         attribute_drop(attribute, reason);
+}
+
+// For an attribute that may hold values of the dataset.
+static void keep_values_if(const Attribute *attribute, bool is_true, const char *reason) {
+    if (!is_true || !keep_in_meant_sign(attribute))
+        keep_if(attribute, is_true, reason);
 }
 
 static bool values_are_copied(const Attribute *attribute) {
@@ -30,12 +61,17 @@ static void carry_unit(const Attribute *attribute) {
             "the steps change what the values measure");
 }
 
+static void carry_valid_values(const Attribute *attribute) {
+    if (attribute->carry->spec->lineage->values_rescaled || !keep_in_meant_sign(attribute))
+        carry_unit(attribute);
+}
+
 static void carry_value_codes(const Attribute *attribute) {
-    keep_if(attribute, values_are_copied(attribute), "the values are computed or converted");
+    keep_values_if(attribute, values_are_copied(attribute), "the values are computed or converted");
 }
 
 static void carry_range(const Attribute *attribute) {
-    keep_if(attribute,
+    keep_values_if(attribute,
             attribute->pair->role == ROLE_RESULT
                 ? values_are_copied(attribute) && carry_keeps_extent(attribute->carry)
                 : !attribute->pair->is_changed,
@@ -44,25 +80,25 @@ static void carry_range(const Attribute *attribute) {
 
 static void carry_fill_value(const Attribute *attribute) {
     const Carryover *carry = attribute->carry;
-    if (carry->spec->missing && !values_are_copied(attribute))
-        attribute_put_as(attribute, hdf5_type_of(carry->type), carry->spec->missing, 1);
-    else
-        keep_if(attribute, values_are_copied(attribute),
+    const MetadataSpec *spec = carry->spec;
+    if (!spec->missing || values_are_copied(attribute))
+        keep_values_if(attribute, values_are_copied(attribute),
                 "the values are computed or converted; to carry missing values through, set "
                 "input.missing and output.missing");
+    else if (spec->keeps_other_sign)
+        attribute_put_as(attribute, hdf5_type_of(spec->input->stored_type),
+                         &(double){(double)sign_wrap(*spec->missing, spec->input->stored_type)}, 1);
+    else
+        attribute_put_as(attribute, hdf5_type_of(carry->type), spec->missing, 1);
 }
 
+// It is kept where it is true of the result. The writer adds one if the result needs it.
 static void carry_unsigned(const Attribute *attribute) {
-    DType stored = attribute->carry->spec->input->type;
+    DType type = attribute->carry->type;
     const char *text = attribute_get_text(attribute);
-    if (!values_are_copied(attribute) && dtype_is_signed(stored) && !dtype_is_float(stored) &&
-        text && strcasecmp(text, "true") == 0)
-        warnings_add(attribute->carry->warnings,
-                     "%s has _Unsigned = true, but is computed as the %s that it is stored as, so "
-                     "the upper half of its range counts as negative; set input.dtype = \"u%s\"",
-                     attribute->carry->input_path, dtype_name(stored), dtype_name(stored));
-    keep_if(attribute, values_are_copied(attribute) || !dtype_is_signed(attribute->carry->type),
-            "the output's type is signed");
+    if (text && !dtype_is_float(type) &&
+        strcasecmp(text, dtype_is_signed(type) ? "false" : "true") == 0)
+        attribute_keep(attribute);
 }
 
 static void carry_placement(const Attribute *attribute) {
@@ -200,9 +236,9 @@ static const struct {
     {"scale_factor", ROLE_RESULT, carry_unit},
     {"add_offset", ROLE_RESULT, carry_unit},
     {"scaling_factor", ROLE_RESULT, carry_unit},
-    {"valid_range", ROLE_RESULT, carry_unit},
-    {"valid_min", ROLE_RESULT, carry_unit},
-    {"valid_max", ROLE_RESULT, carry_unit},
+    {"valid_range", ROLE_RESULT, carry_valid_values},
+    {"valid_min", ROLE_RESULT, carry_valid_values},
+    {"valid_max", ROLE_RESULT, carry_valid_values},
     {"actual_range", ROLE_RESULT | ROLE_FOLLOWER, carry_range},
     {"IMAGE_MINMAXRANGE", ROLE_RESULT, carry_range},
     {"_FillValue", ROLE_RESULT, carry_fill_value},
@@ -228,7 +264,9 @@ static const struct {
     {"resolution", ROLE_RESULT | ROLE_GROUP, carry_ambiguous},
     {"spacing", ROLE_RESULT | ROLE_GROUP, carry_ambiguous},
     {"[pv][io]xel_size*", ROLE_RESULT | ROLE_GROUP, carry_ambiguous},
-    {"ImageSize[XYZ]", ROLE_GROUP, carry_ambiguous},
+    {"ImageSize[XYZ]", ROLE_GROUP, imaris_carry_length},
+    {"[XYZ]", ROLE_COPY, imaris_carry_image},
+    {"ExtM[ia][nx][012]", ROLE_COPY, imaris_carry_image},
 };
 
 static void rule_apply(const Attribute *attribute) {

@@ -2,12 +2,12 @@
 
 #include "core/hash.h"
 #include "io/array/read/chunked.h"
-#include "io/formats/hdf5/axis_attributes.h"
 #include "io/formats/hdf5/read/description.h"
 #include "io/formats/hdf5/read/external.h"
 #include "io/formats/hdf5/read/files.h"
 #include "io/formats/hdf5/read/links.h"
 #include "io/formats/hdf5/read/masks.h"
+#include "io/formats/hdf5/read/meant.h"
 #include "io/formats/hdf5/read/state.h"
 #include "io/formats/hdf5/read/virtual.h"
 
@@ -190,7 +190,7 @@ static bool read_source(Catalog *catalog, Description *about, Source *source, co
         return false;
     if (parent) // HDF5 converts the voxels of a source to the type of its virtual dataset.
         source->type = parent->type;
-    else if (!axis_attributes_read(about->dataset, &source->shape, &source->axes, error))
+    else if (!meant_read(catalog, about->dataset, source, error))
         return false;
     if (!read_fill(about, source))
         return state_refuse(source, error);
@@ -199,6 +199,7 @@ static bool read_source(Catalog *catalog, Description *about, Source *source, co
         return false;
     if (!plain && (source->kind == SOURCE_CONTIGUOUS || source->kind == SOURCE_CHUNKED))
         source->kind = SOURCE_LIBRARY;
+    meant_remove_padding(source);
     return keep_if_needed(about, source, error);
 }
 

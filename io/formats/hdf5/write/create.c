@@ -7,6 +7,7 @@
 #include "io/formats/hdf5/input_driver.h"
 #include "io/formats/hdf5/metadata/metadata.h"
 #include "io/formats/hdf5/metadata/record.h"
+#include "io/formats/hdf5/stored_sign.h"
 #include "io/formats/hdf5/util.h"
 #include "io/formats/hdf5/write/hints.h"
 #include "io/formats/hdf5/write/output_driver.h"
@@ -77,7 +78,7 @@ static hid_t stored_type(const Creation *creation) {
     if (spec && !creation->metadata && spec->keeps_labels && spec->input->label == LABEL_BOOL)
         return record_bool_type();
     hid_t label = creation->metadata ? metadata_label_type(creation->metadata) : H5I_INVALID_HID;
-    return H5Tcopy(label >= 0 ? label : hdf5_type_of(creation->file->array.type));
+    return H5Tcopy(label >= 0 ? label : hdf5_type_of(array_stored_type(&creation->file->array)));
 }
 
 static hid_t create_dataset(const Creation *creation, hid_t root, Error *error) {
@@ -117,6 +118,16 @@ static bool add_dataset(Creation *creation, hid_t root, Error *error) {
     return (H5Dclose(dataset) >= 0 || output_driver_fail(driver, error)) && ok;
 }
 
+// This comes last, since what has been carried over may already say how to read the sign.
+static bool declare_sign(Creation *creation, hid_t root, Error *error) {
+    const ArraySpec *array = &creation->file->array;
+    hid_t dataset = H5Dopen2(root, array->dataset, H5P_DEFAULT);
+    if (dataset < 0)
+        return output_driver_fail(&creation->driver, error);
+    bool ok = stored_sign_declare(dataset, array_stored_type(array), array->type, error);
+    return (H5Dclose(dataset) >= 0 || output_driver_fail(&creation->driver, error)) && ok;
+}
+
 static bool fill_file(Creation *creation, Error *error) {
     const ArrayFile *file = creation->file;
     OutputDriver *driver = &creation->driver;
@@ -128,7 +139,8 @@ static bool fill_file(Creation *creation, Error *error) {
         return false;
     Error cause = {0};
     bool ok = add_dataset(creation, root, &cause) &&
-              (!metadata || metadata_write(metadata, root, &file->array, file->warnings, &cause));
+              (!metadata || metadata_write(metadata, root, &file->array, file->warnings, &cause)) &&
+ declare_sign(creation, root, &cause);
     // The close reports any failed write. That is the true cause of what went wrong after it, so it
     // goes into the error first.
     if (output_driver_close(driver, root, true, error) && ok)

@@ -1,6 +1,7 @@
 #include "io/formats/zarr/read/probe.h"
 
 #include "core/axes_json.h"
+#include "core/hash.h"
 #include "io/array/read/file_grid.h"
 #include "io/formats/zarr/read/ome.h"
 #include "io/formats/zarr/read/parse.h"
@@ -60,6 +61,26 @@ static void read_own_axes(const ZarrNode *node, Source *source) {
         source->axes.axis[AXES - rank + i] =
             axis_named(json_string_value(json_array_get(names, (size_t)i)));
     axes_read_json(node->attributes, rank, &source->axes);
+}
+
+static int hash_text(const char *text, size_t length, void *hash) {
+    *(uint64_t *)hash = hash_add(*(uint64_t *)hash, text, length);
+    return 0;
+}
+
+static bool list_meanings(Catalog *catalog, const ZarrNode *node, Source *source, Error *error) {
+    const char *name;
+    json_t *value;
+    json_object_foreach((json_t *)node->attributes, name, value) {
+        if (!attribute_gives_meaning(name))
+            continue;
+        uint64_t hash = HASH_START;
+        if (json_dump_callback(value, hash_text, &hash, JSON_ENCODE_ANY | JSON_SORT_KEYS) != 0)
+            return error_fail(error, "out of host memory for the attributes of '%s'", source->path);
+        if (!meanings_add(&source->meanings, name, hash, &catalog->arena, error))
+            return false;
+    }
+    return true;
 }
 
 static const InputFile *watch_node(Catalog *catalog, const ZarrNode *node, Error *error) {
@@ -126,7 +147,7 @@ static bool probe_node(Catalog *catalog, Source *source, const char *folder, con
                      .name = name_cell,
                      .index = array->is_sharded ? index_shard : NULL};
     memcpy(grid.cell, array->cell, sizeof grid.cell);
-    return source->file && read_image_axes(catalog, source, folder, error) &&
+    return source->file && (!source->is_member || list_meanings(catalog, node, source, error)) && read_image_axes(catalog, source, folder, error) &&
            file_grid_attach(catalog, source, &grid, error);
 }
 
