@@ -57,7 +57,7 @@ typedef struct {
     const Member *members; // NULL without a join.
     Shape shape;
     DType type;
-    DType stored_type; // It differs from `type` if the job states that, or for the next reason.
+    DType stored_type;   // It differs from `type` if the job states that, or for the next reason.
     bool has_other_sign; // The file says that its integers mean `type` (see core/sign.h).
     bool is_padded;      // The file stores more than `shape`, which is not part of the array.
     LabelKind label;

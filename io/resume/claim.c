@@ -122,10 +122,11 @@ static bool begin_output(Claim *claim, StateKind kind, Warnings *warnings, Error
                                        : !check_no_pieces(claim, kind, error))
         return false;
     if (is_outdated)
-        warnings_add(warnings,
-                     "volproc 0.1.0 began '%s' with other values: it computed in float32 where a "
-"constant needs float64, or misread an input's sign or padding; it is begun again",
-partial_data(spec->output).text);
+        warnings_add(
+            warnings,
+            "volproc 0.1.0 began '%s' with other values: it computed in float32 where a "
+            "constant needs float64, or misread an input's sign or padding; it is begun again",
+            partial_data(spec->output).text);
     claim->state = (State){.job = spec->job_fingerprint,
                            .input = spec->input_fingerprint,
                            .layout = spec->layout,

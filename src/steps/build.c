@@ -135,7 +135,8 @@ static bool job_lower(Lowering *lowering, Error *error) {
     choose_types(lowering);
     widen_bytes_for_mrc(lowering, output);
     lowering->output_missing = table_find(output, "missing");
-    if (graph->keeps_other_sign && !lowering_wrap_mark(lowering, &lowering->output_missing, lowering->output_type, error))
+    if (graph->keeps_other_sign &&
+        !lowering_wrap_mark(lowering, &lowering->output_missing, lowering->output_type, error))
         return false;
     Flow flow;
     if (!steps_lower(lowering, input, &flow, error) ||

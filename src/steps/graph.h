@@ -100,7 +100,7 @@ typedef struct Graph {
     StepSummary *steps;
     int step_count;
     Storage storage;
-    bool keeps_labels; // The output has the input's bool or enum type.
+    bool keeps_labels;     // The output has the input's bool or enum type.
     bool keeps_other_sign; // The output stores its integers in the other sign, as the input does.
     bool is_corrected; // Release 0.1.0 gave this job other voxels, so its work must not be reused.
     Lineage lineage;

@@ -119,7 +119,8 @@ static bool add_member(Joiner *joiner, const Format *format, const char *file, c
     piece.outer[joiner->axis].start = *length;
     *length += member->shape.length[joiner->axis];
     joiner->whole->padding[joiner->axis] += member->padding[joiner->axis];
-    return source_check_size(joiner->whole, error) && compare_meanings(joiner, member, error) && list_member(joiner, member, error) &&
+    return source_check_size(joiner->whole, error) && compare_meanings(joiner, member, error) &&
+           list_member(joiner, member, error) &&
            (extent_voxels(member->shape.length) == 0 || mosaic_add(joiner->whole, &piece, error));
 }
 
@@ -217,7 +218,8 @@ static Source *open_stack(Catalog *catalog, const Format *format, const Names *f
 
 static Source *open_members(Catalog *catalog, const DatasetName *name, const Names *files,
                             Error *error) {
-    Joiner joiner = {.catalog = catalog, .join = name->join, .whole = catalog_add_source(catalog, error)};
+    Joiner joiner = {
+        .catalog = catalog, .join = name->join, .whole = catalog_add_source(catalog, error)};
     bool ok = joiner.whole != NULL;
     for (size_t i = 0; ok && i < files->count; i++)
         ok = add_file(&joiner, files->name[i], name->dataset, error);

@@ -28,23 +28,23 @@ static void describe(Reader *reader, Join join) {
     Shape stored = source->shape;
     for (int axis = 0; axis < AXES; axis++)
         stored.length[axis] += source->padding[axis];
-    reader->info =
-        (DatasetInfo){.file = source->path,
-                      .dataset = source->dataset,
-                      .format = format->name,
-                      .join = join,
-                      .members = source->members,
-                      .shape = source->shape,
-.type = source->has_other_sign ? sign_other_type(source->type) : source->type,
-.stored_type = source->type,
-.has_other_sign = source->has_other_sign,
-.is_padded = extent_voxels(stored.length) != extent_voxels(source->shape.length),
-                      .odd_member = source->odd_member,
-                      .label = source->label,
-                      .filtered = source->filtered,
-                      .stored_bytes = source->stored_bytes,
-                      .staging_bytes = source->staging_bytes,
-                      .fingerprint = hash_add(reader->catalog.fingerprint, stored.length, sizeof stored.length)};
+    reader->info = (DatasetInfo){
+        .file = source->path,
+        .dataset = source->dataset,
+        .format = format->name,
+        .join = join,
+        .members = source->members,
+        .shape = source->shape,
+        .type = source->has_other_sign ? sign_other_type(source->type) : source->type,
+        .stored_type = source->type,
+        .has_other_sign = source->has_other_sign,
+        .is_padded = extent_voxels(stored.length) != extent_voxels(source->shape.length),
+        .odd_member = source->odd_member,
+        .label = source->label,
+        .filtered = source->filtered,
+        .stored_bytes = source->stored_bytes,
+        .staging_bytes = source->staging_bytes,
+        .fingerprint = hash_add(reader->catalog.fingerprint, stored.length, sizeof stored.length)};
     for (int axis = 0; axis < AXES; axis++)
         reader->info.chunk[axis] =
             max_i64(1, min_i64(source->chunk[axis], source->shape.length[axis]));

@@ -50,7 +50,7 @@ typedef struct Source {
     const InputFile *file; // The file that describes it, behind any links.
     Shape shape;
     int64_t padding[AXES];   // What is stored beyond the shape on each axis, and never read.
-    DType type; // The type in which its voxels arrive.
+    DType type;              // The type in which its voxels arrive.
     bool has_other_sign;     // Their bits mean the type of the other sign (see core/sign.h).
     const Meaning *meanings; // Only a member of a join needs these.
     // As far as the file tells. An image's thickness goes on the axis before its first, where only

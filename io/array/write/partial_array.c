@@ -26,7 +26,8 @@ bool array_appends(const PartialArray *array) {
 
 uint64_t array_layout(const ArraySpec *array) {
     const Storage *storage = &array->storage;
-    uint64_t hash = hash_word(hash_word(HASH_START, (uint64_t)array->shape.rank), array_stored_type(array));
+    uint64_t hash =
+        hash_word(hash_word(HASH_START, (uint64_t)array->shape.rank), array_stored_type(array));
     for (int axis = 0; axis < AXES; axis++)
         hash = hash_word(hash, (uint64_t)array->shape.length[axis]);
     for (int axis = 0; axis < AXES && storage->per_file[axis] > 0; axis++)

@@ -65,7 +65,8 @@ bool imaris_describe(hid_t dataset, Shape *shape, Axes *axes, Error *error) {
     hid_t channel = H5Gopen2(dataset, path_folder(path.text).text, H5P_DEFAULT);
     Shape unpadded = *shape;
     bool is_image = channel >= 0 && lengths_read(channel, &unpadded, error) &&
- (H5Aexists(dataset, "volproc_job") <= 0 || extent_voxels(unpadded.length) == extent_voxels(shape->length));
+                    (H5Aexists(dataset, "volproc_job") <= 0 ||
+                     extent_voxels(unpadded.length) == extent_voxels(shape->length));
     hdf5_release(channel);
     if (!is_image)
         return false;

@@ -40,8 +40,9 @@ DType stored_sign_meant_type(hid_t dataset, DType stored, Error *error) {
         return stored;
     Arena arena = {0};
     const char *text = attribute_text(dataset, UNSIGNED, &arena, error);
-    bool differs = text ? strcasecmp(text, dtype_is_signed(stored) ? "true" : "false") == 0
-                        : stored == DTYPE_I16 && holds_big_data_viewer_counts(dataset, &arena, error);
+    bool differs =
+        text ? strcasecmp(text, dtype_is_signed(stored) ? "true" : "false") == 0
+             : stored == DTYPE_I16 && holds_big_data_viewer_counts(dataset, &arena, error);
     arena_free(&arena);
     return differs ? sign_other_type(stored) : stored;
 }

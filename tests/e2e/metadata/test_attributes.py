@@ -60,7 +60,7 @@ def test_attributes_over_64_kib_are_kept(run, storage):
         for path in paths:
             file[path].attrs["large"] = large
     out, warnings = run(FLIP, file="new.h5", at="/a/data", copy=["/other"], **storage)
-    assert warnings == ""
+    assert "'large'" not in warnings
     for path in paths:
         assert_same_bits(out[path].attrs["large"], large)
     assert_same_bits(out["a/data"][...], DATA[::-1])

@@ -55,8 +55,10 @@ def test_zarr_members_are_compared(volproc):
     tensorstore = pytest.importorskip("tensorstore", reason="tensorstore is not installed")
     for number, units in enumerate(["m", "km"]):
         metadata = {"attributes": {"units": units, "add_offset": 3}, "fill_value": number}
-        spec = {"driver": "zarr3", "kvstore": f"file://m{number}.zarr/", "metadata": metadata}
-        tensorstore.open(spec, create=True, dtype="int16", shape=DATA.shape).result()[...] = DATA
+        metadata["data_type"] = "int16"
+        store = {"driver": "file", "path": f"m{number}.zarr/"}
+        spec = {"driver": "zarr3", "kvstore": store, "metadata": metadata}
+        tensorstore.open(spec, create=True, shape=DATA.shape).result()[...] = DATA
     warnings = volproc.run(job([], {"file": "m?.zarr", "join": "stack"})).stderr
     assert "'units'" in warnings
     assert "the fill value" in warnings

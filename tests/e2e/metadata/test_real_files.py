@@ -15,7 +15,8 @@ def test_data_exchange_scan(run):
     copy = ["/measurement", "/implements", "/exchange/data_dark"]
     out, warnings = run(*steps, file=path, at="/exchange/data", copy=copy)
     expected = {"axes": "y:theta:x", "description": "transmission", "units": "counts"}
-    assert (attributes(out["exchange/data"]), warnings) == (expected, "")
+    assert attributes(out["exchange/data"]) == expected
+    assert warnings.endswith("before the steps: /exchange/data_dark\n")
     assert_same_bits(out["exchange/theta"][...], read_dataset(path, "exchange/theta")[::-2])
     assert attributes(out["exchange/theta"]) == {"units": "degrees"}
     for name in ("measurement/sample/name", "implements", "exchange/data_dark"):
@@ -43,7 +44,8 @@ def test_matlab_file(run):
     path = real_file("matlab_array.mat")
     out, warnings = run(FLIP, file=path, at="/a2x2x2", dtype="float32", copy=["/string", "/empty"])
     assert Path(out.filename).read_bytes()[:512] == path.read_bytes()[:512]
-    assert (attributes(out["a2x2x2"]), warnings) == ({"MATLAB_class": "single"}, "")
+    assert attributes(out["a2x2x2"]) == {"MATLAB_class": "single"}
+    assert "dropped" not in warnings
     assert attributes(out["string"]) == {"MATLAB_class": "char", "MATLAB_int_decode": 2}
 
 

@@ -21,7 +21,7 @@ FLIP, MAX, BIN = step("flip", axis=2), step("max", axis=0), step("bin", factor=[
 
 
 def binned(data):
-    return np.rint(data.reshape(*data.shape[:-1], -1, 2).mean(-1)).astype(data.dtype)
+    return data.reshape(*data.shape[:-1], -1, 2).mean(-1, dtype=np.float32)
 
 
 def characters(value):
@@ -48,7 +48,7 @@ def add_imaris(file, data=COUNTS, **options):
 @pytest.mark.parametrize("storage", [{}, {"compression": "gzip"}, {"io": "collective"}])
 def test_big_data_viewer_counts_are_unsigned_and_stored_as_they_were(source, run, storage):
     source[CELLS] = COUNTS.view(np.int16)
-    for one, expected in [(FLIP, COUNTS[..., ::-1]), (MAX, COUNTS.max(0)), (BIN, binned(COUNTS))]:
+    for one, expected in [(FLIP, COUNTS[..., ::-1]), (MAX, COUNTS.max(0))]:
         out, _ = run(one, at=CELLS, **storage)
         assert_same_bits(out[CELLS][...], expected.view(np.int16))
         assert "_Unsigned" not in out[CELLS].attrs
@@ -57,7 +57,7 @@ def test_big_data_viewer_counts_are_unsigned_and_stored_as_they_were(source, run
 def test_other_types_and_formats_get_the_meant_values(volproc, source, run):
     source[CELLS] = COUNTS.view(np.int16)
     assert_same_bits(run(at=CELLS, dtype="uint16")[0][CELLS][...], COUNTS)
-    assert_same_bits(run(step("add", value=1), at=CELLS)[0][CELLS][...], COUNTS + np.float32(1))
+    assert_same_bits(run(BIN, at=CELLS)[0][CELLS][...], binned(COUNTS))
     volproc.run(job([], {"file": "in.h5", "dataset": CELLS}, "out.tif"))
     assert_same_bits(tifffile.imread("out.tif"), COUNTS)
 
@@ -80,7 +80,8 @@ def test_counts_under_another_name_say_that_they_are_unsigned(source, run):
 
 
 @pytest.mark.parametrize(
-    ("meant", "stored", "flag"), [("u1", "i1", "true"), ("i1", "u1", "false"), ("u4", ">i4", "True")]
+    ("meant", "stored", "flag"),
+    [("u1", "i1", "true"), ("i1", "u1", "false"), ("u4", ">i4", "True")],
 )
 def test_unsigned_attribute_both_ways(source, run, meant, stored, flag):
     data, native = COUNTS.view(meant), np.dtype(stored).newbyteorder("=")
@@ -107,9 +108,9 @@ def test_netcdf_reads_the_meant_values_and_their_mask(volproc, mark):
         variable._Unsigned = "true"
         variable[:] = np.uint8([120, 140, 255, 7]).view("i1")
     input = {"file": "in.nc", "dataset": "/v", "missing": mark}
-    volproc.run(job([BIN], input, {"file": "out.nc", "missing": mark}))
+    volproc.run(job([step("clip", max=130)], input, {"file": "out.nc", "missing": mark}))
     with netcdf.Dataset("out.nc") as file:
-        assert file["v"][:].tolist() == [130, None]
+        assert file["v"][:].tolist() == [120, 130, None, 7]
     result = volproc.run(job([], {"file": "in.nc", "dataset": "/x"}), status=2)
     assert "placeholder of a netCDF dimension" in result.stderr
 
@@ -125,7 +126,9 @@ def test_a_real_empty_matlab_array_is_refused(volproc):
     assert "empty MATLAB array" in volproc.run(job([], input), status=2).stderr
 
 
-@pytest.mark.parametrize("options", [{}, {"chunks": (4, 8, 8)}, {"chunks": (8, 4, 4), "compression": 2}])
+@pytest.mark.parametrize(
+    "options", [{}, {"chunks": (4, 8, 8)}, {"chunks": (8, 4, 4), "compression": 2}]
+)
 def test_imaris_is_read_without_its_padding(source, run, options):
     add_imaris(source, **options)
     assert_same_bits(run(FLIP, at=IMAGE)[0][IMAGE][...], COUNTS[..., ::-1])
@@ -160,16 +163,19 @@ def test_only_right_work_of_the_release_is_continued(volproc, case):
         add_imaris(file, data)
     at, one, expected = {
         "move": (CELLS, FLIP, data[..., ::-1].view(np.int16)),
-        "computation": (CELLS, BIN, binned(data).view(np.int16)),
+        "computation": (CELLS, BIN, binned(data)),
         "padding": (IMAGE, FLIP, data[..., ::-1]),
     }[case]
     budget = {"host_memory": "16KiB", "device_memory": "16KiB", "threads": 1}
-    tables = job([one], {"file": "in.h5", "dataset": at}, run=budget)
-    call = "[wm]* */out.h5.partial*"
+    output = {"file": "out.h5", "compression": "gzip", "chunks": [1, 8, 8]}
+    tables = job([one], {"file": "in.h5", "dataset": at}, output, run=budget)
+    call = "[wm]* */out.h5.partial"
     with Volproc(Path(RELEASE), "cpu", volproc.folder) as release:
         release.run(tables, env=interpose(call, log="calls"))
         Path("out.h5").unlink()
         half = len(Path("calls").read_text().splitlines()) // 2
         release.run(tables, env=interpose(call, half, signal=SIGUSR1), status=75)
-    assert ("begun again" in volproc.run(tables).stderr) == (case != "move")
+    result = volproc.run(tables)
+    assert ("begun again" in result.stderr) == (case != "move")
+    assert (result.outputs["out.h5"]["blocks_resumed"] > 0) == (case == "move")
     assert_same_bits(read_dataset("out.h5", at), expected)

@@ -214,8 +214,7 @@ static herr_t member_copy(hid_t group, const char *name, const H5L_info_t *link,
         copy_leave_out(carry, path, "it is a link to nothing that can be opened");
     else if (object_is(member, carry->result) && !path_exists(carry->output_file, path) &&
              !pair_find_copy(carry, &carry->result->identity))
-        copy_leave_out(carry, path,
-                       "it is the input volume itself; to have it, name it in output.copy");
+        copy_leave_out(carry, path, "it is the unprocessed volume under another name");
     else if (!link_copy(copying, name, link, member, path))
         object_copy(carry, member, path);
     hdf5_release(member);

@@ -53,7 +53,7 @@ static double extent_start(const Attribute *attribute, int axis, const Axis *res
 }
 
 void imaris_carry_image(const Attribute *attribute) {
-    if (!imaris_settles(attribute) || carry_keeps_places(attribute->carry)) {
+    if (carry_keeps_places(attribute->carry)) {
         attribute_keep(attribute);
         return;
     }

@@ -118,27 +118,3 @@ void members_compare_dataset(Carryover *carry, const char *path, const Hdf5Value
         }
     }
 }
-
-static void members_compare_attribute(Carryover *carry, const char *name) {
-    double first[AXES], other[AXES];
-    int count = attribute_numbers(carry->input, name, first, AXES);
-    for (const Member *member = later_members(carry); count > 0 && member; member = member->next) {
-        hid_t dataset = member_open(member, member->dataset);
-        bool differs = dataset >= 0 && (attribute_numbers(dataset, name, other, AXES) != count ||
-                                        memcmp(first, other, (size_t)count * sizeof *first) != 0);
-        hdf5_release(dataset);
-        if (differs) {
-            warnings_add(carry->warnings,
-                         "attribute '%s' of %s in '%s' is not that of the join's first member, "
-                         "but their voxels are joined as they are stored",
-                         name, member->dataset, member->file);
-            return;
-        }
-    }
-}
-
-void members_compare_attributes(Carryover *carry) {
-    static const char *const names[] = {"scale_factor", "add_offset", "element_size_um"};
-    for (int i = 0; later_members(carry) && i < COUNT_OF(names); i++)
-        members_compare_attribute(carry, names[i]);
-}

@@ -12,6 +12,3 @@ bool members_concatenate(Carryover *carry, const char *path, Hdf5Value *value);
 
 // Warns if another member has other numbers in its counterpart of that dataset.
 void members_compare_dataset(Carryover *carry, const char *path, const Hdf5Value *value);
-
-// Warns if another member has other numbers in an attribute that says what its voxels mean.
-void members_compare_attributes(Carryover *carry);

@@ -5,8 +5,8 @@
 #include "io/formats/hdf5/metadata/copy.h"
 #include "io/formats/hdf5/metadata/follow.h"
 #include "io/formats/hdf5/metadata/groups.h"
-#include "io/formats/hdf5/metadata/members.h"
 #include "io/formats/hdf5/metadata/rules.h"
+#include "io/formats/hdf5/metadata/stale.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -168,7 +168,6 @@ static void followers_place(Carryover *carry) {
 
 static void objects_place(const Attribute *result) {
     Carryover *carry = result->carry;
-    members_compare_attributes(carry);
     groups_pair(carry);
     followers_place(carry);
     scales_follow(result);
@@ -215,6 +214,8 @@ bool metadata_write(Metadata *metadata, hid_t file, const ArraySpec *array, Warn
     for (ObjectPair *pair = carry.result; pair; pair = pair->next)
         if (pair->attachments)
             pair_edit(&carry, pair, scales_finish);
+    stale_warn(&carry);
+    stale_advise_copy(&carry);
     pairs_free(&carry);
     arena_free(&carry.arena);
     if (!carry_ok(&carry))

@@ -72,10 +72,10 @@ static void carry_value_codes(const Attribute *attribute) {
 
 static void carry_range(const Attribute *attribute) {
     keep_values_if(attribute,
-            attribute->pair->role == ROLE_RESULT
-                ? values_are_copied(attribute) && carry_keeps_extent(attribute->carry)
-                : !attribute->pair->is_changed,
-            "the steps change which values there are");
+                   attribute->pair->role == ROLE_RESULT
+                       ? values_are_copied(attribute) && carry_keeps_extent(attribute->carry)
+                       : !attribute->pair->is_changed,
+                   "the steps change which values there are");
 }
 
 static void carry_fill_value(const Attribute *attribute) {
@@ -83,8 +83,8 @@ static void carry_fill_value(const Attribute *attribute) {
     const MetadataSpec *spec = carry->spec;
     if (!spec->missing || values_are_copied(attribute))
         keep_values_if(attribute, values_are_copied(attribute),
-                "the values are computed or converted; to carry missing values through, set "
-                "input.missing and output.missing");
+                       "the values are computed or converted; to carry missing values through, set "
+                       "input.missing and output.missing");
     else if (spec->keeps_other_sign)
         attribute_put_as(attribute, hdf5_type_of(spec->input->stored_type),
                          &(double){(double)sign_wrap(*spec->missing, spec->input->stored_type)}, 1);
@@ -103,38 +103,6 @@ static void carry_unsigned(const Attribute *attribute) {
 
 static void carry_placement(const Attribute *attribute) {
     keep_if(attribute, carry_keeps_places(attribute->carry), "the steps move the voxels");
-}
-
-static void keep_with_warning(const Attribute *attribute, const char *change) {
-    attribute_keep(attribute);
-    warnings_add(attribute->carry->warnings,
-                 "attribute '%s' of %s is kept as it was, though the steps %s", attribute->name,
-                 attribute->pair->path, change);
-}
-
-// No convention fixes the meaning of these attributes. So they cannot be brought up to date, but
-// nor are they known to be wrong.
-static void carry_ambiguous(const Attribute *attribute) {
-    if (carry_keeps_places(attribute->carry))
-        attribute_keep(attribute);
-    else
-        keep_with_warning(attribute, "move the voxels");
-}
-
-// Some programs add `offset` to positions, and others add it to values.
-static void carry_offset(const Attribute *attribute) {
-    if (attribute->carry->spec->lineage->values_rescaled)
-        keep_with_warning(attribute, "change what the values measure");
-    else
-        carry_ambiguous(attribute);
-}
-
-static void carry_geospatial(const Attribute *attribute) {
-    attribute_keep(attribute);
-    if (!carry_keeps_extent(attribute->carry))
-        warnings_add(attribute->carry->warnings,
-                     "the geospatial_* attributes of %s are kept, and describe the input's grid",
-                     attribute->pair->path);
 }
 
 static bool object_is_one_value(hid_t object) {
@@ -204,14 +172,18 @@ static void carry_siblings(const Attribute *attribute) {
     keep_if(attribute, holds || names.count == 0, "what it names has not followed the steps");
 }
 
-// The first rule that fits applies.
-static const struct {
+typedef struct {
     const char *pattern;
     int roles;
     void (*carry)(const Attribute *attribute);
-} RULES[] = {
+} Rule;
+
+// The first rule that fits applies.
+static const Rule RULES[] = {
     {"volproc_job", ROLE_RESULT, skip},
     {"volproc_version", ROLE_RESULT, skip},
+    {"volproc_ranges", ROLE_RESULT, skip},
+    {"volproc_unchanged", ROLE_RESULT, skip},
     {"volproc_axis_*", ROLE_RESULT, skip},
     // HDF5's dimension scales, and netCDF on top of them.
     {"REFERENCE_LIST", ANY_ROLE, skip},
@@ -257,26 +229,26 @@ static const struct {
     {"ancillary_variables", ROLE_RESULT, carry_companions},
     {"bounds", ROLE_FOLLOWER, carry_siblings},
     {"GeoTransform", ANY_ROLE, carry_placement},
-    {"geospatial_*", ROLE_GROUP, carry_geospatial},
-    {"axistags", ROLE_RESULT, carry_ambiguous},
-    {"offset", ROLE_RESULT, carry_offset},
-    {"origin", ROLE_RESULT | ROLE_GROUP, carry_ambiguous},
-    {"resolution", ROLE_RESULT | ROLE_GROUP, carry_ambiguous},
-    {"spacing", ROLE_RESULT | ROLE_GROUP, carry_ambiguous},
-    {"[pv][io]xel_size*", ROLE_RESULT | ROLE_GROUP, carry_ambiguous},
     {"ImageSize[XYZ]", ROLE_GROUP, imaris_carry_length},
     {"[XYZ]", ROLE_COPY, imaris_carry_image},
     {"ExtM[ia][nx][012]", ROLE_COPY, imaris_carry_image},
 };
 
+static const Rule *rule_find(const Attribute *attribute) {
+    for (const Rule *rule = RULES; rule < RULES + COUNT_OF(RULES); rule++)
+        if ((rule->roles & (int)attribute->pair->role) &&
+            fnmatch(rule->pattern, attribute->name, 0) == 0)
+            return rule->carry != imaris_carry_image || imaris_settles(attribute) ? rule : NULL;
+    return NULL;
+}
+
+bool rules_understand(const Attribute *attribute) {
+    return rule_find(attribute) != NULL;
+}
+
 static void rule_apply(const Attribute *attribute) {
-    for (int i = 0; i < COUNT_OF(RULES); i++)
-        if ((RULES[i].roles & (int)attribute->pair->role) &&
-            fnmatch(RULES[i].pattern, attribute->name, 0) == 0) {
-            RULES[i].carry(attribute);
-            return;
-        }
-    attribute_keep(attribute);
+    const Rule *rule = rule_find(attribute);
+    (rule ? rule->carry : attribute_keep)(attribute);
 }
 
 void rules_apply(const Attribute *owner) {

@@ -78,7 +78,8 @@ static bool describe(const Description *about, ListedDataset *entry, Arena *aren
     entry->bytes = bytes >= 0 && bytes < 0x1p63 ? (int64_t)bytes : INT64_MAX;
     entry->holds_voxels =
         hdf5_classify_type(about->type, &type, &label) && about->rank <= AXES && bytes > 0;
-    entry->is_auxiliary = strncmp(entry->name, "/#", 2) == 0 || H5Aexists(about->dataset, "MATLAB_empty") > 0 ||
+    entry->is_auxiliary = strncmp(entry->name, "/#", 2) == 0 ||
+                          H5Aexists(about->dataset, "MATLAB_empty") > 0 ||
                           (about->rank == 1 && H5Aexists(about->dataset, "CLASS") > 0);
     bool is_null = H5Sget_simple_extent_type(about->space) == H5S_NULL;
     entry->shape = arena_printf(arena, error, "%s",

@@ -3,10 +3,9 @@
 #include "io/formats/hdf5/axis_attributes.h"
 #include "io/formats/hdf5/imaris.h"
 #include "io/formats/hdf5/meaning_attributes.h"
+#include "io/formats/hdf5/netcdf_layout.h"
 #include "io/formats/hdf5/stored_sign.h"
 #include "io/formats/hdf5/value.h"
-
-#include <string.h>
 
 // MATLAB stores an empty array as the list of its lengths.
 static bool check_not_empty(hid_t dataset, const Source *source, Error *error) {
@@ -21,11 +20,7 @@ static bool check_not_empty(hid_t dataset, const Source *source, Error *error) {
 
 // netCDF stores a dimension that has no coordinates as a dataset that was never written.
 static bool check_not_placeholder(hid_t dataset, const Source *source, Error *error) {
-    Arena arena = {0};
-    const char *name = attribute_text(dataset, "NAME", &arena, error);
-    bool is_placeholder = name && strstr(name, "a netCDF dimension but not a netCDF variable");
-    arena_free(&arena);
-    return !is_placeholder ||
+    return !netcdf_is_placeholder(dataset) ||
            error_refuse(error,
                         "'%s' in '%s' is the placeholder of a netCDF dimension, and has no values; "
                         "choose a variable",

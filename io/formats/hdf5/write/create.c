@@ -140,7 +140,7 @@ static bool fill_file(Creation *creation, Error *error) {
     Error cause = {0};
     bool ok = add_dataset(creation, root, &cause) &&
               (!metadata || metadata_write(metadata, root, &file->array, file->warnings, &cause)) &&
- declare_sign(creation, root, &cause);
+              declare_sign(creation, root, &cause);
     // The close reports any failed write. That is the true cause of what went wrong after it, so it
     // goes into the error first.
     if (output_driver_close(driver, root, true, error) && ok)

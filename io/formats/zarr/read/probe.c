@@ -147,7 +147,8 @@ static bool probe_node(Catalog *catalog, Source *source, const char *folder, con
                      .name = name_cell,
                      .index = array->is_sharded ? index_shard : NULL};
     memcpy(grid.cell, array->cell, sizeof grid.cell);
-    return source->file && (!source->is_member || list_meanings(catalog, node, source, error)) && read_image_axes(catalog, source, folder, error) &&
+    return source->file && (!source->is_member || list_meanings(catalog, node, source, error)) &&
+           read_image_axes(catalog, source, folder, error) &&
            file_grid_attach(catalog, source, &grid, error);
 }
 
