@@ -4,12 +4,20 @@
 #include <stdio.h>
 #include <string.h>
 
+// A scale's attributes are single texts of a fixed length, which HDF5 cuts to fit the buffer.
 static bool attribute_starts_with(hid_t object, const char *name, const char *start) {
-    Arena arena = {0};
-    const char *text = object < 0 ? NULL : attribute_text(object, name, &arena, &(Error){0});
-    bool starts = text && strncmp(text, start, strlen(start)) == 0;
-    arena_free(&arena);
-    return starts;
+    if (object < 0 || H5Aexists(object, name) <= 0)
+        return false;
+    char text[sizeof NETCDF_PLACEHOLDER] = "";
+    hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
+    hid_t space = H5Aget_space(attribute), type = H5Aget_type(attribute);
+    bool is_read = H5Sget_simple_extent_npoints(space) == 1 && H5Tget_class(type) == H5T_STRING &&
+                   H5Tis_variable_str(type) == 0 && H5Tset_size(type, sizeof text) >= 0 &&
+                   H5Aread(attribute, type, text) >= 0;
+    hdf5_release(type);
+    hdf5_release(space);
+    hdf5_release(attribute);
+    return is_read && strncmp(text, start, strlen(start)) == 0;
 }
 
 bool dataset_is_scale(hid_t dataset) {

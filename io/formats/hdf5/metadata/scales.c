@@ -239,7 +239,7 @@ static void list_add_placeholder(ScaleList *list, int dimension) {
 
 static void list_warn_of_names(const ScaleList *list) {
     for (const ScaleUse *use = list->first; use; use = use->next)
-        if (use->scale && use->path && strcmp(basename(use->path), basename(use->scale->path)))
+        if (use->scale && use->path && strcmp(basename(use->path), basename(use->scale->path)) != 0)
             warnings_add(list->attribute.carry->warnings,
                          "axis %d of %s has the dimension %s, since the name %s is taken",
                          use->dimension, list->attribute.pair->path, use->scale->path, use->path);
