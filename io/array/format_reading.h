@@ -11,6 +11,7 @@
 #include "io/array/read/source.h"
 
 struct Catalog;     // See read/catalog.h.
+struct FileHead;    // See io/file/peek.h.
 struct Listing;     // See listing.h.
 struct MosaicPiece; // See read/mosaic.h.
 
@@ -18,9 +19,8 @@ typedef struct FormatReading {
     // These five are about a whole file. A format that is not in the registry's list of inputs
     // needs only `resolve`.
 
-    // Whether the file or folder has this format. It is NULL for the default format, which takes
-    // every input that no other has claimed, and says what is wrong with it.
-    bool (*recognises)(const char *path);
+    // Whether the file or folder has this format.
+    bool (*recognises)(const struct FileHead *head);
 
     // Lists the file's datasets, for `volproc info`.
     bool (*list)(const char *path, struct Listing *listing, Error *error);

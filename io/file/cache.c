@@ -14,7 +14,7 @@
 // caller's own call on the path to meet and explain.
 void cache_forget_name(const char *path) {
     Path folder = path_folder(path);
-    if (!disk_is_networked(folder.text))
+    if (!disk_kind_is_networked(disk_kind_of_folder(folder.text)))
         return;
     struct statx unused;
     (void)statx(AT_FDCWD, folder.text, AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &unused);
@@ -35,7 +35,7 @@ static bool drop_cached_pages(int file, const char *path, Error *error) {
 // Opening the file anew is not enough: while any process of a node has it open for writing, an NFS
 // client takes all changes to the file for its own, and keeps the pages that it has.
 bool cache_forget_file(const char *path, Error *error) {
-    DiskKind kind = disk_kind(path_folder(path).text);
+    DiskKind kind = disk_kind_of_folder(path_folder(path).text);
     if (kind != DISK_NFS && kind != DISK_OTHER)
         return true;
     cache_forget_name(path);

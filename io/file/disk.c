@@ -1,6 +1,10 @@
 #include "io/file/disk.h"
 
+#include "core/hash.h"
+#include "core/portable.h"
+
 #include <linux/magic.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 
@@ -26,9 +30,28 @@ DiskKind disk_kind(const char *path) {
     }
 }
 
+// DISK_OTHER is not remembered, as it is also the answer for a folder that is yet to be made.
+DiskKind disk_kind_of_folder(const char *folder) {
+    static _Thread_local struct {
+        uint64_t name_hash;
+        DiskKind kind;
+    } known[8];
+    static _Thread_local unsigned answers;
+    uint64_t name_hash = hash_add(HASH_START, folder, strlen(folder));
+    for (int i = 0; i < COUNT_OF(known); i++)
+        if (known[i].name_hash == name_hash)
+            return known[i].kind;
+    DiskKind kind = disk_kind(folder);
+    if (kind != DISK_OTHER) {
+        unsigned oldest = answers++ % COUNT_OF(known);
+        known[oldest].name_hash = name_hash;
+        known[oldest].kind = kind;
+    }
+    return kind;
+}
+
 bool disk_is_networked(const char *path) {
-    DiskKind kind = disk_kind(path);
-    return kind != DISK_IN_PLACE && kind != DISK_LOCAL;
+    return disk_kind_is_networked(disk_kind(path));
 }
 
 bool disk_suits_direct_io(int descriptor) {

@@ -15,6 +15,14 @@ typedef enum {
 
 DiskKind disk_kind(const char *path);
 
+// The same for a folder that is asked about again and again, as before each call on a file in it.
+// Each thread remembers its last answers, since on a network disk every question goes to a server.
+DiskKind disk_kind_of_folder(const char *folder);
+
+static inline bool disk_kind_is_networked(DiskKind kind) {
+    return kind != DISK_IN_PLACE && kind != DISK_LOCAL;
+}
+
 // Whether other nodes may be using the same files.
 bool disk_is_networked(const char *path);
 

@@ -1,6 +1,7 @@
 #include "io/formats/registry.h"
 
 #include "io/array/format_reading.h"
+#include "io/file/peek.h"
 #include "io/formats/hdf5/library.h"
 
 #include <fnmatch.h>
@@ -36,8 +37,9 @@ bool formats_start(Error *error) {
 }
 
 const Format *format_of_input(const char *path) {
+    FileHead head = file_head(path);
     for (int i = 0; i < COUNT_OF(INPUT_FORMATS); i++)
-        if (INPUT_FORMATS[i]->reading->recognises(path))
+        if (INPUT_FORMATS[i]->reading->recognises(&head))
             return INPUT_FORMATS[i];
     for (int i = 0; i < COUNT_OF(NAMED_FORMATS); i++)
         if (fnmatch(NAMED_FORMATS[i].pattern, path, FNM_EXTMATCH | FNM_CASEFOLD) == 0)

@@ -14,9 +14,9 @@
 
 extern const Format format_mrc;
 
-static bool recognises(const char *path) {
-    char header[MRC_HEADER_BYTES] = {0};
-    return file_peek(path, 0, header, sizeof header) > 0 && mrc_header_is_marked(header);
+static bool recognises(const FileHead *head) {
+    _Static_assert(sizeof head->bytes >= MRC_HEADER_BYTES, "the head holds a whole header");
+    return mrc_header_is_marked(head->bytes);
 }
 
 static bool list(const char *path, struct Listing *listing, Error *error) {

@@ -16,14 +16,14 @@
 #include <string.h>
 
 // The signature is at the start, or behind a user block of 512 bytes times a power of two.
-static bool recognises(const char *path) {
+static bool recognises(const FileHead *head) {
     enum { LEAST_USER_BLOCK = 512 };
     Superblock block;
-    for (int64_t at = 0; file_peek(path, at, &block, sizeof block) == sizeof block;
-         at = max_i64(LEAST_USER_BLOCK, 2 * at))
-        if (superblock_has_signature(&block))
-            return true;
-    return false;
+    memcpy(&block, head->bytes, sizeof block);
+    for (int64_t at = LEAST_USER_BLOCK; !superblock_has_signature(&block); at *= 2)
+        if (file_peek(head->path, at, &block, sizeof block) < sizeof block)
+            return false;
+    return true;
 }
 
 static bool list(const char *path, Listing *listing, Error *error) {

@@ -11,11 +11,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static bool recognises(const char *path) {
-    uint8_t bytes[4];
-    if (file_peek(path, 0, bytes, sizeof bytes) == sizeof bytes)
-        return tiff_has_signature(bytes);
-    return folder_has_slices(path);
+static bool recognises(const FileHead *head) {
+    return head->is_folder ? folder_has_slices(head->path) : tiff_has_signature(head->bytes);
 }
 
 static const char *storage_text(const Source *source, Arena *arena, Error *error) {

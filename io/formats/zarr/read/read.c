@@ -1,18 +1,17 @@
 #include "io/formats/zarr/read/read.h"
 
+#include "io/file/peek.h"
 #include "io/formats/zarr/read/listing.h"
 #include "io/formats/zarr/read/probe.h"
 #include "io/formats/zarr/read/tree.h"
 
 #include <fnmatch.h>
-#include <sys/stat.h>
 
 // A folder that only has the name of a store is claimed too, so as to be told what it lacks.
-static bool recognises(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode) &&
-           (zarr_node_exists(path) ||
-            fnmatch("*.zarr", zarr_node_folder(path, "/").text, FNM_CASEFOLD) == 0);
+static bool recognises(const FileHead *head) {
+    return head->is_folder &&
+           (zarr_node_exists(head->path) ||
+            fnmatch("*.zarr", zarr_node_folder(head->path, "/").text, FNM_CASEFOLD) == 0);
 }
 
 // An output has the job in the attributes of its root, which is the array or the image.
