@@ -1,25 +1,31 @@
 """The runs whose calls test_fault_sweep.py fails. Each writes its inputs; outputs go in out/."""
 
+import random
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import h5py
 import numpy as np
+import tifffile
 
+from any_format import write_imagej, write_mrc, write_ome_zarr, write_raw, write_table
 from cases import step
 from faults import fault
+from formats.tiff_files import write_ome_set, write_slices
+from formats.zarr_stores import BLOSC, LITTLE, sharding, write_v2, write_v3
 from harness import job, need_hdf5plugin, random_data, write_dataset
 
 DATA = random_data((12, 40, 50), "uint16")
 RUN = {"host_memory": "64KiB", "device_memory": "64KiB", "threads": 2}
 FLIP = [step("flip", axis=2)]
+SHARDS = {"chunks": [2, 20, 26], "shards": [8, 40, 52]}
 
 
 @dataclass
 class Scenario:
     tables: dict
     flags: list = field(default_factory=list)
-    members: list | None = None  # A batch's jobs, one an output.
+    members: list | None = None  # For the reference: a job for each output, with HDF5 inputs.
 
 
 def plain(volproc):
@@ -83,12 +89,12 @@ def batch(volproc):
     return Scenario(tables, ["--skip-existing"], members)
 
 
-def interrupted(volproc, **output):
+def interrupted(volproc, budget="24KiB", **output):
     write_dataset("in.h5", DATA)
-    tables = job(FLIP, output={"file": "out/out.h5", **output}, run=RUN | {"host_memory": "24KiB"})
+    tables = job(FLIP, output={"file": "out/out.h5", **output}, run=RUN | {"host_memory": budget})
     last_blocks = fault(0, call="pread64", file="in.h5", worker=1, skip=2)
     volproc.run(tables, env=last_blocks, status=1)
-    assert list(Path("out").glob("out.h5.partial*"))
+    assert list(Path("out").glob("out*.partial*"))
     return Scenario(tables)
 
 
@@ -100,4 +106,71 @@ def resumed_compressed(volproc):
     return interrupted(volproc, compression="gzip", chunks=[1, 40, 50])
 
 
+def conversion(input, output, flags=(), operands=()):
+    """Flips DATA, which `input` holds, and adds the operands: pairs of a table and its values."""
+    write_dataset("in.h5", DATA)
+    steps, twins, sources = list(FLIP), list(FLIP), {}
+    for number, (table, values) in enumerate(operands):
+        write_dataset("in.h5", values, f"/{number}")
+        sources[f"s{number}"] = table
+        steps.append(step("add", source=f"s{number}"))
+        twins.append(step("add", dataset=f"/{number}"))
+    tables = job(steps, input, output, source=sources, run=RUN | {"host_memory": "256KiB"})
+    return Scenario(tables, list(flags), [job(twins, output=output)])
+
+
+def slices_to_pyramid(volproc):
+    write_slices("slices", DATA, compression="zlib", predictor=True, rowsperstrip=16)
+    return conversion({"file": "slices"}, {"file": "out/out.ome.zarr", **SHARDS})
+
+
+def shards_to_slices(volproc):
+    """It replaces an older folder."""
+    write_v3("in.zarr", DATA, (6, 40, 50), [sharding((2, 20, 50), [LITTLE, BLOSC])])
+    output = {"file": "out/out/s_{index:02}.tif", "compression": "gzip"}
+    Path("out/out").mkdir()
+    tifffile.imwrite("out/out/s_99.tif", DATA[0])
+    return conversion({"file": "in.zarr"}, output, ["--overwrite"])
+
+
+def ome_tiffs(volproc):
+    """From a set of files to one with strips."""
+    first, *_ = write_ome_set("set", DATA[None, None], 6)
+    return conversion({"file": first}, {"file": "out/out.ome.tif", "compression": "gzip"})
+
+
+def joined_to_imagej(volproc):
+    dice = random.Random(0)
+    files = [write_imagej("a", DATA[:4], dice), write_ome_zarr("b", DATA[4:8], dice)]
+    write_v2("c.zarr", DATA[8:], (2, 20, 50), compressor={"id": "zlib"})
+    names = [*(table["file"] for table in files), "c.zarr"]
+    return conversion({"file": names, "join": "concatenate"}, {"file": "out/out.tif"})
+
+
+def lone_arrays(volproc):
+    """From and to MRC, with a table and raw voxels as operands."""
+    dice, gain = random.Random(0), DATA[0] / 4
+    operands = [(write_table("gain", gain, dice), gain), (write_raw("dark", DATA, dice), DATA)]
+    output = {"file": "out/out.mrc", "dtype": "float32"}
+    return conversion(write_mrc("in", DATA, dice), output, operands=operands)
+
+
+def replaced_chunks(volproc):
+    """Slices from a pattern replace an older store, with a file for each chunk."""
+    write_slices("slices", DATA)
+    write_v2("out/out.zarr", DATA[0], (20, 50))
+    output = {"file": "out/out.zarr", "zarr_version": 2, "chunks": [4, 20, 50]}
+    return conversion({"file": "slices/*.tif", "join": "stack"}, output, ["--overwrite"])
+
+
+def resumed_pyramid(volproc):
+    return interrupted(volproc, "48KiB", file="out/out.ome.zarr", **SHARDS)
+
+
+def resumed_slices(volproc):
+    return interrupted(volproc, file="out/out/s_{index:02}.tif")
+
+
 SCENARIOS = [plain, compressed, collective, mapped, codecs, batch, resumed, resumed_compressed]
+SCENARIOS += [slices_to_pyramid, shards_to_slices, ome_tiffs, joined_to_imagej, lone_arrays]
+SCENARIOS += [replaced_chunks, resumed_pyramid, resumed_slices]

@@ -9,10 +9,12 @@
 //
 // The marker file appears in the working folder when the chosen call is reached.
 #define _GNU_SOURCE
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <getopt.h>
 #include <glob.h>
 #include <link.h>
@@ -44,7 +46,7 @@ typedef struct {
 // The program comes first. MPI and HDF5 do not promise to survive a failed allocation.
 static Object objects[] = {{"", true},           {"libhdf5", false}, {"libjansson", true},
                            {"libdeflate", true}, {"libzstd", true},  {"liblz4", true},
-                           {"libpng", true}};
+                           {"libpng", true},     {"libexpat", true}, {"libtiff", true}};
 
 static const char *list, *site, *call, *file_part, *action;
 static atomic_long calls_to_skip;
@@ -229,6 +231,8 @@ WRAP(int, pthread_create, (pthread_t *made, const pthread_attr_t *how, void *(*r
      (made, how, run, with), NO_FILE, EAGAIN, EAGAIN)
 WRAP(FILE *, fopen64, (const char *path, const char *mode), (path, mode), NO_FILE, EIO, NULL)
 WRAP(char *, realpath, (const char *path, char *real), (path, real), NO_FILE, EIO, NULL)
+WRAP(DIR *, opendir, (const char *path), (path), NO_FILE, EIO, NULL)
+WRAP(struct dirent64 *, readdir64, (DIR *folder), (folder), NO_FILE, EIO, NULL)
 ON_FILE(ssize_t, pread, (int file, void *to, size_t size, off_t at), (file, to, size, at))
 ON_FILE(ssize_t, pread64, (int file, void *to, size_t size, off64_t at), (file, to, size, at))
 ON_FILE(ssize_t, preadv64, (int file, const struct iovec *to, int count, off64_t at), (file, to, count, at))
@@ -245,6 +249,8 @@ ON_FILE(int, fallocate64, (int file, int mode, off64_t at, off64_t size), (file,
 ON_FILE(int, ftruncate, (int file, off_t size), (file, size))
 ON_FILE(int, ftruncate64, (int file, off64_t size), (file, size))
 ON_FILE(int, fdatasync, (int file), (file))
+ON_FILE(int, syncfs, (int file), (file))
+ON_FILE(int, fstatat64, (int file, const char *name, struct stat64 *status, int flags), (file, name, status, flags))
 ON_FILE(int, flock, (int file, int how), (file, how))
 ON_FILE(int, fstat, (int file, struct stat *status), (file, status))
 ON_FILE(int, fstat64, (int file, struct stat64 *status), (file, status))
@@ -255,6 +261,9 @@ ON_PATH(statfs64, (const char *path, struct statfs64 *status), (path, status))
 ON_PATH(access, (const char *path, int mode), (path, mode))
 ON_PATH(rename, (const char *from, const char *to), (from, to))
 ON_PATH(unlink, (const char *path), (path))
+ON_PATH(remove, (const char *path), (path))
+ON_PATH(mkdir, (const char *path, mode_t mode), (path, mode))
+ON_PATH(nftw64, (const char *path, __nftw64_func_t visit, int most, int flags), (path, visit, most, flags))
 // clang-format on
 
 #define OPENER(name)                                                                               \

@@ -17,9 +17,10 @@ import h5py
 import numpy as np
 import pytest
 
+from any_format import output_contents, output_path, read_output
 from fault_scenarios import SCENARIOS, codecs, compressed, plain
 from faults import MARKER, errors, fault
-from harness import DEFAULT_ENVIRONMENT, is_sanitized, read_dataset
+from harness import DEFAULT_ENVIRONMENT, is_sanitized
 from reference import assert_matches, evaluate
 
 SAMPLE = os.environ.get("VOLPROC_TEST_FAULTS", "1")
@@ -43,6 +44,8 @@ def describe(sites, binary):
 
 def contents(path):
     """All of a file's objects and attributes, but for references, which differ from run to run."""
+    if not path.endswith(".h5"):
+        return output_contents(path)
 
     def comparable(value):
         return None if "reference" in repr(value) else np.asarray(value).tolist()
@@ -74,11 +77,12 @@ class Sweep:
         self.volproc, self.rank, self.ranks = volproc, rank, ranks
         self.arguments = [volproc.write_job(scenario.tables), *scenario.flags]
         self.tally = collections.Counter()
+        self.is_resumed = any(Path("start").glob("*.partial*"))
         self.run(list="sites.txt", status=0)
         self.clean = {}
         for tables in scenario.members or [scenario.tables]:
             file = tables["output"]["file"]
-            values = read_dataset(file, tables["input"]["dataset"])
+            values = read_output(file, dataset=tables["input"]["dataset"])
             assert_matches(values, evaluate(tables, volproc.folder), file)
             self.clean[file] = contents(file)
 
@@ -100,9 +104,10 @@ class Sweep:
         if result.status != 0 and not os.listdir("out") and not os.listdir("start"):
             return "failed cleanly"
         # A report or a preview can fail after the output has its name.
-        if result.status != 0 and not all(map(os.path.exists, self.clean)):
+        is_named = all(os.path.exists(output_path(file)) for file in self.clean)
+        if result.status != 0 and (not is_named or "--overwrite" in self.arguments):
             last = self.volproc.run(*self.arguments)
-        if last.status == 0 and os.listdir("start"):
+        if last.status == 0 and self.is_resumed:
             assert last.report["outputs"][0]["blocks_resumed"] > 0, f"work was lost:\n{last.stderr}"
         for file, expected in self.clean.items():
             assert contents(file) == expected, f"{file} differs:\n{result.stderr}"

@@ -6,13 +6,19 @@ VOLPROC_TEST_KILLS=200 makes that many random kills, and with `pytest -s` prints
 import collections
 import os
 import random
+import re
+import shutil
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from signal import SIGINT, SIGKILL, SIGTERM, SIGUSR1
 
+import numpy as np
 import pytest
 
-from harness import assert_same_bits, job, need_hdf5plugin, random_data, read_dataset, write_dataset
+import any_format
+from any_format import output_contents, output_path, read_output, remove_output
+from harness import job, need_hdf5plugin, random_data, read_dataset, write_dataset
 from interpose import interpose, pieces
 from reference import assert_matches, evaluate
 
@@ -31,21 +37,39 @@ class Work:
     shape: tuple = (64, 64, 64)
     storage: dict = field(default_factory=dict)
     kibibytes: int = 192
+    writer: Callable | None = None  # From any_format, for an input in another format than HDF5.
+    input: dict | str = "in.h5"
+
+    @property
+    def file(self):
+        return self.output.get("file", "out.h5")
 
     def job(self, budget=1, **output):
         memory = f"{self.kibibytes * budget}KiB"
         run = {"host_memory": memory, "device_memory": memory, "threads": 2}
-        return job(self.steps, output={"file": "out.h5", **self.output, **output}, run=run)
+        return job(self.steps, self.input, {"file": self.file, **self.output, **output}, run=run)
 
     def write_input(self):
         if self.output.get("compression") == "bitshuffle-lz4":
             need_hdf5plugin()
         Path("in.h5").unlink(missing_ok=True)
         write_dataset("in.h5", random_data(self.shape), **self.storage)
+        if self.writer:
+            shutil.rmtree("inputs", ignore_errors=True)
+            os.mkdir("inputs")
+            self.input = self.writer("inputs/in", random_data(self.shape), random.Random(0))
+
+    def contents(self):
+        if self.file.endswith(".h5"):
+            return read_dataset(self.file).tobytes()
+        metadata, voxels = output_contents(self.file)
+        return re.sub(r"\d+KiB", "", metadata), voxels  # The recorded job has a run's budget.
 
     def check(self):
-        assert_matches(read_dataset("out.h5"), evaluate(self.job(), Path()), str(self))
-        assert pieces() == ["out.h5"]
+        expected = evaluate(job(self.steps, output=self.output), Path())
+        like = np.empty(expected.value.shape, expected.dtype)
+        assert_matches(read_output(self.file, like), expected, str(self))
+        assert pieces("out") == [output_path(self.file)]
 
 
 WORKS = {
@@ -60,6 +84,22 @@ WORKS = {
 }
 PLAIN = WORKS["plain"]
 
+SHARDS = {"chunks": [4, 16, 16], "shards": [16, 32, 64]}
+PYRAMID = {"file": "out.ome.zarr", **SHARDS}
+SLICES = "out/s_{index:02}.tif"
+OTHER_FORMATS = {
+    "pyramid": Work(TURN, PYRAMID, writer=any_format.write_slices),
+    "strips": Work(TURN, {"file": SLICES, "compression": "gzip"}, writer=any_format.write_zarr_3),
+    "imagej": Work(RESLICE, {"file": "out.tif"}, writer=any_format.write_tiff),
+    "mrc": Work(TURN, {"file": "out.mrc"}, writer=any_format.write_ome_zarr),
+    "shards": Work(RESLICE, {"file": "out.zarr", **SHARDS}, writer=any_format.write_mrc),
+    "chunks": Work(TURN, {"file": "out.zarr", "zarr_version": 2, "chunks": [8, 32, 32]}),
+    "slices": Work(TURN, {"file": SLICES}, writer=any_format.write_imagej),
+    "ome-tiff": Work(TURN, {"file": "out.ome.tif", "compression": "gzip"}),
+    "raw": Work(TURN, {"file": "out.raw"}, writer=any_format.write_raw),
+    "rescaled pyramid": Work(RESCALE, PYRAMID | {"dtype": "uint8"}, writer=any_format.write_zarr_2),
+}
+
 
 def stop(volproc, work, call="fetch */in.h5", at=1, signal=SIGUSR1, ranks=1, rank=0, words=()):
     env = interpose(call, at, rank, signal=signal)
@@ -70,7 +110,7 @@ def stop(volproc, work, call="fetch */in.h5", at=1, signal=SIGUSR1, ranks=1, ran
 
 
 def finish(volproc, work, *words, budget=1, **options):
-    record = volproc.run(work.job(budget), *words, **options).outputs["out.h5"]
+    record = volproc.run(work.job(budget), *words, **options).outputs[output_path(work.file)]
     work.check()
     return record
 
@@ -244,10 +284,10 @@ def test_kill_around_the_rename_loses_nothing(volproc, call):
 class Killer:
     """Kills one rank just before a random one of its file calls."""
 
-    CALLS = "@(* *.partial*|fetch */in.h5|map pages)"
+    CALLS = "@(* *.partial*|fetch */in[./]*|map pages)"
 
-    def __init__(self, volproc):
-        self.volproc = volproc
+    def __init__(self, volproc, works):
+        self.volproc, self.works = volproc, works
         self.tally = collections.Counter()
         self.rehearsals = {}
 
@@ -258,8 +298,8 @@ class Killer:
         env = interpose(self.CALLS, rank=rank, log="log") | EAGER_JOURNAL
         self.volproc.run(work.job(), ranks=ranks, env=env)
         work.check()
-        expected = read_dataset("out.h5")
-        os.remove("out.h5")
+        expected = work.contents()
+        remove_output(work.file)
         return expected, log.read_text().splitlines()
 
     def kill(self, work, dice, ranks, rank, calls):
@@ -280,28 +320,29 @@ class Killer:
             self.tally["journal torn"] += 1
 
     def try_once(self, name, dice):
-        work, ranks = WORKS[name], dice.randint(1, 3)
+        work, ranks = self.works[name], dice.randint(1, 3)
         rank = dice.choice([0, dice.randrange(ranks)])
         work.write_input()
         if (name, ranks, rank) not in self.rehearsals:
             self.rehearsals[name, ranks, rank] = self.rehearse(work, ranks, rank)
         expected, calls = self.rehearsals[name, ranks, rank]
         while not self.kill(work, dice, ranks, rank, calls):
-            os.remove("out.h5")
-        is_named = "out.h5" in pieces()
-        if is_named:
-            assert_same_bits(read_dataset("out.h5"), expected)
+            remove_output(work.file)
+        is_named = os.path.exists(output_path(work.file))
+        assert not is_named or work.contents() == expected, name
         self.tear_journal(dice)
         record = finish(self.volproc, work, budget=dice.randint(1, 3), ranks=dice.randint(1, 4))
-        assert_same_bits(read_dataset("out.h5"), expected)
-        os.remove("out.h5")
+        assert work.contents() == expected, name
+        remove_output(work.file)
         kept = record["blocks_resumed"]
         moment = "all blocks" if kept == record["blocks"] else "some blocks" if kept else "no block"
         self.tally.update([name, "after the rename" if is_named else f"{moment} kept"])
 
 
-def test_random_kills(volproc):
-    killer, names = Killer(volproc), sorted(WORKS, reverse=True)
+@pytest.mark.parametrize("formats", ["hdf5", "others"])
+def test_random_kills(volproc, formats):
+    works = dict(sorted(WORKS.items(), reverse=True)) if formats == "hdf5" else OTHER_FORMATS
+    killer, names = Killer(volproc, works), list(works)
     for seed in range(KILLS):
         print("seed", seed, end="\r")
         killer.try_once(names[seed % len(names)], random.Random(seed))
