@@ -167,6 +167,12 @@ def multiscale(store):
     return json.loads(Path(store, "zarr.json").read_text())["attributes"]["ome"]["multiscales"][0]
 
 
+def level_scales(store):
+    """The voxel size of each level of a pyramid."""
+    levels = multiscale(store)["datasets"]
+    return np.array([level["coordinateTransformations"][0]["scale"] for level in levels])
+
+
 def read_levels(store):
     return [read_zarr(Path(store, level["path"])) for level in multiscale(store)["datasets"]]
 

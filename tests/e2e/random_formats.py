@@ -15,7 +15,7 @@ from any_format import (
     NOT_OME_TYPES,
     SELF_DESCRIBING,
     draw_chunks,
-    multiscale,
+    level_scales,
     read_levels,
     read_output,
     write_raw,
@@ -157,8 +157,7 @@ class FormatCase(random.Random):
         first, *smaller = arrays = self.read(partition)
         assert_matches(first, self.expected, str(self))
         if self.is_pyramid():
-            levels = multiscale(self.file(partition))["datasets"]
-            scales = np.array([level["coordinateTransformations"][0]["scale"] for level in levels])
+            scales = level_scales(self.file(partition))
             factors = np.rint(scales[1:] / scales[:-1]).astype(int).tolist()
             method = self.case.output["pyramid"]["method"]
             for old, new, factor in zip([first.transpose(self.order), *smaller], smaller, factors):

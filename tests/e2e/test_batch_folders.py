@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import tensorstore
 import tifffile
 
+from formats.folder_outputs import read_slices, read_zarr
 from harness import assert_same_bits, job, random_data, read_dataset, write_dataset
 from interpose import interpose
 
@@ -19,15 +19,6 @@ FLIP = [{"op": "flip", "axis": -1}]
 FLIPPED = SCANS[..., ::-1]
 SLICES = "s_{index:03}.tif"
 LAST = {"file": "last.h5", "dataset": "/data"}
-
-
-def read_zarr(path):
-    store = {"driver": "zarr3", "kvstore": {"driver": "file", "path": str(Path(path).resolve())}}
-    return tensorstore.open(store).result().read().result()
-
-
-def read_slices(folder):
-    return np.stack([tifffile.imread(file) for file in sorted(Path(folder).iterdir())])
 
 
 def read_raw(path):

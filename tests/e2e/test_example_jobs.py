@@ -7,8 +7,10 @@ import shutil
 import h5py
 import numpy as np
 import pytest
+import tifffile
 from scipy import ndimage
 
+from any_format import level_scales, multiscale, read_levels
 from harness import (
     REPOSITORY,
     assert_same_bits,
@@ -18,11 +20,12 @@ from harness import (
     real_file,
     write_dataset,
 )
+from reference import bin_reduce
 
 
-def run_example(volproc, name, ranks=2):
+def run_example(volproc, name, *words, ranks=2):
     backend = f"run.backend={volproc.backend}"
-    return volproc.run(REPOSITORY / "jobs" / name, "--set", backend, ranks=ranks)
+    return volproc.run(REPOSITORY / "jobs" / name, "--set", backend, *words, ranks=ranks)
 
 
 def assert_close(actual, wanted, dtype):
@@ -130,23 +133,85 @@ def test_detector_tilt(volproc):
     assert_close(level[~still_masked], tilt(frames)[~still_masked], np.uint32)
 
 
-def test_deskewing_makes_a_bead_round(volproc):
+def skewed_bead():
+    """A round bead, as the microscope of the deskewing jobs records it."""
     plane, row, column = np.indices((60, 120, 50)) - np.reshape([29.5, 59.5, 24.5], (3, 1, 1, 1))
     angle = np.deg2rad(30)
     microns = [0.1 * row * np.sin(angle), 0.4 * plane + 0.1 * row * np.cos(angle), 0.1 * column]
-    stack = np.rint(60000 * np.exp(-np.sum(np.square(microns), axis=0) / 1.5)).astype(np.uint16)
-    write_dataset("stack.h5", stack)
-    run_example(volproc, "deskew.toml")
+    return np.rint(60000 * np.exp(-np.sum(np.square(microns), axis=0) / 1.5)).astype(np.uint16)
 
-    deskewed = read_dataset("deskewed.h5")
+
+def check_deskewed(deskewed, stack, voxel_size=0.1):
+    """The bead must be round, and of its true size if a voxel measures `voxel_size`."""
     assert deskewed.shape == (60, 344, 50)
     centre = (np.array(deskewed.shape) - 1) / 2
-    radii = 0.1 * np.linalg.norm(np.moveaxis(np.indices(deskewed.shape), 0, -1) - centre, axis=-1)
-    assert abs(deskewed - 60000 * np.exp(-(radii**2) / 1.5)).max() < 0.04 * 60000
-    matrix = np.array([[-0.25 / np.tan(angle), 0.25, 0], [2, 0, 0], [0, 0, 1]])
+    microns = (np.moveaxis(np.indices(deskewed.shape), 0, -1) - centre) * voxel_size
+    bead = np.exp(-np.sum(microns**2, axis=-1) / 1.5)
+    assert abs(deskewed / stack.max() - bead).max() < 0.04
+    matrix = np.array([[-0.25 / np.tan(np.deg2rad(30)), 0.25, 0], [2, 0, 0], [0, 0, 1]])
     offset = (np.array(stack.shape) - 1) / 2 - matrix @ centre
     wanted = ndimage.affine_transform(stack * 1.0, matrix, offset, deskewed.shape, order=1)
     assert_close(deskewed, wanted, np.uint16)
+
+
+def test_deskewing_makes_a_bead_round(volproc):
+    write_dataset("stack.h5", skewed_bead())
+    run_example(volproc, "deskew.toml")
+    check_deskewed(read_dataset("deskewed.h5"), skewed_bead())
+
+
+def check_pyramid(store, axes, sizes, factors):
+    """Each level is the mean of the one before, with a voxel size to match. Gives level 0."""
+    named = [(axis["name"], axis.get("unit")) for axis in multiscale(store)["axes"]]
+    assert named == [(name, "micrometer" if name in "zyx" else None) for name in axes]
+    np.testing.assert_allclose(level_scales(store), np.cumprod([sizes, *factors], axis=0), 1e-6)
+    levels = read_levels(store)
+    for old, new, factor in zip(levels[:-1], levels[1:], factors, strict=True):
+        assert_close(new, bin_reduce(old * 1.0, factor), old.dtype)
+    return levels[0]
+
+
+def test_deskewing_a_series_into_a_pyramid(volproc):
+    """The files' own calibration takes the stage's step for a depth, as a microscope's does."""
+    (volproc.folder / "series").mkdir()
+    stacks = {"t9": skewed_bead(), "t10": skewed_bead() // 2}
+    for name, stack in stacks.items():
+        about = {"axes": "ZYX", "spacing": 0.4, "unit": "um"}
+        tifffile.imwrite(
+            f"series/{name}.tif", stack, imagej=True, resolution=(10, 10), metadata=about
+        )
+    run_example(volproc, "deskew-series.toml")
+    series = check_pyramid("deskewed.ome.zarr", "tzyx", [1, 0.1, 0.1, 0.1], [[1, 2, 2, 2]] * 3)
+    for deskewed, stack in zip(series, stacks.values(), strict=True):
+        check_deskewed(deskewed, stack, level_scales("deskewed.ome.zarr")[0, 1:])
+
+
+@pytest.mark.parametrize("file", ["volume.h5", "volume.tif"])
+def test_any_volume_to_ome_zarr(volproc, file):
+    volume = counts(900, (70, 150, 260))
+    write_dataset("volume.h5", volume, attrs={"element_size_um": [1, 0.5, 0.5]})
+    about = {"axes": "ZYX", "spacing": 1, "unit": "um"}
+    tifffile.imwrite("volume.tif", volume, imagej=True, resolution=(2, 2), metadata=about)
+    run_example(volproc, "ome-zarr.toml", "--set", f"input.file={file}")
+    factors = [[1, 2, 2], [2, 2, 2], [2, 2, 2]]
+    assert_same_bits(check_pyramid("volume.ome.zarr", "zyx", [1, 0.5, 0.5], factors), volume)
+
+
+def test_aligning_slices_into_an_8_bit_stack(volproc):
+    volume = random_data((23, 31, 40))
+    (volproc.folder / "recon").mkdir()
+    for index, image in enumerate(volume):
+        tifffile.imwrite(f"recon/recon_{index}.tiff", image)
+    run_example(volproc, "align-slices.toml")
+    upright = ndimage.rotate(volume.astype(float), 2.5, (0, 2), False, order=1, mode="nearest")
+    wanted = np.interp(upright, np.percentile(upright, [0.1, 99.9]), [0, 255])
+    with tifffile.TiffFile("aligned.tif") as file:
+        assert_close(file.asarray(), wanted, np.uint8)
+        about = file.imagej_metadata
+        assert (about["slices"], about["unit"]) == (23, "micron")
+        sizes = [about["spacing"], *np.reciprocal(file.pages[0].resolution)]
+        np.testing.assert_allclose(sizes, 0.65, 1e-6)
+    assert (volproc.folder / "aligned.png").exists()
 
 
 def test_fusing_opposing_views(volproc):

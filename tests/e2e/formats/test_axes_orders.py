@@ -1,15 +1,13 @@
 """Formats that fix an order get time and channels put there, and calibration crosses formats."""
 
 import itertools
-import json
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-import tensorstore
 import tifffile
 
+from any_format import multiscale, read_output
 from cases import step
 from harness import assert_same_bits, job, random_data, read_dataset, write_dataset
 
@@ -18,12 +16,10 @@ LENGTHS = {"t": 2, "c": 5, "z": 4, "y": 6, "x": 8, "s": 3}
 
 def read_ome_zarr(path):
     """The finest level, its axes, and its scale and translation."""
-    image = json.loads(Path(path, "zarr.json").read_text())["attributes"]["ome"]["multiscales"][0]
+    image = multiscale(path)
     level = image["datasets"][0]
-    store = {"driver": "file", "path": f"{path}/{level['path']}"}
-    data = tensorstore.open({"driver": "zarr3", "kvstore": store}).result().read().result()
     placing = {item["type"]: item[item["type"]] for item in level["coordinateTransformations"]}
-    return data, image["axes"], placing
+    return read_output(path), image["axes"], placing
 
 
 def read_image(path):
@@ -95,10 +91,12 @@ def test_a_calibrated_stack_keeps_its_size_from_format_to_format(volproc):
     volproc.run(
         job(steps, {"file": "in.tif"}, names[0]),
         *(job([], {"file": old}, new) for old, new in itertools.pairwise(names)),
+        job([], {"file": "b.h5"}, "back.ome.zarr"),
     )
-    _, axes, placing = read_ome_zarr("a.ome.zarr")
-    assert [axis.get("unit") for axis in axes] == ["second", None, *["micrometer"] * 3]
-    assert placing == {"scale": [30, 1, 4, 1, 0.5], "translation": [0, 0, 1, 0.25, 0.125]}
+    for name in "a.ome.zarr", "back.ome.zarr":
+        _, axes, placing = read_ome_zarr(name)
+        assert [axis.get("unit") for axis in axes] == ["second", None, *["micrometer"] * 3]
+        assert placing == {"scale": [30, 1, 4, 1, 0.5], "translation": [0, 0, 1, 0.25, 0.125]}
     for name in "b.h5", "e.h5":
         with h5py.File(name) as file:
             (dataset,) = file.values()

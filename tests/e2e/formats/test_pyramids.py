@@ -7,8 +7,8 @@ from signal import SIGKILL, SIGUSR1
 
 import numpy as np
 import pytest
-from folder_outputs import read_zarr
 
+from any_format import multiscale, read_levels
 from harness import assert_same_bits, job, random_data, write_dataset
 from interpose import interpose, pieces
 from reference import bin_reduce
@@ -23,16 +23,6 @@ TIGHT = {"host_memory": "96KiB", "device_memory": "96KiB", "threads": 2}
 def pyramid_job(steps=(), input=None, run=None, file=OUT, **output):
     source = {"file": "in.h5", "dataset": "/data", **(input or {})}
     return job(steps, source, {"file": file, **output}, run=run or {})
-
-
-def multiscale(store=OUT):
-    if Path(store, ".zattrs").exists():
-        return json.loads(Path(store, ".zattrs").read_text())["multiscales"][0]
-    return json.loads(Path(store, "zarr.json").read_text())["attributes"]["ome"]["multiscales"][0]
-
-
-def read_levels(store=OUT):
-    return [read_zarr(Path(store, level["path"])) for level in multiscale(store)["datasets"]]
 
 
 def binned(level, factor, method):
@@ -145,13 +135,13 @@ def test_coarse_axes_wait_and_each_level_lies_over_the_first(volproc):
     stated = {"axes": "tczyx", "voxel_size": [1.0, 0.25, 0.25], "unit": "micrometer"}
     volproc.run(pyramid_job(input=stated, chunks=[1, 1, 4, 8, 8]))
     check_levels(data, [[2, 2], [2, 2], HALVES])
-    assert multiscale()["axes"] == [
+    assert multiscale(OUT)["axes"] == [
         {"name": "t", "type": "time"},
         {"name": "c", "type": "channel"},
         *({"name": name, "type": "space", "unit": "micrometer"} for name in "zyx"),
     ]
     centres = np.indices(data.shape)[:, 0, 0] * np.reshape([1, 1, 1, 0.25, 0.25], (5, 1, 1, 1))
-    for level, factor in zip(multiscale()["datasets"], [[1], [2, 2], [2, 2], HALVES]):
+    for level, factor in zip(multiscale(OUT)["datasets"], [[1], [2, 2], [2, 2], HALVES]):
         centres = bin_reduce(centres, factor)
         scale, translation = placement(level)
         assert translation == list(centres[:, 0, 0, 0])
@@ -161,8 +151,8 @@ def test_coarse_axes_wait_and_each_level_lies_over_the_first(volproc):
 def test_voxels_of_unknown_size_are_counted(volproc):
     write_dataset("in.h5", VOLUME[0])
     volproc.run(pyramid_job(pyramid={"levels": 3}))
-    assert multiscale()["axes"] == [{"name": name, "type": "space"} for name in "yx"]
-    assert placement(multiscale()["datasets"][2]) == ([4, 4], [1.5, 1.5])
+    assert multiscale(OUT)["axes"] == [{"name": name, "type": "space"} for name in "yx"]
+    assert placement(multiscale(OUT)["datasets"][2]) == ([4, 4], [1.5, 1.5])
 
 
 @pytest.mark.parametrize(("zarr_version", "version"), [(3, "v05"), (2, "v04")])
@@ -177,7 +167,7 @@ def test_the_validator_and_zarr_python_accept_it(volproc, zarr_version, version)
     models.Image.from_zarr(group)
     assert tomllib.loads(group.attrs["volproc_job"])["input"]["file"] == name
     check_levels(np.stack([VOLUME, VOLUME[::-1]]), [HALVES])
-    for number, level in enumerate(read_levels()):
+    for number, level in enumerate(read_levels(OUT)):
         assert_same_bits(group[str(number)][...], level)
 
 
