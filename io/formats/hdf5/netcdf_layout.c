@@ -10,11 +10,13 @@ static bool attribute_starts_with(hid_t object, const char *name, const char *st
         return false;
     char text[sizeof NETCDF_PLACEHOLDER] = "";
     hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
-    hid_t space = H5Aget_space(attribute), type = H5Aget_type(attribute);
+    hid_t space = H5Aget_space(attribute), stored = H5Aget_type(attribute);
+    hid_t type = H5Tcopy(stored); // The stored one is read-only.
     bool is_read = H5Sget_simple_extent_npoints(space) == 1 && H5Tget_class(type) == H5T_STRING &&
                    H5Tis_variable_str(type) == 0 && H5Tset_size(type, sizeof text) >= 0 &&
                    H5Aread(attribute, type, text) >= 0;
     hdf5_release(type);
+    hdf5_release(stored);
     hdf5_release(space);
     hdf5_release(attribute);
     return is_read && strncmp(text, start, strlen(start)) == 0;
