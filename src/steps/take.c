@@ -70,11 +70,26 @@ static bool where_open(Flow *flow, const Value *where, int *dataset, Error *erro
     return name.dataset && lowering_open(lowering, &name, where, dataset, error);
 }
 
+// Of several names, the first that can be opened counts. If none can, the last gives the message.
+static bool where_open_first(Flow *flow, const Value *names, int *dataset, Error *error) {
+    int last = list_count(names) - 1;
+    for (int i = 0; i < last; i++) {
+        Error fault = {0};
+        if (where_open(flow, list_at(names, i), dataset, &fault))
+            return true;
+        if (fault.status != STATUS_REFUSED) {
+            *error = fault;
+            return false;
+        }
+    }
+    return where_open(flow, list_at(names, last), dataset, error);
+}
+
 // Opens the dataset that the step's `file` or `where` names.
 static bool list_open(Flow *flow, const Value *step, int *dataset, Error *error) {
     const Value *file = table_find(step, "file");
     if (!file)
-        return where_open(flow, table_find(step, "where"), dataset, error);
+        return where_open_first(flow, table_find(step, "where"), dataset, error);
     DatasetName name = {.file = file->text, .dataset = table_text(step, "where", NULL)};
     return lowering_open(flow->lowering, &name, file, dataset, error);
 }
@@ -144,13 +159,13 @@ static void select_equal(TakenIndices *taken, const double *values, const Value 
             taken->indices[taken->count++] = index;
 }
 
-static void warn_if_reordered(const Flow *flow, int axis, const Value *where) {
+static void warn_if_reordered(const Flow *flow, int axis, const char *name) {
     const AxisOrigin *origin = &flow->lineage.origin[axis];
     if (origin->positions || origin->first != 0 || origin->step != 1)
         warnings_add(flow->lowering->warnings,
                      "take compares '%.200s' as it is stored, but an earlier step has moved that "
                      "axis; put take first if the two should stay in step",
-                     where->text);
+                     name);
 }
 
 static bool select_where(TakenIndices *taken, Flow *flow, const Value *step, Error *error) {
@@ -183,7 +198,7 @@ static bool select_where(TakenIndices *taken, Flow *flow, const Value *step, Err
                             "no value of '%.200s' is among those of 'equals', so the result is "
                             "empty; its first value is %g",
                             name, values[0]);
-    warn_if_reordered(flow, taken->axis, where);
+    warn_if_reordered(flow, taken->axis, name);
     return true;
 }
 
@@ -237,6 +252,11 @@ static bool take_lower(Flow *flow, const Value *step, Error *error) {
 }
 
 static bool take_check(const Value *step, Error *error) {
+    const Value *where = table_find(step, "where");
+    if (where && where->kind == VALUE_LIST && (where->count == 0 || table_find(step, "file")))
+        return value_refuse(where, error,
+                            "a list in 'where' names datasets in the data's own file; give it at "
+                            "least one, and with 'file' give a single name");
     if (table_find(step, "file"))
         return keys_check_apart(step, "file", "indices", error) &&
                keys_check_apart(step, "file", "drop", error);
@@ -249,7 +269,7 @@ static const Key take_keys[] = {
     {"axis", KEY_AXIS, .example = "0"},
     {"indices", KEY_INDEX, LIST_OF(1, 0), .example = "[0, 5, 7]"},
     {"drop", KEY_INDEX, .form = FORM_ONE_OR_LIST, .example = "[0, -1]"},
-    {"where", KEY_TEXT, .example = "\"/entry/data/image_key\""},
+    {"where", KEY_TEXT, .form = FORM_ONE_OR_LIST, .example = "\"/entry/data/image_key\""},
     {"file", KEY_TEXT, .example = "\"frames.txt\""},
     {"equals", KEY_VOXEL, ONE_OR_UP_TO(MAX_EQUALS), .example = "0"},
     {0},
