@@ -34,12 +34,6 @@ typedef struct {
     Arena arena;
 } Batch;
 
-static void log_failure(const Batch *batch, const WorkItem *item, Error *error) {
-    if (!strstr(error->message, item->input))
-        error_prefix(error, "%s: ", item->input);
-    callbacks_log(&batch->context->callbacks, LOG_ERROR, error->message);
-}
-
 // Collective over `ranks`. It is false if the run must end. A rank that works alone puts off an
 // output that turns out to be large.
 static bool run_item(Batch *batch, int64_t number, const Ranks *ranks, Error *error) {
@@ -68,8 +62,6 @@ static bool run_item(Batch *batch, int64_t number, const Ranks *ranks, Error *er
         *error = cause;
         return false;
     }
-    if (!ok && ranks->rank == 0)
-        log_failure(batch, item, &cause);
     return true;
 }
 

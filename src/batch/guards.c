@@ -2,6 +2,7 @@
 
 #include "core/path.h"
 #include "src/job/output_name.h"
+#include "src/job/placeholders.h"
 #include "src/job/tables.h"
 
 #include <string.h>
@@ -13,17 +14,38 @@ static const Value *key_of(const FileUse *file_use, const FileWrite *write) {
                       write->kind == WRITE_PREVIEW ? "preview" : "file");
 }
 
+// Whether adding this placeholder to a name would give two inputs different outputs.
+static bool tells_apart(const char *placeholder, const Value *name, const char *one,
+                        const char *other, Error *error) {
+    Arena arena = {0};
+    const char *a = placeholders_fill(placeholder, one, &arena, error);
+    const char *b = placeholders_fill(placeholder, other, &arena, error);
+    bool differ = a && b && strcmp(a, b) != 0;
+    arena_free(&arena);
+    return differ && !strstr(name->text, placeholder);
+}
+
+static bool refuse_collision(const Value *name, const char *one, const char *other,
+                             const char *path, Error *error) {
+    const char *advice =
+        tells_apart("{stem}", name, one, other, error)
+            ? "put {stem} in the name, or set input.join to make one input of all"
+        : tells_apart("{parent}", name, one, other, error)
+            ? "put {parent} in the name, or set input.join to make one input of all"
+            : "no further placeholder tells them apart, so give them separate runs and output "
+              "folders";
+    return value_refuse(name, error, "the outputs for '%s' and '%s' collide, as both are '%s'; %s",
+                        one, other, path, advice);
+}
+
 // The report sorts first among the writes to one place, so `second` belongs to an output.
 static bool refuse_written_twice(const FileUse *file_use, const FileWrite *first,
                                  const FileWrite *second, Error *error) {
     const PlannedOutput *outputs = file_use->outputs;
     if (first->output_number != NO_OUTPUT && first->output_number != second->output_number &&
         outputs[first->output_number].job == outputs[second->output_number].job)
-        return value_refuse(key_of(file_use, second), error,
-                            "the outputs for '%s' and '%s' collide, as both are '%s'; name them "
-                            "with {stem} and {parent}, or set input.join to make one input of all",
-                            outputs[first->output_number].input,
-                            outputs[second->output_number].input, second->path);
+        return refuse_collision(key_of(file_use, second), outputs[first->output_number].input,
+                                outputs[second->output_number].input, second->path, error);
     return value_refuse(key_of(file_use, second), error,
                         "this run would write '%s' twice; give each output, preview and report "
                         "its own name",

@@ -76,8 +76,9 @@ bool results_check(const Results *results, Error *error) {
                                      "%" PRId64 " of %" PRId64
                                      " outputs failed; mend the causes above, and run %s",
                                      failed, results->output_count,
-                                     results->keeps_receipts ? "the same command again"
-                                                             : "again with --skip-existing");
+                                     results->keeps_receipts || results->skips_existing
+                                         ? "the same command again"
+                                         : "again with --skip-existing");
 }
 
 void results_free(Results *results) {

@@ -12,6 +12,7 @@ typedef struct {
     bool keeps_receipts; // The same command must be run again, not one with --skip-existing.
     Report report;       // It points into the members below.
 
+    bool skips_existing; // The command has --skip-existing already.
     Message entries;
     Message ranks;
     OutputRecord *outputs; // In the work list's order.

@@ -1,6 +1,7 @@
 #include "src/batch/run.h"
 
 #include "src/batch/batch.h"
+#include "src/batch/failures.h"
 #include "src/batch/receipt.h"
 #include "src/report/report.h"
 
@@ -22,7 +23,8 @@ static bool run_work_list(Context *context, const WorkList *work_list, const Req
     // A refusal has nothing to report. A run that skipped everything has no back end to name yet.
     if (error->status != STATUS_REFUSED && context_choose_backend(context, error) &&
         context_gather_warnings(context, error) && results_gather(results, context, error) &&
-        results->has_report)
+        results->has_report &&
+        (!work_list->is_batch || failures_log(&results->report, &context->callbacks, error)))
         clear_receipts(request, results, ran && work_list->is_batch, error);
     return ranks_agree(&context->ranks.all, error->status == STATUS_DONE, error);
 }
@@ -31,7 +33,7 @@ bool run_request(Context *context, const Request *request, Results *results, Err
     const Ranks *all = &context->ranks.all;
     bool checks_report = all->rank == 0 && request->report;
     WorkList work_list = {0};
-    *results = (Results){0};
+    *results = (Results){.skips_existing = request->skips_existing};
     bool ok =
         ranks_agree(all, !checks_report || report_check_path(request->report, error), error) &&
         work_list_make(request, all, context->reading, &work_list, error) &&

@@ -3,6 +3,9 @@
 #include <inttypes.h>
 
 static const char *losses_advice(const Losses *losses, DType type, bool has_missing_value) {
+    if (losses->saturated > 0 && (type == DTYPE_U64 || type == DTYPE_I64))
+        return "values out of range are stored as the type's limits, and NaN as output.missing or "
+               "0; a float output.dtype would keep them";
     if (losses->saturated > 0)
         return "values out of range are stored as the type's limits, and NaN as output.missing or "
                "0; a wider output.dtype or a rescale step would keep them";

@@ -12,8 +12,8 @@
 
 static bool fail_sharing(const char *path, Error *error) {
     return error_fail(error,
-                      "cannot share '%s' between the ranks: %s; let them use one /dev/shm, or set "
-                      "output.io to \"collective\"",
+                      "cannot share '%s' between the ranks: %s; let them use one /dev/shm, or, "
+                      "for an HDF5 output, set output.io to \"collective\"",
                       path, strerror(errno));
 }
 

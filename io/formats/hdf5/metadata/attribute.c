@@ -29,8 +29,11 @@ void attribute_keep(const Attribute *attribute) {
     else if (references == REFERENCES_OTHER)
         attribute_drop(attribute, "its kind of reference cannot be pointed into another file");
     else if (references && references_translate(carry, source, &value) > 0)
-        attribute_drop(attribute, "it refers to an object that the output lacks; to keep it, add "
-                                  "that object to output.copy");
+        attribute_drop(attribute,
+                       path_lies_in_copies(carry, "/")
+                           ? "it refers to an object that could not be copied"
+                           : "it refers to an object that the output lacks; to keep it, add "
+                             "that object to output.copy");
     else
         attribute_write(attribute, &value, value.type, value.data);
     hdf5_value_free(&value);

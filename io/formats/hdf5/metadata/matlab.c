@@ -45,6 +45,9 @@ void matlab_carry_fields(const Attribute *attribute) {
     if (holds)
         attribute_keep(attribute);
     else
-        attribute_drop(attribute,
-                       "the struct now has other fields; to keep the rest, add it to output.copy");
+        attribute_drop(
+            attribute,
+            path_lies_in_copies(carry, attribute->pair->path)
+                ? "the struct has other fields"
+                : "the struct has other fields; to keep the rest, add it to output.copy");
 }
