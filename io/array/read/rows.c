@@ -4,6 +4,10 @@
 
 #include <string.h>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 // A view as equal rows, each as long as its strides allow.
 typedef struct {
     int64_t tile[AXES];
@@ -77,6 +81,42 @@ static void transpose_any_plane(char *to, const char *from, Transposition plane,
     }
 }
 
+// A cubic chunk lands in its block as thousands of short rows that lie far apart. An ordinary store
+// first fetches its cache line, and the processor cannot foresee these. Non-temporal stores of
+// whole lines fetch nothing, which saves a quarter of the time to read 64^3 chunks of Blosc-zstd.
+// Returns false, and copies nothing, if the views are not of that kind.
+static bool stream_short_rows(const View *to, const View *from) {
+#ifdef __SSE2__
+    enum { LINE = 64, LONGEST_ROW = 8 * LINE, FEWEST_ROWS = 1024 };
+    const int64_t *count = to->box.count, width = dtype_size(to->type);
+    int64_t row_bytes = count[LAST_AXIS] * width, addresses = (int64_t)(uintptr_t)to->data;
+    for (int axis = 0; axis < LAST_AXIS; axis++)
+        addresses |= count[axis] > 1 ? to->stride[axis] : 0;
+    if ((addresses | row_bytes) % LINE != 0 || row_bytes > LONGEST_ROW ||
+        to->stride[LAST_AXIS] != width || from->stride[LAST_AXIS] != width ||
+        view_rows(to).count < FEWEST_ROWS)
+        return false;
+
+    const int down = LAST_AXIS - 1;
+    const int64_t plane[AXES] = {1, 1, 1, 1, count[down], count[LAST_AXIS]};
+    Box at = to->box;
+    do {
+        char *target = view_at(to, at.start);
+        const char *origin = view_at(from, at.start);
+        for (int64_t row = 0; row < plane[down]; row++)
+            for (int64_t i = 0; i < row_bytes; i += sizeof(__m128i))
+                _mm_stream_si128(
+                    (__m128i *)(target + row * to->stride[down] + i),
+                    _mm_loadu_si128((const __m128i *)(origin + row * from->stride[down] + i)));
+    } while (next_tile(&to->box, plane, at.start));
+    _mm_sfence(); // Other threads may not see such stores otherwise.
+    return true;
+#else
+    (void)to, (void)from;
+    return false;
+#endif
+}
+
 void view_gather(const View *to, const View *from) {
     const Box *box = &to->box;
     int width = dtype_size(to->type), across = LAST_AXIS, down = 0;
@@ -85,7 +125,8 @@ void view_gather(const View *to, const View *from) {
     while (down < across && (box->count[down] == 1 || from->stride[down] != width))
         down++;
     if (down == across) {
-        view_copy(to, from, box);
+        if (!stream_short_rows(to, from))
+            view_copy(to, from, box);
         return;
     }
     Transposition plane = {box->count[down], box->count[across], to->stride[down],

@@ -122,6 +122,13 @@ def test_large_plain_chunks_of_which_only_parts_are_read(volproc):
     check_reads(volproc, cases)
 
 
+def test_chunks_whose_rows_are_whole_cache_lines(volproc):
+    """These take non-temporal stores, except in the chunks that an edge cuts short."""
+    data = counts((40, 70, 192))
+    cases = [write_v3(f"{n}.zarr", data, (32, 64, n), [LITTLE, BLOSC]) for n in (32, 64, 128)]
+    check_reads(volproc, cases)
+
+
 def test_no_axes_and_six(volproc):
     one, six = np.array(5, "int32"), counts((2, 3, 2, 3, 4, 5))
     cases = [write_v2("a", one, ()), write_v3("b", one, ())]
