@@ -1,4 +1,4 @@
-// How an array is cut into the pages of a TIFF. The planning of strips and the writer share this.
+// How an array is cut into the pages of a TIFF. The steps and the writer share this.
 #pragma once
 
 #include "core/axes.h"
@@ -10,6 +10,12 @@ typedef struct {
     int y_axis; // The x axis follows it, and then any samples.
     int64_t height, width, samples;
 } PageShape;
+
+// Whether ImageJ has a type for pixels of so many samples.
+static inline bool tiff_imagej_holds(DType type, int64_t samples) {
+    return samples == 1 ? type == DTYPE_U8 || type == DTYPE_U16 || type == DTYPE_F32
+                        : type == DTYPE_U8 && samples == 3;
+}
 
 // `rank` is the number of axes that one file holds.
 static inline PageShape tiff_page_shape(const Shape *shape, const Axes *axes, int rank) {

@@ -1,5 +1,6 @@
 #include "src/steps/output_axes.h"
 
+#include "core/tiff_page.h"
 #include "src/job/stated.h"
 
 #include <string.h>
@@ -20,9 +21,8 @@ static FormatOrder order_of(const Flow *flow, OutputFormat format) {
         return (FormatOrder){"OME-Zarr", {"t", "c", "zyx"}, false};
     if (format == FORMAT_OME_TIFF)
         return (FormatOrder){"OME-TIFF", {"tcz", "yx", "s"}, true};
-    if (format == FORMAT_TIFF && compression == COMPRESSION_NONE &&
-        (type == DTYPE_U8 || type == DTYPE_U16 || type == DTYPE_F32))
-        return (FormatOrder){"ImageJ's TIFF", {"t", "z", "c", "yx", "s"}, type == DTYPE_U8};
+    if (format == FORMAT_TIFF && compression == COMPRESSION_NONE && tiff_imagej_holds(type, 1))
+        return (FormatOrder){"ImageJ's TIFF", {"t", "z", "c", "yx", "s"}, tiff_imagej_holds(type, 3)};
     return (FormatOrder){0};
 }
 

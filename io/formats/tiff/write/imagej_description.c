@@ -6,10 +6,6 @@
 #include <string.h>
 
 bool imagej_can_describe(const DescribedImage *image) {
-    DType type = image->type;
-    bool has_type = image->page.samples == 1
-                        ? type == DTYPE_U8 || type == DTYPE_U16 || type == DTYPE_F32
-                        : type == DTYPE_U8 && image->page.samples == 3;
     const char *rest = "tzcyxs";
     for (int axis = AXES - image->shape.rank; axis < AXES; axis++) {
         const char *name = image->axes.axis[axis].name;
@@ -18,7 +14,7 @@ bool imagej_can_describe(const DescribedImage *image) {
             return false;
         rest++;
     }
-    return has_type && axes_find(&image->axes, "y") == image->page.y_axis &&
+    return tiff_imagej_holds(image->type, image->page.samples) && axes_find(&image->axes, "y") == image->page.y_axis &&
            axes_find(&image->axes, "x") == image->page.y_axis + 1;
 }
 
