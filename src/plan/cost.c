@@ -55,13 +55,16 @@ static double work_at_risk(const Pass *pass, double block_seconds, int slots) {
            squared_doublings(unfinished / AT_RISK_IN_PARTS_SECONDS);
 }
 
-// The factor by which reductions shrink a node, among the stages that follow straight on from it.
+// The factor by which reductions shrink a node, among the stages that follow on from it. Other
+// nodes may lie between those, such as operands, or the dataset that the node is a subset of.
 static double coming_reduction(const Graph *graph, int node) {
     double factor = 1;
-    for (int i = node + 1; i < graph->node_count && i <= node + UNREDUCED_STAGES; i++) {
+    int source = node;
+    for (int i = node + 1; i < graph->node_count && i <= node + UNREDUCED_NODES; i++) {
         const Node *next = &graph->nodes[i];
-        if (next->kind != NODE_STAGE || next->stage.input[INPUT_SOURCE].node != i - 1)
-            break;
+        if (next->kind != NODE_STAGE || next->stage.input[INPUT_SOURCE].node != source)
+            continue;
+        source = i;
         if (node_is_reduction(next))
             factor *= shape_voxels(&next->stage.source_shape) / shape_voxels(&next->shape);
     }

@@ -122,7 +122,7 @@ enum { AMPLE_SLOTS = 3 };
 // are avoided.
 #define UNREDUCED_BYTES (64.0 * (1 << 20))
 #define UNREDUCED_SHARE 0.02
-enum { UNREDUCED_STAGES = 8 }; // How far ahead to look for reductions.
+enum { UNREDUCED_NODES = 16 }; // How far ahead to look for reductions.
 
 // A wave gives each rank at least this many blocks, since all ranks wait for each other at its end.
 // It also fills UNREDUCED_BYTES, or a host budget that is smaller.

@@ -194,6 +194,15 @@ def test_strides_and_tables_survive_a_later_step(volproc, backend, later):
         assert input_bytes_decoded(shown) == pytest.approx(draw.needed_bytes(), rel=0.25)
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("frames", [slice(1000), slice(None, None, 2)], ids=["range", "stride"])
+def test_a_mean_of_some_frames_on_few_threads_does_not_copy_them(volproc, frames, threads):
+    draw = frame_stack()
+    draw.crop(frames)
+    draw.steps.append(step("mean", axis=0))
+    assert draw.plan(volproc, threads=threads)["scratch_bytes"] == 0
+
+
 @pytest.mark.parametrize("depth", [1, 8])
 def test_a_permutation_of_whole_chunks_needs_no_copy(volproc, depth):
     layers = np.arange(2000).reshape(-1, depth)
