@@ -41,10 +41,34 @@ static const FormatTraits TRAITS[OUTPUT_FORMAT_COUNT] = {
 static const struct {
     const char *ending, *title;
 } UNWRITTEN[] = {
-    {".nii", "NIfTI"}, {".nii.gz", "NIfTI"}, {".nrrd", "NRRD"}, {".n5", "N5"},
-    {".npy", "NumPy"}, {".npz", "NumPy"},    {".png", "PNG"},   {".jpg", "JPEG"},
-    {".jpeg", "JPEG"}, {".czi", "CZI"},      {".nd2", "ND2"},   {".dcm", "DICOM"},
-    {".csv", "CSV"},   {".tsv", "TSV"},
+    {".nii", "NIfTI"},
+    {".nii.gz", "NIfTI"},
+    {".nrrd", "NRRD"},
+    {".n5", "N5"},
+    {".npy", "NumPy"},
+    {".npz", "NumPy"},
+    {".png", "PNG"},
+    {".jpg", "JPEG"},
+    {".jpeg", "JPEG"},
+    {".czi", "CZI"},
+    {".nd2", "ND2"},
+    {".dcm", "DICOM"},
+    {".csv", "CSV"},
+    {".tsv", "TSV"},
+    {".txt", "text"},
+    {".jp2", "JPEG 2000"},
+    {".lif", "LIF"},
+    {".edf", "EDF"},
+    {".mha", "MetaImage"},
+    {".mhd", "MetaImage"},
+    {".zarr.zip", "zipped Zarr"},
+    {".btf", "TIFF as .btf"},
+    {".tf8", "TIFF as .tf8"},
+    {".mrcs", "MRC as .mrcs"},
+    {".map", "MRC as .map"},
+    {".rec", "MRC as .rec"},
+    {".st", "MRC as .st"},
+    {".ali", "MRC as .ali"},
 };
 
 const FormatTraits *format_traits(OutputFormat format) {

@@ -31,6 +31,7 @@ def test_the_key_wins_over_the_name(volproc):
 def test_an_ending_that_is_not_written_gets_hdf5_and_a_warning(volproc):
     write_dataset("in.h5", DATA)
     titles = {"nii": "NIfTI", "nrrd": "NRRD", "n5": "N5", "npy": "NumPy", "png": "PNG"}
+    titles |= {"zarr.zip": "zipped Zarr", "rec": "MRC as .rec", "ome.btf": "TIFF as .btf"}
     result = volproc.run(*[job(output=f"out.{ending}") for ending in titles])
     for ending, title in titles.items():
         assert f"does not write {title}, so the output is HDF5" in result.stderr
