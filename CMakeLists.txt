@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
 project(volproc VERSION 0.1.0 LANGUAGES C CXX
-  DESCRIPTION "Flip, rotate and combine HDF5 volumes on many GPUs")
+  DESCRIPTION "Flip, rotate, combine and convert large volumes on many GPUs")
 
 option(VOLPROC_CUDA "Build the CUDA back end if a toolkit is found" ON)
 option(VOLPROC_TESTS "Build the unit tests (needs cmocka)" OFF)

@@ -6,7 +6,7 @@ from spack_repo.builtin.build_systems.cuda import CudaPackage
 
 
 class Volproc(CMakePackage, CudaPackage):  # type: ignore[misc]
-    """Flip, rotate and combine HDF5 volumes on many GPUs."""
+    """Flip, rotate, combine and convert large volumes on many GPUs."""
 
     license("MIT")
     version("0.1.0")
