@@ -1,5 +1,6 @@
 #include "core/json.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,4 +30,13 @@ json_t *object_with(json_t *object, const char *key, json_t *value) {
         return object;
     json_decref(object);
     return NULL;
+}
+
+json_t *array_with_ranges(json_t *array, const UsedRange *ranges) {
+    for (; ranges; ranges = ranges->next) {
+        const double *bound = ranges->bound;
+        array = array_with(array,
+                           isnan(bound[0]) ? json_null() : json_pack("[ff]", bound[0], bound[1]));
+    }
+    return array;
 }

@@ -3,6 +3,8 @@
 // needs checking. They are for the main thread.
 #pragma once
 
+#include "core/used_range.h"
+
 #include <jansson.h>
 
 // File names are bytes, and JSON is Unicode: a name that is not UTF-8 has its high bytes as \xNN.
@@ -11,3 +13,6 @@ json_t *text_json(const char *text);
 // Both take over `value`, and free the container if they fail.
 json_t *array_with(json_t *array, json_t *value);
 json_t *object_with(json_t *object, const char *key, json_t *value);
+
+// Appends each range as [low, high], or as null if it is not known.
+json_t *array_with_ranges(json_t *array, const UsedRange *ranges);

@@ -6,6 +6,7 @@
 #include "core/dataset.h"
 #include "core/lineage.h"
 #include "core/path.h"
+#include "core/used_range.h"
 #include "io/array/format.h"
 #include "io/codec/encoder.h"
 
@@ -27,8 +28,9 @@ typedef struct {
     int copy_count;
     const Follower *followers; // From output.follow.
     int follower_count;
-    const char *job_text;  // Stored with the array, as a record of how it was made.
-    const double *missing; // The value that marks a missing voxel, or NULL.
+    const char *job_text;    // Stored with the array, as a record of how it was made.
+    const double *missing;   // The value that marks a missing voxel, or NULL.
+    const UsedRange *ranges; // All are known by the time of the commit.
 } MetadataSpec;
 
 typedef struct {

@@ -1,9 +1,23 @@
 #include "src/batch/results.h"
 
 #include "core/clock.h"
+#include "core/json.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+
+static void add_ranges(Message *entries, const Graph *graph) {
+    json_t *ranges = json_array();
+    for (; graph; graph = graph->next)
+        ranges = array_with_ranges(ranges, graph->ranges);
+    char *text = ranges ? json_dumps(ranges, JSON_COMPACT) : NULL;
+    json_decref(ranges);
+    if (text)
+        message_add_text(entries, text);
+    else
+        error_set(&entries->error, STATUS_FAILED, "out of host memory for the report");
+    free(text);
+}
 
 void results_add(Results *results, int64_t number, const ItemRun *run, const Error *error) {
     Message *entries = &results->entries;
@@ -13,6 +27,7 @@ void results_add(Results *results, int64_t number, const ItemRun *run, const Err
     message_add_text(entries, run->item->input);
     message_add_text(entries, run->job ? job_text(run->job) : "");
     message_add_text(entries, run->output.figures.status == OUTPUT_FAILED ? error->message : "");
+    add_ranges(entries, &run->output.inputs.graph);
 }
 
 static int64_t take_entry(const char **at, OutputRecord *record) {
@@ -23,6 +38,7 @@ static int64_t take_entry(const char **at, OutputRecord *record) {
     record->input = message_take_text(at);
     record->job = message_take_text(at);
     record->error = message_take_text(at);
+    record->ranges = message_take_text(at);
     return number;
 }
 

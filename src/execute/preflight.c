@@ -57,6 +57,7 @@ bool preflight_metadata(const Job *job, const Graph *graph, Arena *arena, Metada
         .followers = list_followers(settings, graph->datasets[0]->shape.rank, arena, error),
         .follower_count = settings->follow_count,
         .missing = settings->missing,
+        .ranges = graph->ranges,
         .job_text = job_text(job)};
     return spec->followers && check_carried_objects(settings, graph->datasets[0], error);
 }

@@ -29,7 +29,7 @@ static bool set_ops(Stage *stage, const double range[2], Error *error) {
 
 bool rescale_range_set(Stage *stage, const PercentileSearch *search, const char *input_file,
                        Warnings *warnings, Error *error) {
-    double range[2];
+    double *range = stage->percentiles.used->bound;
     percentile_search_values(search, range);
     if (range[1] <= range[0] && search->progress.finite_voxels > 0)
         warnings_add(
@@ -38,4 +38,28 @@ bool rescale_range_set(Stage *stage, const PercentileSearch *search, const char 
             "voxels lie above that; for sparse data widen 'percentiles', or give 'from'",
             input_file, search->percent[0], search->percent[1], range[0]);
     return set_ops(stage, range, error);
+}
+
+static bool range_recall(const Percentiles *percentiles, DType type, const Ranks *ranks,
+                         OutputWriter *output, Pool *pool, Error *error) {
+    PercentileSearch search;
+    bool ok = percentile_search_open(&search, type, percentiles->percent, pool, error);
+    ok = ranks_agree(ranks, ok, error) &&
+         percentile_search_resume(&search, ranks, output, percentiles->serial, error);
+    if (ok && percentile_search_is_done(&search))
+        percentile_search_values(&search, percentiles->used->bound);
+    percentile_search_close(&search);
+    return ok;
+}
+
+bool rescale_ranges_recall(const Graph *graph, const Ranks *ranks, OutputWriter *output, Pool *pool,
+                           Error *error) {
+    for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        const Percentiles *percentiles = &node->stage.percentiles;
+        if (node->kind == NODE_STAGE && percentiles->node != NO_NODE &&
+            !range_recall(percentiles, graph->nodes[percentiles->node].type, ranks, output, pool,
+                          error))
+            return false;
+    }
+    return true;
 }

@@ -43,8 +43,9 @@ typedef struct {
 
 typedef struct {
     const char *file, *input;
-    const char *job;   // The job's text, with this input filled in.
-    const char *error; // Empty unless it failed.
+    const char *job;    // The job's text, with this input filled in.
+    const char *error;  // Empty unless it failed.
+    const char *ranges; // A JSON array, as core/used_range.h makes it.
     OutputFigures figures;
 } OutputRecord;
 

@@ -36,6 +36,7 @@ static json_t *output_json(const OutputRecord *output) {
                              "saturated", (json_int_t)figures->losses.saturated,                  //
                              "non_finite", (json_int_t)figures->losses.non_finite);
     json = object_with(json, "arrays", json_integer(figures->arrays));
+    json = object_with(json, "ranges", json_loads(output->ranges, 0, NULL));
     json = object_with(json, "decoded", coded_json(figures->coded.of[CODING_DECODE]));
     json = object_with(json, "encoded", coded_json(figures->coded.of[CODING_ENCODE]));
     bool has_error = output->error && output->error[0];

@@ -12,6 +12,7 @@
 #include "core/lineage.h"
 #include "core/map.h"
 #include "core/memory.h"
+#include "core/used_range.h"
 #include "kernels/kernel.h"
 #include "src/steps/picks.h"
 
@@ -38,7 +39,8 @@ typedef struct {
     int node; // Whose finite voxels are ranked, or NO_NODE. It is an earlier node.
     double percent[2];
     int first_op;
-    int serial; // Names them in a partial output. It is the stage's serial before narrowing.
+    int serial;      // Names them in a partial output. It is the stage's serial before narrowing.
+    UsedRange *used; // Where the values are recorded.
 } Percentiles;
 
 // A stage's inputs are first those that its primitive reads, and then the operands of its ops. The
@@ -104,6 +106,7 @@ typedef struct Graph {
     bool keeps_other_sign; // The output stores its integers in the other sign, as the input does.
     bool is_corrected; // Release 0.1.0 gave this job other voxels, so its work must not be reused.
     Lineage lineage;
+    UsedRange *ranges;  // One for each rescale step.
     Axes axes;          // The output's.
     const char *name;   // Of the array within the output, or NULL if that holds no other.
     struct Graph *next; // For the output's next array, or NULL. It is freed with this one.

@@ -31,6 +31,16 @@ static void warn_if_missing_is_reached(const Flow *flow, ValueRange to) {
                      to.low, to.high, mark->number);
 }
 
+static UsedRange *range_record(Graph *graph, ValueRange range, Error *error) {
+    UsedRange **end = &graph->ranges;
+    while (*end)
+        end = &(*end)->next;
+    *end = arena_new(&graph->arena, 1, sizeof **end, error);
+    if (*end)
+        **end = (UsedRange){{range.low, range.high}, NULL};
+    return *end;
+}
+
 static bool rescale_lower(Flow *flow, const Value *step, Error *error) {
     ValueRange from = range_read(step, "from", (ValueRange){0, 1});
     ValueRange to = range_read(step, "to", flow_natural_range(flow));
@@ -42,13 +52,17 @@ static bool rescale_lower(Flow *flow, const Value *step, Error *error) {
         {OP_MULTIPLY, .value = to.high - to.low},
         {OP_ADD, .value = to.low},
     };
+    UsedRange *used = range_record(flow->lowering->graph,
+                                   range_read(step, "from", (ValueRange){NAN, NAN}), error);
+    if (!used)
+        return false;
     warn_if_missing_is_reached(flow, to);
     flow->lineage.values_rescaled = true;
     if (table_find(step, "from"))
         return flow_apply(flow, ops, COUNT_OF(ops), NULL, error);
     // Gathering closes the flow, so these ops are the first of a new stage.
     ValueRange percent = range_read(step, "percentiles", (ValueRange){0, 100});
-    Percentiles percentiles = {.percent = {percent.low, percent.high}, .first_op = 0};
+    Percentiles percentiles = {.percent = {percent.low, percent.high}, .first_op = 0, .used = used};
     if (!flow_gather(flow, &percentiles.node, error) ||
         !flow_apply(flow, ops, COUNT_OF(ops), NULL, error))
         return false;
