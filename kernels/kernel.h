@@ -15,6 +15,7 @@ typedef enum {
     PRIMITIVE_RESAMPLE,
     PRIMITIVE_REDUCE,
     PRIMITIVE_VOTE, // The commonest value in each bin of `reduce.factor`, or the least of several.
+    PRIMITIVE_MEDIAN, // The median of the `window`, in place of some or all voxels.
 } Primitive;
 
 // How an axis continues past its ends, under SciPy's names.
@@ -45,6 +46,21 @@ typedef struct {
     Combiner combiner;
     double peak[AXES], decay[AXES];
 } Separable;
+
+enum { MAX_MEDIAN_VOXELS = 10000 }; // In a median's window.
+
+// Which voxels a median replaces. The others keep their bits.
+typedef enum {
+    REPLACES_ALL,      // A NaN in the window is its median.
+    REPLACES_OUTLIERS, // Those at least `threshold` from that median, on a side that is removed.
+    REPLACES_MISSING,  // Those that are not finite. Only finite voxels count in their median.
+} Replaced;
+
+typedef struct {
+    Replaced replaces;
+    bool removes_bright, removes_dark;
+    double threshold; // Not negative.
+} Median;
 
 // The prefilter reads this many samples on each side. Its weights shrink by a factor of 3.7 with
 // each step, and those further out are below the precision of float32.
@@ -128,10 +144,11 @@ typedef struct {
     Reduce reduce;
     Window window; // All zero, unless the primitive is a filter.
     Separable separable;
+    Median median;
 
-    // Set for a copy, a take, a vote or an order 0 resampling that has no ops and keeps its type.
-    // Its voxels are never converted, so even 64-bit integers and the payloads of NaNs arrive
-    // unchanged.
+    // Set for a copy, a take, a vote, a median or an order 0 resampling that has no ops and keeps
+    // its type. Its voxels are never converted, so even 64-bit integers and the payloads of NaNs
+    // arrive unchanged.
     bool copies_bits;
     DType working;      // The type of the arithmetic: DTYPE_F32 or DTYPE_F64.
     double fill;        // `cval`, or the value that pads.

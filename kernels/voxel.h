@@ -5,6 +5,7 @@
 #pragma once
 
 #include "kernels/maths.h"
+#include "kernels/median.h"
 #include "kernels/vote.h"
 
 enum { MAX_TAPS = 4 };
@@ -146,11 +147,16 @@ SHARED_INLINE double voxel_reduce(const Kernel *kernel, const int64_t index[AXES
     return total / reduce->divisor;
 }
 
+SHARED_INLINE uint64_t picked_bits(const Kernel *kernel, const char *at) {
+    return at ? bits_load(at, dtype_size(kernel->target.type)) : kernel->recipe.fill_bits;
+}
+
 SHARED_INLINE uint64_t voxel_copy_bits(const Kernel *kernel, const int64_t index[AXES],
                                        LossCounts *losses) {
     DType type = kernel->target.type;
-    const char *at = voxel_pick(kernel, index);
-    uint64_t bits = at ? bits_load(at, dtype_size(type)) : kernel->recipe.fill_bits;
+    uint64_t bits = kernel->recipe.primitive == PRIMITIVE_MEDIAN
+                        ? voxel_median(kernel, index)
+                        : picked_bits(kernel, voxel_pick(kernel, index));
     if (!bits_are_finite(type, bits))
         losses->non_finite++;
     return bits;

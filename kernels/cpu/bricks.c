@@ -16,6 +16,7 @@ static const struct {
     [PRIMITIVE_RESAMPLE] = {resample_plan, resample_run},
     [PRIMITIVE_REDUCE] = {reduce_plan, reduce_run},
     [PRIMITIVE_VOTE] = {vote_plan, vote_run},
+    [PRIMITIVE_MEDIAN] = {median_plan, median_run},
 };
 
 static pthread_key_t memory_key;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "core/dataset.h"
+#include "kernels/cpu/median.h"
 #include "kernels/kernel.h"
 
 // A two-dimensional strided array of voxels. A function that takes two needs them equal in size.
@@ -78,6 +79,10 @@ typedef struct {
     void (*fold)(Reducer reducer, double *totals, const Patch *samples);
     // Sets each total to what its bin combines to.
     void (*fold_integers)(Reducer reducer, double *totals, const IntegerBins *bins);
+    // Turns the brick's samples into keys, in place.
+    void (*make_keys)(MedianBrick *brick, int64_t count);
+    // Computes the strand of values that starts at this place.
+    void (*median)(MedianBrick *brick, int64_t start);
     RealLoops f32, f64;
 } Loops;
 

@@ -21,3 +21,6 @@ void reduce_run(Worker *worker, const Box *brick);
 
 void vote_plan(const Kernel *kernel, Bricks *bricks);
 void vote_run(Worker *worker, const Box *brick);
+
+void median_plan(const Kernel *kernel, Bricks *bricks);
+void median_run(Worker *worker, const Box *brick);

@@ -1,6 +1,7 @@
 #include "tests/unit/kernel_cases.h"
 
 #include "kernels/voxel.h"
+#include "tests/unit/median_cases.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -287,6 +288,8 @@ static void choose_primitive(Dice *dice, Kernel *kernel, Family family) {
     } else if (family == FAMILY_VOTE) {
         recipe->primitive = PRIMITIVE_VOTE;
         choose_vote(dice, kernel);
+    } else if (family == FAMILY_MEDIAN) {
+        choose_median(dice, kernel);
     } else {
         recipe->primitive = PRIMITIVE_RESAMPLE;
         choose_resample(dice, kernel, 1 + (int)family - FAMILY_LINE);
@@ -305,7 +308,7 @@ static void choose_short_sum(Dice *dice, Kernel *kernel) {
 static Kernel choose_kernel(Dice *dice, Family family) {
     Kernel kernel = {0};
     kernel.source.box = kernel.target.box = choose_box(dice);
-    bool picks = family == FAMILY_TAKE || family == FAMILY_VOTE;
+    bool picks = family == FAMILY_TAKE || family == FAMILY_VOTE || family == FAMILY_MEDIAN;
     bool may_copy_bits = picks || (family >= FAMILY_LINE && family <= FAMILY_VOLUME);
     double share = picks ? 0.6 : 0.15;
     choose_values(dice, &kernel,

@@ -20,6 +20,7 @@ typedef enum {
     FAMILY_VOLUME,
     FAMILY_REDUCE,
     FAMILY_VOTE,
+    FAMILY_MEDIAN,
     FAMILY_COUNT
 } Family;
 

@@ -249,6 +249,7 @@ static int random_stage(Draft *draft, Dice *dice, int source) {
     case PRIMITIVE_TAKE: random_take(draft, dice, &node, axis); break;
     case PRIMITIVE_PREFILTER: random_prefilter(dice, &node, axis); break;
     case PRIMITIVE_RESAMPLE: random_resample(dice, &node); break;
+    case PRIMITIVE_MEDIAN:
     case PRIMITIVE_VOTE:
     case PRIMITIVE_REDUCE: stage_sum(&node, axis, dice_range(dice, 2, 4)); break;
     }

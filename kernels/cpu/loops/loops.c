@@ -112,6 +112,7 @@ static void fold(Reducer reducer, double *totals, const Patch *samples) {
 }
 
 #include "kernels/cpu/loops/integer_bins.inc"
+#include "kernels/cpu/loops/median.inc"
 
 const Loops LOOPS = {
     .move = move,
@@ -120,6 +121,8 @@ const Loops LOOPS = {
     .pick = pick,
     .fold = fold,
     .fold_integers = fold_integers,
+    .make_keys = keys_make,
+    .median = strand_median,
     .f32 = {decode_patch_f32, encode_patch_f32, apply_f32, prefilter_array_f32, blend_f32},
     .f64 = {decode_patch_f64, encode_patch_f64, apply_f64, prefilter_array_f64, blend_f64},
 };
