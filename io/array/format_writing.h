@@ -8,6 +8,7 @@
 //   Encoded chunks are appended through put(), in any order. At the end the writer copies the head
 //   in front of them, and finish() adds the index that says where each chunk lies. The head is kept
 //   apart so that, after a kill, the last step can simply be done again.
+// - A file may hold several arrays, all contiguous or all chunked. They share one head.
 // - An array in a folder lies in many files, which the writer makes: see FolderWriting.
 //
 // io/array/write calls these on the main thread, unless a function says otherwise. Only summarise()
@@ -26,6 +27,7 @@
 typedef struct {
     const OutputSpec *output;
     ArraySpec array;
+    int index; // Its place among the output's arrays.
     const Ranks *ranks;
     const Workers *workers;
     Warnings *warnings;
@@ -34,14 +36,14 @@ typedef struct {
     // one file has them.
     Path head;
     Path link;    // A symbolic link with a short name, for a library that cannot take `path`.
-    Path rebuilt; // See finish().
+    Path rebuilt; // See rebuild().
 } ArrayFile;
 
 // All chunks of an array, once they lie in its file.
 typedef struct {
     const ChunkPlace *places; // One for each chunk, in the order of their numbers.
     int64_t count;
-    int64_t start, end; // The part of the file that holds them, which must not be changed.
+    int64_t start, end; // The part of the file that holds all arrays' chunks. It must not change.
 } PlacedChunks;
 
 // Writing through a format's own library, with all ranks together, for file systems on which ranks
@@ -106,29 +108,38 @@ struct Appender; // See io/array/write/appender.h.
 
 typedef struct FormatWriting {
     // Refuses metadata that create() could not carry over. NULL if the format carries none.
-    bool (*check_metadata)(const MetadataSpec *metadata, Error *error);
+    bool (*check_metadata)(const ArraySpec *arrays, int count, Error *error);
 
-    // For rank 0. Creates `path` at its full size, and sets `offset` to where contiguous voxels
-    // start in it. If chunks are `appended`, it creates `head` instead, and need do nothing else.
-    bool (*create)(const ArrayFile *file, bool appended, int64_t *offset, Error *error);
+    // For rank 0. Creates `path` at its full size, and sets `offsets` to where the contiguous
+    // voxels of each array start in it. If chunks are `appended`, it creates `head` instead, and
+    // need do nothing else. `file` describes the first array.
+    bool (*create)(const ArrayFile *file, bool appended, int64_t *offsets, Error *error);
 
-    // The next two are NULL in a format that has no chunks.
+    // For rank 0. Finds those offsets again, in a file of several arrays that an earlier run made.
+    // NULL in a format whose file holds one array.
+    bool (*find_offsets)(const ArrayFile *file, int64_t *offsets, Error *error);
+
+    // The next three are NULL in a format that has no chunks.
 
     // Stores a batch of encoded chunks, on any thread of any rank. A format that keeps chunks just
     // as they were encoded names appender_put() here.
     bool (*put)(struct Appender *appender, const EncodedBatch *batch, Error *error);
 
-    // For rank 0. Adds the chunk index to `path`, which is open as `descriptor`, and syncs it. If a
-    // format cannot do that in place, it may leave a whole, synced file at `rebuilt` and set
-    // `is_rebuilt`. That file then gets the output's name.
+    // For rank 0. Adds an array's chunk index to `path`, which is open as `descriptor`, and syncs
+    // it. A format that has rebuild() may set `must_rebuild` instead.
     bool (*finish)(const ArrayFile *file, int descriptor, const PlacedChunks *chunks,
-                   bool *is_rebuilt, Error *error);
+                   bool *must_rebuild, Error *error);
+
+    // For rank 0, for each array in turn. Adds its chunks and their index to a fresh file at
+    // `rebuilt`, and syncs it. That file then gets the output's name.
+    bool (*rebuild)(const ArrayFile *file, int descriptor, const PlacedChunks *chunks,
+                    Error *error);
 
     // Collective, once every voxel of a contiguous array is synced and all nodes see it. Writes and
     // syncs whatever depends on those voxels, such as their statistics. After a kill it is called
     // again. NULL if the format has no such thing.
     bool (*summarise)(const ArrayFile *file, Error *error);
 
-    const FolderWriting *folder; // NULL if an output is one file, which then holds one array.
+    const FolderWriting *folder;         // NULL if an output is one file.
     const CollectiveWriting *collective; // NULL if the format has no such way.
 } FormatWriting;

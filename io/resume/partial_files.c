@@ -124,12 +124,17 @@ bool partial_remove_spools(const char *output, const State *state, Error *error)
 }
 
 // A journal is always removed before the bytes that it describes, in case a kill comes in between.
-bool partial_remove_scratch(const char *output, const State *state, Error *error) {
-    for (int64_t number = 0; number < state->scratches; number++)
+bool partial_remove_scratch_range(const char *output, const State *state, int64_t first,
+                                  int64_t end, Error *error) {
+    for (int64_t number = first; number < min_i64(end, state->scratches); number++)
         if (!remove_journals(output, state, number, error) ||
             !file_remove(partial_scratch(output, state, number).text, error))
             return false;
     return true;
+}
+
+bool partial_remove_scratch(const char *output, const State *state, Error *error) {
+    return partial_remove_scratch_range(output, state, 0, state->scratches, error);
 }
 
 static bool is_numbered_piece(const char *entry, const char *name) {

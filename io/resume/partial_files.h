@@ -51,6 +51,9 @@ bool partial_holds_work(const char *output, const State *state);
 bool partial_remove(const char *output, const State *state, Error *error);
 bool partial_remove_spools(const char *output, const State *state, Error *error);
 bool partial_remove_scratch(const char *output, const State *state, Error *error);
+// The same for those that are numbered from `first` up to `end`.
+bool partial_remove_scratch_range(const char *output, const State *state, int64_t first,
+                                  int64_t end, Error *error);
 
 // Removes the numbered pieces by searching the output's folder, for when the state that listed them
 // is lost or unreadable.

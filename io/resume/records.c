@@ -148,12 +148,17 @@ void stored_work_coalesce(StoredWork *work) {
     work->box_count = boxes_coalesce(work->boxes, work->box_count);
 }
 
-int64_t *stored_work_ends(const StoredWork *work, int64_t ranks, Error *error) {
-    int64_t *ends = memory_new((size_t)ranks + 1, sizeof *ends, error);
-    for (size_t i = 0; ends && i < work->chunk_count; i++) {
+void stored_work_extend_ends(const StoredWork *work, int64_t *ends) {
+    for (size_t i = 0; i < work->chunk_count; i++) {
         const ChunkPlace *place = &work->chunks[i];
         ends[place->home] = max_i64(ends[place->home], place->offset + place->bytes);
     }
+}
+
+int64_t *stored_work_ends(const StoredWork *work, int64_t ranks, Error *error) {
+    int64_t *ends = memory_new((size_t)ranks + 1, sizeof *ends, error);
+    if (ends)
+        stored_work_extend_ends(work, ends);
     return ends;
 }
 

@@ -55,6 +55,8 @@ void stored_work_coalesce(StoredWork *work);
 // The offset at which the last stored chunk in a file ends, for each ChunkPlace.home of a partial
 // output that has had `ranks` ranks. The caller frees these ranks + 1 numbers.
 int64_t *stored_work_ends(const StoredWork *work, int64_t ranks, Error *error);
+// Moves such ends on, to cover more work.
+void stored_work_extend_ends(const StoredWork *work, int64_t *ends);
 
 // Leaves it zeroed.
 void stored_work_free(StoredWork *work);

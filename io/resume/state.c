@@ -36,9 +36,6 @@ enum { AT_EXTRA_ARRAYS, AT_IS_FOLDER, AT_APPENDIX_CHECKSUM, APPENDIX_WORDS };
 
 enum { FIXED_BYTES = FIXED_WORDS * WORD, APPENDIX_BYTES = APPENDIX_WORDS * WORD };
 
-// No run has this many ranks, arrays or notes. Removing pieces loops over those counts.
-enum { MOST_PIECES = 1 << 24 };
-
 static uint64_t appendix_checksum(const char *bytes, size_t start) {
     return hash_add(HASH_START, bytes, start + APPENDIX_BYTES - WORD);
 }

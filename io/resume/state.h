@@ -9,6 +9,9 @@
 #include "core/error.h"
 #include "core/path.h"
 
+// No run has this many ranks, arrays or notes. Removing pieces loops over those counts.
+enum { MOST_PIECES = 1 << 24 };
+
 typedef struct {
     uint64_t format;
     uint64_t run; // Drawn at random when the output is begun, and kept by runs that continue it.

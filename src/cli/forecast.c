@@ -34,7 +34,7 @@ static double array_disk_bytes(const Graph *graph) {
     return bytes;
 }
 
-void forecast_add(Forecast *forecast, const Graph *graph, const Plan *plan,
+void forecast_add(Forecast *forecast, const Graph *graph, int64_t scratch_bytes,
                   const OutputSettings *settings) {
     double bytes = array_disk_bytes(graph);
     for (const Graph *array = graph->next; array; array = array->next)
@@ -46,7 +46,7 @@ void forecast_add(Forecast *forecast, const Graph *graph, const Plan *plan,
     bool spools = graph->storage.chunked && !format_traits(settings->format)->is_folder &&
                   (settings->io == IO_COLLECTIVE ? has_filters : may_clash);
     forecast->output_bytes += bytes;
-    forecast->scratch_bytes = fmax(forecast->scratch_bytes, (double)plan->scratch_bytes);
+    forecast->scratch_bytes = fmax(forecast->scratch_bytes, (double)scratch_bytes);
     forecast->spool_bytes = fmax(forecast->spool_bytes, spools ? bytes : 0);
 }
 
@@ -67,11 +67,27 @@ static void print_array(const Shape *shape, DType type, const int64_t chunk[AXES
     }
 }
 
+static void print_later_arrays(const Graph *first, FILE *stream) {
+    enum { MOST_LISTED = 20 };
+    const Graph *array = first->next;
+    for (int listed = 1; array && listed < MOST_LISTED; array = array->next, listed++) {
+        const Node *node = graph_output(array);
+        fprintf(stream, "%-8s %s  ", "", first->by_product ? node->label : array->name);
+        print_array(&node->shape, node->type, array->storage.chunk, stream);
+        fputc('\n', stream);
+    }
+    if (array)
+        fprintf(stream, "%-8s and %d more, which --json lists\n", "", graph_array_count(array));
+}
+
 static void print_files(const Forecast *forecast, FILE *stream) {
     const Graph *graph = forecast->graph;
     if (forecast->input_count > 1)
         fprintf(stream, "Batch    %" PRId64 " inputs, all checked; the first is shown\n",
                 forecast->input_count);
+    if (graph_next_input(graph))
+        fprintf(stream, "Each     %d datasets, all checked; the first one's passes are shown\n",
+                graph_array_count(graph));
     for (int i = 0; i < graph->dataset_count; i++) {
         const DatasetInfo *input = graph->datasets[i];
         fprintf(stream, "%-8s %s:%s  ", i ? "" : "Input", input->file, input->dataset);
@@ -87,12 +103,7 @@ static void print_files(const Forecast *forecast, FILE *stream) {
         fprintf(stream, ", files of %s", shape_text(&per_file).text);
     }
     fprintf(stream, "%s\n", graph->storage.compression == COMPRESSION_NONE ? "" : ", compressed");
-    for (const Graph *array = graph->next; array; array = array->next) {
-        const Node *node = graph_output(array);
-        fprintf(stream, "%-8s %s  ", "", node->label);
-        print_array(&node->shape, node->type, array->storage.chunk, stream);
-        fputc('\n', stream);
-    }
+    print_later_arrays(graph, stream);
 }
 
 static void print_steps(const Graph *graph, FILE *stream) {

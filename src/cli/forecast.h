@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-// A batch shows the plan of its first input.
+// A batch shows the plan of its first input, and a job with input.each that of its first dataset.
 typedef struct {
     const char *job, *output;
     const Graph *graph;
@@ -20,7 +20,7 @@ typedef struct {
 } Forecast;
 
 // Counts one output's use of the disk.
-void forecast_add(Forecast *forecast, const Graph *graph, const Plan *plan,
+void forecast_add(Forecast *forecast, const Graph *graph, int64_t scratch_bytes,
                   const OutputSettings *settings);
 
 void forecast_print(const Forecast *forecast, FILE *stream);

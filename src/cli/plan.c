@@ -29,8 +29,23 @@ typedef struct {
 typedef struct {
     Job *job;
     Inputs inputs;
-    Plan plan;
+    Plan plan;             // Of its first dataset.
+    int64_t scratch_bytes; // The most for any of its datasets.
 } PlannedInput;
+
+static bool input_plan(PlannedInput *input, const Resources *resources, Error *error) {
+    const Graph *graph = &input->inputs.graph;
+    bool ok = plan_make(graph, resources, &input->plan, error);
+    input->scratch_bytes = input->plan.scratch_bytes;
+    while (ok && (graph = graph_next_input(graph))) {
+        Plan plan;
+        if (!(ok = plan_make(graph, resources, &plan, error)))
+            error_prefix(error, "%s: ", graph->name);
+        input->scratch_bytes = max_i64(input->scratch_bytes, plan.scratch_bytes);
+        plan_free(&plan);
+    }
+    return ok;
+}
 
 static bool input_open(PlannedInput *input, ReadContext *reading, const Job *batch,
                        const char *file, const Resources *resources, Warnings *warnings,
@@ -38,7 +53,7 @@ static bool input_open(PlannedInput *input, ReadContext *reading, const Job *bat
     *input = (PlannedInput){.job = job_for_input(batch, file, error)};
     return input->job && inputs_open(reading, input->job, &input->inputs, warnings, error) &&
            preflight_output(input->job, &input->inputs, error) &&
-           plan_make(&input->inputs.graph, resources, &input->plan, error);
+           input_plan(input, resources, error);
 }
 
 static void input_close(PlannedInput *input) {
@@ -48,7 +63,8 @@ static void input_close(PlannedInput *input) {
 }
 
 static void input_count(const PlannedInput *input, Forecast *forecast) {
-    forecast_add(forecast, &input->inputs.graph, &input->plan, job_output_settings(input->job));
+    forecast_add(forecast, &input->inputs.graph, input->scratch_bytes,
+                 job_output_settings(input->job));
 }
 
 static Resources assume_resources(const RunSettings *run, int ranks, int node_ranks) {

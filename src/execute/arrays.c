@@ -2,11 +2,13 @@
 
 #include "io/formats/registry.h"
 
+#include <stdio.h>
+
 // Whether earlier runs have stored all of this array, and of those that follow it.
 static bool rest_is_stored(const PassesSettings *settings) {
     int array = settings->array;
     for (const Graph *graph = settings->graph; graph; graph = graph->next)
-        if (!writer_was_finished(output_writer_array(settings->output, array++)))
+        if (!output_writer_was_stored(settings->output, array++))
             return false;
     return true;
 }
@@ -30,21 +32,63 @@ static bool run_with_by_product(PassesSettings settings, OutputFigures *figures,
     return ok;
 }
 
+// Collective. Makes the arrays that come of one input dataset, and leaves the last of them open.
 // Once the rest is stored, no scratch file may be opened, since an earlier run may have published
 // the output and removed them already.
-bool arrays_run(const PassesSettings *first, OutputFigures *figures, Error *error) {
-    PassesSettings settings = *first;
+static bool run_input(PassesSettings settings, OutputFigures *figures, Error *error) {
     Reader *handed_on = NULL;
-    bool ok = true;
-    for (; ok && settings.graph; settings.graph = settings.graph->next, settings.array++) {
+    figures->passes += settings.plan->pass_count;
+    for (;; settings.graph = settings.graph->next, settings.array++) {
         Reader *by_product = NULL;
-        ok = settings.graph->by_product && !rest_is_stored(&settings)
-                 ? run_with_by_product(settings, figures, &by_product, error)
-                 : passes_run(&settings, figures, error);
+        bool ok = settings.graph->by_product && !rest_is_stored(&settings)
+                      ? run_with_by_product(settings, figures, &by_product, error)
+                      : passes_run(&settings, figures, error);
         reader_close(handed_on);
         handed_on = by_product;
         settings.readers = &handed_on;
+        if (!ok || !settings.graph->by_product || !output_writer_advance(settings.output, error)) {
+            reader_close(handed_on);
+            return ok && !settings.graph->by_product;
+        }
     }
-    reader_close(handed_on);
+}
+
+// Collective. Moves on to the next input dataset, whose scratch files take the place of the last's.
+static bool advance_input(PassesSettings *settings, Error *error) {
+    int numbers = graph_scratch_numbers(settings->graph);
+    settings->readers += settings->graph->dataset_count;
+    settings->graph = settings->graph->next;
+    settings->array++;
+    return output_writer_advance(settings->output, error) &&
+           output_writer_renumber(settings->output, numbers, error);
+}
+
+static bool plan_and_run_input(PassesSettings settings, OutputFigures *figures, Error *error) {
+    Plan plan;
+    settings.plan = settings.caching.plan = &plan;
+    bool ok = plan_make(settings.graph, settings.resources, &plan, error);
+    if (!ok)
+        error_prefix(error, "%s: ", settings.graph->name);
+    ok = ranks_agree(settings.ranks, ok, error) && run_input(settings, figures, error);
+    plan_free(&plan);
     return ok;
+}
+
+bool arrays_run(const PassesSettings *first, OutputFigures *figures, Error *error) {
+    if (!graph_next_input(first->graph))
+        return run_input(*first, figures, error);
+    PassesSettings settings = *first;
+    char label[200];
+    settings.label = first->label ? label : NULL;
+    for (;;) {
+        snprintf(label, sizeof label, "%.150s, dataset %d of %d", first->label ? first->label : "",
+                 settings.array + 1, figures->arrays);
+        if (settings.array == 0 ? !run_input(settings, figures, error)
+                                : !plan_and_run_input(settings, figures, error))
+            return false;
+        if (!settings.graph->next)
+            return true;
+        if (!advance_input(&settings, error))
+            return false;
+    }
 }

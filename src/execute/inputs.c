@@ -3,9 +3,11 @@
 #include "core/hash.h"
 #include "io/formats/registry.h"
 #include "io/resume/state.h"
+#include "src/execute/each.h"
 #include "src/steps/build.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static const DatasetInfo *open_dataset(void *context, const DatasetName *name, Error *error) {
     Inputs *inputs = context;
@@ -25,14 +27,44 @@ static const DatasetInfo *open_dataset(void *context, const DatasetName *name, E
 
 static bool load_dataset(void *context, int dataset, double *values, Error *error) {
     Inputs *inputs = context;
-    return reader_load(inputs->readers[dataset], values, error);
+    return reader_load(inputs->readers[inputs->first_reader + (size_t)dataset], values, error);
+}
+
+static bool build_graph(Inputs *inputs, const Job *job, Graph *graph, Error *error) {
+    inputs->first_reader = inputs->reader_count;
+    Prober prober = {.context = inputs, .open = open_dataset, .load = load_dataset};
+    return graph_build(job, &prober, graph, inputs->warnings, error);
+}
+
+static bool build_graph_of(Inputs *inputs, const Job *job, const char *dataset, Graph *graph,
+                           Error *error) {
+    Job *single = job_for_dataset(job, dataset, error);
+    bool ok = single && build_graph(inputs, single, graph, error);
+    job_free(single);
+    graph->name = each_output_path(job, dataset);
+    if (!ok && !strstr(error->message, dataset))
+        error_prefix(error, "%s: ", dataset);
+    return ok;
+}
+
+static bool build_graph_of_each(Inputs *inputs, const Job *job, Error *error) {
+    Names datasets = {0};
+    bool ok = each_list_datasets(inputs->reading, job, &datasets, &inputs->arena, error);
+    Graph *graph = &inputs->graph;
+    for (size_t i = 0; ok && i < datasets.count; i++) {
+        if (i > 0)
+            graph = graph->next = memory_new(1, sizeof *graph, error);
+        ok = graph && build_graph_of(inputs, job, datasets.name[i], graph, error);
+    }
+    free(datasets.name);
+    return ok;
 }
 
 bool inputs_open(ReadContext *reading, const Job *job, Inputs *inputs, Warnings *warnings,
                  Error *error) {
     *inputs = (Inputs){.reading = reading, .warnings = warnings};
-    Prober prober = {.context = inputs, .open = open_dataset, .load = load_dataset};
-    return graph_build(job, &prober, &inputs->graph, warnings, error);
+    return job_is_for_each(job) ? build_graph_of_each(inputs, job, error)
+                                : build_graph(inputs, job, &inputs->graph, error);
 }
 
 void inputs_close(Inputs *inputs) {
@@ -40,6 +72,7 @@ void inputs_close(Inputs *inputs) {
     for (size_t i = 0; i < inputs->reader_count; i++)
         reader_close(inputs->readers[i]);
     free(inputs->readers);
+    arena_free(&inputs->arena);
     *inputs = (Inputs){0};
 }
 

@@ -8,10 +8,12 @@
 #include "src/steps/build.h"
 
 typedef struct {
-    Graph graph;
+    Graph graph; // With input.each, it is the first of a list, with one for each dataset.
+    Arena arena; // For the names of those datasets.
     ReadContext *reading;
-    Reader **readers; // One for each of the graph's datasets.
+    Reader **readers; // One for each dataset of each graph that is not made of a by-product.
     size_t reader_count, reader_capacity;
+    size_t first_reader; // Of the graph that is being built.
     Warnings *warnings;
 } Inputs;
 

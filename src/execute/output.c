@@ -2,12 +2,11 @@
 
 #include "core/clock.h"
 #include "io/formats/registry.h"
+#include "src/execute/array_specs.h"
 #include "src/execute/arrays.h"
 #include "src/execute/losses.h"
 #include "src/execute/preflight.h"
 #include "src/report/preview.h"
-
-#include <string.h>
 
 static bool is_first_rank(const Output *output) {
     return output->ranks->rank == 0;
@@ -25,12 +24,7 @@ Output output_new(Context *context, const Ranks *ranks, const Job *job) {
 }
 
 const char *output_dataset(const Output *output) {
-    if (settings_of(output)->format != FORMAT_HDF5)
-        return NULL;
-    const char *named = settings_of(output)->dataset;
-    const char *of_input = output->inputs.graph.datasets[0]->dataset;
-    // In other formats an array may have no name, or be the root.
-    return named ? named : of_input[strspn(of_input, "/")] ? of_input : "/data";
+    return array_specs_first_name(output->job, &output->inputs.graph);
 }
 
 static bool check_same_inputs(const Output *output, Error *error) {
@@ -66,29 +60,14 @@ bool output_check(Output *output, Error *error) {
 }
 
 double output_bytes(const Output *output) {
-    const Graph *graph = &output->inputs.graph;
     double bytes = 0;
-    for (int i = 0; i < graph->node_count; i++) {
-        const Node *node = &graph->nodes[i];
-        if (node_is_whole_dataset(node) || node == graph_output(graph))
-            bytes += node_bytes(node);
-    }
+    for (const Graph *graph = &output->inputs.graph; graph; graph = graph_next_input(graph))
+        for (int i = 0; i < graph->node_count; i++) {
+            const Node *node = &graph->nodes[i];
+            if (node_is_whole_dataset(node) || node == graph_output(graph))
+                bytes += node_bytes(node);
+        }
     return bytes;
-}
-
-// One for each graph, in the arena.
-static const ArraySpec *array_specs(const Output *output, const MetadataSpec *metadata,
-                                    Arena *arena, Error *error) {
-    const Graph *graph = &output->inputs.graph;
-    ArraySpec *arrays = arena_new(arena, (size_t)graph_array_count(graph), sizeof *arrays, error);
-    for (ArraySpec *array = arrays; arrays && graph; graph = graph->next)
-        *array++ = (ArraySpec){.dataset = graph->name ? graph->name : output_dataset(output),
-                               .shape = graph_output(graph)->shape,
-                               .type = graph_output(graph)->type,
-                               .axes = graph->axes,
-                               .storage = graph->storage,
-                               .metadata = metadata};
-    return arrays;
 }
 
 static OutputSpec output_spec(const Output *output, const ArraySpec *arrays,
@@ -155,7 +134,6 @@ static bool plan_and_run(Output *output, OutputWriter *writer, const WriteOption
                              .output = writer,
                              .caching = caching_of(output, &plan, options),
                              .label = shows_progress ? settings_of(output)->file : NULL};
-    output->figures.passes = plan.pass_count;
     ok = ranks_agree(output->ranks, ok, error) && arrays_run(&passes, &output->figures, error);
     plan_free(&plan);
     return ok;
@@ -213,9 +191,9 @@ static bool write_file(Output *output, const OutputSpec *spec, const WriteOption
     if (!writer)
         return false;
     const RankRecord before = context->record;
-    output->figures.io = writer_io(output_writer_array(writer, 0));
+    output->figures.io = writer_io(output_writer_array(writer));
     bool ok = plan_and_run(output, writer, options, error) && commit(output, writer, error);
-    if (error->status == STATUS_STOPPED && writer_is_collective(output_writer_array(writer, 0)) &&
+    if (error->status == STATUS_STOPPED && output->figures.io == IO_COLLECTIVE &&
         spec->arrays[0].storage.chunked)
         warnings_add(&context->warnings,
                      "'%s' will start again, since uncompressed chunks with io = \"collective\" "
@@ -231,12 +209,9 @@ static bool write_file(Output *output, const OutputSpec *spec, const WriteOption
 
 bool output_write(Output *output, const WriteOptions *options, Error *error) {
     Arena arena = {0};
-    MetadataSpec metadata;
-    const ArraySpec *arrays = array_specs(output, &metadata, &arena, error);
+    const ArraySpec *arrays = array_specs_make(output->job, &output->inputs.graph, &arena, error);
     OutputSpec spec = output_spec(output, arrays, options);
-    bool ok = arrays &&
-              preflight_metadata(output->job, &output->inputs.graph, &arena, &metadata, error) &&
-              context_set_threads(output->context, job_run_settings(output->job), error);
+    bool ok = arrays && context_set_threads(output->context, job_run_settings(output->job), error);
     ok = ranks_agree(output->ranks, ok, error) && write_file(output, &spec, options, error);
     arena_free(&arena);
     if (ok && is_first_rank(output))

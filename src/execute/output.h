@@ -34,7 +34,7 @@ bool output_open_inputs(Output *output, Error *error);
 // Collective. Refuses to write over an input, and puts the shapes and the type in the figures.
 bool output_check(Output *output, Error *error);
 
-// The name of the output's dataset. The inputs must be open.
+// The name of the output's first dataset. The inputs must be open.
 const char *output_dataset(const Output *output);
 
 // The voxel bytes of the output and of all that it reads, or zero if the inputs are not open.

@@ -27,7 +27,7 @@ typedef struct {
 } Passes;
 
 static Writer *array_writer(const PassesSettings *settings) {
-    return output_writer_array(settings->output, settings->array);
+    return output_writer_array(settings->output);
 }
 
 static Losses sum_losses(const Ranks *ranks, Losses mine, Losses resumed) {

@@ -11,7 +11,7 @@ typedef struct {
     const Ranks *ranks;
     Graph *graph;           // The percentiles that are found are written into it.
     Reader *const *readers; // One for each of its datasets.
-    const Plan *plan;       // Of the whole output.
+    const Plan *plan;       // Of this graph, and of others that come of the same input.
     const Resources *resources;
     OutputWriter *output;
     int array;          // The graph's place among the output's arrays.

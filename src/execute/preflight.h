@@ -9,11 +9,6 @@
 // Refuses an output that would replace an input, and a preview that could not be written.
 bool preflight_paths(const OutputSettings *settings, const Inputs *inputs, Error *error);
 
-// Describes the metadata that the output is to get. The spec borrows from the job, the graph and
-// the arena.
-bool preflight_metadata(const Job *job, const Graph *graph, Arena *arena, MetadataSpec *spec,
-                        Error *error);
-
 // Makes the checks of a run without opening a writer: of the paths, and of output.copy and
 // output.follow.
 bool preflight_output(const Job *job, const Inputs *inputs, Error *error);

@@ -50,9 +50,10 @@ static RunSettings run_settings_read(const Value *run) {
                          .scratch = table_text(run, "scratch", NULL)};
 }
 
-// Gives each list of files within `value` its `texts`, from which a DatasetName is made.
-static bool file_lists_index(Value *value, Arena *arena, Error *error) {
-    if (value->kind == VALUE_LIST && value->key && strcmp(value->key, "file") == 0) {
+// Gives each list of files or datasets within `value` its `texts`, and the first as its `text`.
+static bool name_lists_index(Value *value, Arena *arena, Error *error) {
+    if (value->kind == VALUE_LIST && value->key &&
+        (strcmp(value->key, "file") == 0 || strcmp(value->key, "dataset") == 0)) {
         if (!(value->texts = arena_new(arena, (size_t)value->count, sizeof *value->texts, error)))
             return false;
         for (int i = 0; i < value->count; i++)
@@ -60,7 +61,7 @@ static bool file_lists_index(Value *value, Arena *arena, Error *error) {
         value->text = value->texts[0];
     }
     for (int i = 0; i < value->count; i++)
-        if (!file_lists_index(&value->items[i], arena, error))
+        if (!name_lists_index(&value->items[i], arena, error))
             return false;
     return true;
 }
@@ -96,7 +97,7 @@ static bool job_check(Job *job, const char *const *sets, int set_count, StepChec
         if (!tree_override(&job->root, sets[i], &job->arena, error))
             return false;
     if (!schema_check(&job->root, step_check, error) ||
-        !file_lists_index(&job->root, &job->arena, error))
+        !name_lists_index(&job->root, &job->arena, error))
         return false;
     DatasetName input = tables_dataset_name(&job->root, table_find(&job->root, "input"));
     job->is_batch = input.join == JOIN_NONE && (input.listed || path_is_pattern(input.file));
@@ -231,20 +232,29 @@ static bool table_detach(Value *table, Arena *arena, Error *error) {
     return items != NULL;
 }
 
+// Gives the job an [input] of its own, and returns a member of it.
+static Value *input_detach(Job *job, const char *key, Error *error) {
+    if (!table_detach(&job->root, &job->arena, error) ||
+        !table_detach(table_find(&job->root, "input"), &job->arena, error))
+        return NULL;
+    return table_find(table_find(&job->root, "input"), key);
+}
+
+static void name_replace(Value *name, const char *text) {
+    *name = (Value){.kind = VALUE_TEXT,
+                    .key = name->key,
+                    .text = text,
+                    .origin = name->origin,
+                    .line = name->line};
+}
+
 // Puts one file in place of input.file, unless that is a list to be joined. It comes before the
 // tree is copied, so that a batch does not copy a long list for each of its inputs.
 static bool input_choose(Job *job, const char *file, Error *error) {
-    if (!table_detach(&job->root, &job->arena, error) ||
-        !table_detach(table_find(&job->root, "input"), &job->arena, error))
-        return false;
-    Value *name = table_find(table_find(&job->root, "input"), "file");
-    if (job->is_batch || name->kind == VALUE_TEXT)
-        *name = (Value){.kind = VALUE_TEXT,
-                        .key = name->key,
-                        .text = file,
-                        .origin = name->origin,
-                        .line = name->line};
-    return true;
+    Value *name = input_detach(job, "file", error);
+    if (name && (job->is_batch || name->kind == VALUE_TEXT))
+        name_replace(name, file);
+    return name != NULL;
 }
 
 static bool job_bind(Job *job, const char *file, Error *error) {
@@ -259,7 +269,7 @@ static bool job_bind(Job *job, const char *file, Error *error) {
         !name_fill(job, table_find(output, "preview"), file, error) ||
         !operands_fill(job, table_find(root, "source"), file, error) ||
         !operands_fill(job, table_find(root, "step"), file, error) ||
-        !file_lists_index(root, arena, error))
+        !name_lists_index(root, arena, error))
         return false;
     job->run = run_settings_read(table_find(root, "run"));
     job->text = tree_text(root, arena, error);
@@ -280,6 +290,25 @@ Job *job_for_input(const Job *job, const char *file, Error *error) {
         return single;
     job_free(single);
     return NULL;
+}
+
+Job *job_for_dataset(const Job *job, const char *dataset, Error *error) {
+    Job *single = memory_new(1, sizeof *single, error);
+    if (!single)
+        return NULL;
+    *single = *job;
+    single->arena = (Arena){0};
+    Value *name = input_detach(single, "dataset", error);
+    if (!name) {
+        job_free(single);
+        return NULL;
+    }
+    name_replace(name, dataset);
+    return single;
+}
+
+bool job_is_for_each(const Job *job) {
+    return table_integer(table_find(&job->root, "input"), "each", false) != 0;
 }
 
 const Value *job_tree(const Job *job) {

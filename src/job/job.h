@@ -30,9 +30,16 @@ const RunSettings *job_run_settings(const Job *job);
 // Whether input.file is a pattern or a list, each of whose files gets an output of its own.
 bool job_is_batch(const Job *job);
 
+// Whether the steps run on each of several datasets, all of which go to one output.
+bool job_is_for_each(const Job *job);
+
 // The job for one of its input files, with {stem} and {parent} filled in. The functions below
 // need such a job.
 Job *job_for_input(const Job *job, const char *file, Error *error);
+
+// The job as it applies to one of its several datasets. It borrows from `job` and `dataset`, and
+// still has the text of the whole job.
+Job *job_for_dataset(const Job *job, const char *dataset, Error *error);
 
 const OutputSettings *job_output_settings(const Job *job);
 

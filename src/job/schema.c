@@ -1,5 +1,6 @@
 #include "src/job/schema.h"
 
+#include "src/job/each_keys.h"
 #include "src/job/output_name.h"
 #include "src/job/pyramid_keys.h"
 #include "src/job/settings.h"
@@ -30,7 +31,6 @@ static const Key root_keys[] = {
 };
 
 static const Key dataset_keys[] = {
-    {"dataset", .type = KEY_TEXT, .example = "\"/exchange/data\""},
     {"join", .type = KEY_CHOICE, .choices = join_names, .example = "\"stack\""},
     {"missing", .type = KEY_VOXEL, .example = "65535"},
     STATED_LAYOUT_KEYS,
@@ -40,11 +40,14 @@ static const Key dataset_keys[] = {
 
 static const Key input_keys[] = {
     {"file", .type = KEY_TEXT, ONE_OR_UP_TO(0), .required = true, .example = "\"scan.h5\""},
+    {"dataset", .type = KEY_TEXT, ONE_OR_UP_TO(0), .example = "\"/exchange/data\""},
+    {"each", .type = KEY_BOOL, .example = "true"},
     {0},
 };
 
 static const Key source_keys[] = {
     {"file", .type = KEY_TEXT, ONE_OR_UP_TO(0), .example = "\"dark.h5\""},
+    {"dataset", .type = KEY_TEXT, .example = "\"/exchange/data\""},
     {"steps", .type = KEY_TABLE, LIST_OF(0, 0), .example = "[{op = \"mean\", axis = 0}]"},
     {0},
 };
@@ -218,5 +221,6 @@ bool schema_check(Value *root, StepCheck *step_check, Error *error) {
     return steps_check(table_find(root, "step"), step_check, error) &&
            output_check(table_find(root, "output"), error) &&
            (!run || keys_check(run, "[run]", run_keys, NULL, error)) &&
-           source_uses_check(root, error) && paths_check(root, error);
+           each_keys_check(root, error) && source_uses_check(root, error) &&
+           paths_check(root, error);
 }

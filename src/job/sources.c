@@ -21,12 +21,13 @@ static bool add(FileSearch *search, NamedData name, Error *error) {
     return true;
 }
 
-// `table` is [input], a source or a step. Lists its own dataset, or else the `other` of its files,
-// which is in the same group if it has no slash.
-static bool list_data(FileSearch *search, const Value *table, const char *other, Error *error) {
+// Lists `dataset`, or else the `other` of the table's files, which is in the same group if it has
+// no slash.
+static bool list_dataset(FileSearch *search, const Value *table, const char *dataset,
+                         const char *other, Error *error) {
     DatasetName name = tables_dataset_name(search->root, table);
     bool is_neighbour = other && !strchr(other, '/');
-    NamedData data = {.dataset = other && !is_neighbour ? other : name.dataset,
+    NamedData data = {.dataset = other && !is_neighbour ? other : dataset,
                       .neighbour = is_neighbour ? other : NULL,
                       .is_joined = name.join != JOIN_NONE,
                       .is_operand =
@@ -37,6 +38,16 @@ static bool list_data(FileSearch *search, const Value *table, const char *other,
             return false;
     }
     return true;
+}
+
+// `table` is [input], a source or a step. With input.each, the input may list several datasets.
+static bool list_data(FileSearch *search, const Value *table, const char *other, Error *error) {
+    const Value *listed = table_find(table, "dataset");
+    bool ok =
+        list_dataset(search, table, tables_dataset_name(search->root, table).dataset, other, error);
+    for (int i = 1; ok && i < list_count(listed) && !(other && strchr(other, '/')); i++)
+        ok = list_dataset(search, table, list_at(listed, i)->text, other, error);
+    return ok;
 }
 
 static bool list_step(FileSearch *search, const Value *table, const Value *step, Error *error) {

@@ -143,8 +143,9 @@ static bool plan_array(const Graph *graph, const Resources *resources, Plan *pla
     return is_made;
 }
 
-// Appends the passes of another array. A by-product counts as scratch, and not as input.
-static bool plan_append(Plan *plan, const Plan *more, const Graph *before, Error *error) {
+// Appends the passes of an array that is made of a by-product. That counts as scratch, and not as
+// input.
+static bool plan_append(Plan *plan, const Plan *more, Error *error) {
     size_t count = (size_t)plan->pass_count;
     Pass *passes = arena_new(&plan->arena, count + (size_t)more->pass_count, sizeof(Pass), error);
     if (!passes)
@@ -160,8 +161,8 @@ static bool plan_append(Plan *plan, const Plan *more, const Graph *before, Error
     }
     double bytes_read =
         plan->amplification * plan->input_bytes + more->amplification * more->input_bytes;
-    double scratch_bytes = (double)plan->scratch_bytes + (double)more->scratch_bytes;
-    *(before->by_product ? &scratch_bytes : &plan->input_bytes) += more->input_bytes;
+    double scratch_bytes =
+        (double)plan->scratch_bytes + (double)more->scratch_bytes + more->input_bytes;
     plan->scratch_bytes = bytes_within_limit(scratch_bytes);
     plan->amplification = bytes_read / plan->input_bytes;
     plan->visits += more->visits;
@@ -170,10 +171,10 @@ static bool plan_append(Plan *plan, const Plan *more, const Graph *before, Error
 
 bool plan_make(const Graph *graph, const Resources *resources, Plan *plan, Error *error) {
     bool is_made = plan_array(graph, resources, plan, error);
-    for (; is_made && graph->next; graph = graph->next) {
+    for (; is_made && graph->by_product; graph = graph->next) {
         Plan more;
-        is_made = plan_array(graph->next, resources, &more, error) &&
-                  plan_append(plan, &more, graph, error);
+        is_made =
+            plan_array(graph->next, resources, &more, error) && plan_append(plan, &more, error);
         plan_free(&more);
     }
     return is_made;
@@ -182,4 +183,10 @@ bool plan_make(const Graph *graph, const Resources *resources, Plan *plan, Error
 void plan_free(Plan *plan) {
     arena_free(&plan->arena);
     *plan = (Plan){0};
+}
+
+const Graph *graph_next_input(const Graph *graph) {
+    while (graph->by_product)
+        graph = graph->next;
+    return graph->next;
 }

@@ -18,7 +18,10 @@ typedef struct {
     int64_t visits;       // The work that planning took, in the unit of cost.h.
 } Plan;
 
-// Plans the graph and those that follow it. A budget that is too small is refused, with the least
-// that would do. The plan must be freed after a failure too.
+// Plans the graph and those that its by-products lead to. A budget that is too small is refused,
+// with the least that would do. The plan must be freed after a failure too.
 bool plan_make(const Graph *graph, const Resources *resources, Plan *plan, Error *error);
 void plan_free(Plan *plan);
+
+// The first graph that such a plan leaves out, or NULL. It starts from another input dataset.
+const Graph *graph_next_input(const Graph *graph);

@@ -2,14 +2,20 @@
 
 #include <stdlib.h>
 
-void graph_free(Graph *graph) {
-    if (graph->next)
-        graph_free(graph->next);
-    free(graph->next);
+static void graph_free_contents(Graph *graph) {
     free(graph->nodes);
     free(graph->datasets);
     free(graph->steps);
     arena_free(&graph->arena);
+}
+
+void graph_free(Graph *graph) {
+    for (Graph *later = graph->next, *after; later; later = after) {
+        after = later->next;
+        graph_free_contents(later);
+        free(later);
+    }
+    graph_free_contents(graph);
     *graph = (Graph){0};
 }
 

@@ -157,7 +157,7 @@ bool synth_write(Context *context, OutputSpec spec, Error *error) {
                    .array = spec.arrays,
                    .ranks = all,
                    .pool = context->workers.pool,
-                   .writer = output_writer_array(output, 0),
+                   .writer = output_writer_array(output),
                    .whole = shape_box(&spec.arrays->shape)};
     choose_block(&synth);
     int64_t moved = 0;

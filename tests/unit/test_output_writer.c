@@ -119,7 +119,7 @@ static void write_half(OutputWriter *output, int array, int half) {
             voxels[row][column] = voxel(array, half * CHUNK_SIDE + row, column);
     Box box = {{0, 0, 0, 0, half * CHUNK_SIDE, 0}, {1, 1, 1, 1, CHUNK_SIDE, COLUMNS}};
     View block = view_dense(voxels, DTYPE_U8, &box);
-    Writer *writer = output_writer_array(output, array);
+    Writer *writer = output_writer_array(output);
     TaskGroup group = {0};
     assert_true(writer_start(writer, &block, &group, &error));
     assert_true(pool_wait(workers.pool, &group, &error));
@@ -130,13 +130,14 @@ static void write_half(OutputWriter *output, int array, int half) {
 static void write_first_halves(void) {
     OutputWriter *output = open_output();
     write_half(output, 0, 0);
+    assert_true(output_writer_advance(output, &error));
     write_half(output, 1, 1);
     output_writer_close(output);
     assert_false(file_exists("out", &error));
 }
 
-static void assert_half_resumed(OutputWriter *output, int array, int half) {
-    const Resumed *resumed = writer_resumed(output_writer_array(output, array));
+static void assert_half_resumed(OutputWriter *output, int half) {
+    const Resumed *resumed = writer_resumed(output_writer_array(output));
     assert_int_equal(resumed->count, 1);
     assert_int_equal(resumed_voxels(resumed), CHUNK_SIDE * COLUMNS);
     assert_int_equal(resumed->boxes[0].start[LAST_AXIS - 1], half * CHUNK_SIDE);
@@ -191,9 +192,10 @@ static void assert_published(void) {
 
 static void continue_and_publish(void) {
     OutputWriter *output = open_output();
-    assert_half_resumed(output, 0, 0);
-    assert_half_resumed(output, 1, 1);
+    assert_half_resumed(output, 0);
     write_half(output, 0, 1);
+    assert_true(output_writer_advance(output, &error));
+    assert_half_resumed(output, 1);
     write_half(output, 1, 0);
     assert_true(commit(output));
     assert_published();
@@ -212,10 +214,11 @@ static void only_the_array_that_lost_its_file_is_begun_again(void **state) {
     assert_int_equal(unlink("out.partial/plain/halves/0"), 0);
     OutputWriter *output = open_output();
     assert_non_null(strstr(warnings.text, "'out.partial/plain' has lost voxels"));
-    assert_int_equal(writer_resumed(output_writer_array(output, 0))->count, 0);
-    assert_half_resumed(output, 1, 1);
+    assert_int_equal(writer_resumed(output_writer_array(output))->count, 0);
     write_half(output, 0, 0);
     write_half(output, 0, 1);
+    assert_true(output_writer_advance(output, &error));
+    assert_half_resumed(output, 1);
     write_half(output, 1, 0);
     assert_true(commit(output));
     assert_published();
@@ -225,7 +228,8 @@ static void a_gap_in_any_array_prevents_the_commit(void **state) {
     (void)state;
     write_first_halves();
     OutputWriter *output = open_output();
-    write_half(output, 0, 1);
+    assert_true(output_writer_advance(output, &error));
+    write_half(output, 1, 0);
     assert_false(commit(output));
     assert_non_null(strstr(error.message, "40 voxels were written to 'out', not 80"));
     assert_int_equal(count_matches("out"), 0);

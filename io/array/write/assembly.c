@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 #include "io/array/write/file_copy.h"
+#include "io/array/write/siblings.h"
 #include "io/file/file.h"
 #include "io/resume/partial_files.h"
 
@@ -17,21 +18,28 @@ typedef struct {
     const Ranks *ranks;
     const char *path;
     int descriptor;
-    StoredWork work; // On rank 0 only.
     // For each ChunkPlace.home: where the last chunk in that file ends, and the offset in the
     // array's file that it is copied to.
     int64_t *ends, *starts;
     int64_t end; // Of all chunks, once they are in the array's file.
 } Assembly;
 
-static bool read_journals(Assembly *assembly, Error *error) {
-    const PartialArray *array = assembly->array;
-    JournalledArray journalled = array_journalled(array);
-    if (assembly->ranks->rank == 0 && !journal_read_all(&journalled, &assembly->work, error))
-        return false;
-    assembly->ends = stored_work_ends(&assembly->work, array->state->ranks, error);
-    assembly->starts = memory_new((size_t)array->state->ranks + 1, sizeof(int64_t), error);
-    return assembly->ends && assembly->starts;
+// The journals are read one array at a time, here and again for the index, so that the places of
+// only one array's chunks are ever in memory.
+static bool find_ends(Assembly *assembly, Error *error) {
+    const PartialArray *last = assembly->array;
+    assembly->ends = memory_new((size_t)last->state->ranks + 1, sizeof(int64_t), error);
+    assembly->starts = memory_new((size_t)last->state->ranks + 1, sizeof(int64_t), error);
+    bool ok = assembly->ends && assembly->starts;
+    for (int i = 0; ok && assembly->ranks->rank == 0 && i < array_sibling_count(last); i++) {
+        PartialArray array = array_sibling(last, i);
+        JournalledArray journalled = array_journalled(&array);
+        StoredWork work = {0};
+        ok = journal_read_all(&journalled, &work, error);
+        stored_work_extend_ends(&work, assembly->ends);
+        stored_work_free(&work);
+    }
+    return ok;
 }
 
 // Collective. The spools go one after the other, behind the chunks that are in the file already.
@@ -112,22 +120,43 @@ static bool sort_chunks(const PartialArray *array, StoredWork *work, Error *erro
                output, kept, output);
 }
 
-static bool add_head_and_index(Assembly *assembly, AssemblyResult *result, Error *error) {
-    const PartialArray *array = assembly->array;
-    StoredWork *work = &assembly->work;
+static bool find_places(const Assembly *assembly, const PartialArray *array, StoredWork *work,
+                        Error *error) {
+    JournalledArray journalled = array_journalled(array);
+    if (!journal_read_all(&journalled, work, error))
+        return false;
     for (size_t i = 0; i < work->chunk_count; i++) // The spools have been copied into the file.
         work->chunks[i].offset += assembly->starts[work->chunks[i].home];
-    if (!check_no_overlap(array, work, error) || !sort_chunks(array, work, error) ||
-        !copy_in(assembly, array->file.head.text, array->setup.offset, 0, error))
-        return false;
-    PlacedChunks chunks = {work->chunks, (int64_t)work->chunk_count, array->setup.offset,
+    return check_no_overlap(array, work, error) && sort_chunks(array, work, error);
+}
+
+// Indexes one array in place, or else in the rebuilt file once the format has asked for that.
+static bool index_array(const Assembly *assembly, int index, AssemblyResult *result, Error *error) {
+    PartialArray array = array_sibling(assembly->array, index);
+    StoredWork work = {0};
+    bool ok = find_places(assembly, &array, &work, error);
+    PlacedChunks chunks = {work.chunks, (int64_t)work.chunk_count, assembly->array->setup.offset,
                            assembly->end};
-    if (!array->format->finish(&array->file, assembly->descriptor, &chunks, &result->is_rebuilt,
-                               error))
-        return false;
-    for (int64_t i = 0; result->is_rebuilt && i < chunks.count; i++)
-        result->copied_bytes += chunks.places[i].bytes;
-    return true;
+    if (ok && result->is_rebuilt) {
+        ok = array.format->rebuild(&array.file, assembly->descriptor, &chunks, error);
+        for (int64_t i = 0; i < chunks.count; i++)
+            result->copied_bytes += chunks.places[i].bytes;
+    } else if (ok) {
+        ok = array.format->finish(&array.file, assembly->descriptor, &chunks, &result->is_rebuilt,
+                                  error);
+    }
+    stored_work_free(&work);
+    return ok;
+}
+
+static bool add_head_and_indices(const Assembly *assembly, AssemblyResult *result, Error *error) {
+    const PartialArray *last = assembly->array;
+    bool ok = copy_in(assembly, last->file.head.text, last->setup.offset, 0, error);
+    for (int i = 0; ok && !result->is_rebuilt && i < array_sibling_count(last); i++)
+        ok = index_array(assembly, i, result, error);
+    for (int i = 0; ok && result->is_rebuilt && i < array_sibling_count(last); i++)
+        ok = index_array(assembly, i, result, error);
+    return ok;
 }
 
 // Opening the file anew makes this node forget the size and pages that it knew before others wrote.
@@ -143,15 +172,13 @@ bool assembly_run(const PartialArray *array, AssemblyResult *result, Error *erro
                          .ranks = ranks,
                          .path = array->file.path.text,
                          .descriptor = file_open(array->file.path.text, O_RDWR, error)};
-    bool ok =
-        ranks_agree(ranks, assembly.descriptor >= 0 && read_journals(&assembly, error), error);
+    bool ok = ranks_agree(ranks, assembly.descriptor >= 0 && find_ends(&assembly, error), error);
     if (ok)
         lay_out_spools(&assembly);
     ok = ok && ranks_agree(ranks, gather_spools(&assembly, result, error), error);
     if (ok && ranks->rank == 0)
-        ok = reopen(&assembly, error) && add_head_and_index(&assembly, result, error);
+        ok = reopen(&assembly, error) && add_head_and_indices(&assembly, result, error);
     ok = file_close(assembly.descriptor, ok, assembly.path, error);
-    stored_work_free(&assembly.work);
     free(assembly.ends);
     free(assembly.starts);
     return ranks_agree(ranks, ok, error);

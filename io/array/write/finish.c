@@ -1,4 +1,4 @@
-// Finishes one array of an output that is being committed, in the way that its method calls for.
+// Finishes the arrays of an output, in the way that their method calls for.
 #include "io/array/write/writer_state.h"
 
 #include "io/array/write/spread/folder.h"
@@ -49,11 +49,18 @@ static bool finish_file(Writer *writer, AssemblyResult *result, Error *error) {
             (writer_refresh_nodes(writer, error) && array->format->summarise(&array->file, error)));
 }
 
+bool writer_leave(Writer *writer, AssemblyResult *result, Error *error) {
+    if (writer->session)
+        return end_session(writer, error);
+    return writer_flush(writer, error) &&
+           folder_index(&writer->array, &result->copied_bytes, error);
+}
+
 bool writer_finish(Writer *writer, AssemblyResult *result, Error *error) {
     const PartialArray *array = &writer->array;
     allocator_stop(&writer->allocator);
     if (!array_is_spread(array))
         return finish_file(writer, result, error);
     return (!array->shards || writer_flush(writer, error)) &&
-           folder_finish(array, &result->copied_bytes, error);
+           folder_index(array, &result->copied_bytes, error) && folder_finish(array, error);
 }

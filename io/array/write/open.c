@@ -1,5 +1,5 @@
-// Opens and closes the writer of one array, on all ranks. Rank 0 prepares the array's files and
-// tells the others what it found. Then every rank opens its file and its journal.
+// Opens and closes the writer of one array, on all ranks. Rank 0 finds what earlier runs stored,
+// and tells the others. Then every rank opens its file and its journal.
 #include "io/array/write/writer_state.h"
 
 #include "core/clock.h"
@@ -19,11 +19,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static bool prepare(Writer *writer, Claim *claim, Error *error) {
+static bool find_stored(Writer *writer, Error *error) {
     StoredWork work = {0};
     PartialArray *array = &writer->array;
-    bool ok = array_is_spread(array) ? folder_prepare(array, &work, error)
-                                     : prepare_array(array, claim, &work, error);
+    JournalledArray journalled = array_journalled(array);
+    bool ok = array_is_scratch(array) ? prepare_scratch(array, &work, error)
+                                      : journal_read_all(&journalled, &work, error);
     if (ok) {
         stored_work_coalesce(&work);
         writer->resumed = (Resumed){NULL, (int64_t)work.box_count, work.losses};
@@ -42,7 +43,8 @@ static bool resume_whole_array(Writer *writer, Error *error) {
     if (!writer->resumed_boxes)
         return false;
     *writer->resumed_boxes = shape_box(&array->file.array.shape);
-    writer->resumed = (Resumed){NULL, 1, array->previous ? (Losses){0} : array->state->losses};
+    writer->resumed =
+        (Resumed){NULL, 1, array->number == ARRAY_OUTPUT ? array->state->losses : (Losses){0}};
     return true;
 }
 
@@ -164,7 +166,7 @@ static bool start_writing(Writer *writer, Error *error) {
     return writer->is_writing;
 }
 
-Writer *writer_open(const PartialArray *array, Claim *claim, Error *error) {
+Writer *writer_open(const PartialArray *array, Error *error) {
     const Ranks *ranks = array->file.ranks;
     Writer *writer = memory_new(1, sizeof *writer, error);
     if (!ranks_agree(ranks, writer != NULL, error)) {
@@ -176,7 +178,7 @@ Writer *writer_open(const PartialArray *array, Claim *claim, Error *error) {
     bool is_published = array->state->stamp != 0;
     bool ok = !array_is_spread(array) || folder_open_outline(&writer->array, error);
     if (ok && ranks->rank == 0)
-        ok = is_published ? resume_whole_array(writer, error) : prepare(writer, claim, error);
+        ok = is_published ? resume_whole_array(writer, error) : find_stored(writer, error);
     if (ranks_agree(ranks, ok, error) && share_preparation(writer, error) &&
         (is_published || start_writing(writer, error)))
         return writer;

@@ -2,6 +2,9 @@
 
 #include "core/hash.h"
 #include "core/memory.h"
+#include "io/array/write/prepare.h"
+#include "io/array/write/siblings.h"
+#include "io/array/write/spread/folder.h"
 #include "io/array/write/writer_state.h"
 #include "io/file/file.h"
 #include "io/resume/notes.h"
@@ -15,13 +18,17 @@ struct OutputWriter {
     const Workers *workers;
     Warnings *warnings;
     Claim claim;
-    int open_count;
-    Writer *arrays[];
+    Writer *open;     // Or NULL, after a failure to open an array.
+    int first_number; // What is added to the numbers of scratch arrays and notes.
+    Error gap;        // Says that an array was closed unfinished, which bars the commit.
+    AssemblyResult assembly;
+    ArraySetup setups[]; // One for each array.
 };
 
-bool output_writer_check_metadata(const Format *format, const MetadataSpec *metadata,
+bool output_writer_check_metadata(const Format *format, const ArraySpec *arrays, int count,
                                   Error *error) {
-    return !format->writing->check_metadata || format->writing->check_metadata(metadata, error);
+    return !format->writing->check_metadata ||
+           format->writing->check_metadata(arrays, count, error);
 }
 
 bool output_writer_was_begun(const char *file) {
@@ -59,13 +66,20 @@ static ClaimSpec claim_spec(const OutputSpec *spec, const Ranks *ranks) {
 
 static bool check_format_suits(const OutputSpec *spec, Error *error) {
     const Format *format = spec->format;
-    if (spec->array_count > 1 && !format->writing->folder)
+    bool shares_file = spec->array_count > 1 && !format->writing->folder;
+    if (shares_file && !format->writing->find_offsets)
         return error_refuse(error, "'%s' can hold only one array, since its format is %s",
                             spec->file, format->name);
-    for (int i = 0; i < spec->array_count; i++)
-        if (spec->arrays[i].storage.chunked && !format->writing->put)
+    for (const ArraySpec *array = spec->arrays; array < spec->arrays + spec->array_count; array++) {
+        if (array->storage.chunked && !format->writing->put)
             return error_refuse(error, "'%s' cannot have chunks, since its format is %s",
                                 spec->file, format->name);
+        if (shares_file && array->storage.chunked != spec->arrays->storage.chunked)
+            return error_refuse(error,
+                                "only one of %s and %s can have chunks, but the arrays of '%s' "
+                                "must be stored alike; give them jobs of their own",
+                                spec->arrays->dataset, array->dataset, spec->file);
+    }
     return true;
 }
 
@@ -98,52 +112,57 @@ static bool take_claim(OutputWriter *output, Error *error) {
 // All that an array needs to be opened, except for the names of its files.
 static PartialArray describe_array(const OutputWriter *output, const Format *format,
                                    const ArraySpec *spec, int number) {
-    return (PartialArray){
-        .file = {.output = &output->spec,
-                 .array = *spec,
-                 .ranks = output->ranks,
-                 .workers = output->workers,
-                 .warnings = output->warnings},
-        .format = format->writing,
-        .state = &output->claim.state,
-        .number = number,
-        .previous = output->open_count > 0 ? &output->arrays[output->open_count - 1]->array : NULL};
+    return (PartialArray){.file = {.output = &output->spec,
+                                   .array = *spec,
+                                   .ranks = output->ranks,
+                                   .workers = output->workers,
+                                   .warnings = output->warnings},
+                          .format = format->writing,
+                          .state = &output->claim.state,
+                          .number = number,
+                          .served = output->open ? &output->open->array : NULL};
 }
 
-static void name_files(PartialArray *array, const OutputWriter *output, int index) {
-    const char *name = output->spec.file;
-    ArrayFile *file = &array->file;
-    if (array_is_spread(array)) {
-        file->path = array_folder(&file->array, partial_data(name).text);
-        array->stem = path_printf("%s/%d", partial_arrays(name).text, index);
-    } else {
-        file->path = partial_data(name);
-        file->link = partial_link(name, array->state);
-        file->rebuilt = partial_rebuilt(name);
-        file->head = partial_head(name);
-        array->stem = path_printf("%s", name);
-    }
+static PartialArray own_array(const OutputWriter *output, int index) {
+    PartialArray any =
+        describe_array(output, output->spec.format, output->spec.arrays, ARRAY_OUTPUT);
+    PartialArray array = array_sibling(&any, index);
+    array.setup = output->setups[index];
+    return array;
+}
+
+static bool is_published(const OutputWriter *output) {
+    return output->claim.state.stamp != 0;
 }
 
 // Collective.
-static bool open_arrays(OutputWriter *output, Error *error) {
-    const OutputSpec *spec = &output->spec;
-    for (int i = 0; i < spec->array_count; i++) {
-        PartialArray array =
-            describe_array(output, spec->format, &spec->arrays[i], ARRAY_OUTPUT - i);
-        name_files(&array, output, i);
-        output->arrays[i] = writer_open(&array, &output->claim, error);
-        if (!output->arrays[i])
-            return false;
-        output->open_count++;
-    }
+static bool prepare_arrays(OutputWriter *output, Error *error) {
+    if (is_published(output))
+        return true;
+    PartialArray first = own_array(output, 0);
+    bool ok =
+        output->ranks->rank != 0 ||
+        (array_is_spread(&first) ? folder_prepare(&first, output->setups, error)
+                                 : prepare_file(&first, &output->claim, output->setups, error));
+    if (!ranks_agree(output->ranks, ok, error))
+        return false;
+    ranks_broadcast(output->ranks, output->setups,
+                    (size_t)output->spec.array_count * sizeof(ArraySetup),
+                    "sharing the output's state");
     return true;
+}
+
+// Collective.
+static bool open_array(OutputWriter *output, int index, Error *error) {
+    PartialArray array = own_array(output, index);
+    output->open = writer_open(&array, error);
+    return output->open != NULL;
 }
 
 // Collective. Each run does this anew, so that it is whole even if a kill tore it.
 static bool describe_folder(const OutputWriter *output, Error *error) {
     const FolderWriting *folder = output->spec.format->writing->folder;
-    if (!folder || !folder->describe || output->claim.state.stamp != 0)
+    if (!folder || !folder->describe || is_published(output))
         return true;
     bool ok = output->ranks->rank != 0 ||
               folder->describe(&output->spec, partial_data(output->spec.file).text, error);
@@ -152,7 +171,7 @@ static bool describe_folder(const OutputWriter *output, Error *error) {
 
 OutputWriter *output_writer_open(const OutputSpec *spec, const Ranks *ranks, const Workers *workers,
                                  Warnings *warnings, Error *error) {
-    size_t size = sizeof(OutputWriter) + (size_t)spec->array_count * sizeof(Writer *);
+    size_t size = sizeof(OutputWriter) + (size_t)spec->array_count * sizeof(ArraySetup);
     OutputWriter *output = check_format_suits(spec, error) ? memory_new(1, size, error) : NULL;
     if (!ranks_agree(ranks, output != NULL, error)) {
         free(output);
@@ -161,19 +180,46 @@ OutputWriter *output_writer_open(const OutputSpec *spec, const Ranks *ranks, con
     *output = (OutputWriter){*spec, ranks, workers, .warnings = warnings};
     ClaimSpec wanted = claim_spec(&output->spec, ranks);
     output->claim = claim_new(&wanted);
-    if (take_claim(output, error) && open_arrays(output, error) && describe_folder(output, error))
+    if (take_claim(output, error) && prepare_arrays(output, error) &&
+        open_array(output, 0, error) && describe_folder(output, error))
         return output;
     error->status = STATUS_REFUSED; // Whatever the cause, no work was done.
     output_writer_close(output);
     return NULL;
 }
 
-Writer *output_writer_array(OutputWriter *output, int index) {
-    return output->arrays[index];
+Writer *output_writer_array(OutputWriter *output) {
+    return output->open;
+}
+
+bool output_writer_was_stored(const OutputWriter *output, int index) {
+    return is_published(output) || output->setups[index].is_stored;
+}
+
+bool output_writer_advance(OutputWriter *output, Error *error) {
+    int next = output->open->array.file.index + 1;
+    if (writer_check_complete(output->open, &output->gap) &&
+        !writer_leave(output->open, &output->assembly, error))
+        return false;
+    writer_close(output->open);
+    return open_array(output, next, error);
+}
+
+bool output_writer_renumber(OutputWriter *output, int count, Error *error) {
+    int first = output->first_number;
+    output->first_number += count;
+    if (output->first_number + count >= MOST_PIECES)
+        return error_refuse(error,
+                            "'%s' has too many datasets for a job of so many steps; split it",
+                            output->spec.file);
+    bool ok = output->ranks->rank != 0 ||
+              partial_remove_scratch_range(output->spec.file, &output->claim.state, first,
+                                           output->first_number, error);
+    return ranks_agree(output->ranks, ok, error);
 }
 
 Writer *output_writer_open_scratch(OutputWriter *output, const ScratchSpec *scratch, Error *error) {
-    int number = scratch->number;
+    int number = output->first_number + scratch->number;
     const Ranks *ranks = output->ranks;
     Claim *claim = &output->claim;
     // The state lists the file before it exists, so that a kill cannot leave it behind unknown.
@@ -185,75 +231,72 @@ Writer *output_writer_open_scratch(OutputWriter *output, const ScratchSpec *scra
     PartialArray array = describe_array(output, scratch->format, &spec, number);
     array.contents = scratch->contents;
     array.file.path = partial_scratch(output->spec.file, &claim->state, number);
-    return writer_open(&array, claim, error);
+    return writer_open(&array, error);
 }
 
 bool output_writer_has_scratch(const OutputWriter *output, int number, bool *found, Error *error) {
     const Ranks *ranks = output->ranks;
-    Path path = partial_scratch(output->spec.file, &output->claim.state, number);
+    Path path =
+        partial_scratch(output->spec.file, &output->claim.state, output->first_number + number);
     *found = ranks->rank == 0 && file_size(path.text, error) > 0;
     ranks_broadcast(ranks, found, sizeof *found, "looking for an earlier run's results");
     return ranks_agree(ranks, error->status == STATUS_DONE, error);
 }
 
 bool output_writer_note_size(const OutputWriter *output, int number, size_t *size, Error *error) {
-    return note_size(&output->claim, output->ranks, number, size, error);
+    return note_size(&output->claim, output->ranks, output->first_number + number, size, error);
 }
 
 bool output_writer_save_note(OutputWriter *output, int number, const void *note, size_t size,
                              Error *error) {
-    return note_save(&output->claim, output->ranks, number, note, size, error);
+    return note_save(&output->claim, output->ranks, output->first_number + number, note, size,
+                     error);
 }
 
 bool output_writer_load_note(OutputWriter *output, int number, void *note, size_t size, bool *found,
                              Error *error) {
-    return note_load(&output->claim, output->ranks, number, note, size, found, error);
+    return note_load(&output->claim, output->ranks, output->first_number + number, note, size,
+                     found, error);
 }
 
 // Collective.
 static bool check_may_commit(const OutputWriter *output, Error *error) {
     const Ranks *ranks = output->ranks;
-    for (int i = 0; i < output->open_count; i++)
-        if (!writer_check_complete(output->arrays[i], error))
-            return false;
+    if (output->gap.status != STATUS_DONE)
+        return error_fail(error, "%s", output->gap.message);
+    if (!writer_check_complete(output->open, error))
+        return false;
     return ranks_agree(ranks, ranks->rank != 0 || claim_check_held(&output->claim, error), error);
 }
 
 // Collective. Any node may go on to read the output, for a preview or as a later job's input, so
 // none may keep pages from before it was whole.
-static bool finish_arrays(OutputWriter *output, AssemblyResult *result, Error *error) {
-    bool is_published = output->claim.state.stamp != 0;
-    for (int i = 0; !is_published && i < output->open_count; i++)
-        if (!writer_finish(output->arrays[i], result, error) ||
-            !writer_refresh_nodes(output->arrays[i], error))
-            return false;
-    return true;
+static bool finish_output(OutputWriter *output, Error *error) {
+    return is_published(output) || (writer_finish(output->open, &output->assembly, error) &&
+                                    writer_refresh_nodes(output->open, error));
 }
 
 bool output_writer_commit(OutputWriter *output, const Losses *losses, int64_t *bytes_read,
                           int64_t *bytes_written, Error *error) {
-    AssemblyResult result = {0};
-    if (!check_may_commit(output, error) || !finish_arrays(output, &result, error))
+    if (!check_may_commit(output, error) || !finish_output(output, error))
         return false;
-    *bytes_read += result.copied_bytes;
-    *bytes_written += result.copied_bytes;
-    output->claim.is_rebuilt = result.is_rebuilt;
+    *bytes_read += output->assembly.copied_bytes;
+    *bytes_written += output->assembly.copied_bytes;
+    output->claim.is_rebuilt = output->assembly.is_rebuilt;
     if (output->ranks->rank == 0 && output->spec.once_whole)
         output->spec.once_whole(output->spec.user, claim_whole_path(&output->claim).text);
     bool ok =
         output->ranks->rank != 0 || claim_publish(&output->claim, losses, output->warnings, error);
     if (!ranks_agree(output->ranks, ok, error))
         return false;
-    for (int i = 0; i < output->open_count; i++)
-        output->arrays[i]->is_writing = false; // Their journals are gone.
+    output->open->is_writing = false; // Its journals are gone.
     return true;
 }
 
 void output_writer_close(OutputWriter *output) {
     if (!output)
         return;
-    for (int i = 0; i < output->open_count; i++)
-        writer_close(output->arrays[i]);
+    writer_close(output->open);
     // Rank 0 may remove the pieces as it lets go, so it waits until the others have done with them.
     if (output->ranks->rank != 0)
         claim_release(&output->claim);

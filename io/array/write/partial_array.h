@@ -17,6 +17,7 @@ typedef struct {
     int64_t created_bytes; // The size that the file was created with.
     uint64_t token;        // Of a scratch array: see io/resume/token.h.
     bool is_continued;     // Of a spread array: its files may include some from a killed run.
+    bool is_stored;        // Of an output's array: earlier runs stored every voxel.
 } ArraySetup;
 
 typedef struct PartialArray {
@@ -27,7 +28,7 @@ typedef struct PartialArray {
     uint64_t contents;  // Of a scratch array: see ScratchSpec.
     // What the array's head and spools are named after. Where the output is one file, its name.
     Path stem;
-    const struct PartialArray *previous; // The last of the output's arrays to be opened before it.
+    const struct PartialArray *served; // Of a scratch array: the output's array that is open.
     ArraySetup setup;
 
     // The file that this rank writes to, which is the array's own or else this rank's spool.

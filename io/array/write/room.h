@@ -4,5 +4,6 @@
 
 #include "io/array/write/partial_array.h"
 
-// `work` is what is stored already. A compressed array that might not fit gets only a warning.
-bool room_check(const PartialArray *array, const StoredWork *work, Error *error);
+// `needed` is what the array and its siblings still take, if they do not compress. What is
+// compressed and might not fit gets only a warning.
+bool room_check(const PartialArray *array, int64_t needed, Error *error);

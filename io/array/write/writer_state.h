@@ -5,7 +5,6 @@
 #include "io/array/write/assembly.h"
 #include "io/array/writer.h"
 #include "io/file/allocator.h"
-#include "io/resume/claim.h"
 
 struct Writer {
     PartialArray array;
@@ -21,13 +20,17 @@ struct Writer {
     double synced_at;
 };
 
-// Collective. `array` has all but its setup and what follows that.
-Writer *writer_open(const PartialArray *array, Claim *claim, Error *error);
+// Collective. An output's array comes with its setup, and a scratch array is prepared here.
+Writer *writer_open(const PartialArray *array, Error *error);
 
 // Collective. Checks that every voxel has been stored, by this run or an earlier one.
 bool writer_check_complete(const Writer *writer, Error *error);
 
-// Collective. Leaves the array's file whole and synced.
+// Collective, for a complete array that is not the output's last. Journals all of it, and leaves
+// nothing to do that needs its writer.
+bool writer_leave(Writer *writer, AssemblyResult *result, Error *error);
+
+// Collective, for the output's last array. Leaves the whole output finished and synced.
 bool writer_finish(Writer *writer, AssemblyResult *result, Error *error);
 
 // Collective, once all ranks have synced their writes. A node may hold pages of the file from

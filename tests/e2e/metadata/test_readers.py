@@ -238,6 +238,8 @@ def test_labels_along_an_axis_follow_it_or_stay_with_a_copy(volproc):
         "station": ["bb", "a"],
         "height": [8, 5],
     }
+    out, _ = run_netcdf(volproc, "/v", step("max", axis=0), copy=["/"])
+    assert [*out["station"].data] == ["a", "bb"]
 
 
 def test_an_enum_keeps_its_type(volproc):

@@ -1,6 +1,7 @@
 #include "io/array/write/spread/folder.h"
 
 #include "io/array/write/room.h"
+#include "io/array/write/siblings.h"
 #include "io/array/write/spread/indexing.h"
 #include "io/array/write/spread/inventory.h"
 #include "io/array/write/spread/shards.h"
@@ -54,7 +55,7 @@ static WriteMethod choose_method(const PartialArray *array) {
     return write_method_for_many_files(&conditions, spec->storage.sharded);
 }
 
-bool folder_prepare(PartialArray *array, StoredWork *work, Error *error) {
+static bool prepare_array(PartialArray *array, StoredWork *work, Error *error) {
     JournalledArray journalled = array_journalled(array);
     bool *is_continued = &array->setup.is_continued;
     Path mark = mark_of(array);
@@ -65,7 +66,24 @@ bool folder_prepare(PartialArray *array, StoredWork *work, Error *error) {
         !make_folders_to(array, mark.text, error))
         return false;
     array->setup.method = choose_method(array);
-    return room_check(array, work, error) && file_resize_path(mark.text, 0, error);
+    array->setup.is_stored = work->voxels == extent_voxels(array->file.array.shape.length);
+    return file_resize_path(mark.text, 0, error);
+}
+
+bool folder_prepare(const PartialArray *first, ArraySetup *setups, Error *error) {
+    int64_t needed = 0;
+    bool ok = true;
+    for (int i = 0; ok && i < array_sibling_count(first); i++) {
+        PartialArray array = array_sibling(first, i);
+        const ArraySpec *spec = &array.file.array;
+        StoredWork work = {0};
+        ok = folder_open_outline(&array, error) && prepare_array(&array, &work, error);
+        needed += array_bytes(spec) - work.voxels * dtype_size(spec->type);
+        setups[i] = array.setup;
+        stored_work_free(&work);
+        folder_close(&array);
+    }
+    return ok && room_check(first, needed, error);
 }
 
 bool folder_open(PartialArray *array, Error *error) {
@@ -89,13 +107,18 @@ static bool remove_mark(const PartialArray *array, Error *error) {
     return error->status == STATUS_DONE && file_remove(mark.text, error);
 }
 
-bool folder_finish(const PartialArray *array, int64_t *copied_bytes, Error *error) {
-    const Ranks *ranks = array->file.ranks;
-    if (array->shards && !indexing_run(array, copied_bytes, error))
-        return false;
-    bool ok = (ranks->rank != 0 || remove_mark(array, error)) &&
-              journal_sync_array(array->journal, error);
-    return ranks_agree(ranks, ok, error);
+bool folder_index(const PartialArray *array, int64_t *copied_bytes, Error *error) {
+    return !array->shards || indexing_run(array, copied_bytes, error);
+}
+
+bool folder_finish(const PartialArray *last, Error *error) {
+    const Ranks *ranks = last->file.ranks;
+    bool ok = true;
+    for (int i = 0; ok && ranks->rank == 0 && i < array_sibling_count(last); i++) {
+        PartialArray array = array_sibling(last, i);
+        ok = remove_mark(&array, error);
+    }
+    return ranks_agree(ranks, ok && journal_sync_array(last->journal, error), error);
 }
 
 void folder_close(PartialArray *array) {

@@ -103,6 +103,27 @@ bool object_is(hid_t object, const ObjectPair *pair) {
            identity_compare(&identity, &pair->identity) == 0;
 }
 
+static int path_compare(const void *a, const void *b) {
+    return strcmp(((const ObjectPair *)a)->path, ((const ObjectPair *)b)->path);
+}
+
+// A pair cannot be its own key here, since a result's identity may change as it is opened again.
+typedef struct {
+    Identity identity;
+    ObjectPair *pair;
+} SourceEntry;
+
+// Where pairs have the same key, the first of them stays.
+static bool pair_index(Carryover *carry, ObjectPair *pair) {
+    if (pair->role == ROLE_COPY)
+        return tsearch(pair, &carry->copies, identity_compare) != NULL;
+    SourceEntry *entry = arena_new(&carry->arena, 1, sizeof *entry, &carry->error);
+    if (entry)
+        *entry = (SourceEntry){pair->identity, pair};
+    return entry && tsearch(entry, &carry->sources, identity_compare) &&
+           tsearch(pair, &carry->paths, path_compare);
+}
+
 ObjectPair *pair_add(Carryover *carry, hid_t source, const char *path, PairRole role) {
     ObjectPair *pair = arena_new(&carry->arena, 1, sizeof *pair, &carry->error);
     if (!pair ||
@@ -112,18 +133,61 @@ ObjectPair *pair_add(Carryover *carry, hid_t source, const char *path, PairRole 
     pair->source = source;
     pair->path = path;
     pair->role = role;
-    *(carry->newest ? &carry->newest->next : &carry->result) = pair;
+    pair->result = role == ROLE_RESULT ? pair : carry->result;
+    *(carry->newest ? &carry->newest->next : &carry->first) = pair;
     carry->newest = pair;
-    if (role == ROLE_COPY && !tsearch(pair, &carry->copies, identity_compare))
+    if (!pair_index(carry, pair))
         carry_fail(carry, path, "out of host memory; copy less, or ask for more memory");
     return pair;
 }
 
+void result_add(Carryover *carry, const ArraySpec *array, bool records_axes) {
+    hid_t input = H5Dopen2(carry->input_file, array->metadata->input->dataset, H5P_DEFAULT);
+    ObjectPair *result =
+        carry_check(carry, input >= 0, array->dataset)
+            ? pair_add(carry, input, path_normalise(carry, array->dataset), ROLE_RESULT)
+            : NULL;
+    hdf5_release(input);
+    if (!result)
+        return;
+    result->array = array;
+    result->records_axes = records_axes;
+    carry_turn_to(carry, result);
+}
+
+// HDF5 numbers a file anew each time that it opens it, so the identity is taken again.
+static bool result_open(const Carryover *carry, ObjectPair *result) {
+    if (result->source >= 0)
+        return true;
+    result->source = H5Dopen2(carry->input_file, carry->input_path, H5P_DEFAULT);
+    return result->source >= 0 && object_identify(result->source, &result->identity);
+}
+
+bool carry_turn_to(Carryover *carry, ObjectPair *result) {
+    if (!carry_ok(carry) || result == carry->result)
+        return carry_ok(carry);
+    if (carry->result) {
+        hdf5_release(carry->result->source);
+        carry->result->source = H5I_INVALID_HID;
+    }
+    const ArraySpec *array = result->array;
+    const DatasetInfo *input = array->metadata->input;
+    carry->result = result;
+    carry->spec = array->metadata;
+    carry->input_rank = input->shape.rank - (input->join == JOIN_STACK);
+    carry->input_path = path_normalise(carry, input->dataset);
+    carry->shape = array->shape;
+    carry->type = array->type;
+    carry->recorded_axes = result->records_axes ? &array->axes : NULL;
+    carry_check(carry, result_open(carry, result), result->path);
+    carry->input = result->source;
+    return carry_ok(carry);
+}
+
 ObjectPair *pair_at(const Carryover *carry, const char *path) {
-    for (ObjectPair *pair = carry->result; pair; pair = pair->next)
-        if (pair->role != ROLE_COPY && strcmp(pair->path, path) == 0)
-            return pair;
-    return NULL;
+    ObjectPair **found =
+        (ObjectPair **)tfind(&(ObjectPair){.path = path}, &carry->paths, path_compare);
+    return found ? *found : NULL;
 }
 
 ObjectPair *pair_find_copy(const Carryover *carry, const Identity *identity) {
@@ -133,10 +197,10 @@ ObjectPair *pair_find_copy(const Carryover *carry, const Identity *identity) {
 
 ObjectPair *pair_find_for_reference(const Carryover *carry, const Identity *identity) {
     ObjectPair *pair = pair_find_copy(carry, identity);
-    for (ObjectPair *other = carry->result; other && !pair; other = other->next)
-        if (identity_compare(identity, &other->identity) == 0)
-            pair = other;
-    return pair;
+    if (!pair && identity_compare(identity, &carry->result->identity) == 0)
+        return carry->result;
+    SourceEntry **found = (SourceEntry **)tfind(identity, &carry->sources, identity_compare);
+    return pair || !found ? pair : (*found)->pair;
 }
 
 // tdestroy() calls this for each pair. There is nothing to free, since pairs live in the arena.
@@ -146,7 +210,9 @@ static void pair_forget(void *pair) {
 
 void pairs_free(Carryover *carry) {
     tdestroy(carry->copies, pair_forget);
-    for (ObjectPair *pair = carry->result; pair; pair = pair->next)
+    tdestroy(carry->paths, pair_forget);
+    tdestroy(carry->sources, pair_forget);
+    for (ObjectPair *pair = carry->first; pair; pair = pair->next)
         hdf5_release(pair->source);
 }
 

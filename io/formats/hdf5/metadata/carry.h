@@ -5,6 +5,9 @@
 // in an ObjectPair, with the input's object that it came from. Then the attributes of every pair
 // are written, since only then is it known what a name or a reference in one can still point at.
 //
+// An output may have several results, which share one list of pairs, so that whatever they have in
+// common is written once. The work is always for one of them: see carry_turn_to().
+//
 // Most functions return no status. The first failure stays in Carryover.error, and makes the
 // remaining work stop early.
 #pragma once
@@ -16,7 +19,7 @@
 
 // Why an object is in the output. These are bits, so that a rule can apply to several.
 typedef enum {
-    ROLE_RESULT = 1,   // It is the dataset that the job computes.
+    ROLE_RESULT = 1,   // It is a dataset that the job computes.
     ROLE_GROUP = 2,    // It was made only to hold something else.
     ROLE_FOLLOWER = 4, // It describes an axis, and has moved with it.
     ROLE_COPY = 8,     // It was copied as it is.
@@ -30,8 +33,14 @@ typedef struct ObjectPair {
     hid_t source;      // The object in the input.
     const char *path;  // The object in the output.
     PairRole role;
-    bool skips_attributes; // Another pair of the same two objects writes them.
-    bool awaits_contents;  // It is a copied dataset whose references are yet to be translated.
+    struct ObjectPair *result; // The one that it was placed for. A result names itself.
+    bool skips_attributes;     // Another pair of the same two objects writes them.
+    bool awaits_contents;      // It is a copied dataset whose references are yet to be translated.
+
+    // For a result, whose source is open only during its turn:
+    const ArraySpec *array;
+    bool records_axes;         // record.h has written them.
+    struct ObjectPair *parent; // The pair of the group that holds its input, or NULL.
 
     // For a follower or a placeholder:
     AxisSamples samples; // Of the axis that it has moved with.
@@ -46,21 +55,26 @@ typedef struct ObjectPair {
     bool is_parent;           // It holds that dataset directly.
     const char *input_child;  // Its member that leads to that dataset.
     const char *output_child; // The member that leads to the result instead, or NULL if none does.
+    bool signal_followed;     // Its NeXus attributes have gone to the result's group.
 
     struct ObjectPair *next;
 } ObjectPair;
 
 typedef struct {
+    // Of the result whose turn it is:
+    ObjectPair *result;
     const MetadataSpec *spec;
-    hid_t input_file, input, output_file;
+    hid_t input;
     int input_rank; // Of the dataset in the file. A stack of such datasets has one axis more.
     const char *input_path;
-    Shape shape; // The result's shape and type.
+    Shape shape;
     DType type;
-    const Axes *recorded_axes;   // The result's, if record.h has written them. Otherwise NULL.
-    ObjectPair *result, *newest; // The first and last in the list of pairs.
-    void *copies;                // A tsearch() tree of the pairs that are copies.
-    bool signal_followed;  // The NeXus attributes of the input's group have gone to the result's.
+    const Axes *recorded_axes; // NULL unless record.h has written them.
+
+    hid_t input_file, output_file;
+    ObjectPair *first, *newest; // The ends of the list of pairs, which begins with the results.
+    // tsearch() trees: of the copies, and of the other pairs by their paths and by their sources.
+    void *copies, *paths, *sources;
     int netcdf_dimensions; // How many have been numbered, in the whole output file.
     Arena arena;
     Warnings *warnings;
@@ -107,6 +121,11 @@ bool object_is(hid_t object, const ObjectPair *pair);
 // Records an object that has been created in the output. The pair keeps `source` open by itself, so
 // the caller still closes its own handle.
 ObjectPair *pair_add(Carryover *carry, hid_t source, const char *path, PairRole role);
+// Records a dataset that the job computes, and makes it that result's turn.
+void result_add(Carryover *carry, const ArraySpec *array, bool records_axes);
+// Makes the work that follows concern this result and its input. Only one input is open at a time,
+// since each may lie in a file of its own. Returns carry_ok().
+bool carry_turn_to(Carryover *carry, ObjectPair *result);
 // The pair at a path of the output, or NULL. Copies are not searched.
 ObjectPair *pair_at(const Carryover *carry, const char *path);
 ObjectPair *pair_find_copy(const Carryover *carry, const Identity *identity);

@@ -97,6 +97,19 @@ static void dataset_copy_as_stored(Carryover *carry, hid_t source, hid_t type, c
     hdf5_value_free(&value);
 }
 
+// H5Ocopy() leaves a fill value of variable length pointing into the old file, and netCDF then
+// cannot open the new one. Every netCDF variable of strings has such a fill value.
+static bool dataset_has_varying_fill(hid_t dataset, hid_t type) {
+    if (H5Tis_variable_str(type) <= 0 && H5Tdetect_class(type, H5T_VLEN) <= 0)
+        return false;
+    hid_t creation = H5Dget_create_plist(dataset);
+    H5D_fill_value_t fill;
+    bool has_fill = creation < 0 || H5Pfill_value_defined(creation, &fill) < 0 ||
+                    fill == H5D_FILL_VALUE_USER_DEFINED;
+    hdf5_release(creation);
+    return has_fill;
+}
+
 static void dataset_copy(Carryover *carry, hid_t source, const char *path) {
     hid_t type = H5Dget_type(source);
     if (!carry_check(carry, type >= 0, path))
@@ -104,14 +117,15 @@ static void dataset_copy(Carryover *carry, hid_t source, const char *path) {
     References references = type_references(type);
     if (references == REFERENCES_OTHER)
         copy_leave_out(carry, path, "its kind of reference cannot be pointed into another file");
-    else if (references == REFERENCES_NONE && !dataset_is_stored_elsewhere(source))
+    else if (references == REFERENCES_NONE && !dataset_is_stored_elsewhere(source) &&
+             !dataset_has_varying_fill(source, type))
         dataset_copy_as_stored(carry, source, type, path);
     else if (dataset_is_small(source, type))
         dataset_rewrite(carry, source, path, references != REFERENCES_NONE);
     else
         copy_leave_out(carry, path,
-                       "it is virtual, stored outside the file or made of references, and over 256 "
-                       "MiB; give it a job of its own");
+                       "it is virtual, stored outside the file, or made of references or strings, "
+                       "and over 256 MiB; give it a job of its own");
     hdf5_release(type);
 }
 
@@ -205,6 +219,14 @@ static bool link_copy(const GroupCopy *copying, const char *name, const H5L_info
                : external_link_copy(copying->carry, member, value, link->u.val_size, path);
 }
 
+// Whether it is the input of a result, and the job has not asked for a copy of it.
+static bool object_is_unprocessed(const Carryover *carry, hid_t object) {
+    Identity identity;
+    const ObjectPair *pair =
+        object_identify(object, &identity) ? pair_find_for_reference(carry, &identity) : NULL;
+    return pair && pair->role == ROLE_RESULT;
+}
+
 static herr_t member_copy(hid_t group, const char *name, const H5L_info_t *link, void *context) {
     const GroupCopy *copying = context;
     Carryover *carry = copying->carry;
@@ -212,8 +234,7 @@ static herr_t member_copy(hid_t group, const char *name, const H5L_info_t *link,
     hid_t member = H5Oopen(group, name, H5P_DEFAULT);
     if (member < 0)
         copy_leave_out(carry, path, "it is a link to nothing that can be opened");
-    else if (object_is(member, carry->result) && !path_exists(carry->output_file, path) &&
-             !pair_find_copy(carry, &carry->result->identity))
+    else if (object_is_unprocessed(carry, member) && !path_exists(carry->output_file, path))
         copy_leave_out(carry, path, "it is the unprocessed volume under another name");
     else if (!link_copy(copying, name, link, member, path))
         object_copy(carry, member, path);

@@ -79,16 +79,33 @@ static ObjectPair *group_keep_apart(Carryover *carry, const char *path) {
     return NULL;
 }
 
+// Results that share a group lie at their inputs' paths. The group's attributes go by the first
+// result that it holds directly, or else by the first below it.
+static void group_share(Carryover *carry, ObjectPair *pair, bool is_parent) {
+    if (!is_parent)
+        return;
+    if (!pair->is_parent)
+        pair->result = carry->result;
+    pair->is_parent = true;
+    carry->result->parent = pair;
+}
+
 static void group_pair(Carryover *carry, int depth) {
     const char *input = carry->input_path, *result = carry->result->path;
     const char *path = path_ancestor(carry, input, depth);
+    bool is_parent = depth + 1 == path_depth(input);
+    ObjectPair *shared = pair_at(carry, path);
+    if (shared && shared->result != carry->result) {
+        group_share(carry, shared, is_parent);
+        return;
+    }
     int output_depth = counterpart_depth(carry, depth);
     ObjectPair *pair =
         output_depth < 0 ? group_keep_apart(carry, path)
                          : group_add_pair(carry, path, path_ancestor(carry, result, output_depth));
     if (!pair)
         return;
-    pair->is_parent = depth + 1 == path_depth(input);
+    group_share(carry, pair, is_parent);
     pair->input_child = basename(path_ancestor(carry, input, depth + 1));
     if (output_depth >= 0 && counterpart_depth(carry, depth + 1) == output_depth + 1)
         pair->output_child = basename(path_ancestor(carry, result, output_depth + 1));

@@ -15,8 +15,10 @@
 #include <string.h>
 
 struct Metadata {
-    MetadataSpec spec;
-    hid_t file, dataset, label_type;
+    const ArraySpec *arrays;
+    int count;
+    MetadataSpec spec; // The first array's. All have the same file, copies and followers' names.
+    hid_t file;
     void *user_block;
     int64_t user_block_size;
 };
@@ -51,17 +53,6 @@ static bool user_block_load(Metadata *metadata, Error *error) {
     return known && (size == 0 || user_block_read(metadata, size, error));
 }
 
-static bool label_type_load(Metadata *metadata, Error *error) {
-    if (!metadata->spec.keeps_labels || metadata->spec.input->label == LABEL_NONE)
-        return true;
-    hid_t stored = H5Dget_type(metadata->dataset);
-    if (stored >= 0)
-        metadata->label_type = H5Tget_native_type(stored, H5T_DIR_ASCEND);
-    bool loaded = metadata->label_type >= 0 || metadata_blame_hdf5(metadata, error);
-    hdf5_release(stored);
-    return loaded;
-}
-
 static bool object_check_exists(const Metadata *metadata, const char *key, const char *path,
                                 Error *error) {
     hid_t object = H5Oopen(metadata->file, path, H5P_DEFAULT);
@@ -73,7 +64,12 @@ static bool object_check_exists(const Metadata *metadata, const char *key, const
                         key, path, metadata->spec.input->file);
 }
 
-static bool follower_check(const Metadata *metadata, const Follower *follower, Error *error) {
+static bool spec_suits_follower(const MetadataSpec *spec, int number, int64_t length) {
+    return follower_spans(spec->input, spec->followers[number].input_axis, length);
+}
+
+static bool follower_check(const Metadata *metadata, int number, Error *error) {
+    const Follower *follower = &metadata->spec.followers[number];
     if (!object_check_exists(metadata, "follow", follower->dataset, error))
         return false;
     const Shape *shape = &metadata->spec.input->shape;
@@ -85,8 +81,10 @@ static bool follower_check(const Metadata *metadata, const Follower *follower, E
                             "output.follow names '%s', which is not a 1D dataset; to keep it as it "
                             "is, list it in output.copy",
                             follower->dataset);
-    return follower_spans(metadata->spec.input, follower->input_axis, length) ||
-           error_refuse(error,
+    for (int i = 0; i < metadata->count; i++)
+        if (spec_suits_follower(metadata->arrays[i].metadata, number, length))
+            return true;
+    return error_refuse(error,
                         "output.follow ties '%s', of length %" PRId64 ", to axis %d of the input, "
                         "which is %s; name an axis of that length",
                         follower->dataset, length, follower->input_axis - (AXES - shape->rank),
@@ -99,27 +97,18 @@ static bool requests_check(const Metadata *metadata, Error *error) {
         if (!object_check_exists(metadata, "copy", spec->copies[i], error))
             return false;
     for (int i = 0; i < spec->follower_count; i++)
-        if (!follower_check(metadata, &spec->followers[i], error))
+        if (!follower_check(metadata, i, error))
             return false;
     return true;
 }
 
-static bool input_open(Metadata *metadata, Error *error) {
-    metadata->file = hdf5_open_to_read(metadata->spec.input->file, error);
-    if (metadata->file < 0)
-        return false;
-    metadata->dataset = H5Dopen2(metadata->file, metadata->spec.input->dataset, H5P_DEFAULT);
-    return metadata->dataset >= 0 || metadata_blame_hdf5(metadata, error);
-}
-
-Metadata *metadata_open(const MetadataSpec *spec, Error *error) {
+Metadata *metadata_open(const ArraySpec *arrays, int count, Error *error) {
     Metadata *metadata = memory_new(1, sizeof *metadata, error);
     if (!metadata)
         return NULL;
-    metadata->spec = *spec;
-    metadata->label_type = H5I_INVALID_HID;
-    if (input_open(metadata, error) && requests_check(metadata, error) &&
-        user_block_load(metadata, error) && label_type_load(metadata, error))
+    *metadata = (Metadata){arrays, count, *arrays->metadata,
+                           .file = hdf5_open_to_read(arrays->metadata->input->file, error)};
+    if (metadata->file >= 0 && requests_check(metadata, error) && user_block_load(metadata, error))
         return metadata;
     metadata_close(metadata);
     return NULL;
@@ -128,8 +117,6 @@ Metadata *metadata_open(const MetadataSpec *spec, Error *error) {
 void metadata_close(Metadata *metadata) {
     if (!metadata)
         return;
-    hdf5_release(metadata->label_type);
-    hdf5_release(metadata->dataset);
     hdf5_release(metadata->file);
     free(metadata->user_block);
     free(metadata);
@@ -140,39 +127,73 @@ const void *metadata_user_block(const Metadata *metadata, int64_t *size) {
     return metadata->user_block;
 }
 
-hid_t metadata_label_type(const Metadata *metadata) {
-    return metadata->label_type;
+static hid_t input_open(const Metadata *metadata, const ArraySpec *array) {
+    return H5Dopen2(metadata->file, array->metadata->input->dataset, H5P_DEFAULT);
 }
 
-bool metadata_needs_axes(const Metadata *metadata) {
-    return metadata->spec.has_stated_axes || axis_attributes_exist(metadata->dataset);
+hid_t metadata_label_type(const Metadata *metadata, const ArraySpec *array) {
+    hid_t input = input_open(metadata, array);
+    hid_t stored = input < 0 ? input : H5Dget_type(input);
+    hid_t native = stored < 0 ? stored : H5Tget_native_type(stored, H5T_DIR_ASCEND);
+    hdf5_release(stored);
+    hdf5_release(input);
+    return native;
 }
 
-static void followers_place(Carryover *carry) {
+// If the input cannot be opened, metadata_write() will say so.
+bool metadata_needs_axes(const Metadata *metadata, const ArraySpec *array) {
+    hid_t input = input_open(metadata, array);
+    bool needs = array->metadata->has_stated_axes || (input >= 0 && axis_attributes_exist(input));
+    hdf5_release(input);
+    return needs;
+}
+
+static void follower_request_place(Carryover *carry, hid_t source, int axis, const char *path) {
+    if (follower_fits(carry, source, axis, path))
+        follower_place(carry, source, axis, path);
+    else
+        error_set(&carry->error, STATUS_REFUSED,
+                  "output.follow names %s, and so does output.copy or output.dataset; name it "
+                  "in only one of them",
+                  path);
+}
+
+// Of several results, a follower goes with the first whose input has an axis of its length.
+static void followers_place(const Attribute *result) {
+    Carryover *carry = result->carry;
     for (int i = 0; i < carry->spec->follower_count && carry_ok(carry); i++) {
         const Follower *follower = &carry->spec->followers[i];
         const char *path = path_normalise(carry, follower->dataset);
+        const ObjectPair *placed = pair_at(carry, path);
+        if (placed && placed->result != carry->result)
+            continue;
         hid_t source = H5Oopen(carry->input_file, path, H5P_DEFAULT);
-        if (!carry_check(carry, source >= 0, path))
-            return;
-        if (follower_fits(carry, source, follower->input_axis, path))
-            follower_place(carry, source, follower->input_axis, path);
-        else
-            error_set(&carry->error, STATUS_REFUSED,
-                      "output.follow names %s, and so does output.copy or output.dataset; name it "
-                      "in only one of them",
-                      path);
+        if (carry_check(carry, source >= 0, path) &&
+            spec_suits_follower(carry->spec, i, dataset_length_1d(source)))
+            follower_request_place(carry, source, follower->input_axis, path);
         hdf5_release(source);
     }
 }
 
-static void objects_place(const Attribute *result) {
-    Carryover *carry = result->carry;
-    groups_pair(carry);
-    followers_place(carry);
+static void groups_place(const Attribute *result) {
+    groups_pair(result->carry);
+}
+
+static void axes_place(const Attribute *result) {
     scales_follow(result);
     nexus_follow(result);
+}
+
+// A copy is judged by the result whose input lies in its group, and otherwise by the first.
+static void requested_copies_place(const Attribute *first) {
+    Carryover *carry = first->carry;
+    ObjectPair *before = carry->newest;
     copies_place(carry);
+    for (ObjectPair *pair = before->next; pair; pair = pair->next) {
+        const ObjectPair *group = pair_at(carry, path_parent(carry, pair->path));
+        if (group && group->is_parent)
+            pair->result = group->result;
+    }
 }
 
 static void pair_fill(const Attribute *owner) {
@@ -185,7 +206,7 @@ static void pair_fill(const Attribute *owner) {
 }
 
 static void pair_edit(Carryover *carry, ObjectPair *pair, void (*edit)(const Attribute *owner)) {
-    if (!carry_ok(carry))
+    if (!carry_turn_to(carry, pair->result))
         return;
     hid_t target = H5Oopen(carry->output_file, pair->path, H5P_DEFAULT);
     if (!carry_check(carry, target >= 0, pair->path))
@@ -194,24 +215,26 @@ static void pair_edit(Carryover *carry, ObjectPair *pair, void (*edit)(const Att
     carry_check(carry, H5Oclose(target) >= 0, pair->path);
 }
 
-bool metadata_write(Metadata *metadata, hid_t file, const ArraySpec *array, Warnings *warnings,
-                    Error *error) {
-    const DatasetInfo *input = metadata->spec.input;
-    Carryover carry = {.spec = &metadata->spec,
-                       .input_file = metadata->file,
-                       .input = metadata->dataset,
-                       .output_file = file,
-                       .input_rank = input->shape.rank - (input->join == JOIN_STACK),
-                       .shape = array->shape,
-                       .type = array->type,
-                       .recorded_axes = metadata_needs_axes(metadata) ? &array->axes : NULL,
-                       .warnings = warnings};
-    carry.input_path = path_normalise(&carry, input->dataset);
-    if (pair_add(&carry, carry.input, path_normalise(&carry, array->dataset), ROLE_RESULT))
-        pair_edit(&carry, carry.result, objects_place);
-    for (ObjectPair *pair = carry.result; pair; pair = pair->next)
+// Each stage is done for all results before the next begins, so that no result's companion takes a
+// name that another result or the job itself has a better claim to.
+static void objects_place(Carryover *carry, const Metadata *metadata) {
+    void (*const stages[])(const Attribute *result) = {groups_place, followers_place, axes_place};
+    for (int i = 0; i < metadata->count && carry_ok(carry); i++)
+        result_add(carry, &metadata->arrays[i],
+                   metadata_needs_axes(metadata, &metadata->arrays[i]));
+    for (int stage = 0; stage < COUNT_OF(stages); stage++)
+        for (ObjectPair *pair = carry->first; pair && pair->role == ROLE_RESULT; pair = pair->next)
+            pair_edit(carry, pair, stages[stage]);
+    if (carry->first)
+        pair_edit(carry, carry->first, requested_copies_place);
+}
+
+bool metadata_write(Metadata *metadata, hid_t file, Warnings *warnings, Error *error) {
+    Carryover carry = {.input_file = metadata->file, .output_file = file, .warnings = warnings};
+    objects_place(&carry, metadata);
+    for (ObjectPair *pair = carry.first; pair; pair = pair->next)
         pair_edit(&carry, pair, pair_fill);
-    for (ObjectPair *pair = carry.result; pair; pair = pair->next)
+    for (ObjectPair *pair = carry.first; pair; pair = pair->next)
         if (pair->attachments)
             pair_edit(&carry, pair, scales_finish);
     stale_warn(&carry);

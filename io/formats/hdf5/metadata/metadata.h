@@ -11,22 +11,22 @@
 
 typedef struct Metadata Metadata;
 
-// Opens the input file, and refuses a `copy` or `follow` that cannot be honoured.
-Metadata *metadata_open(const MetadataSpec *spec, Error *error);
+// Opens the input file, and refuses a `copy` or `follow` that cannot be honoured. All the arrays
+// come of datasets in that one file, and must outlive the result.
+Metadata *metadata_open(const ArraySpec *arrays, int count, Error *error);
 // Accepts NULL.
 void metadata_close(Metadata *metadata);
 
 // The user block that the output starts with. Its size is 0 or one that HDF5 accepts.
 const void *metadata_user_block(const Metadata *metadata, int64_t *size);
 
-// The bool or enum type to create the dataset with, in this machine's byte order, or
-// H5I_INVALID_HID for a plain number. It belongs to `metadata`.
-hid_t metadata_label_type(const Metadata *metadata);
+// The bool or enum type to create an array's dataset with, in this machine's byte order, or
+// H5I_INVALID_HID after a failure. The caller closes it.
+hid_t metadata_label_type(const Metadata *metadata, const ArraySpec *array);
 
 // Whether the output must record the whole model of its axes. Otherwise the input's own attributes
 // say all that is known of them, and the output gains no others.
-bool metadata_needs_axes(const Metadata *metadata);
+bool metadata_needs_axes(const Metadata *metadata, const ArraySpec *array);
 
-// Writes attributes, scales and copies around the dataset, which must exist.
-bool metadata_write(Metadata *metadata, hid_t file, const ArraySpec *array, Warnings *warnings,
-                    Error *error);
+// Writes attributes, scales and copies around the arrays' datasets, which must exist.
+bool metadata_write(Metadata *metadata, hid_t file, Warnings *warnings, Error *error);

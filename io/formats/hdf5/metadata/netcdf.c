@@ -89,7 +89,7 @@ static bool pair_is_unchanged_dimension(const Carryover *carry, const ObjectPair
 // A variable can use only the dimensions of its own group and of those above it.
 static ObjectPair *unchanged_find(const Attribute *owner, const Identity *scale, const char *path) {
     Carryover *carry = owner->carry;
-    for (ObjectPair *pair = carry->result; pair; pair = pair->next)
+    for (ObjectPair *pair = carry->first; pair; pair = pair->next)
         if (memcmp(scale, &pair->identity, sizeof *scale) == 0 &&
             pair_is_unchanged_dimension(carry, pair) &&
             (strcmp(pair->path, path) == 0 ||

@@ -222,7 +222,7 @@ static void group_follow(Carryover *carry, hid_t source) {
     attributes_visit(&(Attribute){carry, &group, target, NULL}, plot_follow);
     carry_check(carry, H5Gclose(target) >= 0, group.path);
     numbered_follow(carry, source);
-    carry->signal_followed = true;
+    carry->result->parent->signal_followed = true;
 }
 
 void nexus_follow(const Attribute *result) {
@@ -231,9 +231,9 @@ void nexus_follow(const Attribute *result) {
     axes.name = "axes";
     if (H5Aexists(carry->input, axes.name) > 0)
         axes_follow(&axes);
-    for (const ObjectPair *pair = carry->result; pair; pair = pair->next)
-        if (pair->is_parent && group_plots_input(carry, pair->source))
-            group_follow(carry, pair->source);
+    const ObjectPair *parent = carry->result->parent;
+    if (parent && !parent->signal_followed && group_plots_input(carry, parent->source))
+        group_follow(carry, parent->source);
 }
 
 // Whether a name in a group still leads to what it led to in the input.
@@ -249,7 +249,7 @@ static bool name_is_kept(const Attribute *attribute, const char *name) {
 void nexus_carry_plot(const Attribute *attribute) {
     Carryover *carry = attribute->carry;
     const ObjectPair *pair = attribute->pair;
-    if (pair->is_parent && carry->signal_followed)
+    if (pair->signal_followed)
         return;
     const char *signal = attribute_text(pair->source, "signal", &carry->arena, &carry->error);
     if (!signal || H5Iget_type(pair->source) != H5I_GROUP || name_is_kept(attribute, signal))
@@ -309,7 +309,7 @@ void nexus_carry_axis_number(const Attribute *attribute) {
     if (!nexus_number(pair->source, attribute->name, &carry->arena, &carry->error) ||
         carry_keeps_places(carry) ||
         (is_copy &&
-         !(carry->signal_followed &&
+         !(carry->result->parent && carry->result->parent->signal_followed &&
            strcmp(path_parent(carry, pair->path), path_parent(carry, carry->result->path)) == 0))) {
         attribute_keep(attribute);
         return;

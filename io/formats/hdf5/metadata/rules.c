@@ -118,7 +118,8 @@ static bool companion_place(Carryover *carry, const char *name) {
     const char *path = path_join(carry, path_parent(carry, carry->result->path), name);
     const ObjectPair *placed = pair_at(carry, path);
     if (placed)
-        return placed->role == ROLE_FOLLOWER;
+        return placed->role == ROLE_FOLLOWER ||
+               (placed->role == ROLE_RESULT && placed != carry->result);
     hid_t source =
         H5Oopen(carry->input_file, path_join(carry, path_parent(carry, carry->input_path), name),
                 H5P_DEFAULT);
@@ -166,10 +167,16 @@ static void carry_siblings(const Attribute *attribute) {
     bool is_group = pair->role == ROLE_GROUP;
     const char *group = is_group ? pair->path : path_parent(carry, pair->path);
     Texts names = attribute_get_texts(attribute);
-    bool holds = is_group ? !pair->is_parent || carry_keeps_places(carry) : !pair->is_changed;
-    for (int i = 0; i < names.count; i++)
-        holds &= path_exists(carry->output_file, path_join(carry, group, names.item[i]));
-    keep_if(attribute, holds || names.count == 0, "what it names has not followed the steps");
+    bool copies_hold = is_group ? !pair->is_parent || carry_keeps_places(carry) : !pair->is_changed;
+    bool holds = true;
+    for (int i = 0; i < names.count; i++) {
+        const char *path = path_join(carry, group, names.item[i]);
+        const ObjectPair *named = pair_at(carry, path);
+        bool is_processed_too = is_group && named && named->role == ROLE_RESULT &&
+                                carry->first->next->role == ROLE_RESULT;
+        holds &= is_processed_too || (copies_hold && path_exists(carry->output_file, path));
+    }
+    keep_if(attribute, holds, "what it names has not followed the steps");
 }
 
 typedef struct {

@@ -180,7 +180,7 @@ static void use_place_unmoved(ScaleList *list, ScaleUse *use) {
     Identity identity;
     ObjectPair *scale =
         object_identify(use->source, &identity) ? pair_find_for_reference(carry, &identity) : NULL;
-    if (scale && !scale->is_changed && scale != carry->result)
+    if (scale && !scale->is_changed && scale->role != ROLE_RESULT)
         use->scale = scale;
     else
         warnings_add(carry->warnings,

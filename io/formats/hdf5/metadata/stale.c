@@ -161,15 +161,15 @@ static void search_report(const StaleSearch *search) {
 }
 
 void stale_warn(Carryover *carry) {
-    StaleSearch search = {.carry = carry, .changes = changes_of_steps(carry)};
-    if (!search.changes)
-        return;
+    StaleSearch search = {.carry = carry};
     // What is near the input comes first, since it is the likeliest to matter.
     for (int wants_near = 1; wants_near >= 0; wants_near--)
-        for (ObjectPair *pair = carry->result; pair && carry_ok(carry); pair = pair->next)
-            if (pair_is_near(carry, pair) == wants_near)
+        for (ObjectPair *pair = carry->first; pair && carry_turn_to(carry, pair->result);
+             pair = pair->next)
+            if ((search.changes = changes_of_steps(carry)) &&
+                pair_is_near(carry, pair) == wants_near)
                 pair_inspect(&search, pair);
-    if (search.count > 0 && carry_ok(carry))
+    if (search.count > 0 && carry_turn_to(carry, carry->first))
         search_report(&search);
     free((void *)search.found);
 }

@@ -72,7 +72,7 @@ static bool fill_fresh_file(const ChunkSource *source, OutputDriver *driver, Err
                      .to = driver->path,
                      .to_descriptor = driver->descriptor};
     Error defect = {0};
-    if (file_copy(&head, file->workers, error) &&
+    if ((file->index > 0 || file_copy(&head, file->workers, error)) &&
         build_index(source, copy_chunk, driver, &defect, error))
         return true;
     return error_fail(error,
@@ -82,8 +82,8 @@ static bool fill_fresh_file(const ChunkSource *source, OutputDriver *driver, Err
 
 static bool rebuild(const ChunkSource *source, Error *error) {
     const char *path = source->file->rebuilt.text;
-    OutputDriver driver = {.descriptor = file_open(path, O_RDWR | O_CREAT | O_TRUNC, error),
-                           .path = path};
+    int flags = source->file->index == 0 ? O_RDWR | O_CREAT | O_TRUNC : O_RDWR;
+    OutputDriver driver = {.descriptor = file_open(path, flags, error), .path = path};
     bool ok = driver.descriptor >= 0 && fill_fresh_file(source, &driver, error);
     if (file_close(driver.descriptor, ok, path, error))
         return true;
@@ -99,7 +99,7 @@ static void *new_spare(const PlacedChunks *chunks, Error *error) {
 }
 
 bool hdf5_index_chunks(const ArrayFile *file, int descriptor, const PlacedChunks *chunks,
-                       bool *is_rebuilt, Error *error) {
+                       bool *must_rebuild, Error *error) {
     ChunkSource source = {file, descriptor, chunks, new_spare(chunks, error)};
     Error defect = {0};
     bool ok = source.spare && index_in_place(&source, &defect, error);
@@ -108,8 +108,16 @@ bool hdf5_index_chunks(const ArrayFile *file, int descriptor, const PlacedChunks
                      "%s, so the chunks are copied into a new file, which takes twice the disk "
                      "space; please report this",
                      defect.message);
-        ok = *is_rebuilt = rebuild(&source, error);
+        ok = *must_rebuild = true;
     }
+    free(source.spare);
+    return ok;
+}
+
+bool hdf5_rebuild_chunks(const ArrayFile *file, int descriptor, const PlacedChunks *chunks,
+                         Error *error) {
+    ChunkSource source = {file, descriptor, chunks, new_spare(chunks, error)};
+    bool ok = source.spare && rebuild(&source, error);
     free(source.spare);
     return ok;
 }

@@ -9,6 +9,8 @@
 
 #include "io/array/format_writing.h"
 
-// This is FormatWriting.finish.
+// These are FormatWriting.finish and FormatWriting.rebuild.
 bool hdf5_index_chunks(const ArrayFile *file, int descriptor, const PlacedChunks *chunks,
-                       bool *is_rebuilt, Error *error);
+                       bool *must_rebuild, Error *error);
+bool hdf5_rebuild_chunks(const ArrayFile *file, int descriptor, const PlacedChunks *chunks,
+                         Error *error);

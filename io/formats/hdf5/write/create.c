@@ -25,14 +25,14 @@ typedef struct {
     bool appended;
     Metadata *metadata; // NULL unless the input is HDF5.
     OutputDriver driver;
-    int64_t offset;
+    int64_t *offsets; // For each array.
 } Creation;
 
 // The file's real stripe, or else the one that the hints ask for, or else the file system's block.
 // The block size is what GPFS stripes by, but Lustre gives a transfer size there.
-static int64_t find_stripe_bytes(const ArrayFile *file, int descriptor) {
+static int64_t find_stripe_bytes(const ArrayFile *file, const ArraySpec *array, int descriptor) {
     struct stat status;
-    int64_t bytes = stripes_of(file->path.text, array_bytes(&file->array)).bytes;
+    int64_t bytes = stripes_of(file->path.text, array_bytes(array)).bytes;
     if (bytes <= 0)
         bytes = hints_stripe_bytes(file->output);
     if (bytes <= 0 && fstat(descriptor, &status) == 0)
@@ -40,8 +40,8 @@ static int64_t find_stripe_bytes(const ArrayFile *file, int descriptor) {
     return bytes;
 }
 
-static int64_t choose_alignment(const ArrayFile *file, int descriptor) {
-    return stripes_alignment(find_stripe_bytes(file, descriptor), array_bytes(&file->array));
+static int64_t choose_alignment(const ArrayFile *file, const ArraySpec *array, int descriptor) {
+    return stripes_alignment(find_stripe_bytes(file, array, descriptor), array_bytes(array));
 }
 
 static bool set_filters(hid_t properties, const ArraySpec *array) {
@@ -73,21 +73,23 @@ static bool set_storage(hid_t properties, const ArraySpec *array, bool appended)
 }
 
 // The caller closes it.
-static hid_t stored_type(const Creation *creation) {
-    const MetadataSpec *spec = creation->file->array.metadata;
-    if (spec && !creation->metadata && spec->keeps_labels && spec->input->label == LABEL_BOOL)
+static hid_t stored_type(const Creation *creation, const ArraySpec *array) {
+    const MetadataSpec *spec = array->metadata;
+    bool has_labels = spec && spec->keeps_labels && spec->input->label != LABEL_NONE;
+    if (has_labels && creation->metadata)
+        return metadata_label_type(creation->metadata, array);
+    if (has_labels && spec->input->label == LABEL_BOOL)
         return record_bool_type();
-    hid_t label = creation->metadata ? metadata_label_type(creation->metadata) : H5I_INVALID_HID;
-    return H5Tcopy(label >= 0 ? label : hdf5_type_of(array_stored_type(&creation->file->array)));
+    return H5Tcopy(hdf5_type_of(array_stored_type(array)));
 }
 
-static hid_t create_dataset(const Creation *creation, hid_t root, Error *error) {
-    const ArraySpec *array = &creation->file->array;
+static hid_t create_dataset(const Creation *creation, const ArraySpec *array, hid_t root,
+                            Error *error) {
     hsize_t lengths[AXES];
     hdf5_dims(array->shape.length, array->shape.rank, lengths);
     hid_t space = H5Screate_simple(array->shape.rank, lengths, NULL);
     hid_t link = H5Pcreate(H5P_LINK_CREATE), properties = H5Pcreate(H5P_DATASET_CREATE);
-    hid_t type = stored_type(creation), dataset = H5I_INVALID_HID;
+    hid_t type = stored_type(creation, array), dataset = H5I_INVALID_HID;
     if (type >= 0 && space >= 0 && link >= 0 && properties >= 0 &&
         H5Pset_create_intermediate_group(link, 1) >= 0 &&
         set_storage(properties, array, creation->appended))
@@ -102,25 +104,25 @@ static hid_t create_dataset(const Creation *creation, hid_t root, Error *error) 
     return dataset;
 }
 
-static bool add_dataset(Creation *creation, hid_t root, Error *error) {
+static bool add_dataset(Creation *creation, int index, hid_t root, Error *error) {
+    const ArraySpec *array = &creation->file->output->arrays[index];
     OutputDriver *driver = &creation->driver;
-    bool is_contiguous = !creation->file->array.storage.chunked;
-    driver->alignment = is_contiguous ? choose_alignment(creation->file, driver->descriptor) : 0;
-    hid_t dataset = create_dataset(creation, root, error);
+    bool is_contiguous = !array->storage.chunked;
+    driver->alignment =
+        is_contiguous ? choose_alignment(creation->file, array, driver->descriptor) : 0;
+    hid_t dataset = create_dataset(creation, array, root, error);
     driver->alignment = 0;
     if (dataset < 0)
         return false;
-    creation->offset = is_contiguous ? (int64_t)H5Dget_offset(dataset) : 0;
-    bool ok = creation->offset >= 0 || output_driver_fail(driver, error);
-    const ArraySpec *array = &creation->file->array;
-    bool with_axes = !creation->metadata || metadata_needs_axes(creation->metadata);
+    creation->offsets[index] = is_contiguous ? (int64_t)H5Dget_offset(dataset) : 0;
+    bool ok = creation->offsets[index] >= 0 || output_driver_fail(driver, error);
+    bool with_axes = !creation->metadata || metadata_needs_axes(creation->metadata, array);
     ok = ok && (!array->metadata || record_write(dataset, array, with_axes, error));
     return (H5Dclose(dataset) >= 0 || output_driver_fail(driver, error)) && ok;
 }
 
 // This comes last, since what has been carried over may already say how to read the sign.
-static bool declare_sign(Creation *creation, hid_t root, Error *error) {
-    const ArraySpec *array = &creation->file->array;
+static bool declare_sign(Creation *creation, const ArraySpec *array, hid_t root, Error *error) {
     hid_t dataset = H5Dopen2(root, array->dataset, H5P_DEFAULT);
     if (dataset < 0)
         return output_driver_fail(&creation->driver, error);
@@ -128,8 +130,19 @@ static bool declare_sign(Creation *creation, hid_t root, Error *error) {
     return (H5Dclose(dataset) >= 0 || output_driver_fail(&creation->driver, error)) && ok;
 }
 
+static bool add_contents(Creation *creation, hid_t root, Error *error) {
+    const OutputSpec *output = creation->file->output;
+    bool ok = true;
+    for (int i = 0; ok && i < output->array_count; i++)
+        ok = add_dataset(creation, i, root, error);
+    ok = ok && (!creation->metadata ||
+                metadata_write(creation->metadata, root, creation->file->warnings, error));
+    for (int i = 0; ok && i < output->array_count; i++)
+        ok = declare_sign(creation, &output->arrays[i], root, error);
+    return ok;
+}
+
 static bool fill_file(Creation *creation, Error *error) {
-    const ArrayFile *file = creation->file;
     OutputDriver *driver = &creation->driver;
     Metadata *metadata = creation->metadata;
     int64_t block_bytes = 0;
@@ -138,9 +151,7 @@ static bool fill_file(Creation *creation, Error *error) {
     if (root < 0)
         return false;
     Error cause = {0};
-    bool ok = add_dataset(creation, root, &cause) &&
-              (!metadata || metadata_write(metadata, root, &file->array, file->warnings, &cause)) &&
-              declare_sign(creation, root, &cause);
+    bool ok = add_contents(creation, root, &cause);
     // The close reports any failed write. That is the true cause of what went wrong after it, so it
     // goes into the error first.
     if (output_driver_close(driver, root, true, error) && ok)
@@ -150,8 +161,9 @@ static bool fill_file(Creation *creation, Error *error) {
 }
 
 static bool create_file(Creation *creation, const char *path, Error *error) {
-    const MetadataSpec *metadata = creation->file->array.metadata;
-    if (record_input_is_hdf5(metadata) && !(creation->metadata = metadata_open(metadata, error)))
+    const OutputSpec *output = creation->file->output;
+    if (record_input_is_hdf5(output->arrays->metadata) &&
+        !(creation->metadata = metadata_open(output->arrays, output->array_count, error)))
         return false;
     int descriptor = file_open(path, O_RDWR | O_CREAT | O_TRUNC, error);
     creation->driver = (OutputDriver){.descriptor = descriptor, .path = path};
@@ -167,11 +179,14 @@ static bool check_chunk_size(const ArraySpec *array, Error *error) {
                         size_text(encoding.chunk_bytes).text);
 }
 
-bool hdf5_create_output(const ArrayFile *file, bool appended, int64_t *offset, Error *error) {
-    if (!check_chunk_size(&file->array, error) || !hints_create_file(file, error))
+bool hdf5_create_output(const ArrayFile *file, bool appended, int64_t *offsets, Error *error) {
+    for (int i = 0; i < file->output->array_count; i++)
+        if (!check_chunk_size(&file->output->arrays[i], error))
+            return false;
+    if (!hints_create_file(file, error))
         return false;
     Creation creation = {.file = file, .appended = appended};
+    creation.offsets = offsets;
     bool ok = create_file(&creation, appended ? file->head.text : file->path.text, error);
-    *offset = creation.offset;
     return input_driver_check(ok, error); // Carrying metadata reads the input.
 }

@@ -5,4 +5,4 @@
 #include "io/array/format_writing.h"
 
 // This is FormatWriting.create. A head is a whole HDF5 file whose dataset has no chunks yet.
-bool hdf5_create_output(const ArrayFile *file, bool appended, int64_t *offset, Error *error);
+bool hdf5_create_output(const ArrayFile *file, bool appended, int64_t *offsets, Error *error);

@@ -32,9 +32,9 @@ static bool create(const ArrayFile *file, bool appended, int64_t *offset, Error 
 }
 
 static bool finish(const ArrayFile *file, int descriptor, const PlacedChunks *chunks,
-                   bool *is_rebuilt, Error *error) {
+                   bool *must_rebuild, Error *error) {
     const char *path = file->path.text;
-    *is_rebuilt = false;
+    *must_rebuild = false;
     TiffOutline *outline = outline_of_file(file, error);
     bool ok = outline && tiff_outline_write_index(outline, chunks, descriptor, path, error) &&
               file_sync(descriptor, path, error);

@@ -46,8 +46,10 @@ static json_t *image_attributes(const OutputSpec *spec) {
 
 static bool describe_image(const OutputSpec *spec, const char *folder, Error *error) {
     const ArraySpec *finest = &spec->arrays[0];
-    return zarr_describe_arrays(spec, folder, error) &&
-           zarr_describe_group(folder, finest->storage.zarr_version,
+    for (int i = 0; i < spec->array_count; i++) // The group says what their axes mean.
+        if (!zarr_describe_array(&spec->arrays[i], folder, json_object(), error))
+            return false;
+    return zarr_describe_group(folder, finest->storage.zarr_version,
                                zarr_with_provenance(image_attributes(spec), finest), error);
 }
 

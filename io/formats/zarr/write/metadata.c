@@ -77,16 +77,8 @@ json_t *zarr_with_provenance(json_t *attributes, const ArraySpec *array) {
     return object_with(attributes, "volproc_version", json_string(VOLPROC_VERSION));
 }
 
-// The group above any other array says what its axes mean, and how it was made.
-static json_t *array_attributes(const ArraySpec *array) {
-    json_t *attributes = json_object();
-    if (array->dataset)
-        return attributes;
-    return zarr_with_provenance(object_with_axes(attributes, &array->axes, array->shape.rank),
-                                array);
-}
-
-static bool describe_in_version_3(const ArraySpec *array, const char *folder, Error *error) {
+static bool describe_in_version_3(const ArraySpec *array, json_t *attributes, const char *folder,
+                                  Error *error) {
     const Shape *shape = &array->shape;
     json_t *document = json_pack(
         "{si ss so ss s{ss s{so}} s{ss s{ss}} so so so}", "zarr_format", 3, "node_type", "array",
@@ -94,12 +86,13 @@ static bool describe_in_version_3(const ArraySpec *array, const char *folder, Er
         holds_bools(array) ? "bool" : dtype_name(array->type), "chunk_grid", "name", "regular",
         "configuration", "chunk_shape", zarr_lengths(array->storage.per_file, shape->rank),
         "chunk_key_encoding", "name", "default", "configuration", "separator", "/", "fill_value",
-        fill_value(array), "codecs", zarr_codec_list(array), "attributes", array_attributes(array));
+        fill_value(array), "codecs", zarr_codec_list(array), "attributes", attributes);
     return save(with_names(document, "dimension_names", array, 1), folder, "zarr.json", error);
 }
 
 // Version 2 has no names for axes, but xarray's attribute for them is widely read.
-static bool describe_in_version_2(const ArraySpec *array, const char *folder, Error *error) {
+static bool describe_in_version_2(const ArraySpec *array, json_t *attributes, const char *folder,
+                                  Error *error) {
     const Shape *shape = &array->shape;
     json_t *document =
         json_pack("{si so so so so so ss sn ss}", "zarr_format", 2, "shape",
@@ -107,20 +100,18 @@ static bool describe_in_version_2(const ArraySpec *array, const char *folder, Er
                   zarr_lengths(array->storage.chunk, shape->rank), "dtype", type_code(array),
                   "compressor", zarr_compressor(array), "fill_value", fill_value(array), "order",
                   "C", "filters", "dimension_separator", "/");
-    return save(document, folder, ".zarray", error) &&
-           save(with_names(array_attributes(array), "_ARRAY_DIMENSIONS", array, shape->rank),
-                folder, ".zattrs", error);
+    bool saved = save(document, folder, ".zarray", error);
+    return save(with_names(attributes, "_ARRAY_DIMENSIONS", array, shape->rank), folder, ".zattrs",
+                error) &&
+           saved;
 }
 
-bool zarr_describe_arrays(const OutputSpec *spec, const char *root, Error *error) {
-    for (int i = 0; i < spec->array_count; i++) {
-        const ArraySpec *array = &spec->arrays[i];
-        Path folder = array_folder(array, root);
-        if (array->storage.zarr_version == 3 ? !describe_in_version_3(array, folder.text, error)
-                                             : !describe_in_version_2(array, folder.text, error))
-            return false;
-    }
-    return true;
+bool zarr_describe_array(const ArraySpec *array, const char *root, json_t *attributes,
+                         Error *error) {
+    Path folder = array_folder(array, root);
+    return array->storage.zarr_version == 3
+               ? describe_in_version_3(array, attributes, folder.text, error)
+               : describe_in_version_2(array, attributes, folder.text, error);
 }
 
 bool zarr_describe_group(const char *folder, int version, json_t *attributes, Error *error) {
@@ -130,4 +121,32 @@ bool zarr_describe_group(const char *folder, int version, json_t *attributes, Er
     return save(
         json_pack("{si ss so}", "zarr_format", 3, "node_type", "group", "attributes", attributes),
         folder, "zarr.json", error);
+}
+
+// Neighbours in the list mostly share their groups, which are then described once.
+static bool describe_groups_above(const ArraySpec *array, const ArraySpec *previous,
+                                  const char *root, Error *error) {
+    const char *path = array->dataset;
+    for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
+        int length = (int)(slash - path);
+        if ((!previous || strncmp(previous->dataset, path, (size_t)length + 1) != 0) &&
+            !zarr_describe_group(path_printf("%s/%.*s", root, length, path).text,
+                                 array->storage.zarr_version, json_object(), error))
+            return false;
+    }
+    return true;
+}
+
+bool zarr_describe_store(const OutputSpec *spec, const char *root, Error *error) {
+    const ArraySpec *first = spec->arrays;
+    bool ok =
+        !first->dataset || zarr_describe_group(root, first->storage.zarr_version,
+                                               zarr_with_provenance(json_object(), first), error);
+    for (const ArraySpec *array = first; ok && array < first + spec->array_count; array++) {
+        json_t *axes = object_with_axes(json_object(), &array->axes, array->shape.rank);
+        ok = zarr_describe_array(array, root, zarr_with_provenance(axes, array), error) &&
+             (!array->dataset ||
+              describe_groups_above(array, array > first ? array - 1 : NULL, root, error));
+    }
+    return ok;
 }

@@ -7,8 +7,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
-// No output of ours has groups that lie deeper, and a limit keeps the search's own depth small.
-enum { MOST_GROUP_DEPTH = 8 };
+// A limit keeps the search's own depth small.
+enum { MOST_GROUP_DEPTH = 64 };
 
 // A folder within the older store.
 typedef struct {
@@ -51,14 +51,20 @@ static bool is_level(const StoreFolder *folder, const char *path) {
     return ome_read_axes(folder->root->attributes, from_root, 0, &unused) != LEVEL_UNLISTED;
 }
 
+// An output of several datasets records the same job at its root and in each array.
+static bool is_of_same_job(const StoreFolder *folder, const ZarrNode *array) {
+    return json_equal(json_object_get(folder->root->attributes, "volproc_job"),
+                      json_object_get(array->attributes, "volproc_job"));
+}
+
 static bool check_group_entry(const void *context, const FolderEntry *entry, Error *error);
 
-// A group is part of the image only if it leads to a level.
+// A group is part of the output only if it leads to one of its arrays.
 static bool check_member(const StoreFolder *parent, const ZarrNode *node, const char *path,
                          Error *error) {
     StoreFolder folder = *parent;
     folder.node = node;
-    if (node->kind == ZARR_ARRAY && is_level(parent, path)) {
+    if (node->kind == ZARR_ARRAY && (is_level(parent, path) || is_of_same_job(parent, node))) {
         ++*folder.arrays;
         folder.depth = 0;
         return older_folder_visit(path, check_array_entry, &folder, error);

@@ -48,5 +48,5 @@ bool zarr_write_shard_index(const SpreadFile *shard, Error *error) {
     return ok;
 }
 
-static const FolderWriting array_folder_writing = {ZARR_FILES, .describe = zarr_describe_arrays};
+static const FolderWriting array_folder_writing = {ZARR_FILES, .describe = zarr_describe_store};
 const FormatWriting zarr_writing = {.put = appender_put, .folder = &array_folder_writing};
