@@ -5,15 +5,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+// json_string() would fail alike for bad UTF-8 and for a lack of memory.
+bool text_is_utf8(const char *text) {
+    json_error_t fault = {0};
+    json_decref(json_pack_ex(&fault, 0, "s", text));
+    return json_error_code(&fault) != json_error_invalid_utf8;
+}
+
 json_t *text_json(const char *text) {
-    json_t *json = json_string(text ? text : "");
-    char *escaped = json || !text ? NULL : malloc(4 * strlen(text) + 1);
+    if (!text || text_is_utf8(text))
+        return json_string(text ? text : "");
+    char *escaped = malloc(4 * strlen(text) + 1);
     if (!escaped)
-        return json;
+        return NULL;
     char *end = escaped;
     for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++)
         end += snprintf(end, 5, *byte < 128 ? "%c" : "\\x%02x", *byte);
-    json = json_stringn(escaped, (size_t)(end - escaped));
+    json_t *json = json_stringn(escaped, (size_t)(end - escaped));
     free(escaped);
     return json;
 }

@@ -6,6 +6,9 @@
 #include "core/used_range.h"
 
 #include <jansson.h>
+#include <stdbool.h>
+
+bool text_is_utf8(const char *text);
 
 // File names are bytes, and JSON is Unicode: a name that is not UTF-8 has its high bytes as \xNN.
 json_t *text_json(const char *text);

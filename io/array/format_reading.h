@@ -19,8 +19,8 @@ typedef struct FormatReading {
     // These five are about a whole file. A format that is not in the registry's list of inputs
     // needs only `resolve`.
 
-    // Whether the file or folder has this format.
-    bool (*recognises)(const struct FileHead *head);
+    // Whether the file or folder has this format. A failure to find out sets the error.
+    bool (*recognises)(const struct FileHead *head, Error *error);
 
     // Lists the file's datasets, for `volproc info`.
     bool (*list)(const char *path, struct Listing *listing, Error *error);

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 
 bool listing_read(ReadContext *context, const char *path, Listing *listing, Error *error) {
-    const Format *format = context->find_format(path);
+    const Format *format = context->find_format(path, error);
+    if (!format)
+        return false;
     listing->format = format->name;
     return format->reading->list(path, listing, error);
 }

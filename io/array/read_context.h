@@ -7,8 +7,9 @@
 #include "io/array/format.h"
 #include "io/file/open_files.h"
 
-// Says which format the file or folder at `path` has. The registry in io/formats provides one.
-typedef const Format *(*FormatFinder)(const char *path);
+// Says which format the file or folder at `path` has, or gives NULL after a failure. The
+// registry in io/formats provides one.
+typedef const Format *(*FormatFinder)(const char *path, Error *error);
 
 typedef struct ReadContext {
     FormatFinder find_format;

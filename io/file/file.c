@@ -34,6 +34,11 @@ bool file_exists(const char *path, Error *error) {
            error->status != STATUS_DONE;
 }
 
+bool file_is_folder(const char *path, Error *error) {
+    struct stat status;
+    return stat(path, &status) == 0 ? S_ISDIR(status.st_mode) : file_error_stat(path, error);
+}
+
 int64_t file_size(const char *path, Error *error) {
     struct stat status;
     cache_forget_name(path);

@@ -20,6 +20,9 @@ bool file_close(int file, bool ok, const char *path, Error *error);
 // nothing is replaced in doubt.
 bool file_exists(const char *path, Error *error);
 
+// It follows links. If the system cannot tell, it is false and sets the error.
+bool file_is_folder(const char *path, Error *error);
+
 // Gives -1 where there is no such file. It also does so after a failure, but then sets the error.
 int64_t file_size(const char *path, Error *error);
 

@@ -4,7 +4,6 @@
 #include "io/file/peek.h"
 
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define BIO_FORMATS "convert it to OME-Zarr with bioformats2raw, or to OME-TIFF with bfconvert"
@@ -48,14 +47,12 @@ static const ForeignFormat FOREIGN_FORMATS[] = {
 static const ForeignFormat N5 = {"an N5 container",
                                  .remedy = "convert it to Zarr with tensorstore"};
 
-static const ForeignFormat *identify_file(const char *path) {
-    char start[348];
-    size_t size = file_peek(path, 0, start, sizeof start);
+static const ForeignFormat *identify_file(const FileHead *head) {
     for (int i = 0; i < COUNT_OF(FOREIGN_FORMATS); i++) {
         const ForeignFormat *format = &FOREIGN_FORMATS[i];
-        if (format->offset + format->length <= size &&
-            memcmp(start + format->offset, format->signature, format->length) == 0 &&
-            (!format->ending || path_has_ending(path, format->ending)))
+        if (format->offset + format->length <= head->size &&
+            memcmp(head->bytes + format->offset, format->signature, format->length) == 0 &&
+            (!format->ending || path_has_ending(head->path, format->ending)))
             return format;
     }
     return NULL;
@@ -67,13 +64,14 @@ static bool is_n5(const char *folder) {
 }
 
 bool foreign_refuse(const char *path, Error *error) {
-    struct stat status;
-    bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-    const ForeignFormat *format = !is_folder ? identify_file(path) : is_n5(path) ? &N5 : NULL;
+    FileHead head;
+    if (!file_head_read(path, &head, error))
+        return false;
+    const ForeignFormat *format = !head.is_folder ? identify_file(&head) : is_n5(path) ? &N5 : NULL;
     if (format)
         return error_refuse(error, "'%s' is %s, which volproc does not read; %s", path,
                             format->title, format->remedy);
-    if (is_folder)
+    if (head.is_folder)
         return error_refuse(
             error,
             "'%s' is a folder, but no Zarr store, and it holds no TIFF slices; name "

@@ -1,7 +1,8 @@
 // Looks at a few bytes of a file, to tell its format. Any thread may call this.
 #pragma once
 
-#include <stdbool.h>
+#include "core/error.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -13,8 +14,10 @@ typedef struct FileHead {
     uint8_t bytes[1024];
 } FileHead;
 
-FileHead file_head(const char *path);
+// The head is empty for anything but a regular file that this user may read: whoever goes on to
+// open it says what is wrong. Only a fault of the system fails, lest it pass for another format.
+bool file_head_read(const char *path, FileHead *head, Error *error);
 
-// Gives the number of bytes read. That is 0 past the end, and for anything but a regular file that
-// can be read: whoever goes on to open it says what is wrong.
-size_t file_peek(const char *path, int64_t offset, void *bytes, size_t size);
+// Reads further into a file whose head is not empty. Gives the number of bytes read, which is 0
+// past the end and after a failure.
+size_t file_peek(const char *path, int64_t offset, void *bytes, size_t size, Error *error);

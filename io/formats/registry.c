@@ -36,11 +36,17 @@ bool formats_start(Error *error) {
     return hdf5_start(error);
 }
 
-const Format *format_of_input(const char *path) {
-    FileHead head = file_head(path);
-    for (int i = 0; i < COUNT_OF(INPUT_FORMATS); i++)
-        if (INPUT_FORMATS[i]->reading->recognises(&head))
+const Format *format_of_input(const char *path, Error *error) {
+    FileHead head;
+    if (!file_head_read(path, &head, error))
+        return NULL;
+    for (int i = 0; i < COUNT_OF(INPUT_FORMATS); i++) {
+        bool is_claimed = INPUT_FORMATS[i]->reading->recognises(&head, error);
+        if (error->status != STATUS_DONE)
+            return NULL;
+        if (is_claimed)
             return INPUT_FORMATS[i];
+    }
     for (int i = 0; i < COUNT_OF(NAMED_FORMATS); i++)
         if (fnmatch(NAMED_FORMATS[i].pattern, path, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
             return NAMED_FORMATS[i].format;

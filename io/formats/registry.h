@@ -28,7 +28,7 @@ extern const Format format_ome_zarr, format_ome_tiff, format_tiff_slices;
 bool formats_start(Error *error);
 
 // The format of an input. It is the FormatFinder for read_context_new().
-const Format *format_of_input(const char *path);
+const Format *format_of_input(const char *path, Error *error);
 
 // The code that writes the format that a job asks for.
 const Format *format_of_output(OutputFormat format);

@@ -8,10 +8,17 @@ import h5py
 import numpy as np
 import tifffile
 
-from any_format import write_imagej, write_mrc, write_ome_zarr, write_raw, write_table
+from any_format import (
+    HAS_IMAGECODECS,
+    write_imagej,
+    write_mrc,
+    write_ome_zarr,
+    write_raw,
+    write_table,
+)
 from cases import step
 from faults import fault
-from formats.tiff_files import write_ome_set, write_slices
+from formats.tiff_files import write_ome_set, write_slices, write_tiff
 from formats.zarr_stores import BLOSC, LITTLE, sharding, write_v2, write_v3
 from harness import job, need_hdf5plugin, random_data, write_dataset
 
@@ -121,7 +128,7 @@ def conversion(input, output, flags=(), operands=()):
 
 def slices_to_pyramid(volproc):
     write_slices("slices", DATA, compression="zlib", predictor=True, rowsperstrip=16)
-    return conversion({"file": "slices"}, {"file": "out/out.ome.zarr", **SHARDS})
+    return conversion({"file": "slices"}, {"file": "out/maß.ome.zarr", **SHARDS})
 
 
 def shards_to_slices(volproc):
@@ -134,9 +141,11 @@ def shards_to_slices(volproc):
 
 
 def ome_tiffs(volproc):
-    """From a set of files to one with strips."""
+    """From a set of files to one with strips. Only libtiff decodes the operand."""
+    operand, _ = write_tiff("dark.tif", DATA[0], compression="lzw" if HAS_IMAGECODECS else None)
     first, *_ = write_ome_set("set", DATA[None, None], 6)
-    return conversion({"file": first}, {"file": "out/out.ome.tif", "compression": "gzip"})
+    output = {"file": "out/out.ome.tif", "compression": "gzip"}
+    return conversion({"file": first}, output, operands=[(vars(operand), DATA[0])])
 
 
 def joined_to_imagej(volproc):

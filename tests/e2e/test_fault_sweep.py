@@ -18,7 +18,15 @@ import numpy as np
 import pytest
 
 from any_format import output_contents, output_path, read_output
-from fault_scenarios import SCENARIOS, codecs, compressed, plain
+from fault_scenarios import (
+    SCENARIOS,
+    codecs,
+    compressed,
+    joined_to_imagej,
+    ome_tiffs,
+    plain,
+    slices_to_pyramid,
+)
 from faults import MARKER, errors, fault
 from harness import DEFAULT_ENVIRONMENT, is_sanitized
 from reference import assert_matches, evaluate
@@ -152,6 +160,25 @@ def test_each_site_may_fail(volproc, tried, scenario, rank):
         sites = random.Random(rank).sample(sites, min(int(SAMPLE), len(sites)))
     tried.update((rank, site) for site in sites if sweep.fail(labels[site], site=site))
     sweep.conclude(f"{scenario.__name__}, rank {rank}")
+
+
+@pytest.mark.parametrize(
+    ("scenario", "functions"),
+    [
+        (slices_to_pyramid, "format_of_input|file_is_folder"),
+        (joined_to_imagej, "format_of_input"),
+        (ome_tiffs, "text_is_utf8"),
+    ],
+)
+def test_a_fault_does_not_pass_for_an_answer(volproc, scenario, functions):
+    """These functions ask what a file is, or whether a text is UTF-8, and "no" is no error."""
+    sweep = Sweep(volproc, scenario)
+    labels = describe(Path("sites.txt").read_text().split(), volproc.binary)
+    sites = [site for site in labels if re.search(functions, labels[site])]
+    for site in {tuple(site.split("-")[:2]): site for site in reversed(sites)}.values():
+        sweep.fail(labels[site], site=site)
+    sweep.conclude(scenario.__name__)
+    assert sweep.tally["absorbed"] + sweep.tally["failed cleanly"] > 0
 
 
 @pytest.mark.parametrize("scenario", [plain, compressed, codecs] if SAMPLE == "all" else [plain])

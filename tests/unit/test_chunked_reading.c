@@ -124,8 +124,8 @@ static bool read_dense(Source *source, const View *into, Error *error) {
     return true;
 }
 
-static const Format *find_format(const char *path) {
-    (void)path;
+static const Format *find_format(const char *path, Error *error) {
+    (void)path, (void)error;
     static const FormatReading reading = {
         .resolve = resolve, .probe = probe, .locate = locate, .read = read_dense};
     static const Format format = {.name = "folder", .reading = &reading};

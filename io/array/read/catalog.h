@@ -22,8 +22,9 @@ typedef struct Catalog {
     const struct FileTracer *tracer; // Set only by trace_files(). See io/array/trace.h.
 } Catalog;
 
-static inline const Format *catalog_find_format(const Catalog *catalog, const char *path) {
-    return catalog->format ? catalog->format : catalog->context->find_format(path);
+static inline const Format *catalog_find_format(const Catalog *catalog, const char *path,
+                                                Error *error) {
+    return catalog->format ? catalog->format : catalog->context->find_format(path, error);
 }
 
 // Whether there is a file at `path`. A format asks this when one file names another, so that a

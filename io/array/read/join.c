@@ -125,7 +125,9 @@ static bool add_member(Joiner *joiner, const Format *format, const char *file, c
 }
 
 static bool add_file(Joiner *joiner, const char *file, const char *pattern, Error *error) {
-    const Format *format = catalog_find_format(joiner->catalog, file);
+    const Format *format = catalog_find_format(joiner->catalog, file, error);
+    if (!format)
+        return false;
     Arena *arena = &joiner->catalog->arena;
     if (!pattern || !pattern_has_wildcards(pattern)) {
         const char *dataset = format->reading->resolve(file, pattern, arena, error);
@@ -199,13 +201,13 @@ bool join_stack_files(Catalog *catalog, Source *whole, const Names *files, Error
 
 // The format that takes a stack of these files as a whole, or NULL. To tell each file's format
 // would mean opening it, so files with the ending of the first are taken to be like it.
-static const Format *format_of_stack(const Catalog *catalog, const Names *files) {
+static const Format *format_of_stack(const Catalog *catalog, const Names *files, Error *error) {
     const char *ending = strrchr(basename(files->name[0]), '.');
     for (size_t i = 0; i < files->count; i++)
         if (!ending || !path_has_ending(files->name[i], ending))
             return NULL;
-    const Format *format = catalog_find_format(catalog, files->name[0]);
-    return format->reading->probe_stack ? format : NULL;
+    const Format *format = catalog_find_format(catalog, files->name[0], error);
+    return format && format->reading->probe_stack ? format : NULL;
 }
 
 static Source *open_stack(Catalog *catalog, const Format *format, const Names *files,
@@ -232,7 +234,8 @@ Source *join_open(Catalog *catalog, const DatasetName *name, Error *error) {
     for (int i = 0; ok && i < dataset_file_count(name); i++)
         ok = add_matches(&files, dataset_file(name, i), &catalog->arena, error);
     bool is_stack = ok && name->join == JOIN_STACK && files.count > 0;
-    const Format *format = is_stack ? format_of_stack(catalog, &files) : NULL;
+    const Format *format = is_stack ? format_of_stack(catalog, &files, error) : NULL;
+    ok = ok && error->status == STATUS_DONE;
     Source *whole = format ? open_stack(catalog, format, &files, name->dataset, error)
                     : ok   ? open_members(catalog, name, &files, error)
                            : NULL;

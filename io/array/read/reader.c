@@ -21,10 +21,13 @@ struct Reader {
     bool may_bypass_cache;
 };
 
-static void describe(Reader *reader, Join join) {
+static bool describe(Reader *reader, Join join, Error *error) {
     const Source *source = reader->source;
-    const Format *format =
-        source->format ? source->format : catalog_find_format(&reader->catalog, source->path);
+    const Format *format = source->format
+                               ? source->format
+                               : catalog_find_format(&reader->catalog, source->path, error);
+    if (!format)
+        return false;
     Shape stored = source->shape;
     for (int axis = 0; axis < AXES; axis++)
         stored.length[axis] += source->padding[axis];
@@ -52,6 +55,7 @@ static void describe(Reader *reader, Join join) {
         reader->info.axes.axis[axis] = source->axes.axis[axis];
     if (device_coding_of_source(source, &reader->coding))
         reader->info.coding = &reader->coding;
+    return true;
 }
 
 // Only the reader's description changes. Its sources go on delivering the bits that they store.
@@ -77,7 +81,9 @@ static View view_as_stored(const Reader *reader, const View *view) {
 
 static Source *open_single(Catalog *catalog, const ReadRequest *request, Error *error) {
     const char *path = request->name.file;
-    const Format *format = catalog_find_format(catalog, path);
+    const Format *format = catalog_find_format(catalog, path, error);
+    if (!format)
+        return NULL;
     const char *dataset =
         format->reading->resolve(path, request->name.dataset, &catalog->arena, error);
     Source *source = dataset ? catalog_add_dataset(catalog, format, path, dataset, error) : NULL;
@@ -101,9 +107,8 @@ Reader *reader_open(ReadContext *context, const ReadRequest *request, Warnings *
                          .fingerprint = HASH_START};
     reader->source = request->name.join == JOIN_NONE ? open_single(catalog, request, error)
                                                      : join_open(catalog, &request->name, error);
-    if (reader->source)
-        describe(reader, request->name.join);
-    if (!reader->source || !apply_stated_type(&reader->info, &request->name.stated, error)) {
+    if (!reader->source || !describe(reader, request->name.join, error) ||
+        !apply_stated_type(&reader->info, &request->name.stated, error)) {
         reader_close(reader);
         return NULL;
     }
@@ -187,6 +192,8 @@ bool reader_drop_cache(const Reader *reader, Error *error) {
 
 const char *provenance_read_job(ReadContext *context, const char *file, const char *dataset,
                                 Arena *arena, Error *error) {
-    const FormatReading *reading = context->find_format(file)->reading;
-    return reading->read_job ? reading->read_job(file, dataset, arena, error) : NULL;
+    const Format *format = context->find_format(file, error);
+    return format && format->reading->read_job
+               ? format->reading->read_job(file, dataset, arena, error)
+               : NULL;
 }

@@ -34,8 +34,10 @@ void trace_files(ReadContext *context, const char *file, const char *dataset, co
                  const FileTracer *tracer) {
     Warnings unsaid = {0};
     Catalog catalog = {.context = context, .warnings = &unsaid, .tracer = tracer};
-    const Format *format = context->find_format(file);
     Error ignored = {0};
+    const Format *format = context->find_format(file, &ignored);
+    if (!format)
+        return;
     if (dataset && pattern_has_wildcards(dataset) && format->reading->match) {
         Names datasets = {0};
         (void)format->reading->match(file, dataset, &datasets, &catalog.arena, &ignored);

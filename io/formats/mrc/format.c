@@ -14,7 +14,8 @@
 
 extern const Format format_mrc;
 
-static bool recognises(const FileHead *head) {
+static bool recognises(const FileHead *head, Error *error) {
+    (void)error;
     _Static_assert(sizeof head->bytes >= MRC_HEADER_BYTES, "the head holds a whole header");
     return mrc_header_is_marked(head->bytes);
 }

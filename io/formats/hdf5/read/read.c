@@ -16,12 +16,13 @@
 #include <string.h>
 
 // The signature is at the start, or behind a user block of 512 bytes times a power of two.
-static bool recognises(const FileHead *head) {
+static bool recognises(const FileHead *head, Error *error) {
     enum { LEAST_USER_BLOCK = 512 };
     Superblock block;
     memcpy(&block, head->bytes, sizeof block);
     for (int64_t at = LEAST_USER_BLOCK; !superblock_has_signature(&block); at *= 2)
-        if (file_peek(head->path, at, &block, sizeof block) < sizeof block)
+        if (head->size == 0 ||
+            file_peek(head->path, at, &block, sizeof block, error) < sizeof block)
             return false;
     return true;
 }

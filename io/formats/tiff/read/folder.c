@@ -7,12 +7,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-
-bool path_is_folder(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
 
 static bool is_tiff_name(const char *name) {
     return name[0] != '.' && (path_has_ending(name, ".tif") || path_has_ending(name, ".tiff"));
@@ -28,9 +22,15 @@ static const char *next_slice(DIR *folder) {
     return entry ? entry->d_name : NULL;
 }
 
-bool folder_has_slices(const char *folder) {
+static bool refuse_listing(const char *folder, Error *error) {
+    return error_refuse(error, "cannot list the folder '%s': %s", folder, strerror(errno));
+}
+
+bool folder_has_slices(const char *folder, Error *error) {
     DIR *entries = opendir(folder);
     bool has_slices = entries && next_slice(entries);
+    if (!has_slices && errno != 0)
+        (void)refuse_listing(folder, error);
     if (entries)
         (void)closedir(entries);
     return has_slices;
@@ -43,7 +43,7 @@ bool folder_list_slices(const char *folder, Names *slices, Arena *arena, Error *
     while (ok && entries && (name = next_slice(entries)))
         ok = names_add(slices, path_printf("%s%s%s", folder, slash, name).text, arena, error);
     if (ok && errno != 0)
-        ok = error_refuse(error, "cannot list the folder '%s': %s", folder, strerror(errno));
+        ok = refuse_listing(folder, error);
     if (entries)
         (void)closedir(entries);
     names_sort(slices);

@@ -4,10 +4,9 @@
 #include "core/names.h"
 #include "core/warnings.h"
 
-bool path_is_folder(const char *path);
-
 // A slice's name ends in .tif or .tiff, in either case, and is not hidden as macOS's `._*` are.
-bool folder_has_slices(const char *folder);
+// A folder that cannot be listed sets the error.
+bool folder_has_slices(const char *folder, Error *error);
 
 // Adds the paths of the slices, in natural order, and refuses if there are none.
 bool folder_list_slices(const char *folder, Names *slices, Arena *arena, Error *error);

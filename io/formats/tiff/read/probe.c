@@ -3,6 +3,7 @@
 #include "core/hash.h"
 #include "core/path.h"
 #include "io/array/read/join.h"
+#include "io/file/file.h"
 #include "io/formats/tiff/read/folder.h"
 #include "io/formats/tiff/read/ome_set.h"
 
@@ -107,8 +108,10 @@ static bool attach_stack(Catalog *catalog, Source *source, const Names *files,
 
 // Folders and files of many pages are no slices. They are few, so each is opened as in any join.
 bool tiff_probe_stack(Catalog *catalog, Source *source, const Names *files, Error *error) {
-    if (path_is_folder(files->name[0]))
+    if (file_is_folder(files->name[0], error))
         return join_stack_files(catalog, source, files, error);
+    if (error->status != STATUS_DONE)
+        return false;
     const InputFile *file = add_file(catalog, files->name[0], error);
     TiffSeries first = {.is_member = true};
     bool ok = file && series_read_file(&first, file, error) &&
@@ -151,8 +154,8 @@ static bool probe_slices(Catalog *catalog, Source *source, const Names *slices, 
 }
 
 bool tiff_probe(Catalog *catalog, Source *source, Error *error) {
-    if (!path_is_folder(source->path))
-        return probe_file(catalog, source, error);
+    if (!file_is_folder(source->path, error))
+        return error->status == STATUS_DONE && probe_file(catalog, source, error);
     Names slices = {0};
     Arena arena = {0};
     bool ok = folder_list_slices(source->path, &slices, &arena, error) &&

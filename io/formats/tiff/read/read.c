@@ -3,6 +3,7 @@
 #include "io/array/listing.h"
 #include "io/array/read/lone_array.h"
 #include "io/array/read/mosaic.h"
+#include "io/file/file.h"
 #include "io/file/peek.h"
 #include "io/formats/tiff/read/conventions.h"
 #include "io/formats/tiff/read/folder.h"
@@ -11,8 +12,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static bool recognises(const FileHead *head) {
-    return head->is_folder ? folder_has_slices(head->path) : tiff_has_signature(head->bytes);
+static bool recognises(const FileHead *head, Error *error) {
+    return head->is_folder ? folder_has_slices(head->path, error) : tiff_has_signature(head->bytes);
 }
 
 static const char *storage_text(const Source *source, Arena *arena, Error *error) {
@@ -85,8 +86,8 @@ static const char *read_job_of_file(const char *path, Arena *arena, Error *error
 // Every slice of an output holds the job.
 static const char *read_job(const char *path, const char *dataset, Arena *arena, Error *error) {
     (void)dataset;
-    if (!path_is_folder(path))
-        return read_job_of_file(path, arena, error);
+    if (!file_is_folder(path, error))
+        return error->status == STATUS_DONE ? read_job_of_file(path, arena, error) : NULL;
     Names slices = {0};
     const char *job = folder_list_slices(path, &slices, arena, error)
                           ? read_job_of_file(slices.name[0], arena, error)

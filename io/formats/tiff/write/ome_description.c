@@ -1,9 +1,10 @@
 // OME-XML, by the schema of 2016-06: one image, whose planes are the file's pages in order.
 #include "io/formats/tiff/write/descriptions.h"
 
+#include "core/json.h"
+
 #include <ctype.h>
 #include <inttypes.h>
-#include <jansson.h>
 #include <string.h>
 
 #define OME_SCHEMA "http://www.openmicroscopy.org/Schemas/OME/2016-06"
@@ -13,10 +14,7 @@ static bool xml_can_hold(const char *text) {
     for (const char *at = text; *at; at++)
         if ((unsigned char)*at < ' ')
             return false;
-    json_t *unicode = json_string(text);
-    bool is_unicode = unicode != NULL;
-    json_decref(unicode);
-    return is_unicode && !strstr(text, "\xef\xbf\xbe") && !strstr(text, "\xef\xbf\xbf");
+    return text_is_utf8(text) && !strstr(text, "\xef\xbf\xbe") && !strstr(text, "\xef\xbf\xbf");
 }
 
 static void print_name(const char *name, FILE *out) {

@@ -25,10 +25,9 @@ static bool is_there(const char *path, Error *error) {
     return false;
 }
 
-bool zarr_node_exists(const char *folder) {
-    struct stat status;
-    for (int i = 0; i < COUNT_OF(METADATA_FILES); i++)
-        if (lstat(path_printf("%s/%s", folder, METADATA_FILES[i].name).text, &status) == 0)
+bool zarr_node_exists(const char *folder, Error *error) {
+    for (int i = 0; error->status == STATUS_DONE && i < COUNT_OF(METADATA_FILES); i++)
+        if (is_there(path_printf("%s/%s", folder, METADATA_FILES[i].name).text, error))
             return true;
     return false;
 }

@@ -18,7 +18,7 @@ typedef struct {
 } ZarrNode;
 
 // Whether a folder has the metadata of a node.
-bool zarr_node_exists(const char *folder);
+bool zarr_node_exists(const char *folder, Error *error);
 
 // A folder without metadata gives ZARR_NOTHING, and is no failure. Where both versions have
 // metadata, version 3 counts, as it does in zarr-python. Close the node whatever this returns.

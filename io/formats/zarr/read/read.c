@@ -8,9 +8,9 @@
 #include <fnmatch.h>
 
 // A folder that only has the name of a store is claimed too, so as to be told what it lacks.
-static bool recognises(const FileHead *head) {
+static bool recognises(const FileHead *head, Error *error) {
     return head->is_folder &&
-           (zarr_node_exists(head->path) ||
+           (zarr_node_exists(head->path, error) ||
             fnmatch("*.zarr", zarr_node_folder(head->path, "/").text, FNM_CASEFOLD) == 0);
 }
 

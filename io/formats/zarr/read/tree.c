@@ -1,5 +1,6 @@
 #include "io/formats/zarr/read/tree.h"
 
+#include "io/file/file.h"
 #include "io/formats/zarr/read/ome.h"
 
 #include <fnmatch.h>
@@ -72,16 +73,12 @@ static bool search_group(const ArraySearch *search, const char *name, const Zarr
     if (search->wants_candidates && level)
         return add_below(search, name, level);
     if (search->wants_candidates && !parent && ome_wraps_images(node->attributes) &&
-        zarr_node_exists(path_printf("%s/0", folder.text).text)) {
+        zarr_node_exists(path_printf("%s/0", folder.text).text, search->error)) {
         const char *first = zarr_node_name(name, "0", search->arena, search->error);
         return first && search_node(search, first, &(Ancestor){.depth = 1});
     }
-    return search_members(search, name, folder.text, parent);
-}
-
-static bool is_folder(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    return search->error->status == STATUS_DONE &&
+           search_members(search, name, folder.text, parent);
 }
 
 // Some writers leave the root without metadata, so the folder where a search starts needs none.
@@ -89,8 +86,9 @@ static bool search_node(const ArraySearch *search, const char *name, const Ances
     Path folder = zarr_node_folder(search->store, name);
     ZarrNode node;
     bool ok = zarr_node_open(folder.text, &node, search->error);
-    if (node.kind == ZARR_NOTHING && !parent && is_folder(folder.text))
+    if (node.kind == ZARR_NOTHING && !parent && file_is_folder(folder.text, search->error))
         node.kind = ZARR_GROUP;
+    ok = ok && search->error->status == STATUS_DONE;
     if (ok && node.kind == ZARR_GROUP)
         ok = search_group(search, name, &node, parent);
     else if (ok && node.kind == ZARR_ARRAY &&
@@ -118,7 +116,11 @@ static void suggest_arrays(const char *store, Error *error) {
 
 bool zarr_refuse_missing(const char *store, const char *name, Error *error) {
     Path folder = zarr_node_folder(store, name);
-    if (is_folder(folder.text) && !zarr_node_exists(folder.text))
+    bool lacks_metadata =
+        file_is_folder(folder.text, error) && !zarr_node_exists(folder.text, error);
+    if (error->status != STATUS_DONE)
+        return false;
+    if (lacks_metadata)
         return error_refuse(error,
                             "'%s' has no zarr.json, .zarray or .zgroup, so it is not a Zarr array "
                             "or group; if it was copied, copy its hidden files too",
@@ -131,7 +133,8 @@ bool zarr_refuse_missing(const char *store, const char *name, Error *error) {
 bool zarr_find_arrays(const char *store, Names *arrays, Arena *arena, Error *error) {
     ArraySearch search = {store, false, SIZE_MAX, arrays, arena, error};
     return search_node(&search, "/", NULL) &&
-           (arrays->count > 0 || zarr_node_exists(store) || zarr_refuse_missing(store, "/", error));
+           (arrays->count > 0 || zarr_node_exists(store, error) ||
+            zarr_refuse_missing(store, "/", error));
 }
 
 const char *zarr_resolve(const char *store, const char *dataset, Arena *arena, Error *error) {
@@ -143,7 +146,7 @@ const char *zarr_resolve(const char *store, const char *dataset, Arena *arena, E
     free(found.name);
     if (!ok || chosen)
         return chosen;
-    if (found.count == 0 && !zarr_node_exists(zarr_node_folder(store, name).text)) {
+    if (found.count == 0 && !zarr_node_exists(zarr_node_folder(store, name).text, error)) {
         (void)zarr_refuse_missing(store, name, error);
         return NULL;
     }
