@@ -88,7 +88,13 @@ class NumPy(Peer):
                     data = self.rotate(data, step)
                 case "add":
                     data = self.xp.add(data, self.other, out=self.room)
-        if steps[-1]["op"] in ("rotate", "add"):
+                case op if op.endswith("_filter"):
+                    width = step.get("sigma", step.get("size"))
+                    getattr(self.ndimage, op)(data, width, output=self.room)
+                    data = self.room
+                case _:
+                    raise NoEquivalentError
+        if steps[-1]["op"] not in ("flip", "rot90", "transpose"):
             return data
         result = self.room.reshape(data.shape)  # Moves are only views.
         self.xp.copyto(result, data)
@@ -159,6 +165,8 @@ class PyTorch(Peer):
                     data = self.rotate(data, step)
                 case "add":
                     data = data + self.other
+                case _:
+                    raise NoEquivalentError
         return data.contiguous()
 
     def wait(self) -> None:

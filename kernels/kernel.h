@@ -15,7 +15,8 @@ typedef enum {
     PRIMITIVE_RESAMPLE,
     PRIMITIVE_REDUCE,
     PRIMITIVE_VOTE, // The commonest value in each bin of `reduce.factor`, or the least of several.
-    PRIMITIVE_MEDIAN, // The median of the `window`, in place of some or all voxels.
+    PRIMITIVE_MEDIAN,    // The median of the `window`, in place of some or all voxels.
+    PRIMITIVE_SEPARABLE, // A weighted sum, a minimum or a maximum over the `window`.
 } Primitive;
 
 // How an axis continues past its ends, under SciPy's names.
@@ -37,7 +38,8 @@ typedef struct {
 
 typedef enum { SEPARABLE_WEIGH, SEPARABLE_MIN, SEPARABLE_MAX } Combiner;
 
-enum { MAX_SEPARABLE_AXES = 2, MAX_SEPARABLE_SIZE = 1025 };
+// Its window has one axis, or two short ones whose samples fit a processor's fast memory together.
+enum { MAX_SEPARABLE_AXES = 2, MAX_SEPARABLE_SIZE = 1025, MAX_PAIRED_SIZE = 33 };
 
 // A filter that works along one axis of its window after the other, in ascending order. It weighs a
 // sample at a distance d from the centre by peak * decay^(d * d), which is a Gaussian or, with a

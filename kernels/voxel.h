@@ -6,6 +6,7 @@
 
 #include "kernels/maths.h"
 #include "kernels/median.h"
+#include "kernels/separable.h"
 #include "kernels/vote.h"
 
 enum { MAX_TAPS = 4 };

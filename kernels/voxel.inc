@@ -55,6 +55,7 @@ SHARED_INLINE REAL TYPED(voxel_primitive)(const Kernel *kernel, const int64_t in
     case PRIMITIVE_RESAMPLE: return TYPED(voxel_resample)(kernel, index);
     case PRIMITIVE_MEDIAN:
         return TYPED(decode)(kernel->recipe.working, voxel_median(kernel, index));
+    case PRIMITIVE_SEPARABLE: return TYPED(voxel_separable)(kernel, index);
     case PRIMITIVE_REDUCE: return (REAL)voxel_reduce(kernel, index);
     }
     __builtin_unreachable();

@@ -13,6 +13,7 @@ static const struct {
     [PRIMITIVE_COPY] = {copy_plan, copy_run},
     [PRIMITIVE_TAKE] = {copy_plan, copy_run},
     [PRIMITIVE_PREFILTER] = {prefilter_plan, prefilter_run},
+    [PRIMITIVE_SEPARABLE] = {separable_plan, separable_run},
     [PRIMITIVE_RESAMPLE] = {resample_plan, resample_run},
     [PRIMITIVE_REDUCE] = {reduce_plan, reduce_run},
     [PRIMITIVE_VOTE] = {vote_plan, vote_run},

@@ -49,6 +49,17 @@ typedef struct {
     int64_t count;
 } IntegerBins;
 
+// One pass of a separable filter. Value i comes from the samples at i, i + stride, and so on.
+typedef struct {
+    Combiner combiner;
+    const double *weights;
+    int taps;
+    int64_t stride, count;
+} FilterPass;
+
+// How many bytes of a pass's totals are computed side by side.
+enum { STRIP_BYTES = 256 };
+
 // The loops that exist once for each working type. Values, samples and arguments are dense arrays
 // of that type, and patches must have contiguous rows.
 typedef struct {
@@ -59,6 +70,7 @@ typedef struct {
     void (*apply)(const Op *op, void *values, const void *arguments, int64_t count);
     // Value i comes from the samples at i, i + stride, and so on.
     void (*prefilter)(void *values, const void *samples, int64_t stride, int64_t count);
+    void (*filter)(void *values, const void *samples, const FilterPass *pass);
     // Interpolates at order 1 or 3. Each point gives `lanes` values, from that many adjacent
     // samples.
     void (*blend)(void *values, const void *samples, const Points *points, int64_t lanes,

@@ -13,6 +13,9 @@ void copy_run(Worker *worker, const Box *brick);
 void prefilter_plan(const Kernel *kernel, Bricks *bricks);
 void prefilter_run(Worker *worker, const Box *brick);
 
+void separable_plan(const Kernel *kernel, Bricks *bricks);
+void separable_run(Worker *worker, const Box *brick);
+
 void resample_plan(const Kernel *kernel, Bricks *bricks);
 void resample_run(Worker *worker, const Box *brick);
 

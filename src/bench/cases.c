@@ -1,5 +1,7 @@
 #include "src/bench/cases.h"
 
+#include "src/bench/step_case.h"
+
 #include <stdio.h>
 
 static void suite_add(Suite *suite, Case spec) {
@@ -44,6 +46,13 @@ static void suite_add_rotations(Suite *suite, int degrees) {
     suite_add(suite, fused);
 }
 
+static void suite_add_steps(Suite *suite) {
+    static const StepCase *const lists[] = {separable_cases};
+    for (int i = 0; i < COUNT_OF(lists); i++)
+        for (const StepCase *step = lists[i]; step->name; step++)
+            suite_add(suite, (Case){.step = step});
+}
+
 // Makes the width odd, so that unpadded rows are misaligned. One case of each kind is enough to
 // show what that costs.
 static void suite_make_odd(Suite *suite) {
@@ -66,8 +75,11 @@ void suite_make(Suite *suite, int number, const Shape *shape) {
     }
     suite_add_moves(suite);
     suite_add(suite, (Case){.adds = true});
-    for (int i = 0; i < COUNT_OF(angles) && suite->type != DTYPE_U8; i++)
+    if (suite->type == DTYPE_U8)
+        return;
+    for (int i = 0; i < COUNT_OF(angles); i++)
         suite_add_rotations(suite, angles[i]);
+    suite_add_steps(suite);
 }
 
 Text suite_label(const Suite *suite, const char *what) {
@@ -123,7 +135,8 @@ static StepText rotation_text(const Case *spec) {
 
 Text case_name(const Case *spec) {
     Text name;
-    snprintf(name.text, sizeof name.text, "%s%s%s%s%s", move_text(spec).name,
+    snprintf(name.text, sizeof name.text, "%s%s%s%s%s",
+             spec->step ? spec->step->name : move_text(spec).name,
              spec->move && spec->rotation ? " + " : "", rotation_text(spec).name,
              spec->adds && (spec->move || spec->rotation) ? " + " : "", spec->adds ? "add" : "");
     return name;
@@ -134,6 +147,7 @@ char *case_job(const Case *spec, Arena *arena, Error *error) {
                         "input = {file = 'noise.h5', dataset = '/data'}\n"
                         "step = [%s%s%s]\n"
                         "output = {file = 'result.h5', dtype = 'same'}\n",
-                        move_text(spec).toml, rotation_text(spec).toml,
+                        spec->step ? spec->step->toml : move_text(spec).toml,
+                        rotation_text(spec).toml,
                         spec->adds ? "{op = 'add', dataset = '/other'}," : "");
 }

@@ -7,14 +7,17 @@
 #include "core/memory.h"
 
 // The volumes' three axes are the last of the AXES that every box has.
-enum { RANK = 3, FIRST_AXIS = AXES - RANK, MAX_CASES = 64 };
+enum { RANK = 3, FIRST_AXIS = AXES - RANK, MAX_CASES = 96 };
 
 typedef enum { MOVE_NONE, MOVE_FLIP, MOVE_ROT90, MOVE_TRANSPOSE } CaseMove;
 // A rotation lies in the plane of two axes, or is oblique: about the direction [1, 1, 1].
 typedef enum { ROTATION_NONE, ROTATION_PLANE, ROTATION_OBLIQUE } CaseRotation;
 
+typedef struct StepCase StepCase;
+
 // One job: a move, then a rotation, then the addition of a second volume. Each may be absent.
 typedef struct {
+    const StepCase *step; // If this is set, it is the whole job.
     CaseMove move;
     int axes[RANK]; // Of the move: one for a flip, two for rot90 and three for a transpose.
     CaseRotation rotation;

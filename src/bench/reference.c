@@ -1,6 +1,7 @@
 #include "src/bench/reference.h"
 
 #include "core/hash.h"
+#include "src/bench/step_case.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -25,6 +26,17 @@ int64_t noise_place(const Shape *shape, int input, const int64_t index[RANK]) {
 
 static double input_voxel(const Suite *suite, int input, const int64_t index[RANK]) {
     return noise_at(suite->type, noise_place(&suite->shape, input, index));
+}
+
+double reference_reflected(const Suite *suite, const int64_t index[RANK]) {
+    int64_t inside[RANK];
+    for (int axis = 0; axis < RANK; axis++) {
+        int64_t length = suite->shape.length[FIRST_AXIS + axis], at = index[axis];
+        while (at < 0 || at >= length)
+            at = (at < 0 ? 0 : 2 * length) - 1 - at;
+        inside[axis] = at;
+    }
+    return input_voxel(suite, 0, inside);
 }
 
 // The input axis that an axis of the moved volume runs along.
@@ -133,13 +145,15 @@ static double rotated_voxel(const Suite *suite, const Case *spec, const int64_t 
 }
 
 double reference_voxel(const Suite *suite, const Case *spec, const int64_t index[RANK]) {
+    if (spec->step)
+        return spec->step->voxel(suite, spec->step, index);
     double value =
         spec->rotation ? rotated_voxel(suite, spec, index) : moved_voxel(suite, spec, index);
     return spec->adds ? value + input_voxel(suite, 1, index) : value;
 }
 
 double reference_tolerance(const Suite *suite, const Case *spec) {
-    if (!spec->rotation && !spec->adds)
+    if (spec->step ? spec->step->is_exact : !spec->rotation && !spec->adds)
         return 0;
     return 1e-5 * noise_limit(suite->type) + (dtype_is_float(suite->type) ? 0 : 0.5);
 }

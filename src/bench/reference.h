@@ -19,6 +19,9 @@ double noise_at(DType type, int64_t place);
 // at a different place.
 int64_t noise_place(const Shape *shape, int input, const int64_t index[RANK]);
 
+// The first input's voxel at any index, as SciPy's mode "reflect" extends it.
+double reference_reflected(const Suite *suite, const int64_t index[RANK]);
+
 Shape reference_shape(const Suite *suite, const Case *spec);
 
 // The expected value of a voxel of the result, before it is rounded to the suite's type.

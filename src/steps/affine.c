@@ -1,5 +1,6 @@
 // The affine step, and its special cases shift and zoom. Each works out a Transform.
 #include "src/steps/resample.h"
+#include "src/steps/separable.h"
 
 #include <math.h>
 
@@ -88,6 +89,9 @@ static bool zoom_lower(Flow *flow, const Value *step, Error *error) {
         transform.matrix[row][row] = before / fmax(transform.length[row], 1);
         transform.offset[row] = (transform.matrix[row][row] - 1) / 2;
     }
+    if (table_integer(step, "antialias", false) &&
+        !flow_antialias(flow, factor, MODE_NEAREST, error))
+        return false;
     return flow_resample(flow, &transform, MODE_NEAREST, error);
 }
 
@@ -124,6 +128,7 @@ static const Key shift_keys[] = {
 
 static const Key zoom_keys[] = {
     {"factor", KEY_NUMBER, LIST_OF(1, 3), .required = true, .example = "[2, 0.5, 0.5]"},
+    {"antialias", KEY_BOOL, .example = "true"},
     RESAMPLING_KEYS,
     {0},
 };

@@ -9,11 +9,13 @@ from cases import MODES, NUMBER_TYPES, Case, step
 from harness import random_data
 from reference import ARITHMETIC, MOVES, REDUCTIONS, bin_reduce, move
 from reference_resample import TRANSFORMS
+from reference_separable import FILTER_MODES, SEPARABLE_FILTERS
 
 LENGTHS = [1, 1, 2, 3, 4, 5, 7, 8, 11, 13, 16, 17, 23, 31, 32, 33, 37, 64, 67, 129]
 ANGLES = [0, 90, 180, 270, -90, 45, 30, 1, 89, -0.3]
 OPS = [*MOVES, *TRANSFORMS, *TRANSFORMS, *ARITHMETIC, *REDUCTIONS]
 OPS += ["clip", "log", "taper", "rescale", "bin"]
+OPS += SEPARABLE_FILTERS
 FEWEST_AXES = {"rot90": 2, "rotate": 2, "affine": 2, **dict.fromkeys(REDUCTIONS, 2)}
 MOST_VOXELS = 30_000
 
@@ -26,7 +28,8 @@ except ImportError:  # h5py could not read the other two.
 
 
 def shape_after(shape, keys):
-    keys = {key: value for key, value in keys.items() if key not in ("order", "mode", "cval")}
+    of_values = ("order", "mode", "cval", "antialias")
+    keys = {key: value for key, value in keys.items() if key not in of_values}
     op, zeros = keys.pop("op"), np.zeros(shape, np.uint8)
     if op in TRANSFORMS:
         transform = TRANSFORMS[op](shape, **keys)
@@ -157,7 +160,22 @@ class RandomJob(random.Random):
         def factor(length):
             return max(self.choice([1, 2, 0.5, self.uniform(0.3, 2.5)]), 1 / length)
 
-        return {"factor": [factor(length) for length in self.last_lengths()]}
+        factors = [factor(length) for length in self.last_lengths()]
+        return {"factor": factors, "antialias": self.random() < 0.3}
+
+    def draw_window(self, key, choices):
+        """A filter's `size` or `sigma`, with its mode."""
+        widths = self.choices(choices, k=self.randint(1, len(self.shape)))
+        keys = {key: self.choice([widths, widths[0]]), "mode": self.choice(FILTER_MODES)}
+        return keys | ({"cval": self.choice([0, 9, 100])} if "constant" in keys["mode"] else {})
+
+    def draw_gaussian_filter(self):
+        return self.draw_window("sigma", [0, 0.5, 1, self.uniform(0, 5)])
+
+    def draw_uniform_filter(self):
+        return self.draw_window("size", [1, 2, 3, 3, 4, 5, self.randint(6, 40)])
+
+    draw_minimum_filter = draw_maximum_filter = draw_uniform_filter
 
     def draw_arithmetic(self):
         if self.random() < 0.4:

@@ -17,9 +17,10 @@ import numpy as np
 
 from harness import assert_same_bits, read_dataset
 from reference_resample import TRANSFORMS, resample
+from reference_separable import SEPARABLE_FILTERS, antialias, separable_filter
 
 MOVES = ("flip", "rot90", "transpose", "crop", "pad", "take")
-KEEP_TYPE = (*MOVES, *TRANSFORMS, "clip", "min", "max")
+KEEP_TYPE = (*MOVES, *TRANSFORMS, *SEPARABLE_FILTERS, "clip", "min", "max")
 ARITHMETIC = {"add": np.add, "subtract": np.subtract, "multiply": np.multiply, "divide": np.divide}
 REDUCTIONS = {"sum": np.sum, "mean": np.mean, "min": np.min, "max": np.max}
 
@@ -155,6 +156,7 @@ class Reference:
                 step["op"] in copying and (step["op"] in MOVES or step.get("order") == 0)
                 for step in steps
             )
+            and not any(step.get("antialias") for step in steps)
         )
 
     def file_of(self, table):
@@ -256,6 +258,11 @@ class Reference:
         return value, np.where(np.isnan(function(unknown)), np.inf, error)
 
     def compute(self, data, op, keys):
+        eps = float(np.finfo(self.working).eps)
+        if op in SEPARABLE_FILTERS:
+            return separable_filter(*data, eps, op, **keys)
+        if keys.pop("antialias", False):
+            data = antialias(*data, eps, **keys)
         if op in TRANSFORMS:
             return resample(*data, op, **keys)
         if op in ARITHMETIC:

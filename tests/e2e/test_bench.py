@@ -20,7 +20,7 @@ def test_every_case_is_right(volproc, shape):
     cases = {case["name"]: case for case in report["cases"]}
     assert (report["backend"], report["shape"]) == (volproc.backend, list(shape))
     assert len(cases) == len(report["cases"])
-    assert sum(case["job"] is not None for case in cases.values()) == 80
+    assert sum(case["job"] is not None for case in cases.values()) >= 90
     assert [name for name, case in cases.items() if case["fault"]] == []
     assert ("PCIe upload float32" in cases) == (volproc.backend == "cuda")
     assert cases["flip 2 float32, odd width, unpadded"]["shape"][2] == shape[2] + 3

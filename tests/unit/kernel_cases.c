@@ -2,6 +2,7 @@
 
 #include "kernels/voxel.h"
 #include "tests/unit/median_cases.h"
+#include "tests/unit/separable_cases.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -278,6 +279,8 @@ static void choose_primitive(Dice *dice, Kernel *kernel, Family family) {
     } else if (family == FAMILY_PREFILTER) {
         recipe->primitive = PRIMITIVE_PREFILTER;
         choose_prefilter(dice, kernel);
+    } else if (family == FAMILY_SEPARABLE) {
+        choose_separable(dice, kernel);
     } else if (family == FAMILY_REDUCE) {
         recipe->primitive = PRIMITIVE_REDUCE;
         choose_reduce(dice, kernel);

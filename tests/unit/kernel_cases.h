@@ -21,6 +21,7 @@ typedef enum {
     FAMILY_REDUCE,
     FAMILY_VOTE,
     FAMILY_MEDIAN,
+    FAMILY_SEPARABLE,
     FAMILY_COUNT
 } Family;
 

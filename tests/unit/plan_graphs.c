@@ -1,5 +1,6 @@
 #include "tests/unit/plan_graphs.h"
 
+#include "src/steps/window.h"
 #include <math.h>
 #include <string.h>
 
@@ -202,6 +203,15 @@ static void random_prefilter(Dice *dice, Node *node, int axis) {
     node->shape.length[axis] += 2 * margin;
 }
 
+static void random_separable(Dice *dice, Node *node, int axis) {
+    Recipe *recipe = &node->stage.recipe;
+    recipe->window = window_start(&node->shape, (Mode)dice_range(dice, MODE_CONSTANT, MODE_WRAP));
+    recipe->window.size[axis] = dice_range(dice, 2, 12);
+    recipe->window.size[dice_range(dice, 3, LAST_AXIS)] = dice_range(dice, 2, 5);
+    for (int i = 0; i < AXES; i++)
+        recipe->separable.peak[i] = recipe->separable.decay[i] = 0.5;
+}
+
 static void random_take(Draft *draft, Dice *dice, Node *node, int axis) {
     int64_t length = node->shape.length[axis], count = dice_range(dice, 1, length + 3);
     int64_t *indices = arena_new(&draft->graph.arena, (size_t)count, sizeof *indices, &(Error){0});
@@ -240,6 +250,8 @@ static int random_stage(Draft *draft, Dice *dice, int source) {
     Shape seen = draft->nodes[source].shape;
     Link link = {source, random_moves(dice, &seen, 3)};
     Primitive primitive = (Primitive)dice_range(dice, PRIMITIVE_COPY, PRIMITIVE_REDUCE);
+    if (primitive == PRIMITIVE_PREFILTER && dice_chance(dice, 0.5))
+        primitive = PRIMITIVE_SEPARABLE;
     if (extent_voxels(seen.length) > MOST_RANDOM_VOXELS)
         primitive = PRIMITIVE_REDUCE;
     Node node = stage_over(draft, link, seen, primitive);
@@ -248,6 +260,7 @@ static int random_stage(Draft *draft, Dice *dice, int source) {
     case PRIMITIVE_COPY: random_padding(dice, &node, axis); break;
     case PRIMITIVE_TAKE: random_take(draft, dice, &node, axis); break;
     case PRIMITIVE_PREFILTER: random_prefilter(dice, &node, axis); break;
+    case PRIMITIVE_SEPARABLE: random_separable(dice, &node, axis); break;
     case PRIMITIVE_RESAMPLE: random_resample(dice, &node); break;
     case PRIMITIVE_MEDIAN:
     case PRIMITIVE_VOTE:

@@ -60,6 +60,7 @@
 #define TYPED(name) name##_f32
 #define LIBM(name) name##f
 #include "kernels/cpu/loops/blend.inc"
+#include "kernels/cpu/loops/separable.inc"
 #include "kernels/cpu/loops/values.inc"
 #undef REAL
 #undef TYPED
@@ -69,6 +70,7 @@
 #define TYPED(name) name##_f64
 #define LIBM(name) name
 #include "kernels/cpu/loops/blend.inc"
+#include "kernels/cpu/loops/separable.inc"
 #include "kernels/cpu/loops/values.inc"
 #undef REAL
 #undef TYPED
@@ -123,6 +125,8 @@ const Loops LOOPS = {
     .fold_integers = fold_integers,
     .make_keys = keys_make,
     .median = strand_median,
-    .f32 = {decode_patch_f32, encode_patch_f32, apply_f32, prefilter_array_f32, blend_f32},
-    .f64 = {decode_patch_f64, encode_patch_f64, apply_f64, prefilter_array_f64, blend_f64},
+    .f32 = {decode_patch_f32, encode_patch_f32, apply_f32, prefilter_array_f32, filter_f32,
+            blend_f32},
+    .f64 = {decode_patch_f64, encode_patch_f64, apply_f64, prefilter_array_f64, filter_f64,
+            blend_f64},
 };

@@ -66,8 +66,8 @@ typedef struct {
     bool is_reduction;
 } PrimitiveKind;
 
-extern const PrimitiveKind primitive_copy, primitive_take, primitive_prefilter, primitive_resample,
-    primitive_reduce, primitive_vote, primitive_median;
+extern const PrimitiveKind primitive_copy, primitive_take, primitive_prefilter, primitive_separable,
+    primitive_resample, primitive_reduce, primitive_vote, primitive_median;
 
 // This switch has no default, so that the compiler names a primitive that lacks its row.
 static inline const PrimitiveKind *primitive_kind(Primitive primitive) {
@@ -75,6 +75,7 @@ static inline const PrimitiveKind *primitive_kind(Primitive primitive) {
     case PRIMITIVE_COPY: break;
     case PRIMITIVE_TAKE: return &primitive_take;
     case PRIMITIVE_PREFILTER: return &primitive_prefilter;
+    case PRIMITIVE_SEPARABLE: return &primitive_separable;
     case PRIMITIVE_RESAMPLE: return &primitive_resample;
     case PRIMITIVE_REDUCE: return &primitive_reduce;
     case PRIMITIVE_VOTE: return &primitive_vote;
