@@ -90,9 +90,10 @@ bool each_list_datasets(ReadContext *reading, const Job *job, Names *datasets, A
         free(files.name);
         return value_locate(table_find(input, "file"), error);
     }
-    DatasetSearch search = {job,      files.name[0], reading->find_format(files.name[0])->reading,
+    const Format *format = reading->find_format(files.name[0], error);
+    DatasetSearch search = {job,      files.name[0], format ? format->reading : NULL,
                             datasets, NULL,          arena};
-    bool ok = true;
+    bool ok = format != NULL;
     for (int i = 0; ok && i < list_count(listed); i++)
         ok = add_entry(&search, list_at(listed, i)->text, error) ||
              value_locate(list_at(listed, i), error);
