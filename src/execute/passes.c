@@ -306,7 +306,9 @@ static bool skip_all_passes(Passes *passes, Error *error) {
     }
     passes->losses = writer_resumed(array_writer(settings))->losses;
     bool found = false;
-    return output_writer_load_note(settings->output, losses_note_number(passes->graph),
+    return rescale_ranges_recall(passes->graph, settings->ranks, settings->output,
+                                 settings->context->workers.pool, error) &&
+           output_writer_load_note(settings->output, losses_note_number(passes->graph),
                                    &passes->losses, sizeof passes->losses, &found, error);
 }
 

@@ -6,6 +6,7 @@
 #include "io/file/transfer.h"
 #include "io/formats/hdf5/write/audit.h"
 #include "io/formats/hdf5/write/output_driver.h"
+#include "io/formats/hdf5/write/ranges.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -39,7 +40,8 @@ static bool add_chunks(const ChunkSource *source, AddChunk add, OutputDriver *dr
     if (root < 0)
         return false;
     hid_t dataset = H5Dopen2(root, source->file->array.dataset, H5P_DEFAULT);
-    bool ok = dataset >= 0 || output_driver_fail(driver, error);
+    bool ok = dataset >= 0 ? ranges_write(dataset, &source->file->array, error)
+                           : output_driver_fail(driver, error);
     for (int64_t i = 0; ok && i < source->chunks->count; i++)
         ok = add(source, &source->chunks->places[i], driver, dataset, error) &&
              driver->io_failure.status == STATUS_DONE;

@@ -11,6 +11,7 @@
 #include "io/formats/hdf5/util.h"
 #include "io/formats/hdf5/write/hints.h"
 #include "io/formats/hdf5/write/output_driver.h"
+#include "io/formats/hdf5/write/ranges.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -117,7 +118,8 @@ static bool add_dataset(Creation *creation, int index, hid_t root, Error *error)
     creation->offsets[index] = is_contiguous ? (int64_t)H5Dget_offset(dataset) : 0;
     bool ok = creation->offsets[index] >= 0 || output_driver_fail(driver, error);
     bool with_axes = !creation->metadata || metadata_needs_axes(creation->metadata, array);
-    ok = ok && (!array->metadata || record_write(dataset, array, with_axes, error));
+    ok = ok && (!array->metadata || record_write(dataset, array, with_axes, error)) &&
+         ranges_write(dataset, array, error);
     return (H5Dclose(dataset) >= 0 || output_driver_fail(driver, error)) && ok;
 }
 

@@ -7,6 +7,7 @@
 #include "io/formats/hdf5/write/collective.h"
 #include "io/formats/hdf5/write/create.h"
 #include "io/formats/hdf5/write/offsets.h"
+#include "io/formats/hdf5/write/ranges.h"
 
 static bool check_metadata(const ArraySpec *arrays, int count, Error *error) {
     if (!record_input_is_hdf5(arrays->metadata))
@@ -23,4 +24,5 @@ const FormatWriting hdf5_writing = {.check_metadata = check_metadata,
                                     .put = appender_put,
                                     .finish = hdf5_index_chunks,
                                     .rebuild = hdf5_rebuild_chunks,
+                                    .summarise = hdf5_record_ranges,
                                     .collective = &hdf5_collective};
