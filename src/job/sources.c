@@ -51,11 +51,13 @@ static bool list_data(FileSearch *search, const Value *table, const char *other,
 }
 
 static bool list_step(FileSearch *search, const Value *table, const Value *step, Error *error) {
-    const char *where = table_text(step, "where", NULL);
-    if (where && !table_find(step, "file"))
-        return list_data(search, table, where, error);
-    return (!table_find(step, "dataset") && !table_find(step, "file")) ||
-           list_data(search, step, where, error);
+    const Value *where = table_find(step, "where");
+    if (table_find(step, "file") || table_find(step, "dataset"))
+        return list_data(search, step, where ? where->text : NULL, error);
+    for (int i = 0; i < list_count(where); i++)
+        if (!list_data(search, table, list_at(where, i)->text, error))
+            return false;
+    return true;
 }
 
 static bool list_with_steps(FileSearch *search, const Value *table, Error *error) {

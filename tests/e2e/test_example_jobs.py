@@ -215,13 +215,15 @@ def test_aligning_slices_into_an_8_bit_stack(volproc):
 
 
 def test_fusing_opposing_views(volproc):
-    front, back = (random_data((17, 23, 29), "int16", seed) for seed in (0, 1))
+    front, back = (random_data((17, 23, 29), "uint16", seed) for seed in (0, 1))
     for view, array in enumerate([front, back]):
         path = f"/t00000/s{view:02}/0/cells"
-        write_dataset("views.h5", array, path, chunks=(16, 16, 16), compression="gzip")
+        write_dataset(
+            "views.h5", array.view(np.int16), path, chunks=(16, 16, 16), compression="gzip"
+        )
     run_example(volproc, "fuse-views.toml")
     aligned = ndimage.shift(back[::-1, :, ::-1] * 1.0, [1.5, 0, -2.25], order=1, mode="nearest")
-    assert_close(read_dataset("fused.h5"), (front + aligned) / 2, np.int16)
+    assert_close(read_dataset("fused.h5"), (front + aligned) / 2, np.uint16)
 
 
 def test_averaging_eight_scans(volproc):

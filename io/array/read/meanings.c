@@ -15,7 +15,10 @@ static const char *const PATTERNS[] = {
     "calendar", "positive", "axes", "axistags", "dimorder", "_ARRAY_DIMENSIONS", "grid_mapping",
     "crs*", "*resolution*", "*spacing*", "element_size*", "*pixel*size*", "*voxel*size*"};
 
+// volproc's own attributes hold the model of axes, which join_axes.c compares in any units.
 bool attribute_gives_meaning(const char *name) {
+    if (fnmatch("volproc_*", name, 0) == 0)
+        return false;
     for (int i = 0; i < COUNT_OF(PATTERNS); i++)
         if (fnmatch(PATTERNS[i], name, FNM_CASEFOLD) == 0)
             return true;

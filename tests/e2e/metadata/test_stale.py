@@ -73,6 +73,13 @@ def test_other_levels_and_linked_arrays(source, run):
     source["s0"], source["s1"] = DATA, DATA[::2, ::2, ::3]
     source["white"] = h5py.ExternalLink("flats.h5", "/data")
     assert named(run(FLIP, at="/s0", copy=["/"])[1]) == "/white, /s1"
+    assert named(run(step("log"), at="/s0", copy=["/"])[1]) == "/s1"
+
+
+def test_an_array_that_is_processed_too_is_not_named(source, run):
+    source["data"], source["data_white"], source["dark"] = DATA, DATA[:2], DATA[:3]
+    warnings = run(FLIP, at="/data*", input={"each": True}, copy=["/"])[1]
+    assert named(warnings) == "/dark"
 
 
 def test_a_long_list_is_cut_short_and_stored_whole(source, run):
@@ -81,7 +88,7 @@ def test_a_long_list_is_cut_short_and_stored_whole(source, run):
     for name in names:
         source[name] = np.arange(12)
     out, warnings = run(FLIP, copy=["/"])
-    assert named(warnings).startswith(", ".join(names[:8]) + " and 22 more")
+    assert named(warnings).startswith(", ".join(names[:8]) + "...")
     assert list(out["data"].attrs["volproc_unchanged"]) == names
 
 

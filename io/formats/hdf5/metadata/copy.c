@@ -61,10 +61,10 @@ void copy_finish(Carryover *carry, const ObjectPair *pair, hid_t target) {
     Hdf5Value value = {0};
     if (dataset_read(carry, pair->source, pair->path, &value)) {
         if (references_translate(carry, pair->source, &value) > 0)
-            warnings_add(carry->warnings,
-                         "references in %s are made null: the output lacks their objects; to keep "
-                         "them, add those to output.copy",
-                         pair->path);
+            warnings_add(
+                carry->warnings, "references in %s are made null: the output lacks their objects%s",
+                pair->path,
+                path_lies_in_copies(carry, "/") ? "" : "; to keep them, add those to output.copy");
         carry_check(carry,
                     H5Dwrite(target, value.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, value.data) >= 0,
                     pair->path);

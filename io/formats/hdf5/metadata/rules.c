@@ -82,9 +82,10 @@ static void carry_fill_value(const Attribute *attribute) {
     const Carryover *carry = attribute->carry;
     const MetadataSpec *spec = carry->spec;
     if (!spec->missing || values_are_copied(attribute))
-        keep_values_if(attribute, values_are_copied(attribute),
-                       "the values are computed or converted; to carry missing values through, set "
-                       "input.missing and output.missing");
+        keep_values_if(
+            attribute, values_are_copied(attribute),
+            "the values are computed or converted; to carry missing values through, a job "
+            "needs output.missing as well as input.missing");
     else if (spec->keeps_other_sign)
         attribute_put_as(attribute, hdf5_type_of(spec->input->stored_type),
                          &(double){(double)sign_wrap(*spec->missing, spec->input->stored_type)}, 1);

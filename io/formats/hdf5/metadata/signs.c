@@ -95,10 +95,10 @@ bool dataset_shows_stale(const Carryover *carry, hid_t dataset) {
     for (int i = 0; i < rank; i++)
         if (length_is_of_changed_axis(carry, (int64_t)lengths[i], rank))
             return true;
-    bool is_moved = false;
+    bool differs = carry->spec->lineage->values_rescaled;
     for (int axis = first_stored_axis(carry); axis < AXES; axis++)
-        is_moved |= axis_is_changed(carry, axis) || carry_output_axis(carry, axis) != axis;
-    return is_moved && rank > 1 && rank == carry->input_rank && has_type_of_input(carry, dataset);
+        differs |= axis_is_changed(carry, axis) || carry_output_axis(carry, axis) != axis;
+    return differs && rank > 1 && rank == carry->input_rank && has_type_of_input(carry, dataset);
 }
 
 static bool number_is_old_length(const Carryover *carry, double number) {

@@ -9,7 +9,8 @@
 #include <string.h>
 
 enum {
-    MOST_NAMED = 8,      // In the warning. An attribute of the result then lists them all.
+    LONGEST_LIST = 600,  // The most characters of names in the warning.
+    MOST_NAMED = 8,      // The most objects there. An attribute of the result lists any more.
     MOST_PARAMETERS = 16 // A dataset of no more values than this is judged as an attribute is.
 };
 
@@ -147,11 +148,11 @@ static void search_report(const StaleSearch *search) {
     const char *list = search->found[0];
     for (size_t i = 1; list && i < search->count && i < MOST_NAMED; i++)
         list = arena_printf(&carry->arena, &carry->error, "%s, %s", list, search->found[i]);
-    if (list && search->count > MOST_NAMED) {
+    if (list && (search->count > MOST_NAMED || strlen(list) > LONGEST_LIST)) {
         full_list_write(search);
         list = arena_printf(&carry->arena, &carry->error,
-                            "%s and %zu more, listed in the result's attribute %s", list,
-                            search->count - MOST_NAMED, FULL_LIST);
+                            "%.*s...; the result's attribute %s lists all %zu objects",
+                            LONGEST_LIST, list, FULL_LIST, search->count);
     }
     if (carry_ok(carry))
         warnings_add(carry->warnings,
