@@ -36,13 +36,21 @@ static bool build_graph(Inputs *inputs, const Job *job, Graph *graph, Error *err
     return graph_build(job, &prober, graph, inputs->warnings, error);
 }
 
+// Nodes are large, and there may be thousands of graphs.
+static void drop_spare_nodes(Graph *graph) {
+    Node *nodes = reallocarray(graph->nodes, (size_t)graph->node_count, sizeof(Node));
+    graph->nodes = nodes ? nodes : graph->nodes;
+}
+
 static bool build_graph_of(Inputs *inputs, const Job *job, const char *dataset, Graph *graph,
                            Error *error) {
     Job *single = job_for_dataset(job, dataset, error);
     bool ok = single && build_graph(inputs, single, graph, error);
     job_free(single);
     graph->name = each_output_path(job, dataset);
-    if (!ok && !strstr(error->message, dataset))
+    if (ok)
+        drop_spare_nodes(graph);
+    else if (!strstr(error->message, dataset))
         error_prefix(error, "%s: ", dataset);
     return ok;
 }

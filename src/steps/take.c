@@ -168,6 +168,38 @@ static void warn_if_reordered(const Flow *flow, int axis, const char *name) {
                      name);
 }
 
+static double origin_position(const AxisOrigin *origin, int64_t index) {
+    return origin->positions ? origin->positions[index]
+                             : origin->first + origin->step * (double)index;
+}
+
+// Whether the steps so far have only moved voxels, and have kept some of the `length` indices that
+// the axis had. A dataset of that length can then follow them.
+static bool axis_was_picked_from(Flow *flow, const TakenIndices *taken, int64_t length,
+                                 Error *error) {
+    const AxisOrigin *origin = &flow->lineage.origin[taken->axis];
+    int data;
+    if (!flow->lineage.values_copied || origin->input_axis < 0 ||
+        !lowering_open_table(flow->lowering, flow->table, &data, error) ||
+        flow->lowering->graph->datasets[data]->shape.length[origin->input_axis] != length)
+        return false;
+    for (int64_t i = 0; i < taken->length; i++) {
+        double position = origin_position(origin, i);
+        if (position != floor(position) || position < 0 || position >= (double)length)
+            return false;
+    }
+    return true;
+}
+
+static double *values_follow(Flow *flow, const TakenIndices *taken, const double *stored,
+                             Error *error) {
+    double *values =
+        lowering_reserve(flow->lowering, flow->step, taken->length, sizeof *values, error);
+    for (int64_t i = 0; values && i < taken->length; i++)
+        values[i] = stored[(int64_t)origin_position(&flow->lineage.origin[taken->axis], i)];
+    return values;
+}
+
 static bool select_where(TakenIndices *taken, Flow *flow, const Value *step, Error *error) {
     const Value *where = table_find(step, table_find(step, "where") ? "where" : "file");
     const Value *equals = table_find(step, "equals");
@@ -177,10 +209,11 @@ static bool select_where(TakenIndices *taken, Flow *flow, const Value *step, Err
         return false;
     const DatasetInfo *info = lowering->graph->datasets[dataset];
     const char *name = table_find(step, "where") ? info->dataset : info->file;
-    if (list_length(&info->shape) != taken->length)
+    bool follows = list_length(&info->shape) != taken->length;
+    if (follows && !axis_was_picked_from(flow, taken, list_length(&info->shape), error))
         return value_refuse(where, error,
                             "'%.200s' has shape %s, but axis %d of the data (shape %s) needs one "
-                            "value for each index; check 'axis', and take before any crop",
+                            "value for each index; check 'axis', and take before any step that computes",
                             name, shape_text(&info->shape).text,
                             taken->axis - shape_first_axis(&flow->shape),
                             shape_text(&flow->shape).text);
@@ -190,6 +223,8 @@ static bool select_where(TakenIndices *taken, Flow *flow, const Value *step, Err
                                 "'equals' cannot tell whole numbers apart from 2^53 on; list the "
                                 "places in 'indices' instead");
     double *values = list_load(lowering, where, dataset, error);
+    if (values && follows)
+        values = values_follow(flow, taken, values, error);
     if (!values)
         return false;
     select_equal(taken, values, equals, info->type);
@@ -198,7 +233,8 @@ static bool select_where(TakenIndices *taken, Flow *flow, const Value *step, Err
                             "no value of '%.200s' is among those of 'equals', so the result is "
                             "empty; its first value is %g",
                             name, values[0]);
-    warn_if_reordered(flow, taken->axis, name);
+    if (!follows)
+        warn_if_reordered(flow, taken->axis, name);
     return true;
 }
 

@@ -158,25 +158,36 @@ static void follower_request_place(Carryover *carry, hid_t source, int axis, con
                   path);
 }
 
-// Of several results, a follower goes with the first whose input has an axis of its length.
-static void followers_place(const Attribute *result) {
-    Carryover *carry = result->carry;
-    for (int i = 0; i < carry->spec->follower_count && carry_ok(carry); i++) {
-        const Follower *follower = &carry->spec->followers[i];
-        const char *path = path_normalise(carry, follower->dataset);
-        const ObjectPair *placed = pair_at(carry, path);
-        if (placed && placed->result != carry->result)
-            continue;
-        hid_t source = H5Oopen(carry->input_file, path, H5P_DEFAULT);
-        if (carry_check(carry, source >= 0, path) &&
-            spec_suits_follower(carry->spec, i, dataset_length_1d(source)))
-            follower_request_place(carry, source, follower->input_axis, path);
-        hdf5_release(source);
-    }
+static int shared_depth(const char *a, const char *b) {
+    int depth = 0;
+    for (; *a && *a == *b; a++, b++)
+        depth += *a == '/';
+    return depth;
 }
 
-static void groups_place(const Attribute *result) {
-    groups_pair(result->carry);
+// A follower goes with the nearest result whose input has an axis of its length, and among equally
+// near ones with the first.
+static ObjectPair *follower_find_result(const Carryover *carry, int number, const char *path,
+                                        int64_t length) {
+    ObjectPair *best = NULL;
+    for (ObjectPair *pair = carry->first; pair && pair->role == ROLE_RESULT; pair = pair->next)
+        if (spec_suits_follower(pair->array->metadata, number, length) &&
+            (!best || shared_depth(path, pair->path) > shared_depth(path, best->path)))
+            best = pair;
+    return best;
+}
+
+static void followers_place(Carryover *carry) {
+    for (int i = 0; carry_ok(carry) && i < carry->spec->follower_count; i++) {
+        const char *path = path_normalise(carry, carry->spec->followers[i].dataset);
+        hid_t source = H5Oopen(carry->input_file, path, H5P_DEFAULT);
+        ObjectPair *result = carry_check(carry, source >= 0, path)
+                                 ? follower_find_result(carry, i, path, dataset_length_1d(source))
+                                 : NULL;
+        if (result && carry_turn_to(carry, result))
+            follower_request_place(carry, source, carry->spec->followers[i].input_axis, path);
+        hdf5_release(source);
+    }
 }
 
 static void axes_place(const Attribute *result) {
@@ -218,13 +229,15 @@ static void pair_edit(Carryover *carry, ObjectPair *pair, void (*edit)(const Att
 // Each stage is done for all results before the next begins, so that no result's companion takes a
 // name that another result or the job itself has a better claim to.
 static void objects_place(Carryover *carry, const Metadata *metadata) {
-    void (*const stages[])(const Attribute *result) = {groups_place, followers_place, axes_place};
     for (int i = 0; i < metadata->count && carry_ok(carry); i++)
         result_add(carry, &metadata->arrays[i],
                    metadata_needs_axes(metadata, &metadata->arrays[i]));
-    for (int stage = 0; stage < COUNT_OF(stages); stage++)
-        for (ObjectPair *pair = carry->first; pair && pair->role == ROLE_RESULT; pair = pair->next)
-            pair_edit(carry, pair, stages[stage]);
+    for (ObjectPair *pair = carry->first; pair && pair->role == ROLE_RESULT; pair = pair->next)
+        if (carry_turn_to(carry, pair))
+            groups_pair(carry);
+    followers_place(carry);
+    for (ObjectPair *pair = carry->first; pair && pair->role == ROLE_RESULT; pair = pair->next)
+        pair_edit(carry, pair, axes_place);
     if (carry->first)
         pair_edit(carry, carry->first, requested_copies_place);
 }
