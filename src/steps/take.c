@@ -211,12 +211,12 @@ static bool select_where(TakenIndices *taken, Flow *flow, const Value *step, Err
     const char *name = table_find(step, "where") ? info->dataset : info->file;
     bool follows = list_length(&info->shape) != taken->length;
     if (follows && !axis_was_picked_from(flow, taken, list_length(&info->shape), error))
-        return value_refuse(where, error,
-                            "'%.200s' has shape %s, but axis %d of the data (shape %s) needs one "
-                            "value for each index; check 'axis', and take before any step that computes",
-                            name, shape_text(&info->shape).text,
-                            taken->axis - shape_first_axis(&flow->shape),
-                            shape_text(&flow->shape).text);
+        return value_refuse(
+            where, error,
+            "'%.200s' has shape %s, but axis %d of the data (shape %s) needs one "
+            "value for each index; check 'axis', and take before any step that computes",
+            name, shape_text(&info->shape).text, taken->axis - shape_first_axis(&flow->shape),
+            shape_text(&flow->shape).text);
     for (int i = 0; i < list_count(equals) && !dtype_is_float(info->type); i++)
         if (fabsl(list_at(equals, i)->number) >= 0x1p53L)
             return value_refuse(equals, error,

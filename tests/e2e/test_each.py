@@ -12,6 +12,7 @@ import tensorstore
 
 from harness import assert_same_bits, job, random_data, read_dataset
 from interpose import interpose, pieces
+from network_disk import LUSTRE, NFS, network_disk
 
 FLIP = [{"op": "flip", "axis": -1}]
 DATA = {
@@ -77,6 +78,23 @@ def test_large_arrays_share_a_file_without_touching_each_other(volproc, storage)
     write_input(data=data)
     volproc.run(each_job(dataset="/v*", **storage), ranks=2)
     check_flipped(data=data)
+
+
+@pytest.mark.parametrize("storage", ["contiguous", "gzip", "zarr"])
+@pytest.mark.parametrize("disk", [NFS, LUSTRE])
+def test_ranks_on_several_nodes(volproc, storage, disk):
+    write_input()
+    work = each_job(**OUTPUTS[storage])
+    volproc.run(work, ranks=2, env=network_disk(disk, caches=disk == NFS))
+    check_flipped(work["output"]["file"])
+
+
+@pytest.mark.parametrize("storage", ["gzip", "zarr"])
+def test_a_device_decodes_and_encodes_each_dataset(device_volproc, storage):
+    write_input(compression="gzip")
+    work = each_job(**OUTPUTS[storage])
+    device_volproc.run(work)
+    check_flipped(work["output"]["file"])
 
 
 @pytest.mark.parametrize("signal", [SIGUSR1, SIGKILL])

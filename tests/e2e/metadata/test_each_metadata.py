@@ -136,7 +136,11 @@ def test_netcdf_variables_share_their_dimensions(volproc):
     assert "dropped" not in result.stderr
     with xarray.open_dataset("out.nc", engine="netcdf4") as out:
         xarray.testing.assert_equal(out, old.isel(lat=slice(None, None, -1), lon=slice(1, 5)))
-        assert (out.title, out.rain.units, out.rain.ancillary_variables) == ("weather", "mm", "wind")
+        assert (out.title, out.rain.units, out.rain.ancillary_variables) == (
+            "weather",
+            "mm",
+            "wind",
+        )
     with h5py.File("out.nc") as file:
         assert len(file["lat"].attrs["REFERENCE_LIST"]) == len(fields)
 
