@@ -167,11 +167,11 @@ def test_each_site_may_fail(volproc, tried, scenario, rank):
     [
         (slices_to_pyramid, "format_of_input|file_is_folder"),
         (joined_to_imagej, "format_of_input"),
-        (ome_tiffs, "text_is_utf8"),
+        (ome_tiffs, r"text_is_utf8|alloc < \w+_with_libtiff"),
     ],
 )
 def test_a_fault_does_not_pass_for_an_answer(volproc, scenario, functions):
-    """These functions ask what a file is, or whether a text is UTF-8, and "no" is no error."""
+    """A failed call must not seem to say that a file is foreign or corrupt, or a text not UTF-8."""
     sweep = Sweep(volproc, scenario)
     labels = describe(Path("sites.txt").read_text().split(), volproc.binary)
     sites = [site for site in labels if re.search(functions, labels[site])]

@@ -1,5 +1,6 @@
 #include "io/formats/tiff/read/library.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,6 +12,9 @@ static _Thread_local LibtiffHandle *current;
 __attribute__((format(printf, 2, 0))) static void note_error(const char *module, const char *format,
                                                              va_list arguments) {
     (void)module;
+    if (current && errno == ENOMEM) // Otherwise a sound file would be called corrupt.
+        error_set(current->error, STATUS_FAILED, "out of host memory while decoding '%s'",
+                  current->input->file->path);
     if (current && !current->complaint.text[0])
         (void)vsnprintf(current->complaint.text, sizeof current->complaint.text, format, arguments);
 }
@@ -64,6 +68,7 @@ bool libtiff_open(LibtiffHandle *handle, const TiffInput *input, int64_t directo
     (void)pthread_once(&once, set_handlers);
     *handle = (LibtiffHandle){.input = input, .error = error};
     current = handle;
+    errno = 0;
     // The mode asks for the header only, for no mapping, and for strips as the file has them.
     handle->tiff = TIFFClientOpen("TIFF", "rhmc", handle, read_bytes, write_nothing, seek,
                                   leave_open, file_bytes, NULL, NULL);
