@@ -22,7 +22,8 @@ static FormatOrder order_of(const Flow *flow, OutputFormat format) {
     if (format == FORMAT_OME_TIFF)
         return (FormatOrder){"OME-TIFF", {"tcz", "yx", "s"}, true};
     if (format == FORMAT_TIFF && compression == COMPRESSION_NONE && tiff_imagej_holds(type, 1))
-        return (FormatOrder){"ImageJ's TIFF", {"t", "z", "c", "yx", "s"}, tiff_imagej_holds(type, 3)};
+        return (FormatOrder){
+            "ImageJ's TIFF", {"t", "z", "c", "yx", "s"}, tiff_imagej_holds(type, 3)};
     return (FormatOrder){0};
 }
 

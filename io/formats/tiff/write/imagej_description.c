@@ -14,7 +14,8 @@ bool imagej_can_describe(const DescribedImage *image) {
             return false;
         rest++;
     }
-    return tiff_imagej_holds(image->type, image->page.samples) && axes_find(&image->axes, "y") == image->page.y_axis &&
+    return tiff_imagej_holds(image->type, image->page.samples) &&
+           axes_find(&image->axes, "y") == image->page.y_axis &&
            axes_find(&image->axes, "x") == image->page.y_axis + 1;
 }
 
