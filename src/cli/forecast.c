@@ -34,7 +34,19 @@ static double array_disk_bytes(const Graph *graph) {
     return bytes;
 }
 
-void forecast_add(Forecast *forecast, const Graph *graph, int64_t scratch_bytes,
+// Which rank reaches a shared shard first is chance, so all of it counts as spooled.
+void plan_add_temporaries(const Plan *plan, int ranks, Temporaries *temporaries) {
+    temporaries->scratch_bytes = fmax(temporaries->scratch_bytes, (double)plan->scratch_bytes);
+    for (const Pass *pass = plan->passes; pass < plan->passes + plan->pass_count; pass++) {
+        const Storage *storage = &pass->graph->storage;
+        if (pass->kind == PASS_OUTPUT && storage->sharded)
+            temporaries->shard_spool_bytes +=
+                (double)slab_shared_voxels(pass, storage->per_file, ranks) *
+                dtype_size(graph_output(pass->graph)->type);
+    }
+}
+
+void forecast_add(Forecast *forecast, const Graph *graph, const Temporaries *temporaries,
                   const OutputSettings *settings) {
     double bytes = array_disk_bytes(graph);
     for (const Graph *array = graph->next; array; array = array->next)
@@ -46,8 +58,9 @@ void forecast_add(Forecast *forecast, const Graph *graph, int64_t scratch_bytes,
     bool spools = graph->storage.chunked && !format_traits(settings->format)->is_folder &&
                   (settings->io == IO_COLLECTIVE ? has_filters : may_clash);
     forecast->output_bytes += bytes;
-    forecast->scratch_bytes = fmax(forecast->scratch_bytes, (double)scratch_bytes);
-    forecast->spool_bytes = fmax(forecast->spool_bytes, spools ? bytes : 0);
+    forecast->scratch_bytes = fmax(forecast->scratch_bytes, temporaries->scratch_bytes);
+    forecast->spool_bytes =
+        fmax(forecast->spool_bytes, spools ? bytes : temporaries->shard_spool_bytes);
 }
 
 double forecast_disk_bytes(const Forecast *forecast) {

@@ -19,8 +19,16 @@ typedef struct {
     double scratch_bytes, spool_bytes; // The most for any one of them.
 } Forecast;
 
+// The room on disk that one output's plans need only until it is whole.
+typedef struct {
+    double scratch_bytes;     // The most for any of its datasets.
+    double shard_spool_bytes; // For all of them together.
+} Temporaries;
+
+void plan_add_temporaries(const Plan *plan, int ranks, Temporaries *temporaries);
+
 // Counts one output's use of the disk.
-void forecast_add(Forecast *forecast, const Graph *graph, int64_t scratch_bytes,
+void forecast_add(Forecast *forecast, const Graph *graph, const Temporaries *temporaries,
                   const OutputSettings *settings);
 
 void forecast_print(const Forecast *forecast, FILE *stream);

@@ -29,19 +29,19 @@ typedef struct {
 typedef struct {
     Job *job;
     Inputs inputs;
-    Plan plan;             // Of its first dataset.
-    int64_t scratch_bytes; // The most for any of its datasets.
+    Plan plan; // Of its first dataset.
+    Temporaries temporaries;
 } PlannedInput;
 
 static bool input_plan(PlannedInput *input, const Resources *resources, Error *error) {
     const Graph *graph = &input->inputs.graph;
     bool ok = plan_make(graph, resources, &input->plan, error);
-    input->scratch_bytes = input->plan.scratch_bytes;
+    plan_add_temporaries(&input->plan, resources->ranks, &input->temporaries);
     while (ok && (graph = graph_next_input(graph))) {
         Plan plan;
         if (!(ok = plan_make(graph, resources, &plan, error)))
             error_prefix(error, "%s: ", graph->name);
-        input->scratch_bytes = max_i64(input->scratch_bytes, plan.scratch_bytes);
+        plan_add_temporaries(&plan, resources->ranks, &input->temporaries);
         plan_free(&plan);
     }
     return ok;
@@ -63,7 +63,7 @@ static void input_close(PlannedInput *input) {
 }
 
 static void input_count(const PlannedInput *input, Forecast *forecast) {
-    forecast_add(forecast, &input->inputs.graph, input->scratch_bytes,
+    forecast_add(forecast, &input->inputs.graph, &input->temporaries,
                  job_output_settings(input->job));
 }
 

@@ -135,6 +135,32 @@ double slab_imbalance(const Pass *pass, int ranks) {
     return (double)most * ranks / (double)before;
 }
 
+// Whose slab holds a voxel in a run that starts afresh, by the rule of slab_first_block().
+static int rank_of_voxel(const Pass *pass, const int64_t index[AXES], int ranks) {
+    const Box *whole = &pass->whole;
+    int64_t block = 0;
+    for (int axis = 0; axis < AXES; axis++)
+        block = block * divide_up(whole->count[axis], pass->block[axis]) +
+                (index[axis] - whole->start[axis]) / pass->block[axis];
+    double before = (double)voxels_before(pass, whole, block);
+    double middle = (before + (double)voxels_before(pass, whole, block + 1)) / 2;
+    return (int)(middle * ranks / (double)box_voxels(whole));
+}
+
+// Blocks are numbered in C order, so all of a tile's lie between those of its two far corners.
+int64_t slab_shared_voxels(const Pass *pass, const int64_t tile[AXES], int ranks) {
+    int64_t voxels = 0, count = ranks > 1 ? box_tile_count(&pass->whole, tile) : 0;
+    for (int64_t i = 0; i < count; i++) {
+        Box box = box_tile(&pass->whole, tile, i);
+        int64_t last[AXES];
+        for (int axis = 0; axis < AXES; axis++)
+            last[axis] = box.start[axis] + box.count[axis] - 1;
+        if (rank_of_voxel(pass, box.start, ranks) != rank_of_voxel(pass, last, ranks))
+            voxels += box_voxels(&box);
+    }
+    return voxels;
+}
+
 static bool slab_push(Slab *slab, const Box *box, size_t checked, Error *error) {
     if (box_voxels(box) == 0)
         return true;

@@ -23,3 +23,7 @@ bool slab_next(Slab *slab, Box *box, Error *error);
 
 // The voxels of the largest slab over those of the mean slab, for a run that starts afresh.
 double slab_imbalance(const Pass *pass, int ranks);
+
+// The voxels of those tiles, of a grid with these lengths, that more than one slab has a part of.
+// This too is for a run that starts afresh.
+int64_t slab_shared_voxels(const Pass *pass, const int64_t tile[AXES], int ranks);
