@@ -8,6 +8,7 @@ void error_set(Error *error, Status status, const char *format, ...) {
     if (error->status != STATUS_DONE)
         return;
     error->status = status;
+    error->voids_work = false;
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(error->message, sizeof error->message, format, arguments);

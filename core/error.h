@@ -17,6 +17,7 @@ enum { ERROR_MESSAGE_SIZE = 2048 };
 // Starts zeroed. A message gives the cause, then the remedy.
 typedef struct {
     Status status;
+    bool voids_work; // The only remedy changes an input, so no run could continue what is stored.
     char message[ERROR_MESSAGE_SIZE];
 } Error;
 

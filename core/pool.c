@@ -187,7 +187,8 @@ bool pool_wait(Pool *pool, const TaskGroup *group, Error *error) {
     pthread_mutex_unlock(&pool->lock);
     if (group->error.status == STATUS_DONE)
         return true;
-    error_set(error, group->error.status, "%s", group->error.message);
+    if (error->status == STATUS_DONE)
+        *error = group->error;
     return false;
 }
 

@@ -77,6 +77,9 @@ bool output_writer_load_note(OutputWriter *output, int number, void *note, size_
 bool output_writer_commit(OutputWriter *output, const Losses *losses, int64_t *bytes_read,
                           int64_t *bytes_written, Error *error);
 
+// For an output that no run could continue. Closing it then removes its pieces.
+void output_writer_abandon(OutputWriter *output);
+
 // Collective, with no write in flight. An output that was not committed stays for the next run,
 // unless it holds nothing that could be continued. Accepts NULL, if all ranks pass it.
 void output_writer_close(OutputWriter *output);

@@ -268,7 +268,8 @@ void claim_release(Claim *claim) {
     const char *output = claim->spec.output;
     Error ignored = {0}; // The run has its error, and the next one takes up what is left.
     bool is_held = lock_is_held(&claim->lock, output, &ignored);
-    if (is_held && claim->owns_pieces && !partial_holds_work(output, &claim->state))
+    if (is_held && claim->owns_pieces &&
+        (claim->is_abandoned || !partial_holds_work(output, &claim->state)))
         (void)remove_all(claim, &ignored);
     else if (is_held && lseek(claim->lock.file, 0, SEEK_END) == 0) // It was only a lock.
         (void)file_remove(partial_state(output).text, &ignored);

@@ -41,6 +41,7 @@ typedef struct {
     // Set by the caller if partial_rebuilt() is to get the output's name. NAME.partial then stays
     // as the journals describe it until it is removed with them, so a kill loses nothing.
     bool is_rebuilt;
+    bool is_abandoned; // No run could continue the pieces, whatever they hold.
 } Claim;
 
 // Touches no file.

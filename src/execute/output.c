@@ -199,6 +199,8 @@ static bool write_file(Output *output, const OutputSpec *spec, const WriteOption
                      "'%s' will start again, since uncompressed chunks with io = \"collective\" "
                      "cannot be continued; set output.io to \"auto\"",
                      spec->file);
+    if (!ok && error->voids_work)
+        output_writer_abandon(writer);
     sum_bytes(output, &before);
     sum_coded_chunks(output, &before);
     double began = clock_seconds();

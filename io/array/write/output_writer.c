@@ -159,7 +159,8 @@ static bool open_array(OutputWriter *output, int index, Error *error) {
     return output->open != NULL;
 }
 
-// Collective. Each run does this anew, so that it is whole even if a kill tore it.
+// Collective. A run does this as it begins, so that a failure costs no work. It does it again at
+// the commit, in case somebody has removed a file since.
 static bool describe_folder(const OutputWriter *output, Error *error) {
     const FolderWriting *folder = output->spec.format->writing->folder;
     if (!folder || !folder->describe || is_published(output))
@@ -272,7 +273,8 @@ static bool check_may_commit(const OutputWriter *output, Error *error) {
 // Collective. Any node may go on to read the output, for a preview or as a later job's input, so
 // none may keep pages from before it was whole.
 static bool finish_output(OutputWriter *output, Error *error) {
-    return is_published(output) || (writer_finish(output->open, &output->assembly, error) &&
+    return is_published(output) || (describe_folder(output, error) &&
+                                    writer_finish(output->open, &output->assembly, error) &&
                                     writer_refresh_nodes(output->open, error));
 }
 
@@ -291,6 +293,10 @@ bool output_writer_commit(OutputWriter *output, const Losses *losses, int64_t *b
         return false;
     output->open->is_writing = false; // Its journals are gone.
     return true;
+}
+
+void output_writer_abandon(OutputWriter *output) {
+    output->claim.is_abandoned = true;
 }
 
 void output_writer_close(OutputWriter *output) {

@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from folder_outputs import read_folder
 from tiff_files import need_imagecodecs, tiff, write_slices, write_tiff
 
 from cases import step
 from harness import assert_same_bits, job, random_data, read_dataset
-from interpose import interpose
+from interpose import interpose, pieces
 from reading import Input, check_errors, check_reads, limit_open_files, refusal
 
 DATA = random_data((12, 37, 45), "uint16")
@@ -125,6 +126,22 @@ def test_an_odd_slice_is_named(volproc, ranks):
         expected += [(tiff(f"in{i}"), words), (tiff(f"in{i}/*", "stack"), words)]
     result = check_errors(volproc, expected, ranks=ranks)
     assert result.stderr.count("error:") <= len(expected) + 1
+
+
+@pytest.mark.parametrize("output, ranks", [("out.h5", 1), ("out.zarr", 2)])
+def test_an_odd_slice_that_is_met_late_leaves_nothing_in_the_way(volproc, output, ranks):
+    data = random_data((60, 64, 64), "uint16")
+    write_slices("in", data)
+    FAULTS["not a TIFF"]("in/s_57.tif")
+    budgets = {"host_memory": "256KiB", "device_memory": "256KiB", "threads": 2}
+    work = job([], {"file": "in"}, {"file": output, "chunks": [1, 64, 64]}, run=budgets)
+    volproc.run(work, env=interpose("fetch */s_50.tif", errno=errno.EIO), status=1)
+    assert pieces("out"), "a failure of the storage may pass, so the work is kept"
+    assert "'in/s_57.tif' is not a TIFF" in volproc.run(work, ranks=ranks, status=1).stderr
+    assert pieces("out") == []
+    tifffile.imwrite("in/s_57.tif", data[57])
+    volproc.run(work, ranks=ranks)
+    assert_same_bits(read_dataset(output) if output == "out.h5" else read_folder(output), data)
 
 
 def test_a_slice_of_another_size_is_refused_before_any_work(volproc):

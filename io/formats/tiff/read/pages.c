@@ -118,12 +118,15 @@ static bool find_page(const Source *source, const InputFile *file, int descripto
 }
 
 // Close its handle whether this succeeds or not. The run is at work by now, so what would have been
-// a refusal is a failure.
+// a refusal is a failure. Every TIFF file counts in the fingerprint, so mending it makes another
+// input. That is not so for a failure of the storage, which is never a refusal.
 static bool open_page(const Source *source, const InputFile *file, int descriptor, const Box *cell,
                       OpenPage *open, Error *error) {
     bool ok = find_page(source, file, descriptor, cell, open, error);
-    if (!ok)
+    if (!ok) {
+        error->voids_work = error->status == STATUS_REFUSED;
         error->status = STATUS_FAILED;
+    }
     return ok;
 }
 
