@@ -61,6 +61,6 @@ bool writer_finish(Writer *writer, AssemblyResult *result, Error *error) {
     allocator_stop(&writer->allocator);
     if (!array_is_spread(array))
         return finish_file(writer, result, error);
-    return (!array->shards || writer_flush(writer, error)) &&
+    return (!array->file.array.storage.chunked || writer_flush(writer, error)) &&
            folder_index(array, &result->copied_bytes, error) && folder_finish(array, error);
 }

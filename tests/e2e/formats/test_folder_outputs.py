@@ -223,6 +223,41 @@ def test_a_folder_emptied_during_the_run_is_not_published(volproc, kind):
 
 
 @every_kind
+@pytest.mark.parametrize("begun", ["this run", "an earlier run"])
+def test_one_file_removed_during_the_run_is_noticed(volproc, kind, begun):
+    write_dataset("in.h5", DATA)
+    if begun == "an earlier run":
+        stop(volproc, kind)
+    env = interpose("write *.partial/*[0-9]*", at=5, gate="gate")
+    process = volproc.start(small_job(kind), env=env)
+    process.wait_until(Path("gate").exists)
+    partial = Path(f"{folder_of(kind)}.partial")
+    (partial / min(name for name in files_in(partial) if "0" in name)).unlink()
+    os.remove("gate")
+    assert "run the same command again" in process.wait(1).stderr
+    volproc.run(small_job(kind))
+    check(kind)
+
+
+def test_metadata_removed_during_the_run_is_written_again(volproc):
+    write_dataset("in.h5", DATA)
+    process = volproc.start(small_job("shards"), env=interpose("fetch */in.h5", gate="gate"))
+    process.wait_until(Path("gate").exists)
+    os.remove("out.zarr.partial/zarr.json")
+    os.remove("gate")
+    process.wait(0)
+    check("shards")
+
+
+@pytest.mark.parametrize("ranks, shards, copies", [(1, "one", 1), (3, "one", 2), (3, "thin", 1)])
+def test_a_plan_counts_the_spools_of_shared_shards(volproc, ranks, shards, copies):
+    write_dataset("in.h5", DATA)
+    work = small_job("shards", shards={"one": DATA.shape, "thin": [4, 16, 80]}[shards])
+    planned = json.loads(volproc.run("plan", work, "--json", "--ranks", ranks).stdout)
+    assert planned["disk_bytes"] == copies * DATA.nbytes
+
+
+@every_kind
 @pytest.mark.parametrize("call", ["write *.partial/*[0-9]*", "sync *.partial"])
 def test_a_full_disk_fails_the_run_and_the_next_continues(volproc, kind, call):
     write_dataset("in.h5", DATA)

@@ -2,9 +2,11 @@
 
 #include "io/array/write/room.h"
 #include "io/array/write/siblings.h"
+#include "io/array/write/spread/grid.h"
 #include "io/array/write/spread/indexing.h"
 #include "io/array/write/spread/inventory.h"
 #include "io/array/write/spread/shards.h"
+#include "io/array/write/spread/slices.h"
 #include "io/file/cache.h"
 #include "io/file/file.h"
 #include "io/file/file_error.h"
@@ -14,8 +16,8 @@
 #include <fcntl.h>
 #include <string.h>
 
-// Somebody who empties the folder during a run removes this file too. That is how the commit
-// notices, with no need to look for each of the array's files.
+// Somebody who empties the folder during a run removes this file too. The commit thus notices even
+// if files were made again after that.
 static Path mark_of(const PartialArray *array) {
     return path_printf("%s/.volproc-unfinished", array->file.path.text);
 }
@@ -67,7 +69,8 @@ static bool prepare_array(PartialArray *array, StoredWork *work, Error *error) {
         return false;
     array->setup.method = choose_method(array);
     array->setup.is_stored = work->voxels == extent_voxels(array->file.array.shape.length);
-    return file_resize_path(mark.text, 0, error);
+    return file_resize_path(mark.text, 0, error) &&
+           (array->file.array.storage.chunked || slices_create(array, error));
 }
 
 bool folder_prepare(const PartialArray *first, ArraySetup *setups, Error *error) {
@@ -101,9 +104,7 @@ bool folder_open(PartialArray *array, Error *error) {
 static bool remove_mark(const PartialArray *array, Error *error) {
     Path mark = mark_of(array);
     if (!file_exists(mark.text, error))
-        return error_fail(error,
-                          "files were removed from '%s' during the run; run the same command again",
-                          array->file.path.text);
+        return grid_fail_removed(array, error);
     return error->status == STATUS_DONE && file_remove(mark.text, error);
 }
 
@@ -116,7 +117,7 @@ bool folder_finish(const PartialArray *last, Error *error) {
     bool ok = true;
     for (int i = 0; ok && ranks->rank == 0 && i < array_sibling_count(last); i++) {
         PartialArray array = array_sibling(last, i);
-        ok = remove_mark(&array, error);
+        ok = inventory_confirm(&array, error) && remove_mark(&array, error);
     }
     return ranks_agree(ranks, ok && journal_sync_array(last->journal, error), error);
 }

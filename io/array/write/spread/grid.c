@@ -54,3 +54,9 @@ int grid_file_create(const PartialArray *array, const Path *path, int flags) {
     errno = file_make_folders_to(path->text, strlen(array->file.path.text) + 1);
     return errno == 0 ? open(path->text, flags, 0666) : -1;
 }
+
+bool grid_fail_removed(const PartialArray *array, Error *error) {
+    return error_fail(error,
+                      "files were removed from '%s' during the run; run the same command again",
+                      array->file.path.text);
+}

@@ -28,3 +28,6 @@ Path grid_file_path(const PartialArray *array, int64_t number);
 // Opens one of the array's files with O_CREAT and these flags, and makes any folders between the
 // array's and it. After a failure it gives -1, with errno set.
 int grid_file_create(const PartialArray *array, const Path *path, int flags);
+
+// Fails because somebody has removed some of the array's files during the run. Always false.
+bool grid_fail_removed(const PartialArray *array, Error *error);

@@ -39,13 +39,18 @@ static bool trim_shard(const void *context, int64_t number, Error *error) {
     return trim(inventory, &path, places_end_in_file(&places), error);
 }
 
+static bool find_file(const void *context, int64_t number, Error *error) {
+    const Inventory *inventory = context;
+    Path path = grid_file_path(inventory->array, number);
+    (void)measure(inventory, &path, 0, error);
+    return error->status == STATUS_DONE;
+}
+
 // Its size says nothing: a chunk may be journalled before its block is, and a run that did the
 // block again may have been killed as it rewrote the file.
 static bool check_chunk(const void *context, int64_t index, Error *error) {
     const Inventory *inventory = context;
-    Path path = grid_file_path(inventory->array, inventory->places.places[index].number);
-    (void)measure(inventory, &path, 0, error);
-    return error->status == STATUS_DONE;
+    return find_file(inventory, inventory->places.places[index].number, error);
 }
 
 static bool check_slice(const void *context, int64_t index, Error *error) {
@@ -108,4 +113,36 @@ bool inventory_take(const PartialArray *array, StoredWork *work, bool *is_intact
                                                 : check_slices(&inventory, work, error);
     *is_intact = !has_lost;
     return ok;
+}
+
+// Numbers the places by their files, and keeps one for each file.
+static SortedPlaces one_place_a_file(const ArraySpec *spec, StoredWork *work) {
+    SortedPlaces all = places_sort(spec, work);
+    int64_t count = 0, chunks_a_file = grid_chunks_a_file(spec);
+    for (int64_t i = 0; i < all.count; i++) {
+        int64_t number = all.places[i].number / chunks_a_file;
+        if (count == 0 || work->chunks[count - 1].number != number)
+            work->chunks[count++].number = number;
+    }
+    return (SortedPlaces){work->chunks, count};
+}
+
+static bool find_journalled_files(Inventory *inventory, Error *error) {
+    JournalledArray journalled = array_journalled(inventory->array);
+    StoredWork work = {0};
+    bool ok = journal_read_all(&journalled, &work, error);
+    inventory->places = one_place_a_file(&inventory->array->file.array, &work);
+    ok = ok && run_tasks(inventory, check_chunk, inventory->places.count, error);
+    stored_work_free(&work);
+    return ok;
+}
+
+bool inventory_confirm(const PartialArray *array, Error *error) {
+    const ArraySpec *spec = &array->file.array;
+    atomic_bool has_lost = false;
+    Inventory inventory = {.array = array, .has_lost = &has_lost};
+    bool ok = spec->storage.chunked
+                  ? find_journalled_files(&inventory, error)
+                  : run_tasks(&inventory, find_file, grid_file_count(spec), error);
+    return ok && (!has_lost || grid_fail_removed(array, error));
 }

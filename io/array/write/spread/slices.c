@@ -1,6 +1,7 @@
 #include "io/array/write/spread/slices.h"
 
 #include "io/array/write/spread/grid.h"
+#include "io/file/cache.h"
 #include "io/file/file.h"
 #include "io/file/file_error.h"
 
@@ -17,6 +18,35 @@ typedef struct {
 FileLayout slice_layout(const PartialArray *array, int64_t number) {
     Box slice = grid_file_box(&array->file.array, number);
     return (FileLayout){view_dense(NULL, array->file.array.type, &slice), array->setup.offset};
+}
+
+static bool create_slice(const void *context, int64_t number, Error *error) {
+    const PartialArray *const *array = context;
+    Path path = grid_file_path(*array, number);
+    int descriptor = grid_file_create(*array, &path, O_WRONLY);
+    return descriptor >= 0 ? file_close(descriptor, true, path.text, error)
+                           : file_error_write(path.text, errno, error);
+}
+
+bool slices_create(const PartialArray *array, Error *error) {
+    Pool *pool = array->file.workers->pool;
+    TaskGroup group = {0};
+    return pool_submit(pool, &group, create_slice, (const void *)&array, sizeof(void *),
+                       grid_file_count(&array->file.array), error) &&
+           pool_wait(pool, &group, error);
+}
+
+// To create a missing file here would hide the loss of the parts that it had.
+static int open_slice(const PartialArray *array, const Path *path, Error *error) {
+    int descriptor = open(path->text, O_WRONLY | O_CLOEXEC);
+    if (descriptor < 0 && errno == ENOENT && array_spans_nodes(array)) {
+        cache_forget_name(path->text);
+        descriptor = open(path->text, O_WRONLY | O_CLOEXEC);
+    }
+    if (descriptor < 0)
+        (void)(errno == ENOENT ? grid_fail_removed(array, error)
+                               : file_error_write(path->text, errno, error));
+    return descriptor;
 }
 
 static bool fill_part(const SlicesWrite *write, const Box *part, int64_t number,
@@ -40,10 +70,10 @@ static bool write_part(const void *context, int64_t index, Error *error) {
     Box part = box_tile(&write->block.box, write->part, index);
     int64_t number = grid_file_holding(&array->file.array, part.start);
     Path path = grid_file_path(array, number);
-    SpreadFile file = {&array->file, array->outline, grid_file_create(array, &path, O_WRONLY),
-                       path.text, .chunks = NULL};
+    SpreadFile file = {&array->file, array->outline, open_slice(array, &path, error), path.text,
+                       .chunks = NULL};
     if (file.descriptor < 0)
-        return file_error_write(path.text, errno, error);
+        return false;
     bool ok = fill_part(write, &part, number, &file, error);
     if (ok)
         pool_account(array->file.workers->pool, write->group,

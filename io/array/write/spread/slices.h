@@ -11,6 +11,9 @@
 // Where the voxels lie in the file of this number. For any thread.
 FileLayout slice_layout(const PartialArray *array, int64_t number);
 
+// For rank 0, before any block is written. Creates every file that is not there yet.
+bool slices_create(const PartialArray *array, Error *error);
+
 // As writer_start().
 bool slices_write_start(const PartialArray *array, const View *block, TaskGroup *group,
                         Error *error);
