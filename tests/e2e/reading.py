@@ -62,7 +62,9 @@ def check_errors(volproc, expected, **options):
     for name, (input, words) in zip(names, expected):
         message = result.outputs[name].get("error") or ""
         assert all(word in message for word in words), f"{input}: {message!r} lacks one of {words}"
-        assert any(message in line for line in messages)
+        assert any(message in line for line in messages) or any(
+            "inputs fail alike" in line and words[-1] in line for line in messages
+        )
         assert not (volproc.folder / name).exists()
     return result
 
