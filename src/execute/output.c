@@ -1,6 +1,7 @@
 #include "src/execute/output.h"
 
 #include "core/clock.h"
+#include "io/array/folder_ranges.h"
 #include "io/formats/registry.h"
 #include "src/execute/array_specs.h"
 #include "src/execute/arrays.h"
@@ -192,7 +193,8 @@ static bool write_file(Output *output, const OutputSpec *spec, const WriteOption
         return false;
     const RankRecord before = context->record;
     output->figures.io = writer_io(output_writer_array(writer));
-    bool ok = plan_and_run(output, writer, options, error) && commit(output, writer, error);
+    bool ok = plan_and_run(output, writer, options, error) &&
+              folder_record_ranges(spec, output->ranks, error) && commit(output, writer, error);
     if (error->status == STATUS_STOPPED && output->figures.io == IO_COLLECTIVE &&
         spec->arrays[0].storage.chunked)
         warnings_add(&context->warnings,

@@ -74,6 +74,9 @@ static json_t *with_names(json_t *object, const char *key, const ArraySpec *arra
 json_t *zarr_with_provenance(json_t *attributes, const ArraySpec *array) {
     if (array->metadata)
         attributes = object_with(attributes, "volproc_job", text_json(array->metadata->job_text));
+    if (array->metadata && array->metadata->ranges)
+        attributes = object_with(attributes, RANGES_ATTRIBUTE,
+                                 array_with_ranges(json_array(), array->metadata->ranges));
     return object_with(attributes, "volproc_version", json_string(VOLPROC_VERSION));
 }
 
