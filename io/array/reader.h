@@ -28,6 +28,10 @@ Reader *reader_open(ReadContext *context, const ReadRequest *request, Warnings *
 // No read may be in flight. Accepts NULL.
 void reader_close(Reader *reader);
 
+// Closes the reader's files until they are next read. A format's library then frees what it has
+// cached of them.
+void reader_close_files(Reader *reader);
+
 const DatasetInfo *reader_info(const Reader *reader);
 
 // Says whether later reads may take long runs straight from the disk, where they are not in the

@@ -56,7 +56,8 @@ static bool run_input(PassesSettings settings, OutputFigures *figures, Error *er
 // Collective. Moves on to the next input dataset, whose scratch files take the place of the last's.
 static bool advance_input(PassesSettings *settings, Error *error) {
     int numbers = graph_scratch_numbers(settings->graph);
-    settings->readers += settings->graph->dataset_count;
+    for (int i = 0; i < settings->graph->dataset_count; i++)
+        reader_close_files(*settings->readers++);
     settings->graph = settings->graph->next;
     settings->array++;
     return output_writer_advance(settings->output, error) &&

@@ -47,6 +47,8 @@ static bool build_graph_of(Inputs *inputs, const Job *job, const char *dataset, 
     Job *single = job_for_dataset(job, dataset, error);
     bool ok = single && build_graph(inputs, single, graph, error);
     job_free(single);
+    for (size_t i = inputs->first_reader; i < inputs->reader_count; i++)
+        reader_close_files(inputs->readers[i]);
     graph->name = each_output_path(job, dataset);
     if (ok)
         drop_spare_nodes(graph);

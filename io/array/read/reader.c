@@ -121,6 +121,11 @@ void reader_close(Reader *reader) {
     free(reader);
 }
 
+void reader_close_files(Reader *reader) {
+    for (Source *source = reader->catalog.newest_source; source; source = source->older)
+        open_file_close(&source->open);
+}
+
 const DatasetInfo *reader_info(const Reader *reader) {
     return &reader->info;
 }

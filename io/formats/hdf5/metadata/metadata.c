@@ -242,8 +242,20 @@ static void objects_place(Carryover *carry, const Metadata *metadata) {
         pair_edit(carry, carry->first, requested_copies_place);
 }
 
+// HDF5 enlarges a cache that is seldom hit, as it is when thousands of objects are each visited
+// once. What it holds then takes several times the memory that HDF5 counts.
+static bool cache_stop_growing(hid_t file) {
+    H5AC_cache_config_t config = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    if (H5Fget_mdc_config(file, &config) < 0)
+        return false;
+    config.max_size = config.initial_size;
+    return H5Fset_mdc_config(file, &config) >= 0;
+}
+
 bool metadata_write(Metadata *metadata, hid_t file, Warnings *warnings, Error *error) {
     Carryover carry = {.input_file = metadata->file, .output_file = file, .warnings = warnings};
+    if (metadata->count > 1)
+        carry_check(&carry, cache_stop_growing(metadata->file) && cache_stop_growing(file), "/");
     objects_place(&carry, metadata);
     for (ObjectPair *pair = carry.first; pair; pair = pair->next)
         pair_edit(&carry, pair, pair_fill);
