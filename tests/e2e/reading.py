@@ -51,6 +51,12 @@ def check_file(volproc, file, expected, **options):
     return check_reads(volproc, pairs, **options)
 
 
+def counts_among(input, line):
+    """Whether a line stands for several inputs that fail alike, and may have this among them."""
+    examples = line.partition("inputs fail alike (")[2].partition("); the first")[0].split(", ")
+    return str(input.file) in examples or "..." in examples
+
+
 def check_errors(volproc, expected, **options):
     """`expected` pairs inputs with the words that their message must hold."""
     names = [f"out{next(volproc.numbers)}.h5" for _ in expected]
@@ -62,9 +68,7 @@ def check_errors(volproc, expected, **options):
     for name, (input, words) in zip(names, expected):
         message = result.outputs[name].get("error") or ""
         assert all(word in message for word in words), f"{input}: {message!r} lacks one of {words}"
-        assert any(message in line for line in messages) or any(
-            "inputs fail alike" in line and words[-1] in line for line in messages
-        )
+        assert any(message in line or counts_among(input, line) for line in messages)
         assert not (volproc.folder / name).exists()
     return result
 
