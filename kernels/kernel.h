@@ -112,7 +112,9 @@ typedef struct {
 // box must hold whole bins.
 enum { MAX_VOTERS = 16384 };
 
+// An op changes the voxel's running value, mostly by combining it with an argument.
 typedef enum {
+    // The basic ops, which every CUDA path runs.
     OP_ADD,
     OP_SUBTRACT,
     OP_MULTIPLY,
@@ -121,19 +123,75 @@ typedef enum {
     OP_AT_MOST,
     OP_LOG,
     OP_MISSING, // NaN where equal to the argument.
+
+    // The further ops of formulas, which kernels/formula.inc defines. They give 1 for true and 0
+    // for false, and take any value but 0 for true.
+    OP_LOAD,          // The argument.
+    OP_SUBTRACT_FROM, // This and the next have the argument on the left.
+    OP_DIVIDE_INTO,
+    OP_MODULO,
+    OP_POWER,
+    OP_ARCTAN2,
+    OP_HYPOT,
+    OP_MINIMUM, // This and OP_MAXIMUM give NaN if either side is.
+    OP_MAXIMUM,
+    OP_LESS,
+    OP_LESS_EQUAL,
+    OP_GREATER,
+    OP_GREATER_EQUAL,
+    OP_EQUAL,
+    OP_UNEQUAL,
+    OP_AND,
+    OP_OR,
+    OP_SQUARE, // From here to OP_IS_FINITE, the argument is ignored.
+    OP_ABS,
+    OP_SQRT,
+    OP_EXP,
+    OP_LN, // As OP_LOG, but quicker on a CPU, and in float32 with the same bits on a GPU.
+    OP_LOG10,
+    OP_SIN,
+    OP_COS,
+    OP_FLOOR,
+    OP_CEIL,
+    OP_ROUND,
+    OP_IS_NAN,
+    OP_IS_FINITE,
+
+    // The ops that use a shelf, which is a place where a value is put by for later.
+    OP_SHELVE,    // Copies the value there.
+    OP_WHERE,     // The shelf's value where the running value is true, and elsewhere the argument.
+    OP_WHERE_NOT, // The other way round.
 } OpCode;
 
-// Both back ends make their switch over the ops from this list. The C compiler checks that switch
-// against the enum, which the CUDA compiler does not do for device code.
-#define EACH_OP(X)                                                                                 \
-    X(OP_ADD)                                                                                      \
-    X(OP_SUBTRACT) X(OP_MULTIPLY) X(OP_DIVIDE) X(OP_AT_LEAST) X(OP_AT_MOST) X(OP_LOG) X(OP_MISSING)
+// Both back ends make their switches over the ops from these lists. The C compiler checks such a
+// switch against the enum, which the CUDA compiler does not do for device code.
+// clang-format off
+#define EACH_BASIC_OP(X) \
+    X(OP_ADD) X(OP_SUBTRACT) X(OP_MULTIPLY) X(OP_DIVIDE) X(OP_AT_LEAST) X(OP_AT_MOST) X(OP_LOG) \
+    X(OP_MISSING)
+#define EACH_FORMULA_OP(X) \
+    X(OP_LOAD) X(OP_SUBTRACT_FROM) X(OP_DIVIDE_INTO) X(OP_MODULO) X(OP_POWER) X(OP_ARCTAN2) \
+    X(OP_HYPOT) X(OP_MINIMUM) X(OP_MAXIMUM) X(OP_LESS) X(OP_LESS_EQUAL) X(OP_GREATER) \
+    X(OP_GREATER_EQUAL) X(OP_EQUAL) X(OP_UNEQUAL) X(OP_AND) X(OP_OR) X(OP_SQUARE) X(OP_ABS) \
+    X(OP_SQRT) X(OP_EXP) X(OP_LN) X(OP_LOG10) X(OP_SIN) X(OP_COS) X(OP_FLOOR) X(OP_CEIL) \
+    X(OP_ROUND) X(OP_IS_NAN) X(OP_IS_FINITE)
+#define EACH_SHELF_OP(X) X(OP_SHELVE) X(OP_WHERE) X(OP_WHERE_NOT)
+// clang-format on
 
-enum { MAX_OPS = 16, MAX_OPERANDS = 4, NO_OPERAND = -1 };
+// A tail is *short* if it has only basic ops, and keeps to the first two of these limits. Any other
+// is *long*. A long tail only follows a copy that pads nothing, so that the CUDA paths of the other
+// primitives need no registers for it.
+enum { MAX_SHORT_OPS = 16, MAX_SHORT_OPERANDS = 4 };
+enum { MAX_OPS = 80, MAX_OPERANDS = 8, MAX_SHELVES = 8 };
+
+enum { NO_OPERAND = -1, FIRST_SHELF = MAX_OPERANDS };
 
 typedef struct {
     OpCode code;
-    int operand; // The argument is this operand's voxel or, with NO_OPERAND, the value.
+    // The argument is this operand's voxel or, with NO_OPERAND, the value. From FIRST_SHELF on, it
+    // is what a shelf holds.
+    int16_t operand;
+    int16_t shelf; // For the ops that use one, counted from 0.
     double value;
 } Op;
 
@@ -163,6 +221,17 @@ typedef struct {
     uint64_t nan_bits;  // What a converted NaN is stored as, in the target's type.
     bool counts_losses; // Set on the output's stage. Copied bits count too, if not finite.
 } Recipe;
+
+static inline bool ops_are_short(const Op *ops, int count, int operand_count) {
+    for (int i = 0; i < count; i++)
+        if (ops[i].code > OP_MISSING)
+            return false;
+    return count <= MAX_SHORT_OPS && operand_count <= MAX_SHORT_OPERANDS;
+}
+
+static inline bool tail_is_short(const Recipe *recipe) {
+    return ops_are_short(recipe->op, recipe->op_count, recipe->operand_count);
+}
 
 // A view may have any strides, of either sign and in any order, and its data need only be aligned
 // to its type. A back end writes each voxel of the target's box once, and no other byte. A voxel's

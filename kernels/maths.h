@@ -11,6 +11,13 @@
 #include "kernels/bits.h"
 #include "kernels/position.h"
 
+// A long function with several uses, of which the GPU calls one copy.
+#ifdef __CUDACC__
+#define SHARED_CALLED inline __host__ __device__ __noinline__
+#else
+#define SHARED_CALLED static inline
+#endif
+
 // The Losses of the voxels that one thread converts in one go, which are far fewer than 2^32.
 // Counters as narrow as a float keep the CPU's vectors full, and spare the GPU's registers.
 typedef struct {

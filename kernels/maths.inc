@@ -1,6 +1,7 @@
 // The ops and the interpolation of kernels/maths.h, which includes this once for each working type
 // REAL. TYPED() gives a name its suffix, and LIBM() picks the C library's function for that type.
 
+// For the basic ops.
 SHARED_INLINE REAL TYPED(apply_op)(OpCode code, REAL value, REAL argument) {
     switch (code) {
     case OP_ADD: return value + argument;
@@ -11,6 +12,8 @@ SHARED_INLINE REAL TYPED(apply_op)(OpCode code, REAL value, REAL argument) {
     case OP_AT_MOST: return value > argument ? argument : value;
     case OP_LOG: return LIBM(log)(value);
     case OP_MISSING: return value == argument ? (REAL)NAN : value;
+#define OP_LABEL(name) case name:
+        EACH_FORMULA_OP(OP_LABEL) EACH_SHELF_OP(OP_LABEL) break;
     }
     __builtin_unreachable();
 }

@@ -9,13 +9,6 @@
 #include "kernels/maths.h"
 #include "kernels/window.h"
 
-// The reference has several uses for these long functions, so the GPU calls one copy of each.
-#ifdef __CUDACC__
-#define SHARED_CALLED inline __host__ __device__ __noinline__
-#else
-#define SHARED_CALLED static inline
-#endif
-
 // How the bits of a type become keys. Keys are in the order of the values, with -0 below +0. A NaN
 // lies beyond the infinity that has its sign.
 typedef struct {

@@ -4,7 +4,7 @@
 // the GPU.
 #pragma once
 
-#include "kernels/maths.h"
+#include "kernels/formula.h"
 #include "kernels/median.h"
 #include "kernels/separable.h"
 #include "kernels/vote.h"

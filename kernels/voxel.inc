@@ -65,14 +65,17 @@ SHARED_INLINE uint64_t TYPED(voxel_compute)(const Kernel *kernel, const int64_t 
                                             LossCounts *losses) {
     const Recipe *recipe = &kernel->recipe;
     REAL value = TYPED(voxel_primitive)(kernel, index);
+    REAL shelves[MAX_SHELVES] = {0};
     for (int i = 0; i < recipe->op_count; i++) {
         const Op *op = &recipe->op[i];
         REAL argument = (REAL)op->value;
-        if (op->operand != NO_OPERAND) {
+        if (op->operand >= FIRST_SHELF) {
+            argument = shelves[op->operand - FIRST_SHELF];
+        } else if (op->operand != NO_OPERAND) {
             const View *operand = &kernel->operand[op->operand];
             argument = TYPED(load)(operand->type, view_at(operand, index));
         }
-        value = TYPED(apply_op)(op->code, value, argument);
+        value = TYPED(apply_any_op)(op->code, value, argument, &shelves[op->shelf]);
     }
     return TYPED(encode)(kernel->target.type, value, recipe->nan_bits, losses);
 }

@@ -67,7 +67,7 @@ typedef struct {
     void (*decode)(const Patch *to, const Patch *from);
     void (*encode)(const Patch *to, const void *values, uint64_t nan_bits, Losses *losses);
     // Applies an op in place. If `arguments` is NULL, the argument is the op's constant value.
-    void (*apply)(const Op *op, void *values, const void *arguments, int64_t count);
+    void (*apply)(const Op *op, void *values, const void *arguments, void *shelf, int64_t count);
     // Value i comes from the samples at i, i + stride, and so on.
     void (*prefilter)(void *values, const void *samples, int64_t stride, int64_t count);
     void (*filter)(void *values, const void *samples, const FilterPass *pass);

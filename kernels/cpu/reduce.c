@@ -143,7 +143,7 @@ void reduce_run(Worker *worker, const Box *brick) {
         reduce_line(worker, (double *)view_at(&values, index), index, brick->count[axis]);
     while (index_advance_beside(index, brick, axis));
     if (reduce->divisor != 1)
-        worker->loops->f64.apply(&(Op){OP_DIVIDE, NO_OPERAND, reduce->divisor}, totals, NULL,
-                                 count);
+        worker->loops->f64.apply(&(Op){OP_DIVIDE, NO_OPERAND, .value = reduce->divisor}, totals,
+                                 NULL, worker->memory->shelves[0], count);
     tail_run(worker, &values);
 }

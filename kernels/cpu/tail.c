@@ -71,19 +71,27 @@ static void tail_store(Worker *worker, const Patch *to, const void *values) {
         worker->loops->move(to, &raw);
 }
 
+// The op's argument for each voxel of the patch, or NULL if it is a constant.
+static const void *tail_argument(Worker *worker, const PatchIterator *iterator, const Op *op) {
+    if (op->operand == NO_OPERAND)
+        return NULL;
+    if (op->operand >= FIRST_SHELF)
+        return worker->memory->shelves[op->operand - FIRST_SHELF];
+    Patch argument = dense_patch_like(worker->memory->argument, worker->kernel->recipe.working,
+                                      &iterator->patch[TO]);
+    patch_load(worker, &argument, &iterator->patch[FIRST_OPERAND + op->operand]);
+    return argument.data;
+}
+
 static void tail_compute(Worker *worker, const PatchIterator *iterator) {
     const Recipe *recipe = &worker->kernel->recipe;
     const Patch *to = &iterator->patch[TO];
     Patch values = dense_patch_like(worker->memory->patch, recipe->working, to);
-    Patch argument = dense_patch_like(worker->memory->argument, recipe->working, to);
     patch_load(worker, &values, &iterator->patch[FROM]);
-    for (const Op *op = recipe->op; op < recipe->op + recipe->op_count; op++) {
-        if (op->operand != NO_OPERAND)
-            patch_load(worker, &argument, &iterator->patch[FIRST_OPERAND + op->operand]);
+    for (const Op *op = recipe->op; op < recipe->op + recipe->op_count; op++)
         worker_loops(worker, recipe->working)
-            ->apply(op, values.data, op->operand == NO_OPERAND ? NULL : argument.data,
-                    to->columns * to->rows);
-    }
+            ->apply(op, values.data, tail_argument(worker, iterator, op),
+                    worker->memory->shelves[op->shelf], to->columns * to->rows);
     tail_store(worker, to, values.data);
 }
 
@@ -95,9 +103,10 @@ void tail_run(Worker *worker, const View *values) {
     for (int i = 0; i < kernel->recipe.operand_count; i++)
         views[FIRST_OPERAND + i] = view_part(&kernel->operand[i], &values->box);
     bool copies_bits = kernel->recipe.copies_bits;
+    int64_t voxels = tail_is_short(&kernel->recipe) ? PATCH_VOXELS : LONG_PATCH_VOXELS;
     PatchIterator iterator;
     iterator_begin(&iterator, views, FIRST_OPERAND + kernel->recipe.operand_count,
-                   copies_bits ? PATCH_BYTES / 2 / dtype_size(values->type) : PATCH_VOXELS);
+                   copies_bits ? PATCH_BYTES / 2 / dtype_size(values->type) : voxels);
     do
         (copies_bits ? tail_copy_bits : tail_compute)(worker, &iterator);
     while (iterator_advance(&iterator));

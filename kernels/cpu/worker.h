@@ -23,6 +23,8 @@ typedef struct {
 enum {
     PATCH_VOXELS = 4096, // The most voxels that the tail converts at a time.
     PATCH_BYTES = PATCH_VOXELS * sizeof(double),
+    // A long tail goes over its patch many times, so that should stay in the first-level cache.
+    LONG_PATCH_VOXELS = 2048,
     SAMPLE_BYTES = 384 << 10,
     VALUE_BYTES = 192 << 10,
     MAX_POINTS = 8192, // The most positions that a brick resamples at,
@@ -34,6 +36,7 @@ enum {
 typedef struct {
     // For the tail: a patch in its stored type, the same in the working type, and an op's operand.
     _Alignas(64) char raw[PATCH_BYTES], patch[PATCH_BYTES], argument[PATCH_BYTES];
+    char shelves[MAX_SHELVES][LONG_PATCH_VOXELS * sizeof(double)];
     // What the primitive reads, and what it computes.
     char samples[SAMPLE_BYTES], values[VALUE_BYTES];
     // For resampling: the arrays behind Points, and the terms of positions by row and column.

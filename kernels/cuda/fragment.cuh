@@ -169,7 +169,7 @@ template <typename Word, int N>
 DEVICE_INLINE void words_apply(Word (&word)[N], OpCode code, const Word (&argument)[N]) {
 #define OP_CASE(name)                                                                              \
     case name: return words_apply_each<name>(word, argument);
-    switch (code) { EACH_OP(OP_CASE) }
+    switch (code) { EACH_BASIC_OP(OP_CASE) }
 #undef OP_CASE
 }
 

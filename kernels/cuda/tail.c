@@ -8,7 +8,7 @@ bool kernel_is_wide(const Kernel *kernel) {
                                : recipe->working == DTYPE_F64;
 }
 
-static uint64_t tail_word(const Tail *tail, double value) {
+uint64_t tail_word(const Tail *tail, double value) {
     return tail->is_wide ? bits_of_double(value) : bits_of_float((float)value);
 }
 
@@ -27,6 +27,8 @@ static void tail_set_range(Tail *tail, DType type) {
 
 bool tail_make(const Kernel *kernel, const Frame *frame, const CellGrid *grid, Tail *tail) {
     const Recipe *recipe = &kernel->recipe;
+    if (!tail_is_short(recipe))
+        return false;
     *tail = (Tail){.view_count = frame->view_count,
                    .is_wide = kernel_is_wide(kernel),
                    .copies_bits = recipe->copies_bits,

@@ -11,7 +11,7 @@ BEGIN_C_LINKAGE
 // word is a value of the working type or, where bits are copied, the voxel's own bits. The
 // constants here are such words.
 typedef struct {
-    CellView views[MAX_VIEWS];
+    CellView views[VIEW_OPERAND + MAX_SHORT_OPERANDS];
     int view_count;
     bool is_wide, copies_bits;
     uint64_t fill;
@@ -21,7 +21,7 @@ typedef struct {
         OpCode code;
         int operand;
         uint64_t value;
-    } op[MAX_OPS];
+    } op[MAX_SHORT_OPS];
 
     uint64_t nan_bits;
     uint64_t infinity;        // For a float target: the bits of infinity in its type.
@@ -30,8 +30,11 @@ typedef struct {
 
 bool kernel_is_wide(const Kernel *kernel);
 
-// Returns false if the voxels of some view do not fit a word, or if the working type cannot hold
-// the limits of an integer target exactly.
+// A value of the working type as a word.
+uint64_t tail_word(const Tail *tail, double value);
+
+// Returns false if the tail is long, if the voxels of some view do not fit a word, or if the
+// working type cannot hold the limits of an integer target exactly.
 bool tail_make(const Kernel *kernel, const Frame *frame, const CellGrid *grid, Tail *tail);
 
 END_C_LINKAGE

@@ -24,14 +24,15 @@ static bool refuse_unknown(const Value *root, const Value *name, Error *error) {
                         advice.choices[0] ? ", or use one of: " : "", advice.choices);
 }
 
-static bool refuse_cycle(const SourceWalk *walk, int first, const Value *name, Error *error) {
+static bool refuse_cycle(const SourceWalk *walk, int first, const Value *place, Error *error) {
+    const char *name = walk->path[first]->key;
     char chain[1024] = "";
     for (int i = first; i < walk->depth; i++)
         snprintf(chain + strlen(chain), sizeof chain - strlen(chain), "%.80s -> ",
                  walk->path[i]->key);
-    return value_refuse(name, error,
+    return value_refuse(place, error,
                         "source '%.80s' depends on itself (%s%.80s); remove one of these uses",
-                        name->text, chain, name->text);
+                        name, chain, name);
 }
 
 static bool walk_steps(SourceWalk *walk, const Value *steps, int *step_count, Error *error);
@@ -48,17 +49,17 @@ static bool walk_source(SourceWalk *walk, const Value *source, int number, Error
 }
 
 static bool walk_use(SourceWalk *walk, const Value *step, int *step_count, Error *error) {
-    int number;
-    const Value *name = table_find(step, "source");
-    const Value *source = tables_source(walk->root, step, &number);
-    if (!source)
-        return !name || refuse_unknown(walk->root, name, error);
-    for (int i = 0; i < walk->depth; i++)
-        if (walk->path[i] == source)
-            return refuse_cycle(walk, i, name, error);
-    if (!walk_source(walk, source, number, error))
-        return false;
-    *step_count += walk->step_count[number];
+    const Value *name = table_find(step, "source"), *source;
+    if (name && !tables_source(walk->root, step))
+        return refuse_unknown(walk->root, name, error);
+    for (int number = BEFORE_SOURCES; (source = tables_next_source(walk->root, step, &number));) {
+        for (int i = 0; i < walk->depth; i++)
+            if (walk->path[i] == source)
+                return refuse_cycle(walk, i, name ? name : step, error);
+        if (!walk_source(walk, source, number, error))
+            return false;
+        *step_count += walk->step_count[number];
+    }
     return true;
 }
 

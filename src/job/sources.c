@@ -64,13 +64,14 @@ static bool list_with_steps(FileSearch *search, const Value *table, Error *error
     const Value *steps = tables_steps(search->root, table);
     bool ok = list_data(search, table, NULL, error);
     for (int i = 0; ok && i < list_count(steps); i++) {
-        int number;
-        const Value *source = tables_source(search->root, list_at(steps, i), &number);
-        ok = list_step(search, table, list_at(steps, i), error);
-        if (ok && source && !search->is_listed[number]) {
-            search->is_listed[number] = true;
-            ok = list_with_steps(search, source, error);
-        }
+        const Value *step = list_at(steps, i), *source;
+        ok = list_step(search, table, step, error);
+        int number = BEFORE_SOURCES;
+        while (ok && (source = tables_next_source(search->root, step, &number)))
+            if (!search->is_listed[number]) {
+                search->is_listed[number] = true;
+                ok = list_with_steps(search, source, error);
+            }
     }
     return ok;
 }

@@ -10,11 +10,31 @@ const Value *tables_steps(const Value *root, const Value *table) {
                                               : table_find(table, "steps");
 }
 
-const Value *tables_source(const Value *root, const Value *step, int *number) {
-    const Value *sources = table_find(root, "source"), *name = table_find(step, "source");
-    const Value *source = name ? table_find(sources, name->text) : NULL;
-    *number = source ? (int)(source - sources->items) : 0;
-    return source;
+const Value *tables_source(const Value *root, const Value *step) {
+    const Value *name = table_find(step, "source");
+    return name ? table_find(table_find(root, "source"), name->text) : NULL;
+}
+
+const Value *tables_source_named(const Value *sources, Token token) {
+    for (int i = 0; token.kind == TOKEN_NAME && sources && i < sources->count; i++)
+        if (token_is(token, sources->items[i].key))
+            return &sources->items[i];
+    return NULL;
+}
+
+const Value *tables_next_source(const Value *root, const Value *step, int *number) {
+    const Value *sources = table_find(root, "source"), *next = tables_source(root, step);
+    if (next && next - sources->items <= *number)
+        next = NULL;
+    for (Token token = token_first(table_text(step, "text", "")); token.kind != TOKEN_END;
+         token = token_next(token)) {
+        const Value *named = tables_source_named(sources, token);
+        if (named && named - sources->items > *number && (!next || named < next))
+            next = named;
+    }
+    if (next)
+        *number = (int)(next - sources->items);
+    return next;
 }
 
 static Join table_join(const Value *table) {

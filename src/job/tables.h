@@ -4,13 +4,22 @@
 #pragma once
 
 #include "core/dataset.h"
+#include "src/job/token.h"
 #include "src/job/tree.h"
 
 // The list of steps of [input] or of a source. May be NULL.
 const Value *tables_steps(const Value *root, const Value *table);
 
-// The source that a step names, and its place among the sources. NULL if there is none.
-const Value *tables_source(const Value *root, const Value *step, int *number);
+// The source that a step's `source` key names, or NULL.
+const Value *tables_source(const Value *root, const Value *step);
+
+// The one among `sources` that a token of a formula names, or NULL.
+const Value *tables_source_named(const Value *sources, Token token);
+
+// Goes through all sources that a step names, in its `source` key or in its formula. `number` is
+// the last one's place among the job's sources, and starts as BEFORE_SOURCES. NULL is the end.
+enum { BEFORE_SOURCES = -1 };
+const Value *tables_next_source(const Value *root, const Value *step, int *number);
 
 // The dataset of [input], of a source or of an arithmetic step, with the defaults filled in.
 DatasetName tables_dataset_name(const Value *root, const Value *table);

@@ -3,25 +3,6 @@
 
 #include <math.h>
 
-static bool operand_broadcast(Operand *operand, const Shape *shape, const Value *place,
-                              Error *error) {
-    Map map = map_identity();
-    for (int axis = 0; axis < AXES; axis++) {
-        if (operand->shape.length[axis] == shape->length[axis])
-            continue;
-        if (operand->shape.length[axis] != 1)
-            return value_refuse(place, error,
-                                "%s '%.200s' has shape %s, which does not broadcast to the data's "
-                                "shape here, %s; counted from the last axis, each length must be "
-                                "the data's or 1. A source can crop, transpose or average it first",
-                                place->key, place->text, shape_text(&operand->shape).text,
-                                shape_text(shape).text);
-        map.step[axis] = 0;
-    }
-    operand->link.map = map_compose(&operand->link.map, &map);
-    return true;
-}
-
 static bool binary_lower(Flow *flow, const Value *step, Error *error) {
     Op op = {(OpCode)step_kind(step)->variant, .value = table_number(step, "value", 0)};
     flow->lineage.values_rescaled = true;

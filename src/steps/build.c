@@ -40,6 +40,21 @@ static bool survey_dataset(Lowering *lowering, const Value *table, Error *error)
     return true;
 }
 
+static bool survey_steps(Lowering *lowering, const Value *table, Error *error);
+
+static bool survey_sources(Lowering *lowering, const Value *step, Error *error) {
+    const Value *source;
+    int number = BEFORE_SOURCES;
+    while ((source = tables_next_source(lowering->root, step, &number))) {
+        if (lowering->source_is_used[number])
+            continue;
+        lowering->source_is_used[number] = true;
+        if (!survey_steps(lowering, source, error))
+            return false;
+    }
+    return true;
+}
+
 static bool survey_steps(Lowering *lowering, const Value *table, Error *error) {
     const Value *steps = tables_steps(lowering->root, table);
     if (!survey_dataset(lowering, table, error))
@@ -53,12 +68,7 @@ static bool survey_steps(Lowering *lowering, const Value *table, Error *error) {
             (table_find(step, "dataset") || table_find(step, "file")) &&
             !survey_dataset(lowering, step, error))
             return false;
-        int number;
-        const Value *source = tables_source(lowering->root, step, &number);
-        if (!source || lowering->source_is_used[number])
-            continue;
-        lowering->source_is_used[number] = true;
-        if (!survey_steps(lowering, source, error))
+        if (!survey_sources(lowering, step, error))
             return false;
     }
     return true;

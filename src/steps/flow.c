@@ -156,31 +156,43 @@ static void flow_place(Flow *flow) {
     flow->moves_label = (Text){""};
 }
 
-// An open stage with the flow's indices, and room for that many more ops and operands.
-static Stage *flow_extend(Flow *flow, int ops, int operands, Error *error) {
-    Stage *stage = &flow->open.stage;
-    if (!flow_is_open(flow) || !flow_is_whole(flow) || stage->recipe.op_count + ops > MAX_OPS ||
-        stage->recipe.operand_count + operands > MAX_OPERANDS)
-        return flow_open_stage(flow, PRIMITIVE_COPY, &flow->shape, "", error);
-    flow_place(flow);
-    return stage;
+static bool stage_is_plain_copy(const Stage *stage) {
+    return stage->recipe.primitive == PRIMITIVE_COPY &&
+           box_voxels(&stage->source_box) == extent_voxels(stage->source_shape.length);
 }
 
-static bool flow_append(Flow *flow, const Op *ops, int count, const Link *operand,
-                        const char *label, Error *error) {
-    Stage *stage = flow_extend(flow, count, operand ? 1 : 0, error);
+// Short parts never add up to a long tail, so a job without formulas keeps to its quickest kernels.
+static bool stage_has_room(const Stage *stage, const TailPart *part) {
+    const Recipe *recipe = &stage->recipe;
+    int ops = recipe->op_count + part->op_count;
+    int operands = recipe->operand_count + part->operand_count;
+    if (tail_is_short(recipe) && ops_are_short(part->ops, part->op_count, part->operand_count))
+        return ops <= MAX_SHORT_OPS && operands <= MAX_SHORT_OPERANDS;
+    return stage_is_plain_copy(stage) && ops <= MAX_OPS && operands <= MAX_OPERANDS;
+}
+
+// An open stage with the flow's indices, and room in its tail for the part, which may be empty.
+static Stage *flow_extend(Flow *flow, const TailPart *part, Error *error) {
+    if (!flow_is_open(flow) || !flow_is_whole(flow) || !stage_has_room(&flow->open.stage, part))
+        return flow_open_stage(flow, PRIMITIVE_COPY, &flow->shape, "", error);
+    flow_place(flow);
+    return &flow->open.stage;
+}
+
+static bool flow_append(Flow *flow, const TailPart *part, const char *label, Error *error) {
+    Stage *stage = flow_extend(flow, part, error);
     if (!stage)
         return false;
     Recipe *recipe = &stage->recipe;
-    for (int i = 0; i < count; i++) {
-        recipe->op[recipe->op_count] = ops[i];
-        recipe->op[recipe->op_count++].operand =
-            operand && i == 0 ? recipe->operand_count : NO_OPERAND;
+    for (int i = 0; i < part->op_count; i++) {
+        Op op = part->ops[i];
+        if (op.operand != NO_OPERAND && op.operand < FIRST_SHELF)
+            op.operand = (int16_t)(op.operand + recipe->operand_count);
+        recipe->op[recipe->op_count++] = op;
     }
-    if (operand) {
-        stage->input[stage->input_count++] = *operand;
-        recipe->operand_count++;
-    }
+    for (int i = 0; i < part->operand_count; i++)
+        stage->input[stage->input_count++] = part->operands[i];
+    recipe->operand_count += part->operand_count;
     flow_convert(flow, flow->lowering->working);
     label_add(&flow->open_label, label);
     return true;
@@ -189,15 +201,24 @@ static bool flow_append(Flow *flow, const Op *ops, int count, const Link *operan
 bool flow_mark_missing(Flow *flow, Error *error) {
     if (!flow->missing)
         return true;
-    Op op = {OP_MISSING,
+    Op op = {OP_MISSING, NO_OPERAND,
              .value = (double)number_rounded(flow->missing->number, flow_node(flow)->type)};
     flow->missing = NULL;
-    return flow_append(flow, &op, 1, NULL, "missing", error);
+    return flow_append(flow, &(TailPart){&op, .op_count = 1}, "missing", error);
+}
+
+bool flow_apply_tail(Flow *flow, const TailPart *part, Error *error) {
+    return flow_mark_missing(flow, error) &&
+           flow_append(flow, part, step_kind(flow->step)->name, error);
 }
 
 bool flow_apply(Flow *flow, const Op *ops, int count, const Link *operand, Error *error) {
-    return flow_mark_missing(flow, error) &&
-           flow_append(flow, ops, count, operand, step_kind(flow->step)->name, error);
+    Op numbered[MAX_SHORT_OPS] = {0};
+    for (int i = 0; i < count; i++) {
+        numbered[i] = ops[i];
+        numbered[i].operand = operand && i == 0 ? 0 : NO_OPERAND;
+    }
+    return flow_apply_tail(flow, &(TailPart){numbered, count, operand, operand ? 1 : 0}, error);
 }
 
 // Whether the output has a mark of its own for the bad pixels that are still unmarked.
@@ -261,7 +282,8 @@ bool flow_gather(Flow *flow, int *node, Error *error) {
     if (!flow_mark_missing(flow, error) || !flow_close(flow, error))
         return false;
     Flow part = *flow;
-    if (!flow_is_whole(&part) && !(flow_extend(&part, 0, 0, error) && flow_close(&part, error)))
+    if (!flow_is_whole(&part) &&
+        !(flow_extend(&part, &(TailPart){0}, error) && flow_close(&part, error)))
         return false;
     *node = part.link.node;
     return true;
@@ -275,7 +297,7 @@ bool flow_store(Flow *flow, Error *error) {
     if ((flow_node(flow)->type != type || flow_changes_mark(flow)) &&
         !flow_mark_missing(flow, error))
         return false;
-    Stage *stage = flow_extend(flow, 0, 0, error);
+    Stage *stage = flow_extend(flow, &(TailPart){0}, error);
     if (!stage)
         return false;
     if (flow->open.type != type || (nan_as && dtype_is_float(type)))

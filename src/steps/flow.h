@@ -60,6 +60,19 @@ bool flow_check_fill(const Flow *flow, const Value *fill, Error *error);
 // and its map starts from the flow's indices.
 bool flow_apply(Flow *flow, const Op *ops, int count, const Link *operand, Error *error);
 
+// Ops to append to a tail. They number their operands from 0, and the map of each operand starts
+// from the flow's indices.
+typedef struct {
+    const Op *ops;
+    int op_count;
+    const Link *operands;
+    int operand_count;
+} TailPart;
+
+// As flow_apply(), for ops that name their own arguments. If they make the tail long (see
+// kernels/kernel.h), they join only a plain copy, and otherwise open one.
+bool flow_apply_tail(Flow *flow, const TailPart *part, Error *error);
+
 // Puts any open stage into the graph, so that `link` may be used.
 bool flow_close(Flow *flow, Error *error);
 

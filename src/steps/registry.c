@@ -10,7 +10,7 @@
     X(rotate) X(affine) X(shift) X(zoom) \
     X(median_filter) X(remove_outliers) X(fill_missing) \
     X(gaussian_filter) X(uniform_filter) X(minimum_filter) X(maximum_filter) \
-    X(add) X(subtract) X(multiply) X(divide) X(clip) X(log) X(taper) X(rescale) \
+    X(add) X(subtract) X(multiply) X(divide) X(clip) X(log) X(taper) X(rescale) X(formula) \
     X(sum) X(mean) X(min) X(max) X(bin)
 // clang-format on
 

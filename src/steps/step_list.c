@@ -56,12 +56,8 @@ bool steps_lower(Lowering *lowering, const Value *table, Flow *flow, Error *erro
     return true;
 }
 
-bool step_operand(Lowering *lowering, const Value *step, Operand *operand, Error *error) {
-    int number;
-    const Value *source = tables_source(lowering->root, step, &number);
-    if (!source)
-        return lowering_open_table(lowering, step, &number, error) &&
-               lowering_read(lowering, number, operand, error);
+bool source_operand(Lowering *lowering, const Value *source, Operand *operand, Error *error) {
+    int number = (int)(source - table_find(lowering->root, "source")->items);
     if (!lowering->source_is_lowered[number]) {
         Flow flow;
         if (!steps_lower(lowering, source, &flow, error) || !flow_mark_missing(&flow, error) ||
@@ -71,5 +67,32 @@ bool step_operand(Lowering *lowering, const Value *step, Operand *operand, Error
         lowering->source_is_lowered[number] = true;
     }
     *operand = lowering->sources[number];
+    return true;
+}
+
+bool step_operand(Lowering *lowering, const Value *step, Operand *operand, Error *error) {
+    const Value *source = tables_source(lowering->root, step);
+    if (source)
+        return source_operand(lowering, source, operand, error);
+    int dataset;
+    return lowering_open_table(lowering, step, &dataset, error) &&
+           lowering_read(lowering, dataset, operand, error);
+}
+
+bool operand_broadcast(Operand *operand, const Shape *shape, const Value *place, Error *error) {
+    Map map = map_identity();
+    for (int axis = 0; axis < AXES; axis++) {
+        if (operand->shape.length[axis] == shape->length[axis])
+            continue;
+        if (operand->shape.length[axis] != 1)
+            return value_refuse(place, error,
+                                "%s '%.200s' has shape %s, which does not broadcast to the data's "
+                                "shape here, %s; counted from the last axis, each length must be "
+                                "the data's or 1. A source can crop, transpose or average it first",
+                                place->key, place->text, shape_text(&operand->shape).text,
+                                shape_text(shape).text);
+        map.step[axis] = 0;
+    }
+    operand->link.map = map_compose(&operand->link.map, &map);
     return true;
 }

@@ -13,5 +13,12 @@ DType output_type_after(const Lowering *lowering, DType stored, StepEffect effec
 // Starts a flow at the dataset of `table`, which is [input] or a source, and applies its steps.
 bool steps_lower(Lowering *lowering, const Value *table, Flow *flow, Error *error);
 
-// The operand that a step names with `dataset` or `source`. A source is lowered at its first use.
+// One of the job's sources as an operand. It is lowered at its first use.
+bool source_operand(Lowering *lowering, const Value *source, Operand *operand, Error *error);
+
+// The operand that a step names with `dataset` or `source`.
 bool step_operand(Lowering *lowering, const Value *step, Operand *operand, Error *error);
+
+// Makes the operand's link start from the indices of `shape`, as NumPy broadcasts. `place` is the
+// key that names the operand.
+bool operand_broadcast(Operand *operand, const Shape *shape, const Value *place, Error *error);

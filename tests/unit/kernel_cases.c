@@ -1,6 +1,7 @@
 #include "tests/unit/kernel_cases.h"
 
 #include "kernels/voxel.h"
+#include "tests/unit/formula_cases.h"
 #include "tests/unit/median_cases.h"
 #include "tests/unit/separable_cases.h"
 
@@ -55,7 +56,7 @@ static Box choose_box(Dice *dice) {
 }
 
 static void choose_ops(Dice *dice, Recipe *recipe) {
-    recipe->op_count = DICE_PICK(dice, int, 0, 0, 0, 0, 1, 1, 1, 1, 2, 3, 5, MAX_OPS);
+    recipe->op_count = DICE_PICK(dice, int, 0, 0, 0, 0, 1, 1, 1, 1, 2, 3, 5, MAX_SHORT_OPS);
     bool after_log = false;
     for (int i = 0; i < recipe->op_count; i++) {
         Op *op = &recipe->op[i];
@@ -66,8 +67,9 @@ static void choose_ops(Dice *dice, Recipe *recipe) {
         after_log |= op->code == OP_LOG;
         if (after_log || op->code > OP_DIVIDE || dice_chance(dice, 0.3))
             continue;
-        op->operand = recipe->operand_count < MAX_OPERANDS ? recipe->operand_count++
-                                                           : dice_range(dice, 0, MAX_OPERANDS - 1);
+        op->operand = recipe->operand_count < MAX_SHORT_OPERANDS
+                          ? recipe->operand_count++
+                          : dice_range(dice, 0, MAX_SHORT_OPERANDS - 1);
     }
 }
 
@@ -271,6 +273,8 @@ static void choose_primitive(Dice *dice, Kernel *kernel, Family family) {
     if (family == FAMILY_MOVE || family == FAMILY_POINTWISE) {
         if (dice_chance(dice, 0.25))
             choose_padding(dice, &kernel->source.box);
+    } else if (family == FAMILY_FORMULA) {
+        choose_long_tail(dice, recipe);
     } else if (family == FAMILY_TAKE) {
         recipe->primitive = PRIMITIVE_TAKE;
         recipe->take_axis = choose_axis(dice);

@@ -22,6 +22,7 @@ typedef enum {
     FAMILY_VOTE,
     FAMILY_MEDIAN,
     FAMILY_SEPARABLE,
+    FAMILY_FORMULA, // A copy with a long tail.
     FAMILY_COUNT
 } Family;
 

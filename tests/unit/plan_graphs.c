@@ -143,7 +143,7 @@ int draft_take(Draft *draft, int source, int axis, const int64_t *indices, int64
 
 static void stage_add(Stage *stage, Link operand) {
     Recipe *recipe = &stage->recipe;
-    recipe->op[recipe->op_count++] = (Op){OP_ADD, recipe->operand_count++, 0};
+    recipe->op[recipe->op_count++] = (Op){OP_ADD, .operand = recipe->operand_count++};
     stage->input[stage->input_count++] = operand;
 }
 

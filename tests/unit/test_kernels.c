@@ -5,6 +5,7 @@
 #include "kernels/backend.h"
 #include "kernels/cpu/bricks.h"
 #include "kernels/voxel.h"
+#include "tests/unit/formula_cases.h"
 #include "tests/unit/kernel_cases.h"
 #include "tests/unit/kernel_paths.h"
 
@@ -164,9 +165,9 @@ static Result run_variant(Trial *trial, const KernelCase *made, const Variant *v
     return result;
 }
 
-static bool recipe_has_log(const Recipe *recipe) {
+static bool recipe_calls_library(const Recipe *recipe) {
     for (int i = 0; i < recipe->op_count; i++)
-        if (recipe->op[i].code == OP_LOG)
+        if (op_calls_library(recipe->op[i].code, recipe->working))
             return true;
     return false;
 }
@@ -239,7 +240,7 @@ static bool result_matches(const char *runner, const KernelCase *made, Result go
 static bool case_passes(Trial *trial, int seed) {
     KernelCase made = kernel_case_make(trial->family, seed);
     Result expected = run_plain(trial, &made);
-    bool is_exact = trial->backend == backend_cpu() || !recipe_has_log(&made.kernel.recipe);
+    bool is_exact = trial->backend == backend_cpu() || !recipe_calls_library(&made.kernel.recipe);
     bool ok = result_matches(trial->name, &made, run_backend(trial, &made), &expected, is_exact);
     // The back end itself ran the best variant.
     Variant variants[MAX_VARIANTS];
@@ -290,8 +291,8 @@ static void queues_work_in_order(void **state) {
 
 int main(int argc, char **argv) {
     static const char *const subjects[FAMILY_COUNT + 1] = {
-        "move",   "pointwise", "take", "prefilter", "line",      "plane",
-        "volume", "reduce",    "vote", "median",    "separable", "queue"};
+        "move",   "pointwise", "take",   "prefilter", "line",    "plane", "volume",
+        "reduce", "vote",      "median", "separable", "formula", "queue"};
     static Trial trials[2 * COUNT_OF(subjects)];
     struct CMUnitTest tests[COUNT_OF(trials) + 2] = {
         [COUNT_OF(trials)] = {.name = "paths_ordinary",

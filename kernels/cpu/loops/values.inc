@@ -32,20 +32,23 @@ static void TYPED(encode_patch)(const Patch *to, const void *values, uint64_t na
                                 Losses *losses){
     SWITCH_TYPE(to->type, TYPED(encode_rows), *to, values, nan_bits, losses)}
 
-SHARED_INLINE void TYPED(apply_each)(OpCode code, REAL *restrict values,
-                                     const REAL *restrict arguments, REAL value, int64_t count) {
-    if (arguments)
+SHARED_INLINE void TYPED(apply_each)(OpCode code, REAL *restrict values, const REAL *arguments,
+                                     REAL value, REAL *shelf, int64_t count) {
+    if (arguments && OP_HAS_ARGUMENT(code)) {
+        INDEPENDENT_ITERATIONS
         for (int64_t i = 0; i < count; i++)
-            values[i] = TYPED(apply_op)(code, values[i], arguments[i]);
-    else
+            values[i] = TYPED(apply_any_op)(code, values[i], arguments[i], &shelf[i]);
+    } else {
+        INDEPENDENT_ITERATIONS
         for (int64_t i = 0; i < count; i++)
-            values[i] = TYPED(apply_op)(code, values[i], value);
+            values[i] = TYPED(apply_any_op)(code, values[i], value, &shelf[i]);
+    }
 }
 
-static void TYPED(apply)(const Op *op, void *values, const void *arguments, int64_t count) {
+static void TYPED(apply)(const Op *op, void *values, const void *arguments, void *shelf,
+                         int64_t count) {
     REAL value = (REAL)op->value;
-#define OP_CASE(name)                                                                              \
-    CASE_CALL(name, TYPED(apply_each), values, (name) == OP_LOG ? NULL : arguments, value, count);
-    switch (op->code) { EACH_OP(OP_CASE) }
+#define OP_CASE(name) CASE_CALL(name, TYPED(apply_each), values, arguments, value, shelf, count);
+    switch (op->code) { EACH_BASIC_OP(OP_CASE) EACH_FORMULA_OP(OP_CASE) EACH_SHELF_OP(OP_CASE) }
 #undef OP_CASE
 }
