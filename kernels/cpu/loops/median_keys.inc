@@ -36,6 +36,13 @@ static void TYPED(strand_exchange)(MedianBrick *brick, const KEY *first, KEY *mi
     memcpy(middle, brick->strands[brick->count / 2], STRAND_BYTES);
 }
 
+// The strand's keys at one place of their windows. The empty statement stops GCC from merging the
+// loops for two places, which it then fails to vectorise.
+SHARED_INLINE const KEY *TYPED(strand_at)(const MedianBrick *brick, const KEY *first, int place) {
+    __asm__ volatile("");
+    return first + brick->offset[place];
+}
+
 // One step of a RankSearch for each voxel. Returns whether any has more to take.
 //
 // A key's distance beyond the pivot wraps round if the key is below it. The least distance thus
@@ -50,7 +57,7 @@ SHARED_INLINE bool TYPED(strand_narrow)(const MedianBrick *brick, const KEY *fir
         count[i] = furthest[i] = 0;
     }
     for (int place = 0; place < brick->count; place++) {
-        const KEY *keys = first + brick->offset[place];
+        const KEY *keys = TYPED(strand_at)(brick, first, place);
         for (int i = 0; i < TYPED(STRAND); i++) {
             KEY distance = (KEY)(keys[i] - beyond[i]);
             count[i] = (COUNT)(count[i] + (keys[i] < beyond[i]));
@@ -85,7 +92,7 @@ static void TYPED(strand_spread_nans)(const MedianBrick *brick, const KEY *first
     KEY least = (KEY)order.least, span = (KEY)(order.greatest - order.least);
     KEY nan = (KEY)key_of_bits(&order, dtype_nan_bits(brick->type));
     for (int place = 0; place < brick->count; place++) {
-        const KEY *keys = first + brick->offset[place];
+        const KEY *keys = TYPED(strand_at)(brick, first, place);
         for (int i = 0; i < TYPED(STRAND); i++)
             middle[i] = (KEY)(keys[i] - least) > span ? nan : middle[i];
     }
