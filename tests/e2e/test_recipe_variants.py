@@ -50,3 +50,23 @@ def test_stitching_with_an_overlap_that_is_not_whole(volproc):
     stitched = read_dataset("stitched.h5", "/exchange/data")
     assert stitched.shape == (900, 1, 2 * width - 38)
     assert abs(stitched[..., :-1] - np.arange(2 * width - 39)).max() < 1e-3
+
+
+def test_dead_pixels_leave_no_stripe_in_the_sinograms(volproc):
+    data, white = counts(9000, (45, 13, 37)), counts(20000, (6, 13, 37))
+    dark = counts(100, (4, 13, 37))
+    wanted = sinograms(data, white, dark)
+    rows, columns = [0, 4, 4, 9], [0, 5, 6, 20]
+    white[:, rows, columns] = dark[:, rows, columns] = 100
+    data[:, rows, columns] = counts(100, (45, 4))  # These give NaN and both infinities.
+    frames = {"data": data, "data_white": white, "data_dark": dark, "theta": np.arange(45.0)}
+    for name, array in frames.items():
+        write_dataset("scan.h5", array, f"/exchange/{name}")
+    result = run_example(volproc, "sinograms-dead-pixels.toml")
+    filled = read_dataset("sinograms.h5", "/exchange/data")
+    assert "finite" not in result.stderr
+    # A ring comes from a column's mean over the angles. Writing 0 would move that by 0.8.
+    stripes = (filled - wanted).mean(axis=1)[rows, columns]
+    assert abs(stripes).max() < 0.02
+    filled[rows, :, columns] = wanted[rows, :, columns]
+    assert_close(filled, wanted, np.float32)
