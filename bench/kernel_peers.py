@@ -92,6 +92,9 @@ class NumPy(Peer):
                     width = step.get("sigma", step.get("size"))
                     getattr(self.ndimage, op)(data, width, output=self.room)
                     data = self.room
+                case "remove_outliers":
+                    median = self.ndimage.median_filter(data, step["size"], output=self.room)
+                    data = self.xp.where(data >= median + step["threshold"], median, data)
                 case _:
                     raise NoEquivalentError
         if steps[-1]["op"] not in ("flip", "rot90", "transpose"):

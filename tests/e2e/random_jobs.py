@@ -8,14 +8,16 @@ import numpy as np
 from cases import MODES, NUMBER_TYPES, Case, step
 from harness import random_data
 from reference import ARITHMETIC, MOVES, REDUCTIONS, bin_reduce, move
+from reference_median import MEDIAN_FILTERS
 from reference_resample import TRANSFORMS
-from reference_separable import FILTER_MODES, SEPARABLE_FILTERS
+from reference_separable import FILTER_MODES, SEPARABLE_FILTERS, for_each_axis
 
 LENGTHS = [1, 1, 2, 3, 4, 5, 7, 8, 11, 13, 16, 17, 23, 31, 32, 33, 37, 64, 67, 129]
 ANGLES = [0, 90, 180, 270, -90, 45, 30, 1, 89, -0.3]
 OPS = [*MOVES, *TRANSFORMS, *TRANSFORMS, *ARITHMETIC, *REDUCTIONS]
 OPS += ["clip", "log", "taper", "rescale", "bin"]
 OPS += SEPARABLE_FILTERS
+OPS += MEDIAN_FILTERS
 FEWEST_AXES = {"rot90": 2, "rotate": 2, "affine": 2, **dict.fromkeys(REDUCTIONS, 2)}
 MOST_VOXELS = 30_000
 
@@ -176,6 +178,19 @@ class RandomJob(random.Random):
         return self.draw_window("size", [1, 2, 3, 3, 4, 5, self.randint(6, 40)])
 
     draw_minimum_filter = draw_maximum_filter = draw_uniform_filter
+
+    def draw_median_filter(self):
+        while True:
+            keys = self.draw_window("size", [1, 2, 3, 3, 3, 4, 5, self.randint(6, 40)])
+            if math.prod(for_each_axis(keys["size"], len(self.shape), 1)) <= 150:
+                return keys
+
+    draw_fill_missing = draw_median_filter
+
+    def draw_remove_outliers(self):
+        threshold = self.choice([0, self.uniform(0, 0.5) * self.scale])
+        side = self.choice(["bright", "dark", "both"])
+        return self.draw_median_filter() | {"threshold": threshold, "side": side}
 
     def draw_arithmetic(self):
         if self.random() < 0.4:

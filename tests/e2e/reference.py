@@ -16,11 +16,12 @@ import h5py
 import numpy as np
 
 from harness import assert_same_bits, read_dataset
+from reference_median import MEDIAN_FILTERS, median_step
 from reference_resample import TRANSFORMS, resample
 from reference_separable import SEPARABLE_FILTERS, antialias, separable_filter
 
 MOVES = ("flip", "rot90", "transpose", "crop", "pad", "take")
-KEEP_TYPE = (*MOVES, *TRANSFORMS, *SEPARABLE_FILTERS, "clip", "min", "max")
+KEEP_TYPE = (*MOVES, *TRANSFORMS, *SEPARABLE_FILTERS, *MEDIAN_FILTERS, "clip", "min", "max")
 ARITHMETIC = {"add": np.add, "subtract": np.subtract, "multiply": np.multiply, "divide": np.divide}
 REDUCTIONS = {"sum": np.sum, "mean": np.mean, "min": np.min, "max": np.max}
 
@@ -261,6 +262,8 @@ class Reference:
         eps = float(np.finfo(self.working).eps)
         if op in SEPARABLE_FILTERS:
             return separable_filter(*data, eps, op, **keys)
+        if op in MEDIAN_FILTERS:
+            return median_step(*data, eps, op, **keys)
         if keys.pop("antialias", False):
             data = antialias(*data, eps, **keys)
         if op in TRANSFORMS:

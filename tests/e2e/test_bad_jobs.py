@@ -73,6 +73,8 @@ NAMES = {
 }
 
 KEYS = {
+    "median's window": (steps('op = "median_filter", size = 22'), "10000", "10648", "[1, 5, 5]"),
+    "negative threshold": (steps('op = "remove_outliers", size = 3, threshold = -1'), '"dark"'),
     "no op": (steps("axis = 0"), "no 'op'"),
     "no angle": (steps('op = "rotate"'), "needs 'angle'", "angle = 30"),
     "quoted number": (steps('op = "rotate", angle = "30"'), 'the text "30"', "angle = 30"),

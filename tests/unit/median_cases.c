@@ -8,8 +8,9 @@ enum { MOST_SAMPLES = 150000 };
 // Mostly the shapes that have selection networks on the GPU, on any of the last three axes.
 static void choose_sizes(Dice *dice, int size[AXES]) {
     int line = dice_range(dice, 2, dice_chance(dice, 0.8) ? 36 : 200);
-    const int shapes[][3] = {{1, 3, 3},    {1, 3, 3},    {1, 5, 5},    {3, 3, 3}, {1, 7, 7},
-                             {1, 1, line}, {1, 1, line}, {1, 1, line}, {1, 2, 4}, {5, 6, 5}};
+    const int shapes[][3] = {{1, 3, 3}, {1, 3, 3},    {1, 5, 5},    {3, 3, 3},
+                             {1, 7, 7}, {1, 1, line}, {1, 1, line}, {1, 1, line},
+                             {1, 2, 4}, {5, 5, 5},    {5, 5, 5},    {5, 6, 5}};
     const int *shape = shapes[dice_range(dice, 0, COUNT_OF(shapes) - 1)];
     int turn = DICE_PICK(dice, int, 0, 0, 1, 2);
     bool is_any = dice_chance(dice, 0.15);
@@ -23,6 +24,7 @@ void choose_median(Dice *dice, Kernel *kernel) {
     Recipe *recipe = &kernel->recipe;
     int side = dice_range(dice, 0, 2);
     recipe->primitive = PRIMITIVE_MEDIAN;
+    recipe->fill_bits &= UINT64_MAX >> (64 - 8 * dtype_size(kernel->source.type)); // As in a job.
     recipe->median =
         (Median){.replaces = (Replaced)dice_range(dice, REPLACES_ALL, REPLACES_MISSING),
                  .removes_bright = side != 0,
