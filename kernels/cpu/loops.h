@@ -4,7 +4,7 @@
 #pragma once
 
 #include "core/dataset.h"
-#include "kernels/cpu/median.h"
+#include "kernels/cpu/median_brick.h"
 #include "kernels/kernel.h"
 
 // A two-dimensional strided array of voxels. A function that takes two needs them equal in size.
