@@ -20,6 +20,7 @@ OPS += SEPARABLE_FILTERS
 OPS += MEDIAN_FILTERS
 FEWEST_AXES = {"rot90": 2, "rotate": 2, "affine": 2, **dict.fromkeys(REDUCTIONS, 2)}
 MOST_VOXELS = 30_000
+MOST_CHUNK_VOXELS = 8192  # A compressed chunk of float64 must fit the tests' smallest budget.
 
 try:
     import hdf5plugin  # noqa: F401
@@ -61,9 +62,15 @@ class RandomJob(random.Random):
             output["dtype"] = self.choice([*NUMBER_TYPES, "same"])
         if self.random() < 0.4:
             output["compression"] = self.choice(CODECS)
-            if self.random() < 0.7:
-                output["chunks"] = [self.randint(math.ceil(n / 4), n) for n in self.shape]
+            if self.random() < 0.7 or math.prod(self.shape) > MOST_CHUNK_VOXELS:
+                output["chunks"] = self.draw_chunks()
         return Case(data, steps, output, {}, self.sources, self.datasets, storage)
+
+    def draw_chunks(self):
+        chunks = [self.randint(math.ceil(n / 4), n) for n in self.shape]
+        while math.prod(chunks) > MOST_CHUNK_VOXELS:
+            chunks[chunks.index(max(chunks))] //= 2
+        return chunks
 
     def draw_shape(self):
         rank = self.choice([1, 2, 2, 3, 3, 3, 3, 3, 4, 4, 5, 6])
