@@ -40,8 +40,8 @@ SHARED_INLINE float exp_f32(float value) {
     float r = fmaf(-n, LN2_LOW, fmaf(-n, LN2_HIGH, bounded));
     float sum = fmaf(fmaf(0.00138146F, r, 0.008368716F), r, 0.04166839F);
     sum = fmaf(fmaf(fmaf(sum, r, 0.16666521F), r, 0.49999994F), r * r, r) + 1;
-    uint32_t exponents = bits_of_float(shifted) & 0x1ff, half = exponents / 2;
-    return sum * float_from_bits(half << 23) * float_from_bits((exponents - half) << 23);
+    uint32_t exponents = bits_of_float(shifted) & 0x1ff, lower = exponents / 2;
+    return sum * float_from_bits(lower << 23) * float_from_bits((exponents - lower) << 23);
 }
 
 SHARED_CALLED double ln_f64(double value) {
