@@ -15,7 +15,7 @@ const Value *tables_source(const Value *root, const Value *step) {
     return name ? table_find(table_find(root, "source"), name->text) : NULL;
 }
 
-const Value *tables_source_named(const Value *sources, Token token) {
+const Value *tables_source_named(const Value *sources, FormulaToken token) {
     for (int i = 0; token.kind == TOKEN_NAME && sources && i < sources->count; i++)
         if (token_is(token, sources->items[i].key))
             return &sources->items[i];
@@ -26,7 +26,7 @@ const Value *tables_next_source(const Value *root, const Value *step, int *numbe
     const Value *sources = table_find(root, "source"), *next = tables_source(root, step);
     if (next && next - sources->items <= *number)
         next = NULL;
-    for (Token token = token_first(table_text(step, "text", "")); token.kind != TOKEN_END;
+    for (FormulaToken token = token_first(table_text(step, "text", "")); token.kind != TOKEN_END;
          token = token_next(token)) {
         const Value *named = tables_source_named(sources, token);
         if (named && named - sources->items > *number && (!next || named < next))

@@ -14,7 +14,7 @@ const Value *tables_steps(const Value *root, const Value *table);
 const Value *tables_source(const Value *root, const Value *step);
 
 // The one among `sources` that a token of a formula names, or NULL.
-const Value *tables_source_named(const Value *sources, Token token);
+const Value *tables_source_named(const Value *sources, FormulaToken token);
 
 // Goes through all sources that a step names, in its `source` key or in its formula. `number` is
 // the last one's place among the job's sources, and starts as BEFORE_SOURCES. NULL is the end.

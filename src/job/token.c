@@ -28,20 +28,20 @@ static int symbol_length(const char *start) {
     return 1;
 }
 
-Token token_first(const char *text) {
+FormulaToken token_first(const char *text) {
     const char *start = text + strspn(text, SPACE);
     if (*start == '\0')
-        return (Token){TOKEN_END, start, 0};
+        return (FormulaToken){TOKEN_END, start, 0};
     if (is_among(start[*start == '.'], DIGITS))
-        return (Token){TOKEN_NUMBER, start, number_length(start)};
+        return (FormulaToken){TOKEN_NUMBER, start, number_length(start)};
     if (!is_among(*start, LETTERS))
-        return (Token){TOKEN_SYMBOL, start, symbol_length(start)};
+        return (FormulaToken){TOKEN_SYMBOL, start, symbol_length(start)};
     const char *end = start + strspn(start, DIGITS LETTERS);
     bool is_called = end[strspn(end, SPACE)] == '(';
-    return (Token){is_called ? TOKEN_FUNCTION : TOKEN_NAME, start, (int)(end - start)};
+    return (FormulaToken){is_called ? TOKEN_FUNCTION : TOKEN_NAME, start, (int)(end - start)};
 }
 
-bool token_is(Token token, const char *spelling) {
+bool token_is(FormulaToken token, const char *spelling) {
     return strncmp(token.start, spelling, (size_t)token.length) == 0 &&
            spelling[token.length] == '\0';
 }

@@ -16,13 +16,13 @@ typedef struct {
     TokenKind kind;
     const char *start;
     int length;
-} Token;
+} FormulaToken;
 
 // The first token of a text, after any white space.
-Token token_first(const char *text);
+FormulaToken token_first(const char *text);
 
-static inline Token token_next(Token token) {
+static inline FormulaToken token_next(FormulaToken token) {
     return token_first(token.start + token.length);
 }
 
-bool token_is(Token token, const char *spelling);
+bool token_is(FormulaToken token, const char *spelling);

@@ -39,7 +39,7 @@ static int shelves_needed(const Expression *const *arguments, int count) {
     return computed > 1 ? (int)max_i64(most, least + computed - 1) : most;
 }
 
-Expression *expression_apply(Formula *formula, OpCode code, Token token,
+Expression *expression_apply(Formula *formula, OpCode code, FormulaToken token,
                              const Expression *const *arguments, int count, Error *error) {
     Expression made = {.kind = EXPRESSION_NUMBER,
                        .token = token,
@@ -59,7 +59,7 @@ Expression *expression_apply(Formula *formula, OpCode code, Token token,
 }
 
 // The text from the token on, as far as it is plain ASCII on one line.
-static int excerpt_length(Token token) {
+static int excerpt_length(FormulaToken token) {
     enum { LONGEST = 20 };
     int length = 0;
     while (length < LONGEST && token.start[length] >= ' ' && token.start[length] <= '~')
@@ -68,7 +68,7 @@ static int excerpt_length(Token token) {
 }
 
 // Bytes count as columns, since the first character that is not ASCII is itself the error.
-void formula_locate(const Formula *formula, Token token, Error *error) {
+void formula_locate(const Formula *formula, FormulaToken token, Error *error) {
     const char *line_start = formula->text->text;
     int line = 1, length = excerpt_length(token);
     for (const char *at = line_start; at < token.start; at++)

@@ -18,9 +18,9 @@ enum { MAX_ARGUMENTS = 3 };
 
 typedef struct Expression {
     ExpressionKind kind;
-    Token token;   // Where a message about it points.
-    double number; // EXPRESSION_NUMBER.
-    int operand;   // An index or a source: its place among the formula's operands.
+    FormulaToken token; // Where a message about it points.
+    double number;      // EXPRESSION_NUMBER.
+    int operand;        // An index or a source: its place among the formula's operands.
     // EXPRESSION_OP. The arguments of OP_WHERE are in the order of np.where's.
     OpCode code;
     const struct Expression *argument[MAX_ARGUMENTS];
@@ -37,7 +37,7 @@ typedef struct Expression {
 typedef struct {
     const Value *source;
     int axis;
-    Token token; // Its first use.
+    FormulaToken token; // Its first use.
 } FormulaOperand;
 
 // It starts zeroed, apart from its text. Whoever made it frees its arena.
@@ -55,11 +55,11 @@ Expression *expression_add(Formula *formula, Expression leaf, Error *error);
 
 // An op on one, two or three expressions. If all are numbers, so is the result, which is then
 // worked out in float64, as Python would.
-Expression *expression_apply(Formula *formula, OpCode code, Token token,
+Expression *expression_apply(Formula *formula, OpCode code, FormulaToken token,
                              const Expression *const *arguments, int count, Error *error);
 
 // Puts the job's line, and the token's column in the formula, before the error's message.
-void formula_locate(const Formula *formula, Token token, Error *error);
+void formula_locate(const Formula *formula, FormulaToken token, Error *error);
 
 #define formula_refuse(formula, token, error, ...)                                                 \
     (error_set(error, STATUS_REFUSED, __VA_ARGS__), formula_locate(formula, token, error),         \

@@ -30,13 +30,13 @@ static const Function FUNCTIONS[] = {
     {"round", 1, OP_ROUND},  {"isnan", 1, OP_IS_NAN},    {"isfinite", 1, OP_IS_FINITE},
 };
 
-static Text token_text(Token token) {
+static Text token_text(FormulaToken token) {
     Text text;
     snprintf(text.text, sizeof text.text, "%.*s", (int)min_i64(token.length, 80), token.start);
     return text;
 }
 
-const Function *function_find(const Formula *formula, Token name, Error *error) {
+const Function *function_find(const Formula *formula, FormulaToken name, Error *error) {
     for (int i = 0; i < COUNT_OF(FUNCTIONS); i++)
         if (token_is(name, FUNCTIONS[i].name))
             return &FUNCTIONS[i];
@@ -49,7 +49,8 @@ const Function *function_find(const Formula *formula, Token name, Error *error) 
     return NULL;
 }
 
-static bool refuse_unknown(const Formula *formula, const Value *sources, Token name, Error *error) {
+static bool refuse_unknown(const Formula *formula, const Value *sources, FormulaToken name,
+                           Error *error) {
     Text wrong = token_text(name);
     Advice advice = advice_start(wrong.text);
     for (int i = 0; i < COUNT_OF(BUILT_INS); i++)
@@ -79,7 +80,7 @@ static bool operand_number(Formula *formula, FormulaOperand operand, int *number
 // Completes a leaf with what the scope says of its name. `built_in` may be NULL.
 static bool leaf_bind(Formula *formula, const Scope *scope, const BuiltIn *built_in,
                       Expression *leaf, Error *error) {
-    Token name = leaf->token;
+    FormulaToken name = leaf->token;
     const Value *source = tables_source_named(scope->sources, name);
     if (!source && !built_in)
         return refuse_unknown(formula, scope->sources, name, error);
@@ -102,7 +103,7 @@ static bool leaf_bind(Formula *formula, const Scope *scope, const BuiltIn *built
     return true;
 }
 
-Expression *name_resolve(Formula *formula, const Scope *scope, Token name, Error *error) {
+Expression *name_resolve(Formula *formula, const Scope *scope, FormulaToken name, Error *error) {
     const BuiltIn *built_in = NULL;
     for (int i = 0; i < COUNT_OF(BUILT_INS); i++)
         if (token_is(name, BUILT_INS[i].name))

@@ -11,7 +11,7 @@ typedef struct {
 
 // Without a scope, as when a job is checked, the axes' lengths are NaN, and every unknown name is
 // taken for a source. Returns NULL after an error.
-Expression *name_resolve(Formula *formula, const Scope *scope, Token name, Error *error);
+Expression *name_resolve(Formula *formula, const Scope *scope, FormulaToken name, Error *error);
 
 typedef struct {
     const char *name;
@@ -20,4 +20,4 @@ typedef struct {
 } Function;
 
 // Refuses a name that is no function's, and then returns NULL.
-const Function *function_find(const Formula *formula, Token name, Error *error);
+const Function *function_find(const Formula *formula, FormulaToken name, Error *error);

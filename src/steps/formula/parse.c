@@ -11,9 +11,9 @@ typedef struct {
     Formula *formula;
     const Scope *scope;
     Error *error;
-    Token token; // The next one to read.
+    FormulaToken token; // The next one to read.
     int depth;
-} Parser;
+} FormulaParser;
 
 #define parser_refuse(parser, token, ...)                                                          \
     ((void)formula_refuse((parser)->formula, token, (parser)->error, __VA_ARGS__), NULL)
@@ -57,7 +57,7 @@ static const char *const REMEDIES[][2] = {
     {"[", "a formula sees one voxel, so crop or shift a source for any other"},
 };
 
-static Expression *refuse_unexpected(Parser *parser, const char *expected) {
+static Expression *refuse_unexpected(FormulaParser *parser, const char *expected) {
     const char *remedy = "correct it";
     for (int i = 0; i < COUNT_OF(REMEDIES); i++)
         if (token_is(parser->token, REMEDIES[i][0]))
@@ -70,13 +70,13 @@ static Expression *refuse_unexpected(Parser *parser, const char *expected) {
     return parser_refuse(parser, parser->token, "%s is expected; %s", expected, remedy);
 }
 
-static Token parser_advance(Parser *parser) {
-    Token token = parser->token;
+static FormulaToken parser_advance(FormulaParser *parser) {
+    FormulaToken token = parser->token;
     parser->token = token_next(token);
     return token;
 }
 
-static bool parser_accept(Parser *parser, const char *spelling) {
+static bool parser_accept(FormulaParser *parser, const char *spelling) {
     if (!token_is(parser->token, spelling))
         return false;
     parser_advance(parser);
@@ -84,7 +84,8 @@ static bool parser_accept(Parser *parser, const char *spelling) {
 }
 
 // Reads the next token if it is an operator of that level.
-static bool parser_accept_operator(Parser *parser, Level level, OpCode *code, Token *token) {
+static bool parser_accept_operator(FormulaParser *parser, Level level, OpCode *code,
+                                   FormulaToken *token) {
     *token = parser->token;
     for (int i = 0; i < COUNT_OF(OPERATORS); i++)
         if (OPERATORS[i].level == level && parser_accept(parser, OPERATORS[i].spelling)) {
@@ -94,18 +95,19 @@ static bool parser_accept_operator(Parser *parser, Level level, OpCode *code, To
     return false;
 }
 
-static Expression *number_make(Parser *parser, Token token, double number) {
+static Expression *number_make(FormulaParser *parser, FormulaToken token, double number) {
     return expression_add(parser->formula, (Expression){EXPRESSION_NUMBER, token, .number = number},
                           parser->error);
 }
 
 // This and the next pass on an argument's failure.
-static Expression *unary_make(Parser *parser, OpCode code, Token token, const Expression *value) {
+static Expression *unary_make(FormulaParser *parser, OpCode code, FormulaToken token,
+                              const Expression *value) {
     return value ? expression_apply(parser->formula, code, token, &value, 1, parser->error) : NULL;
 }
 
-static Expression *binary_make(Parser *parser, OpCode code, Token token, const Expression *left,
-                               const Expression *right) {
+static Expression *binary_make(FormulaParser *parser, OpCode code, FormulaToken token,
+                               const Expression *left, const Expression *right) {
     if (!left || !right)
         return NULL;
     return expression_apply(parser->formula, code, token, (const Expression *[]){left, right}, 2,
@@ -114,8 +116,8 @@ static Expression *binary_make(Parser *parser, OpCode code, Token token, const E
 
 // &, | and ~ are logical. They take no other numbers than a mask's, since whoever writes `v & 255`
 // or `v > 1 & v < 5` means something else. With no `right`, this makes a ~.
-static Expression *logic_make(Parser *parser, OpCode code, Token token, const Expression *left,
-                              const Expression *right) {
+static Expression *logic_make(FormulaParser *parser, OpCode code, FormulaToken token,
+                              const Expression *left, const Expression *right) {
     const Expression *sides[] = {left, right ? right : left};
     bool is_loose = false;
     for (int i = 0; i < COUNT_OF(sides); i++) {
@@ -134,10 +136,10 @@ static Expression *logic_make(Parser *parser, OpCode code, Token token, const Ex
     return made;
 }
 
-static Expression *parse_comparison(Parser *parser);
+static Expression *parse_comparison(FormulaParser *parser);
 
-static Expression *parse_number(Parser *parser) {
-    Token token = parser_advance(parser);
+static Expression *parse_number(FormulaParser *parser) {
+    FormulaToken token = parser_advance(parser);
     char *end;
     double number = strtod(token.start, &end);
     // strtod() would also take hexadecimal.
@@ -149,8 +151,8 @@ static Expression *parse_number(Parser *parser) {
     return number_make(parser, token, number);
 }
 
-static Expression *parse_call(Parser *parser) {
-    Token name = parser_advance(parser);
+static Expression *parse_call(FormulaParser *parser) {
+    FormulaToken name = parser_advance(parser);
     const Function *function = function_find(parser->formula, name, parser->error);
     if (!function)
         return NULL;
@@ -175,7 +177,7 @@ static Expression *parse_call(Parser *parser) {
     return expression_apply(parser->formula, function->code, name, arguments, count, parser->error);
 }
 
-static Expression *parse_atom(Parser *parser) {
+static Expression *parse_atom(FormulaParser *parser) {
     TokenKind kind = token_is(parser->token, "not") ? TOKEN_SYMBOL : parser->token.kind;
     if (kind == TOKEN_NUMBER)
         return parse_number(parser);
@@ -192,12 +194,12 @@ static Expression *parse_atom(Parser *parser) {
     return parser_accept(parser, ")") ? inner : refuse_unexpected(parser, "an operator or ')'");
 }
 
-static Expression *parse_signed(Parser *parser);
+static Expression *parse_signed(FormulaParser *parser);
 
 // As in NumPy, three common exponents take a shorter way.
-static Expression *parse_power(Parser *parser) {
+static Expression *parse_power(FormulaParser *parser) {
     Expression *base = parse_atom(parser);
-    Token token = parser->token;
+    FormulaToken token = parser->token;
     if (!base || !parser_accept(parser, "**"))
         return base;
     const Expression *exponent = parse_signed(parser);
@@ -209,8 +211,8 @@ static Expression *parse_power(Parser *parser) {
     return binary_make(parser, OP_POWER, token, base, exponent);
 }
 
-static Expression *parse_signs(Parser *parser) {
-    Token token = parser->token;
+static Expression *parse_signs(FormulaParser *parser) {
+    FormulaToken token = parser->token;
     if (!parser_accept(parser, "+") && !parser_accept(parser, "-") && !parser_accept(parser, "~"))
         return parse_power(parser);
     Expression *value = parse_signed(parser);
@@ -222,7 +224,7 @@ static Expression *parse_signs(Parser *parser) {
 }
 
 // Every kind of nesting passes through here, so this bounds the depth of the stack.
-static Expression *parse_signed(Parser *parser) {
+static Expression *parse_signed(FormulaParser *parser) {
     if (parser->depth > MAX_FORMULA_NESTING)
         return parser_refuse(parser, parser->token,
                              "it nests more than %d deep, which is the limit; split it into two "
@@ -235,12 +237,12 @@ static Expression *parse_signed(Parser *parser) {
 }
 
 // Operators of one level, which group from the left.
-static Expression *parse_level(Parser *parser, Level level) {
+static Expression *parse_level(FormulaParser *parser, Level level) {
     if (level == LEVEL_SIGN)
         return parse_signed(parser);
     Expression *left = parse_level(parser, level + 1);
     OpCode code;
-    Token token;
+    FormulaToken token;
     while (left && parser_accept_operator(parser, level, &code, &token)) {
         const Expression *right = parse_level(parser, level + 1);
         left = right && level <= LEVEL_AND ? logic_make(parser, code, token, left, right)
@@ -250,10 +252,10 @@ static Expression *parse_level(Parser *parser, Level level) {
 }
 
 // As in Python, a < b < c means that both comparisons hold.
-static Expression *parse_comparison(Parser *parser) {
+static Expression *parse_comparison(FormulaParser *parser) {
     Expression *first = parse_level(parser, LEVEL_OR), *whole = first, *left = first;
     OpCode code;
-    Token token;
+    FormulaToken token;
     while (whole && parser_accept_operator(parser, LEVEL_COMPARISON, &code, &token)) {
         Expression *right = parse_level(parser, LEVEL_OR);
         if (right && (left->is_loose_logic || right->is_loose_logic))
@@ -274,7 +276,7 @@ bool formula_parse(Formula *formula, const Scope *scope, Error *error) {
                             "the formula has %zu characters, and the limit is %d; split it into "
                             "two steps",
                             strlen(text), MAX_FORMULA_LENGTH);
-    Parser parser = {formula, scope, error, token_first(text), 0};
+    FormulaParser parser = {formula, scope, error, token_first(text), 0};
     formula->root = parse_comparison(&parser);
     if (formula->root && parser.token.kind != TOKEN_END)
         formula->root = refuse_unexpected(&parser, "an operator or the end");
