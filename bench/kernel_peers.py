@@ -74,6 +74,14 @@ class NumPy(Peer):
             self.ndimage.affine_transform(data, self.xp.asarray(matrix), offset, **options)
         return options["output"]
 
+    def formula(self, data: Any, text: str) -> Any:
+        _, ny, nx = data.shape
+        y, x = (self.xp.arange(length, dtype="float32") for length in (ny, nx))
+        names = {"y": y[:, None], "x": x, "ny": ny, "nx": nx, "flat": self.other[0]}
+        with np.errstate(all="ignore"):
+            names["v"] = data.astype("float32", copy=False)
+            return eval(text, dict(vars(self.xp)), names).astype(data.dtype, copy=False)
+
     def run(self, steps: list[Step]) -> Any:
         data = self.volume
         for step in steps:
@@ -88,6 +96,8 @@ class NumPy(Peer):
                     data = self.rotate(data, step)
                 case "add":
                     data = self.xp.add(data, self.other, out=self.room)
+                case "formula":
+                    data = self.formula(data, step["text"])
                 case op if op.endswith("_filter"):
                     width = step.get("sigma", step.get("size"))
                     getattr(self.ndimage, op)(data, width, output=self.room)

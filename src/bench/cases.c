@@ -3,6 +3,7 @@
 #include "src/bench/step_case.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static void suite_add(Suite *suite, Case spec) {
     suite->cases[suite->count++] = spec;
@@ -47,7 +48,7 @@ static void suite_add_rotations(Suite *suite, int degrees) {
 }
 
 static void suite_add_steps(Suite *suite) {
-    static const StepCase *const lists[] = {separable_cases, median_cases};
+    static const StepCase *const lists[] = {separable_cases, median_cases, formula_cases};
     for (int i = 0; i < COUNT_OF(lists); i++)
         for (const StepCase *step = lists[i]; step->name; step++)
             suite_add(suite, (Case){.step = step});
@@ -143,11 +144,14 @@ Text case_name(const Case *spec) {
 }
 
 char *case_job(const Case *spec, Arena *arena, Error *error) {
-    return arena_printf(arena, error,
-                        "input = {file = 'noise.h5', dataset = '/data'}\n"
-                        "step = [%s%s%s]\n"
-                        "output = {file = 'result.h5', dtype = 'same'}\n",
-                        spec->step ? spec->step->toml : move_text(spec).toml,
-                        rotation_text(spec).toml,
-                        spec->adds ? "{op = 'add', dataset = '/other'}," : "");
+    const char *flat =
+        "source.flat = {dataset = '/other', steps = [{op = 'crop', region = '0'}]}\n";
+    bool names_flat = spec->step && strstr(spec->step->toml, "flat");
+    return arena_printf(
+        arena, error,
+        "input = {file = 'noise.h5', dataset = '/data'}\n"
+        "step = [%s%s%s]\n"
+        "output = {file = 'result.h5', dtype = 'same'}\n%s",
+        spec->step ? spec->step->toml : move_text(spec).toml, rotation_text(spec).toml,
+        spec->adds ? "{op = 'add', dataset = '/other'}," : "", names_flat ? flat : "");
 }

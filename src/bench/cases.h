@@ -50,5 +50,5 @@ void suite_make(Suite *suite, int number, const Shape *shape);
 Text suite_label(const Suite *suite, const char *what);
 Text case_name(const Case *spec);
 
-// The job in TOML. It reads /data, and adds /other.
+// The job in TOML. It reads /data, and adds /other, whose first slice a step may name as `flat`.
 char *case_job(const Case *spec, Arena *arena, Error *error);

@@ -110,7 +110,7 @@ typedef struct {
     Job *parsed, *job;
     Graph graph;
     Kernel kernels[RIG_STAGES];
-    int kernel_count;
+    int kernel_count, table_count;
 } LoweredCase;
 
 static bool lower_job(const Suite *suite, const char *text, LoweredCase *lowered, Error *error) {
@@ -152,6 +152,11 @@ static bool bind_term(Rig *rig, LoweredCase *lowered, const Pass *pass, int term
         if (buffer)
             views[term] = input_view(rig->suite, buffer, node);
         return buffer != NULL;
+    }
+    if (node->kind == NODE_TABLE && lowered->table_count < RIG_TABLES) {
+        Box whole = shape_box(&node->shape);
+        views[term] = view_dense((void *)node->table, node->type, &whole);
+        return rig_table(rig, lowered->table_count++, &views[term], error);
     }
     if (node->kind != NODE_STAGE || lowered->kernel_count == RIG_STAGES)
         return error_fail(error, "the benchmark has no buffer for '%s'; report this", node->label);

@@ -34,6 +34,8 @@ bool rig_release_buffers(Rig *rig, Error *error) {
         ok = rig->backend->release(&rig->input[i], error) && ok;
     for (int i = 0; i < RIG_STAGES; i++)
         ok = rig->backend->release(&rig->stage[i], error) && ok;
+    for (int i = 0; i < RIG_TABLES; i++)
+        ok = rig->backend->release(&rig->table[i], error) && ok;
     return ok;
 }
 
@@ -140,6 +142,19 @@ const Buffer *rig_stage(Rig *rig, int stage, const BufferLayout *layout, Error *
     bool ok = rig->backend->fill(rig->queue, buffer, POISON_BYTE, error) &&
               rig_wait(rig, &(QueueTotals){0}, error);
     return ok ? buffer : NULL;
+}
+
+bool rig_table(Rig *rig, int table, View *view, Error *error) {
+    Buffer *buffer = &rig->table[table];
+    if (!rig->backend->release(buffer, error))
+        return false;
+    buffer->layout = buffer_layout(view->type, view->box.count);
+    if (!rig->backend->allocate(buffer, error) ||
+        !rig->backend->upload(rig->queue, buffer, view, error) ||
+        !rig_wait(rig, &(QueueTotals){0}, error))
+        return false;
+    *view = buffer_view(buffer, view->type, &view->box);
+    return true;
 }
 
 bool rig_sample(Rig *rig, const Buffer *buffer, const Shape *shape, const Box *voxels, int count,

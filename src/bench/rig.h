@@ -9,6 +9,9 @@
 // The most kernels in a case: a cubic rotation has two prefilters before its resampling.
 enum { RIG_STAGES = 3 };
 
+// The most tables in a case: a formula may have one for each index.
+enum { RIG_TABLES = 3 };
+
 // What buffers are filled with before a result is written to them.
 enum { POISON_BYTE = 0xfe };
 
@@ -23,7 +26,7 @@ typedef struct {
     bool is_pinned;
 
     const Suite *suite;
-    Buffer input[INPUTS], stage[RIG_STAGES];
+    Buffer input[INPUTS], stage[RIG_STAGES], table[RIG_TABLES];
 } Rig;
 
 // The most of the back end's memory that any suite of this shape takes.
@@ -43,6 +46,9 @@ const Buffer *rig_input(Rig *rig, int input, Error *error);
 // A buffer for a kernel's result. It is overwritten with a marker byte first, so that an earlier
 // case's result cannot pass for this one's.
 const Buffer *rig_stage(Rig *rig, int stage, const BufferLayout *layout, Error *error);
+
+// Uploads a small table from the host, and points its view at the copy.
+bool rig_table(Rig *rig, int table, View *view, Error *error);
 
 // The layout that the suite asks for: pitched, or unpadded, which is a single long row.
 BufferLayout rig_layout(const Rig *rig, DType type, const Box *box);

@@ -14,4 +14,4 @@ struct StepCase {
     bool is_exact; // The step picks voxels, so nothing is rounded.
 };
 
-extern const StepCase separable_cases[], median_cases[];
+extern const StepCase separable_cases[], median_cases[], formula_cases[];

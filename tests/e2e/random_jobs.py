@@ -15,7 +15,7 @@ from reference_separable import FILTER_MODES, SEPARABLE_FILTERS, for_each_axis
 LENGTHS = [1, 1, 2, 3, 4, 5, 7, 8, 11, 13, 16, 17, 23, 31, 32, 33, 37, 64, 67, 129]
 ANGLES = [0, 90, 180, 270, -90, 45, 30, 1, 89, -0.3]
 OPS = [*MOVES, *TRANSFORMS, *TRANSFORMS, *ARITHMETIC, *REDUCTIONS]
-OPS += ["clip", "log", "taper", "rescale", "bin"]
+OPS += ["clip", "log", "taper", "rescale", "bin", "formula"]
 OPS += SEPARABLE_FILTERS
 OPS += MEDIAN_FILTERS
 FEWEST_AXES = {"rot90": 2, "rotate": 2, "affine": 2, **dict.fromkeys(REDUCTIONS, 2)}
@@ -202,10 +202,14 @@ class RandomJob(random.Random):
     def draw_arithmetic(self):
         if self.random() < 0.4:
             return {"value": self.choice([3, -0.25, self.uniform(-50, 50)])}
+        # A source's stack needs one more axis.
+        return self.draw_operand(is_source=self.random() < 0.4 and len(self.shape) < 6)
+
+    def draw_operand(self, is_source):
         lengths = self.shape[self.randrange(len(self.shape)) :]
         shape = tuple(self.choice([length, length, 1]) for length in lengths)
         name = f"operand{len(self.datasets)}"
-        if self.random() < 0.6 or len(shape) == 6:  # A source's stack needs one more axis.
+        if not is_source:
             self.datasets[name] = self.draw_data(shape)
             return {"dataset": f"/{name}"}
         self.datasets[name] = self.draw_data((self.randint(1, 3), *shape))
@@ -215,6 +219,18 @@ class RandomJob(random.Random):
         )
         self.sources[name] = {"dataset": f"/{name}", "steps": steps}
         return {"source": name}
+
+    def draw_formula(self):
+        index = self.choice("xyz"[: len(self.shape)])
+        other = self.draw_operand(is_source=True)["source"] if len(self.shape) < 6 else "3"
+        level = self.uniform(-0.5, 0.9) * self.scale
+        texts = [
+            f"where(v > {level}, v - {index}, {other})",
+            f"maximum(v, {other}) * (2 * {index} < n{index})",
+            f"(v - {other}) / ({index} + 1)",
+            f"{other} - sqrt(v) + floor({index} / 2)",
+        ]
+        return {"text": self.choice(texts)}
 
     def draw_clip(self):
         low, high = self.uniform(-0.5, 0.2) * self.scale, self.uniform(0.3, 0.9) * self.scale

@@ -16,6 +16,7 @@ import h5py
 import numpy as np
 
 from harness import assert_same_bits, read_dataset
+from reference_formula import built_in_names, evaluate_formula, names_in
 from reference_median import MEDIAN_FILTERS, median_step
 from reference_resample import TRANSFORMS, resample
 from reference_separable import SEPARABLE_FILTERS, antialias, separable_filter
@@ -167,17 +168,20 @@ class Reference:
         with h5py.File(self.file_of(table), "r") as file:
             return np.dtype(file[table["dataset"]].dtype.name)
 
+    def sources_of(self, step):
+        names = names_in(step["text"]) if "text" in step else {step.get("source")}
+        return {name: table for name, table in self.job.get("source", {}).items() if name in names}
+
     def needs_float64(self, table, steps):
         def step_needs(step):
-            if "source" in step:
-                source = self.job["source"][step["source"]]
-                return self.needs_float64(source, source.get("steps", []))
+            if sources := self.sources_of(step).values():
+                return any(self.needs_float64(s, s.get("steps", [])) for s in sources)
             return step["op"] == "sum" or ("dataset" in step and is_wide(self.stored_type(step)))
 
         return is_wide(self.stored_type(table)) or any(map(step_needs, steps))
 
     def has_extreme_constant(self, steps):
-        sources = [self.job["source"][step["source"]] for step in steps if "source" in step]
+        sources = [source for step in steps for source in self.sources_of(step).values()]
         return any(is_extreme(number) for step in steps for number in constants_of(step)) or any(
             self.has_extreme_constant(source.get("steps", [])) for source in sources
         )
@@ -226,6 +230,28 @@ class Reference:
             may_be_zero = (operand.error > 0) & (operand.error >= abs(operand.value))
             error = np.where(may_be_zero, np.inf, error)
         return value, error
+
+    def formula(self, data, keys):
+        """Its functions must be monotonic in each argument, or else have exact arguments."""
+
+        def estimate(value):
+            if isinstance(value, float | np.ndarray):
+                value = Estimate(np.asarray(value), abs(self.working.type(value) - np.array(value)))
+            return Estimate(*(np.broadcast_to(part, data.value.shape) for part in value))
+
+        def apply(function, arguments):
+            arguments = [estimate(argument) for argument in arguments]
+            if function is np.divide:
+                return self.rounded(*self.arithmetic(arguments[0], "divide", arguments[1]))
+            value, error = propagate(lambda *values: function(*values) * 1.0, *arguments)
+            if function is np.where:  # A condition's bounds are 0 and 1 only if it is in doubt.
+                error = np.where(arguments[0].error > 0, np.inf, error)
+            is_truth = np.asarray(function(*[1.0] * len(arguments))).dtype == bool
+            return Estimate(value, error + (0 if is_truth else 2 * self.rounded(value).error))
+
+        names = built_in_names(data.value.shape) | {"v": data}
+        names |= {name: self.operand({"source": name}) for name in self.sources_of(keys)}
+        return estimate(evaluate_formula(keys["text"], names, apply))
 
     def natural_range(self, table):
         if table is self.job["input"] and self.dtype.kind in "iu":
@@ -284,6 +310,8 @@ class Reference:
             case "log":
                 value, error = propagate(np.log, data)
                 return value, error + 2 * self.rounded(value).error
+            case "formula":
+                return self.formula(data, keys)
             case "taper":
                 weights = self.rounded(taper_weights(data.value.shape, **keys))
                 return self.arithmetic(data, "multiply", weights)
