@@ -39,7 +39,7 @@ SHARED_INLINE REAL TYPED(hypot)(REAL a, REAL b) {
     scale = is_small ? up : scale;
     back = is_small ? down : back;
     REAL x = a * scale, y = b * scale, length = LIBM(sqrt)(x * x + y * y) * back;
-    return (LIBM(fabs)(a) == INFINITY) | (LIBM(fabs)(b) == INFINITY) ? (REAL)INFINITY : length;
+    return ((LIBM(fabs)(a) == INFINITY) | (LIBM(fabs)(b) == INFINITY)) ? (REAL)INFINITY : length;
 }
 
 // Applies an op of any kind. `shelf` is the one that the op names.
@@ -54,16 +54,16 @@ SHARED_INLINE REAL TYPED(apply_any_op)(OpCode code, REAL value, REAL argument, R
     case OP_POWER: return TYPED(power)(value, argument);
     case OP_ARCTAN2: return TYPED(arctan2)(value, argument);
     case OP_HYPOT: return TYPED(hypot)(value, argument);
-    case OP_MINIMUM: return (value < argument) | (value != value) ? value : argument;
-    case OP_MAXIMUM: return (value > argument) | (value != value) ? value : argument;
+    case OP_MINIMUM: return ((value < argument) | (value != value)) ? value : argument;
+    case OP_MAXIMUM: return ((value > argument) | (value != value)) ? value : argument;
     case OP_LESS: return value < argument ? yes : no;
     case OP_LESS_EQUAL: return value <= argument ? yes : no;
     case OP_GREATER: return value > argument ? yes : no;
     case OP_GREATER_EQUAL: return value >= argument ? yes : no;
     case OP_EQUAL: return value == argument ? yes : no;
     case OP_UNEQUAL: return value != argument ? yes : no;
-    case OP_AND: return (value != 0) & (argument != 0) ? yes : no;
-    case OP_OR: return (value != 0) | (argument != 0) ? yes : no;
+    case OP_AND: return ((value != 0) & (argument != 0)) ? yes : no;
+    case OP_OR: return ((value != 0) | (argument != 0)) ? yes : no;
     case OP_SQUARE: return value * value;
     case OP_ABS: return LIBM(fabs)(value);
     case OP_SQRT: return LIBM(sqrt)(value);
