@@ -177,9 +177,9 @@ static ObjectPair *follower_find_result(const Carryover *carry, int number, cons
     return best;
 }
 
-static void followers_place(Carryover *carry) {
-    for (int i = 0; carry_ok(carry) && i < carry->spec->follower_count; i++) {
-        const char *path = path_normalise(carry, carry->spec->followers[i].dataset);
+static void followers_place(Carryover *carry, const MetadataSpec *first) {
+    for (int i = 0; carry_ok(carry) && i < first->follower_count; i++) {
+        const char *path = path_normalise(carry, first->followers[i].dataset);
         hid_t source = H5Oopen(carry->input_file, path, H5P_DEFAULT);
         ObjectPair *result = carry_check(carry, source >= 0, path)
                                  ? follower_find_result(carry, i, path, dataset_length_1d(source))
@@ -235,7 +235,7 @@ static void objects_place(Carryover *carry, const Metadata *metadata) {
     for (ObjectPair *pair = carry->first; pair && pair->role == ROLE_RESULT; pair = pair->next)
         if (carry_turn_to(carry, pair))
             groups_pair(carry);
-    followers_place(carry);
+    followers_place(carry, &metadata->spec);
     for (ObjectPair *pair = carry->first; pair && pair->role == ROLE_RESULT; pair = pair->next)
         pair_edit(carry, pair, axes_place);
     if (carry->first)
