@@ -6,12 +6,12 @@ const char *launch_choose(const Kernel *kernel, Launch *launch) {
     static const struct {
         const char *name;
         bool (*prepare)(const Kernel *kernel, Launch *launch);
-    } paths[] = {{"move", launch_move},     {"transpose", launch_transpose},
-                 {"packed", launch_packed}, {"pointwise", launch_pointwise},
-                 {"gather", launch_gather}, {"prefilter", launch_prefilter},
-                 {"rows", launch_rows},     {"plane", launch_plane},
-                 {"volume", launch_volume}, {"halve", launch_halve},
-                 {"reduce", launch_reduce}, {"plain", launch_plain}};
+    } paths[] = {
+        {"move", launch_move},           {"transpose", launch_transpose}, {"packed", launch_packed},
+        {"pointwise", launch_pointwise}, {"formula", launch_formula},     {"gather", launch_gather},
+        {"prefilter", launch_prefilter}, {"rows", launch_rows},           {"plane", launch_plane},
+        {"volume", launch_volume},       {"halve", launch_halve},         {"reduce", launch_reduce},
+        {"plain", launch_plain}};
     int chosen = 0;
     while (!paths[chosen].prepare(kernel, launch))
         chosen++;

@@ -38,6 +38,7 @@ bool launch_move(const Kernel *kernel, Launch *launch);
 bool launch_transpose(const Kernel *kernel, Launch *launch);
 bool launch_packed(const Kernel *kernel, Launch *launch);
 bool launch_pointwise(const Kernel *kernel, Launch *launch);
+bool launch_formula(const Kernel *kernel, Launch *launch);
 bool launch_gather(const Kernel *kernel, Launch *launch);
 bool launch_prefilter(const Kernel *kernel, Launch *launch);
 bool launch_rows(const Kernel *kernel, Launch *launch);

@@ -95,6 +95,12 @@ static Kernel adding(Kernel kernel) {
     return kernel;
 }
 
+static Kernel masking(Kernel kernel) {
+    kernel.recipe.op[kernel.recipe.op_count++] = (Op){OP_SHELVE, .operand = NO_OPERAND};
+    kernel.recipe.op[kernel.recipe.op_count++] = (Op){OP_WHERE, .operand = NO_OPERAND};
+    return kernel;
+}
+
 static Kernel stored_as(Kernel kernel, DType type) {
     kernel.target = cube(type);
     return kernel;
@@ -159,6 +165,8 @@ static void expect_paths_of_arithmetic(DType type) {
     expect_path("gather", "a transposed sum", transposed(sum, ROW, COLUMN));
     if (!dtype_is_float(type) && dtype_size(type) <= 2)
         expect_path("packed", "a sum in the same type", stored_as(sum, type));
+    expect_path("formula", "a mask", masking(sum));
+    expect_path("formula", "a transposed mask", transposed(masking(sum), SLICE, COLUMN));
     expect_path("plain", "a sum into int64", stored_as(in_float64(sum), DTYPE_I64));
     const char *bin_path = !dtype_is_float(type) && dtype_size(type) <= 2 ? "halve" : "reduce";
     expect_path(bin_path, "a bin of columns", binning(type, COLUMN));
@@ -211,6 +219,7 @@ void random_kernels_reach_every_path(void **state) {
     static const char *const paths[FAMILY_COUNT][MOST_PATHS] = {
         [FAMILY_MOVE] = {"move", "transpose", "pointwise", "gather"},
         [FAMILY_POINTWISE] = {"packed", "pointwise", "gather", "plain"},
+        [FAMILY_FORMULA] = {"formula", "plain"},
         [FAMILY_TAKE] = {"gather"},
         [FAMILY_PREFILTER] = {"prefilter"},
         [FAMILY_LINE] = {"rows", "plane"},
