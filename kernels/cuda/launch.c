@@ -11,7 +11,8 @@ const char *launch_choose(const Kernel *kernel, Launch *launch) {
         {"pointwise", launch_pointwise}, {"formula", launch_formula},     {"gather", launch_gather},
         {"prefilter", launch_prefilter}, {"rows", launch_rows},           {"plane", launch_plane},
         {"volume", launch_volume},       {"halve", launch_halve},         {"reduce", launch_reduce},
-        {"plain", launch_plain}};
+        {"slabs", launch_slabs},         {"cube", launch_cube},           {"span", launch_span},
+        {"sweep", launch_sweep},         {"fill", launch_fill},           {"plain", launch_plain}};
     int chosen = 0;
     while (!paths[chosen].prepare(kernel, launch))
         chosen++;

@@ -46,6 +46,11 @@ bool launch_plane(const Kernel *kernel, Launch *launch);
 bool launch_volume(const Kernel *kernel, Launch *launch);
 bool launch_halve(const Kernel *kernel, Launch *launch);
 bool launch_reduce(const Kernel *kernel, Launch *launch);
+bool launch_slabs(const Kernel *kernel, Launch *launch);
+bool launch_cube(const Kernel *kernel, Launch *launch);
+bool launch_span(const Kernel *kernel, Launch *launch);
+bool launch_sweep(const Kernel *kernel, Launch *launch);
+bool launch_fill(const Kernel *kernel, Launch *launch);
 bool launch_plain(const Kernel *kernel, Launch *launch);
 
 // Prepares the first path that fits, and returns its name, such as "plane". The last path fits

@@ -147,6 +147,27 @@ static Kernel binning(DType type, int first_axis) {
     return kernel;
 }
 
+static Kernel with_median(Kernel kernel, Replaced replaces, int slices, int rows, int columns) {
+    kernel.recipe.primitive = PRIMITIVE_MEDIAN;
+    kernel.recipe.median.replaces = replaces;
+    kernel.recipe.window =
+        (Window){{1, 1, 1, slices, rows, columns}, {1, 1, 1, SIDE, SIDE, SIDE}, MODE_REFLECT};
+    return kernel;
+}
+
+static void expect_paths_of_medians(Kernel kernel, bool is_wide) {
+    expect_path("slabs", "outliers in frames", with_median(kernel, REPLACES_OUTLIERS, 1, 3, 3));
+    expect_path("slabs", "a median of slow axes", with_median(kernel, REPLACES_ALL, 5, 5, 1));
+    expect_path("slabs", "a median of cubes", with_median(kernel, REPLACES_ALL, 3, 3, 3));
+    expect_path(is_wide ? "sweep" : "slabs", "7 x 7", with_median(kernel, REPLACES_ALL, 1, 7, 7));
+    expect_path(is_wide ? "sweep" : "cube", "5 x 5 x 5",
+                with_median(kernel, REPLACES_ALL, 5, 5, 5));
+    expect_path("span", "a median along rows", with_median(kernel, REPLACES_ALL, 1, 1, 21));
+    expect_path("span", "a median of slices", with_median(kernel, REPLACES_ALL, 4, 1, 1));
+    expect_path("sweep", "a wide median", with_median(kernel, REPLACES_ALL, 1, 31, 31));
+    expect_path("fill", "filling", with_median(kernel, REPLACES_MISSING, 1, 3, 3));
+}
+
 static void expect_paths_of_moves(DType type) {
     expect_path("move", "a copy", copying(type));
     expect_path("move", "a flip of the columns", flipped(copying(type), COLUMN));
@@ -189,6 +210,9 @@ void ordinary_kernels_take_their_fast_paths(void **state) {
     for (DType type = 0; type < DTYPE_COUNT; type++) {
         expect_paths_of_moves(type);
         expect_paths_of_arithmetic(type);
+        Kernel sum = adding(computing(PRIMITIVE_COPY, type));
+        expect_paths_of_medians(sum, sum.recipe.working == DTYPE_F64);
+        expect_paths_of_medians(copying(type), dtype_size(type) == 8);
         expect_paths_of_resampling(type, 0);
         expect_paths_of_resampling(type, 1);
         expect_paths_of_resampling(type, 3);
@@ -197,7 +221,7 @@ void ordinary_kernels_take_their_fast_paths(void **state) {
     }
 }
 
-enum { MOST_PATHS = 4 };
+enum { MOST_PATHS = 5 };
 
 static void expect_family_reaches(Family family, const char *const paths[MOST_PATHS]) {
     enum { LEAST_CASES = 5 };
@@ -226,6 +250,7 @@ void random_kernels_reach_every_path(void **state) {
         [FAMILY_PLANE] = {"rows", "plane"},
         [FAMILY_VOLUME] = {"volume"},
         [FAMILY_REDUCE] = {"halve", "reduce"},
+        [FAMILY_MEDIAN] = {"slabs", "cube", "span", "sweep", "fill"},
         [FAMILY_VOTE] = {"plain"}};
     (void)state;
     skip_without_cuda();
