@@ -170,26 +170,26 @@ static void missing_fill(const Worker *worker, MedianBrick *brick, const View *v
     while (index_advance_beside(index, &values->box, row_axis));
 }
 
-void median_run(Worker *worker, const Box *box) {
+void median_run(Worker *worker, const Box *brick) {
     const Kernel *kernel = worker->kernel;
     const Recipe *recipe = &kernel->recipe;
     AxisOrder order = order_of(&kernel->target);
-    Box cover = window_cover(&recipe->window, box);
+    Box cover = window_cover(&recipe->window, brick);
     View samples = order_lay_out(order, worker->memory->samples, sample_type(kernel), &cover);
     samples_load(worker, &samples);
 
     View values = samples;
     values.data = worker->memory->values;
-    values.box = *box;
-    MedianBrick *brick = (MedianBrick *)(worker->memory->samples + VALUE_BYTES);
-    brick->median = recipe->median;
-    brick->type = samples.type;
-    brick->keys = samples.data;
-    brick->values = values.data;
-    offsets_list(brick, &recipe->window, &samples);
+    values.box = *brick;
+    MedianBrick *windows = (MedianBrick *)(worker->memory->samples + VALUE_BYTES);
+    windows->median = recipe->median;
+    windows->type = samples.type;
+    windows->keys = samples.data;
+    windows->values = values.data;
+    offsets_list(windows, &recipe->window, &samples);
     if (recipe->median.replaces == REPLACES_MISSING)
-        missing_fill(worker, brick, &values, box_voxels(&cover), order.axis[0]);
+        missing_fill(worker, windows, &values, box_voxels(&cover), order.axis[0]);
     else
-        medians_find(worker, brick, &values, box_voxels(&cover), order.axis[0]);
+        medians_find(worker, windows, &values, box_voxels(&cover), order.axis[0]);
     tail_run(worker, &values);
 }
