@@ -9,10 +9,11 @@ const char *launch_choose(const Kernel *kernel, Launch *launch) {
     } paths[] = {
         {"move", launch_move},           {"transpose", launch_transpose}, {"packed", launch_packed},
         {"pointwise", launch_pointwise}, {"formula", launch_formula},     {"gather", launch_gather},
-        {"prefilter", launch_prefilter}, {"rows", launch_rows},           {"plane", launch_plane},
-        {"volume", launch_volume},       {"halve", launch_halve},         {"reduce", launch_reduce},
-        {"slabs", launch_slabs},         {"cube", launch_cube},           {"span", launch_span},
-        {"sweep", launch_sweep},         {"fill", launch_fill},           {"plain", launch_plain}};
+        {"prefilter", launch_prefilter}, {"separable", launch_separable}, {"rows", launch_rows},
+        {"plane", launch_plane},         {"volume", launch_volume},       {"halve", launch_halve},
+        {"reduce", launch_reduce},       {"slabs", launch_slabs},         {"cube", launch_cube},
+        {"span", launch_span},           {"sweep", launch_sweep},         {"fill", launch_fill},
+        {"plain", launch_plain}};
     int chosen = 0;
     while (!paths[chosen].prepare(kernel, launch))
         chosen++;

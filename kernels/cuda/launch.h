@@ -41,6 +41,7 @@ bool launch_pointwise(const Kernel *kernel, Launch *launch);
 bool launch_formula(const Kernel *kernel, Launch *launch);
 bool launch_gather(const Kernel *kernel, Launch *launch);
 bool launch_prefilter(const Kernel *kernel, Launch *launch);
+bool launch_separable(const Kernel *kernel, Launch *launch);
 bool launch_rows(const Kernel *kernel, Launch *launch);
 bool launch_plane(const Kernel *kernel, Launch *launch);
 bool launch_volume(const Kernel *kernel, Launch *launch);

@@ -168,6 +168,25 @@ static void expect_paths_of_medians(Kernel kernel, bool is_wide) {
     expect_path("fill", "filling", with_median(kernel, REPLACES_MISSING, 1, 3, 3));
 }
 
+// Filters `count` axes from `first`.
+static Kernel smoothing(DType type, int size, int first, int count) {
+    Kernel kernel = computing(PRIMITIVE_SEPARABLE, type);
+    kernel.recipe.window.mode = MODE_REFLECT;
+    for (int axis = 0; axis < AXES; axis++) {
+        kernel.recipe.window.size[axis] = axis >= first && axis < first + count ? size : 1;
+        kernel.recipe.window.length[axis] = SIDE;
+    }
+    return kernel;
+}
+
+static void expect_paths_of_smoothing(DType type) {
+    for (int axis = SLICE; axis < AXES; axis++)
+        expect_path("separable", "the longest window",
+                    smoothing(type, MAX_SEPARABLE_SIZE, axis, 1));
+    for (int axis = SLICE; axis < COLUMN; axis++)
+        expect_path("separable", "the largest pair", smoothing(type, MAX_PAIRED_SIZE, axis, 2));
+}
+
 static void expect_paths_of_moves(DType type) {
     expect_path("move", "a copy", copying(type));
     expect_path("move", "a flip of the columns", flipped(copying(type), COLUMN));
@@ -213,6 +232,7 @@ void ordinary_kernels_take_their_fast_paths(void **state) {
         Kernel sum = adding(computing(PRIMITIVE_COPY, type));
         expect_paths_of_medians(sum, sum.recipe.working == DTYPE_F64);
         expect_paths_of_medians(copying(type), dtype_size(type) == 8);
+        expect_paths_of_smoothing(type);
         expect_paths_of_resampling(type, 0);
         expect_paths_of_resampling(type, 1);
         expect_paths_of_resampling(type, 3);
@@ -246,6 +266,7 @@ void random_kernels_reach_every_path(void **state) {
         [FAMILY_FORMULA] = {"formula", "plain"},
         [FAMILY_TAKE] = {"gather"},
         [FAMILY_PREFILTER] = {"prefilter"},
+        [FAMILY_SEPARABLE] = {"separable"},
         [FAMILY_LINE] = {"rows", "plane"},
         [FAMILY_PLANE] = {"rows", "plane"},
         [FAMILY_VOLUME] = {"volume"},
