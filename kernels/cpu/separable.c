@@ -28,15 +28,20 @@ static AxisOrder separable_order(const Kernel *kernel) {
 
 void separable_plan(const Kernel *kernel, Bricks *bricks) {
     const Window *window = &kernel->recipe.window;
-    Box cover = window_cover(window, &kernel->target.box);
+    AxisOrder order = separable_order(kernel);
+    int64_t room = VALUE_BYTES / dtype_size(kernel->recipe.working);
+    Box cover = window_cover(window, &kernel->target.box), preferred = cover;
     for (int axis = 0; axis < AXES; axis++) {
         int64_t halo = window->size[axis] - 1;
         int64_t line = max_i64(SHORTEST_LINE, min_i64(4 * halo, LONGEST_LINE));
         if (halo > 0)
             bricks->tile[axis] = min_i64(cover.count[axis], line + halo);
+        else if (axis != order.axis[0])
+            preferred.count[axis] = 1;
     }
-    order_grow_tile(separable_order(kernel), &cover,
-                    VALUE_BYTES / dtype_size(kernel->recipe.working), bricks->tile);
+    // Rows and filtered axes grow first, for long runs of memory and a small share of halo.
+    order_grow_tile(order, &preferred, room, bricks->tile);
+    order_grow_tile(order, &cover, room, bricks->tile);
     for (int axis = 0; axis < AXES; axis++)
         bricks->tile[axis] -= window->size[axis] - 1;
 }
