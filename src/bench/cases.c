@@ -1,7 +1,5 @@
 #include "src/bench/cases.h"
 
-#include "src/bench/step_case.h"
-
 #include <stdio.h>
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // The benchmark's formulas, with their expected values.
+#include "src/bench/cases.h"
 #include "src/bench/reference.h"
-#include "src/bench/step_case.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 // The benchmark's median filters. Each expected value comes from sorting the voxel's window.
+#include "src/bench/cases.h"
 #include "src/bench/reference.h"
-#include "src/bench/step_case.h"
 
 #include <stdlib.h>
 

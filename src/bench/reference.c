@@ -1,7 +1,7 @@
 #include "src/bench/reference.h"
 
 #include "core/hash.h"
-#include "src/bench/step_case.h"
+#include "src/bench/cases.h"
 
 #include <math.h>
 #include <stdlib.h>

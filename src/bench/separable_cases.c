@@ -1,7 +1,7 @@
 // The benchmark's separable filters. The expected values take in the whole cube around a voxel at
 // once, and not an axis at a time as the kernels do.
+#include "src/bench/cases.h"
 #include "src/bench/reference.h"
-#include "src/bench/step_case.h"
 
 #include <math.h>
 

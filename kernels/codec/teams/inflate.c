@@ -54,7 +54,7 @@ TEAM_FUNCTION uint32_t expect_bits(const Inflater *in, uint32_t block_start) {
 TEAM_FUNCTION bool decode_huffman_block(Inflater *in, InflateShared *shared) {
     uint32_t block_start = in->position, stop = 0;
     while (stop == 0 && in->position < in->end) {
-        Window window = window_for(in, expect_bits(in, block_start));
+        BitWindow window = window_for(in, expect_bits(in, block_start));
         uint32_t last = settle_spans(in, shared, &window);
         stop = shared->spans.stop[last];
         if (stop & STOP_IS_INVALID)

@@ -18,24 +18,24 @@ enum { STOP_IS_INVALID = 0x8000, LEAST_SPAN_WORDS = 3 };
 typedef struct {
     uint32_t start; // The position of the first token in the window's first word.
     uint32_t span_bits, span_count;
-} Window;
+} BitWindow;
 
 // A window for about so many bits. Spans have an odd number of words, so that the threads of a warp
 // read from different banks of shared memory.
-TEAM_FUNCTION Window window_for(const Inflater *in, uint32_t bits) {
+TEAM_FUNCTION BitWindow window_for(const Inflater *in, uint32_t bits) {
     uint32_t windows = bits / (THREADS * MOST_SPAN_WORDS * 32) + 1;
     uint32_t words = (bits / windows / (THREADS * 32) + 1) | 1;
     uint32_t span_bits = 32 * (words < LEAST_SPAN_WORDS ? (uint32_t)LEAST_SPAN_WORDS : words);
-    Window window = {in->position % 32, span_bits, smaller_u32(THREADS, bits / span_bits + 1)};
+    BitWindow window = {in->position % 32, span_bits, smaller_u32(THREADS, bits / span_bits + 1)};
     return window;
 }
 
-TEAM_FUNCTION uint32_t span_start(const Window *window, uint32_t span) {
+TEAM_FUNCTION uint32_t span_start(const BitWindow *window, uint32_t span) {
     return window->start + span * window->span_bits;
 }
 
 // Decodes a span from its entry. It carries on past a stop, which a wrong entry may have made up.
-TEAM_FUNCTION void measure_span(InflateShared *shared, const Window *window, int t) {
+TEAM_FUNCTION void measure_span(InflateShared *shared, const BitWindow *window, int t) {
     Spans *spans = &shared->spans;
     uint32_t start = span_start(window, t), end = start + window->span_bits;
     uint32_t position = start + spans->entry[t], bytes = 0, stop = 0;
@@ -60,7 +60,7 @@ TEAM_FUNCTION void set_entry(Spans *spans, uint32_t span, uint8_t entry) {
     spans->entry[span] = entry;
 }
 
-TEAM_FUNCTION RoundTally run_round(InflateShared *shared, const Window *window, int round) {
+TEAM_FUNCTION RoundTally run_round(InflateShared *shared, const BitWindow *window, int round) {
     Spans *spans = &shared->spans;
     RoundTally *tally = &spans->tally[round];
     EACH_THREAD(t, THREADS) {
@@ -87,7 +87,7 @@ TEAM_FUNCTION uint8_t *ring_exit(ExitWork *work, uint32_t span, uint32_t offset)
 }
 
 // Works backwards: the exit from an offset is the exit from the end of the token that starts there.
-TEAM_FUNCTION void find_all_exits(InflateShared *shared, const Window *window, int t) {
+TEAM_FUNCTION void find_all_exits(InflateShared *shared, const BitWindow *window, int t) {
     uint32_t start = span_start(window, t);
     for (uint32_t offset = window->span_bits; offset-- > 0;) {
         uint32_t next = offset + read_token(shared, start + offset).bits;
@@ -98,7 +98,7 @@ TEAM_FUNCTION void find_all_exits(InflateShared *shared, const Window *window, i
 }
 
 // Follows an entry through a group of spans to its exit, and may set their entries on the way.
-TEAM_FUNCTION uint8_t cross_group(InflateShared *shared, const Window *window, uint32_t group,
+TEAM_FUNCTION uint8_t cross_group(InflateShared *shared, const BitWindow *window, uint32_t group,
                                   uint8_t entry, bool sets_entries) {
     uint32_t end = smaller_u32(window->span_count, (group + 1) * GROUP_SPANS);
     for (uint32_t span = group * GROUP_SPANS; span < end; span++) {
@@ -109,7 +109,7 @@ TEAM_FUNCTION uint8_t cross_group(InflateShared *shared, const Window *window, u
     return entry;
 }
 
-TEAM_FUNCTION void find_entries_exhaustively(InflateShared *shared, const Window *window) {
+TEAM_FUNCTION void find_entries_exhaustively(InflateShared *shared, const BitWindow *window) {
     ExitWork *work = &shared->exits;
     EACH_THREAD(t, THREADS) {
         if ((uint32_t)t < window->span_count)
@@ -132,7 +132,7 @@ TEAM_FUNCTION void find_entries_exhaustively(InflateShared *shared, const Window
 
 // Loads the window and measures its spans. Returns the last span that belongs to the block.
 TEAM_FUNCTION uint32_t settle_spans(const Inflater *in, InflateShared *shared,
-                                    const Window *window) {
+                                    const BitWindow *window) {
     Spans *spans = &shared->spans;
     EACH_THREAD(t, THREADS) {
         stage_window(in, shared, t,

@@ -54,8 +54,8 @@ TEAM_FUNCTION void mark_token(const CellRange *stretch, const Token *token, int 
 }
 
 // A match that crosses the end of the stretch is read again for the next one.
-TEAM_FUNCTION void mark_span(InflateShared *shared, const Window *window, const CellRange *stretch,
-                             int t) {
+TEAM_FUNCTION void mark_span(InflateShared *shared, const BitWindow *window,
+                             const CellRange *stretch, int t) {
     Spans *spans = &shared->spans;
     uint32_t start = span_start(window, t), end = start + window->span_bits;
     uint32_t position = start + spans->resume[t], written = spans->output[t];
@@ -194,7 +194,7 @@ TEAM_FUNCTION void write_stretch(const Inflater *in, InflateShared *shared,
 
 // Writes the bytes of the spans up to `last`. Returns false if they are too many for the chunk, or
 // if a match reaches back before its start.
-TEAM_FUNCTION bool write_spans(Inflater *in, InflateShared *shared, const Window *window,
+TEAM_FUNCTION bool write_spans(Inflater *in, InflateShared *shared, const BitWindow *window,
                                uint32_t last) {
     Spans *spans = &shared->spans;
     EACH_THREAD(t, THREADS) {
