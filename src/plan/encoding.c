@@ -6,8 +6,8 @@
 #include <math.h>
 #include <string.h>
 
-// The device's coders do not search as the higher levels do.
-enum { HIGHEST_DEVICE_LEVEL = 1 };
+// The device's coders do not search as the higher levels do, and gzip's level 0 must only store.
+enum { DEVICE_LEVEL = 1 };
 
 static StreamKind stream_of_storage(const Storage *storage) {
     static const StreamKind streams[] = {[COMPRESSION_GZIP] = STREAM_GZIP,
@@ -54,7 +54,7 @@ double checked_share(const Planner *planner) {
 static bool device_is_able(const Planner *planner, const Pass *pass) {
     const Storage *storage = &planner->graph->storage;
     if (!planner->resources->on_device || !pass_compresses(planner->graph, pass) ||
-        storage->level > HIGHEST_DEVICE_LEVEL)
+        storage->level != DEVICE_LEVEL)
         return false;
     ChunkCoding coding = output_coding(planner->graph);
     return coding_can_encode(&coding);

@@ -138,9 +138,10 @@ def test_a_block_is_placed_by_several_workers(device_volproc):
     assert_same_bits(read_dataset("out.h5"), data[::-1])
 
 
-def test_a_higher_level_stays_on_the_cores(device_volproc):
+@pytest.mark.parametrize("level", [0, 2])
+def test_other_levels_stay_on_the_cores(device_volproc, level):
     write_dataset("in.h5", counts())
-    assert encoded(device_volproc.run(compressing(chunks=[8, 96, 128], level=2))) == (6, 0)
+    assert encoded(device_volproc.run(compressing(chunks=[8, 96, 128], level=level))) == (6, 0)
 
 
 def test_the_planner_chooses_by_size(device_volproc):
