@@ -71,15 +71,16 @@ static double coming_reduction(const Graph *graph, int node) {
     return factor;
 }
 
-// How far a scratch file of data that is yet to be reduced exceeds what tuning.h accepts, as the
-// square of the number of doublings.
-static double scratch_oversize(const Planner *planner, const Pass *pass) {
+// The share that a pass is charged if it stores more data that is yet to be reduced than tuning.h
+// accepts.
+static double unreduced_share(const Planner *planner, const Pass *pass) {
     if (pass->kind != PASS_SCRATCH)
         return 0;
     const Graph *graph = planner->graph;
     double results = coming_reduction(graph, pass_root(pass)) / planner->resources->ranks;
-    double bytes = node_bytes(&graph->nodes[pass_root(pass)]);
-    return squared_doublings(fmin(results, bytes / UNREDUCED_BYTES));
+    const Node *root = &graph->nodes[pass_root(pass)];
+    double share = node_is_reduction(root) ? UNREDUCED_TOTALS_SHARE : UNREDUCED_FRAMES_SHARE;
+    return share * squared_doublings(fmin(results, node_bytes(root) / UNREDUCED_BYTES));
 }
 
 static Cost sample_cost(const BlockSample *sample, const Planner *planner, const Pass *pass,
@@ -88,10 +89,9 @@ static Cost sample_cost(const BlockSample *sample, const Planner *planner, const
     int ranks = planner->resources->ranks;
     double rank_scale = busiest_rank_voxels(pass, ranks) / blocks->voxels;
     double seconds = work_seconds(blocks, planner, memory, slots);
-    double waste = stall_shares[slots - 1] +
-                   LARGE_BLOCK_SHARE * block_oversize(pass, memory, ranks) +
-                   UNREDUCED_SHARE * scratch_oversize(planner, pass) +
-                   FILL_BLOCKS / (double)pass_rank_parts(pass, ranks);
+    double waste =
+        stall_shares[slots - 1] + LARGE_BLOCK_SHARE * block_oversize(pass, memory, ranks) +
+        unreduced_share(planner, pass) + FILL_BLOCKS / (double)pass_rank_parts(pass, ranks);
     double busy = rank_scale * seconds + slots * work_seconds(once, planner, memory, slots);
     double rank_bytes = rank_scale * blocks->bytes_read + slots * once->bytes_read;
     double sweep = busy * (1 + waste) + rank_bytes * planner->read_penalty;

@@ -119,9 +119,10 @@ enum { AMPLE_SLOTS = 3 };
 // Room on disk is scarce too. Data that is about to be reduced may take as much scratch as one
 // result for each rank, or this many bytes. Past that, the cost of storing it rises by a share for
 // the square of the number of doublings, so that a few results' worth hardly matter and thousands
-// are avoided.
+// are avoided. Totals are charged less than frames, since they let more ranks share the work.
 #define UNREDUCED_BYTES (64.0 * (1 << 20))
-#define UNREDUCED_SHARE 0.02
+#define UNREDUCED_TOTALS_SHARE 0.02
+#define UNREDUCED_FRAMES_SHARE 0.5
 enum { UNREDUCED_NODES = 16 }; // How far ahead to look for reductions.
 
 // A wave gives each rank at least this many blocks, since all ranks wait for each other at its end.

@@ -131,6 +131,14 @@ def test_a_run_that_ends_within_a_block_continues(volproc, signal, status):
         assert record["bytes_read"] < 0.55 * size
 
 
+def plan_of_a_mean(volproc, frames, ranks, memory, threads=8, backend="cpu"):
+    with h5py.File("in.h5", "w") as file:
+        shape = (frames, 2048, 2048)
+        file.create_dataset("data", shape, "uint16", chunks=(1, *shape[1:]), compression="gzip")
+    run = {"host_memory": memory, "device_memory": memory, "threads": threads, "backend": backend}
+    return plan_of(volproc, job([step("mean", axis=0)], run=run), "--ranks", ranks)
+
+
 @pytest.mark.parametrize(
     ("frames", "ranks", "memory", "most_results"),
     [
@@ -148,11 +156,17 @@ def test_a_run_that_ends_within_a_block_continues(volproc, signal, status):
 def test_full_size_plans_store_totals_and_never_frames(
     volproc, frames, ranks, memory, most_results
 ):
-    with h5py.File("in.h5", "w") as file:
-        shape = (frames, 2048, 2048)
-        file.create_dataset("data", shape, "uint16", chunks=(1, *shape[1:]), compression="gzip")
-    run = {"host_memory": memory, "device_memory": memory, "threads": 8}
-    plan = plan_of(volproc, job([step("mean", axis=0)], run=run), "--ranks", ranks)
+    plan = plan_of_a_mean(volproc, frames, ranks, memory)
     assert plan["scratch_bytes"] <= most_results * 32 * MIB
     assert plan["passes"][0]["bytes_decoded"] == pytest.approx(frames * 8 * MIB)
     assert plan["passes"][0]["imbalance"] < 1.1
+
+    # A GPU decodes faster than totals are written, so two ranks may decode a frame to save some.
+    plan = plan_of_a_mean(volproc, frames, ranks, memory, backend="cuda")
+    assert plan["scratch_bytes"] <= most_results * 32 * MIB
+    assert plan["passes"][0]["bytes_decoded"] <= min(ranks, 2) * frames * 8 * MIB * 1.001
+
+
+@pytest.mark.parametrize("frames", [20, 40, 64, 100, 150])
+def test_a_short_mean_on_one_thread_does_not_copy_its_frames(volproc, frames):
+    assert plan_of_a_mean(volproc, frames, 1, "4GiB", threads=1)["scratch_bytes"] <= 2 * 32 * MIB
