@@ -82,6 +82,13 @@ class NumPy(Peer):
             names["v"] = data.astype("float32", copy=False)
             return eval(text, dict(vars(self.xp)), names).astype(data.dtype, copy=False)
 
+    def remove_stripes(self, data: Any, size: int) -> Any:
+        order = self.xp.argsort(data, axis=0, kind="stable")
+        ordered = self.xp.take_along_axis(data, order, 0)
+        rows, columns = self.xp.ogrid[: data.shape[1], : data.shape[2]]
+        self.room[order, rows, columns] = self.ndimage.median_filter(ordered, (1, 1, size))
+        return self.room
+
     def run(self, steps: list[Step]) -> Any:
         data = self.volume
         for step in steps:
@@ -105,6 +112,8 @@ class NumPy(Peer):
                 case "remove_outliers":
                     median = self.ndimage.median_filter(data, step["size"], output=self.room)
                     data = self.xp.where(data >= median + step["threshold"], median, data)
+                case "remove_stripes":
+                    data = self.remove_stripes(data, step["size"])
                 case _:
                     raise NoEquivalentError
         if steps[-1]["op"] not in ("flip", "rot90", "transpose"):

@@ -17,6 +17,7 @@ typedef enum {
     PRIMITIVE_VOTE, // The commonest value in each bin of `reduce.factor`, or the least of several.
     PRIMITIVE_MEDIAN,    // The median of the `window`, in place of some or all voxels.
     PRIMITIVE_SEPARABLE, // A weighted sum, a minimum or a maximum over the `window`.
+    PRIMITIVE_SORT,      // Sorts whole lines along one axis, or undoes that.
 } Primitive;
 
 // How an axis continues past its ends, under SciPy's names.
@@ -63,6 +64,24 @@ typedef struct {
     bool removes_bright, removes_dark;
     double threshold; // Not negative.
 } Median;
+
+// A *ranked* line is twice as long as the data's. It has the voxels in stable order, and then the
+// rank of each original voxel, as an unsigned integer in the bits of the data's type.
+typedef enum {
+    SORT_RANKED, // Makes ranked lines. It copies bits of at least 2 bytes, and counts no losses.
+    SORT_UNDONE, // Reads ranked lines, and gives each voxel the median of the `window` at its rank.
+    SORT_MEDIAN, // NumPy's median of each line, at index 0. It never copies bits.
+} SortResult;
+
+enum { MAX_SORTED_LENGTH = 16384 }; // Only the lines of SORT_MEDIAN may be longer.
+
+// The source's box holds whole lines. The recipe's window is one voxel, but in SORT_UNDONE it may
+// be longer on the last axis, which is then not the sorted one. Its mode is MODE_REFLECT.
+typedef struct {
+    SortResult result;
+    int axis;
+    int64_t length; // Of the data along the axis.
+} Sort;
 
 // The prefilter reads this many samples on each side. Its weights shrink by a factor of 3.7 with
 // each step, and those further out are below the precision of float32.
@@ -205,10 +224,11 @@ typedef struct {
     Window window; // All zero, unless the primitive is a filter.
     Separable separable;
     Median median;
+    Sort sort;
 
-    // Set for a copy, a take, a vote, a median or an order 0 resampling that has no ops and keeps
-    // its type. Its voxels are never converted, so even 64-bit integers and the payloads of NaNs
-    // arrive unchanged.
+    // Set for a copy, a take, a vote, a median, a sort or an order 0 resampling that has no ops and
+    // keeps its type. Its voxels are never converted, so even 64-bit integers and the payloads of
+    // NaNs arrive unchanged.
     bool copies_bits;
     DType working;      // The type of the arithmetic: DTYPE_F32 or DTYPE_F64.
     double fill;        // `cval`, or the value that pads.

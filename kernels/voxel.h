@@ -7,6 +7,7 @@
 #include "kernels/formula.h"
 #include "kernels/median.h"
 #include "kernels/separable.h"
+#include "kernels/sort.h"
 #include "kernels/vote.h"
 
 enum { MAX_TAPS = 4 };
@@ -155,8 +156,9 @@ SHARED_INLINE uint64_t picked_bits(const Kernel *kernel, const char *at) {
 SHARED_INLINE uint64_t voxel_copy_bits(const Kernel *kernel, const int64_t index[AXES],
                                        LossCounts *losses) {
     DType type = kernel->target.type;
-    uint64_t bits = kernel->recipe.primitive == PRIMITIVE_MEDIAN
-                        ? voxel_median(kernel, index)
+    uint64_t bits = kernel->recipe.primitive == PRIMITIVE_MEDIAN ? voxel_median(kernel, index)
+                    : kernel->recipe.primitive == PRIMITIVE_SORT
+                        ? voxel_sort(kernel, index)
                         : picked_bits(kernel, voxel_pick(kernel, index));
     if (!bits_are_finite(type, bits))
         losses->non_finite++;

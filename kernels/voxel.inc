@@ -56,6 +56,10 @@ SHARED_INLINE REAL TYPED(voxel_primitive)(const Kernel *kernel, const int64_t in
     case PRIMITIVE_MEDIAN:
         return TYPED(decode)(kernel->recipe.working, voxel_median(kernel, index));
     case PRIMITIVE_SEPARABLE: return TYPED(voxel_separable)(kernel, index);
+    case PRIMITIVE_SORT:
+        return kernel->recipe.sort.result == SORT_MEDIAN
+                   ? (REAL)voxel_line_median(kernel, index)
+                   : TYPED(decode)(kernel->recipe.working, voxel_sort(kernel, index));
     case PRIMITIVE_REDUCE: return (REAL)voxel_reduce(kernel, index);
     }
     __builtin_unreachable();

@@ -17,6 +17,7 @@ static const struct {
     [PRIMITIVE_RESAMPLE] = {resample_plan, resample_run},
     [PRIMITIVE_REDUCE] = {reduce_plan, reduce_run},
     [PRIMITIVE_VOTE] = {vote_plan, vote_run},
+    [PRIMITIVE_SORT] = {sort_plan, sort_run},
     [PRIMITIVE_MEDIAN] = {median_plan, median_run},
 };
 

@@ -27,3 +27,6 @@ void vote_run(Worker *worker, const Box *brick);
 
 void median_plan(const Kernel *kernel, Bricks *bricks);
 void median_run(Worker *worker, const Box *brick);
+
+void sort_plan(const Kernel *kernel, Bricks *bricks);
+void sort_run(Worker *worker, const Box *brick);

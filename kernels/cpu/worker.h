@@ -27,18 +27,21 @@ enum {
     LONG_PATCH_VOXELS = 2048,
     SAMPLE_BYTES = 384 << 10,
     VALUE_BYTES = 192 << 10,
+    FILTERED_BYTES = 512 << 10,
     MAX_POINTS = 8192, // The most positions that a brick resamples at,
     MAX_LINE = 1024,   // and the most of them along one axis.
 };
 
-// Each thread has about 1 MiB to work in. The part that one kernel touches is meant to stay in the
-// core's second-level cache.
+// Each thread has about 1.5 MiB to work in. The part that one kernel touches is meant to stay in
+// the core's second-level cache.
 typedef struct {
     // For the tail: a patch in its stored type, the same in the working type, and an op's operand.
     _Alignas(64) char raw[PATCH_BYTES], patch[PATCH_BYTES], argument[PATCH_BYTES];
     char shelves[MAX_SHELVES][LONG_PATCH_VOXELS * sizeof(double)];
     // What the primitive reads, and what it computes.
     char samples[SAMPLE_BYTES], values[VALUE_BYTES];
+    // For undoing a sort: the sorted lines, after their median filter.
+    char filtered[FILTERED_BYTES];
     // For resampling: the arrays behind Points, and the terms of positions by row and column.
     int32_t offset[MAX_POINTS], fraction[MAX_RESAMPLED_AXES][MAX_POINTS];
     int64_t term[MAX_RESAMPLED_AXES][MAX_RESAMPLED_AXES][MAX_LINE];

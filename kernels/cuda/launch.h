@@ -52,6 +52,8 @@ bool launch_cube(const Kernel *kernel, Launch *launch);
 bool launch_span(const Kernel *kernel, Launch *launch);
 bool launch_sweep(const Kernel *kernel, Launch *launch);
 bool launch_fill(const Kernel *kernel, Launch *launch);
+bool launch_sort(const Kernel *kernel, Launch *launch);
+bool launch_unsort(const Kernel *kernel, Launch *launch);
 bool launch_plain(const Kernel *kernel, Launch *launch);
 
 // Prepares the first path that fits, and returns its name, such as "plane". The last path fits

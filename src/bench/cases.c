@@ -46,7 +46,8 @@ static void suite_add_rotations(Suite *suite, int degrees) {
 }
 
 static void suite_add_steps(Suite *suite) {
-    static const StepCase *const lists[] = {separable_cases, median_cases, formula_cases};
+    static const StepCase *const lists[] = {separable_cases, median_cases, formula_cases,
+                                            sort_cases};
     for (int i = 0; i < COUNT_OF(lists); i++)
         for (const StepCase *step = lists[i]; step->name; step++)
             suite_add(suite, (Case){.step = step});

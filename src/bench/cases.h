@@ -53,7 +53,7 @@ struct StepCase {
     bool is_exact; // The step picks voxels, so nothing is rounded.
 };
 
-extern const StepCase separable_cases[], median_cases[], formula_cases[];
+extern const StepCase separable_cases[], median_cases[], formula_cases[], sort_cases[];
 
 enum { SUITES = 5 };
 

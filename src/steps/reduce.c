@@ -1,6 +1,6 @@
-// sum, mean, min, max and bin. A long reduction is a chain of short ones, fixed by the shape alone:
-// no block then needs a whole axis, and no partition changes the order of additions.
-#include "src/steps/flow.h"
+// sum, mean, min, max, std and bin. A long reduction is a chain of short ones, fixed by the shape
+// alone: no block then needs a whole axis, and no partition changes the order of additions.
+#include "src/steps/reduce.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -78,7 +78,7 @@ static bool flow_reduce(Flow *flow, ReduceMethod method, int64_t remaining[AXES]
     return true;
 }
 
-static bool flow_drop_axes(Flow *flow, const bool is_dropped[AXES], Error *error) {
+bool flow_drop_axes(Flow *flow, const bool is_dropped[AXES], Error *error) {
     Shape shape = {0, {1, 1, 1, 1, 1, 1}};
     Map map = {0};
     for (int axis = LAST_AXIS; axis >= shape_first_axis(&flow->shape); axis--) {
@@ -91,19 +91,61 @@ static bool flow_drop_axes(Flow *flow, const bool is_dropped[AXES], Error *error
     return flow_move(flow, &map, &shape, error);
 }
 
-static bool reduction_lower(Flow *flow, const Value *step, Error *error) {
-    const Value *list = table_find(step, "axis");
+// Reduces each marked axis to a length of 1.
+static bool flow_reduce_axes(Flow *flow, ReduceMethod method, const bool is_reduced[AXES],
+                             Error *error) {
+    int64_t factor[AXES];
+    for (int axis = 0; axis < AXES; axis++)
+        factor[axis] = is_reduced[axis] ? flow->shape.length[axis] : 1;
+    return flow_reduce(flow, method, factor, false, error);
+}
+
+static bool reduced_axes_read(const Flow *flow, bool is_reduced[AXES], Error *error) {
+    const Value *list = table_find(flow->step, "axis");
     int axes[AXES];
     if (!axes_read(list, &flow->shape, axes, error))
         return false;
-    int64_t factor[AXES] = {1, 1, 1, 1, 1, 1};
-    bool is_dropped[AXES] = {false};
-    for (int i = 0; i < list_count(list); i++) {
-        factor[axes[i]] = flow->shape.length[axes[i]];
-        is_dropped[axes[i]] = true;
-    }
-    return flow_reduce(flow, (ReduceMethod)step_kind(step)->variant, factor, false, error) &&
-           flow_drop_axes(flow, is_dropped, error);
+    for (int i = 0; i < list_count(list); i++)
+        is_reduced[axes[i]] = true;
+    return true;
+}
+
+static bool reduction_lower(Flow *flow, const Value *step, Error *error) {
+    bool is_reduced[AXES] = {false};
+    return reduced_axes_read(flow, is_reduced, error) &&
+           flow_reduce_axes(flow, (ReduceMethod)step_kind(step)->variant, is_reduced, error) &&
+           flow_drop_axes(flow, is_reduced, error);
+}
+
+// The flow must have no open stage, since the mean is found by a copy of it.
+static bool flow_square_deviations(Flow *flow, const bool is_reduced[AXES], Error *error) {
+    Flow mean = *flow;
+    if (!flow_reduce_axes(&mean, METHOD_MEAN, is_reduced, error) || !flow_close(&mean, error))
+        return false;
+    Map broadcast = map_identity();
+    for (int axis = 0; axis < AXES; axis++)
+        broadcast.step[axis] = !is_reduced[axis];
+    Link operand = {mean.link.node, map_compose(&mean.link.map, &broadcast)};
+    const Op ops[] = {{.code = OP_SUBTRACT}, {.code = OP_SQUARE}};
+    return flow_apply(flow, ops, COUNT_OF(ops), &operand, error);
+}
+
+// As in NumPy, the mean comes first, so a large mean costs no accuracy. All the stages work in
+// float64, since the squares could overflow float32.
+static bool std_lower(Flow *flow, const Value *step, Error *error) {
+    (void)step;
+    bool is_reduced[AXES] = {false};
+    if (!reduced_axes_read(flow, is_reduced, error) || !flow_mark_missing(flow, error) ||
+        !flow_close(flow, error))
+        return false;
+    DType working = flow->lowering->working;
+    flow->lowering->working = DTYPE_F64;
+    bool ok = flow_square_deviations(flow, is_reduced, error) &&
+              flow_reduce_axes(flow, METHOD_MEAN, is_reduced, error) &&
+              flow_drop_axes(flow, is_reduced, error) &&
+              flow_apply(flow, &(Op){.code = OP_SQRT}, 1, NULL, error);
+    flow->open.type = flow->lowering->working = working;
+    return ok && flow_close(flow, error);
 }
 
 // The mode is one of the voxels, so it keeps every bit.
@@ -180,5 +222,6 @@ const StepKind step_sum = {"sum", STEP_COMPUTES, .needs_float64 = true, REDUCTIO
 const StepKind step_mean = {"mean", STEP_COMPUTES, REDUCTION(METHOD_MEAN)};
 const StepKind step_min = {"min", STEP_SELECTS, REDUCTION(METHOD_MIN)};
 const StepKind step_max = {"max", STEP_SELECTS, REDUCTION(METHOD_MAX)};
+const StepKind step_std = {"std", STEP_COMPUTES, .keys = reduction_keys, .lower = std_lower};
 const StepKind step_bin = {"bin", STEP_COMPUTES, .effect_of = bin_effect, .keys = bin_keys,
                            .lower = bin_lower};

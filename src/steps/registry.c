@@ -6,12 +6,12 @@
 
 // clang-format off
 #define EACH_STEP(X) \
-    X(flip) X(rot90) X(transpose) X(crop) X(pad) X(take) \
+    X(flip) X(rot90) X(transpose) X(crop) X(pad) X(take) X(split) \
     X(rotate) X(affine) X(shift) X(zoom) \
-    X(median_filter) X(remove_outliers) X(fill_missing) \
+    X(median_filter) X(remove_outliers) X(fill_missing) X(remove_stripes) \
     X(gaussian_filter) X(uniform_filter) X(minimum_filter) X(maximum_filter) \
     X(add) X(subtract) X(multiply) X(divide) X(clip) X(log) X(taper) X(rescale) X(formula) \
-    X(sum) X(mean) X(min) X(max) X(bin)
+    X(sum) X(mean) X(min) X(max) X(median) X(std) X(bin)
 // clang-format on
 
 #define DECLARATION(name) extern const StepKind step_##name;

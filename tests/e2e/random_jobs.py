@@ -11,6 +11,7 @@ from reference import ARITHMETIC, MOVES, REDUCTIONS, bin_reduce, move
 from reference_median import MEDIAN_FILTERS
 from reference_resample import TRANSFORMS
 from reference_separable import FILTER_MODES, SEPARABLE_FILTERS, for_each_axis
+from reference_sort import SORTING_STEPS, STATISTICS
 
 LENGTHS = [1, 1, 2, 3, 4, 5, 7, 8, 11, 13, 16, 17, 23, 31, 32, 33, 37, 64, 67, 129]
 ANGLES = [0, 90, 180, 270, -90, 45, 30, 1, 89, -0.3]
@@ -18,7 +19,9 @@ OPS = [*MOVES, *TRANSFORMS, *TRANSFORMS, *ARITHMETIC, *REDUCTIONS]
 OPS += ["clip", "log", "taper", "rescale", "bin", "formula"]
 OPS += SEPARABLE_FILTERS
 OPS += MEDIAN_FILTERS
+OPS += SORTING_STEPS
 FEWEST_AXES = {"rot90": 2, "rotate": 2, "affine": 2, **dict.fromkeys(REDUCTIONS, 2)}
+FEWEST_AXES |= dict.fromkeys(SORTING_STEPS, 2)
 MOST_VOXELS = 30_000
 MOST_CHUNK_VOXELS = 8192  # A compressed chunk of float64 must fit the tests' smallest budget.
 
@@ -40,7 +43,7 @@ def shape_after(shape, keys):
         return tuple(int(lengths.get(axis, length)) for axis, length in enumerate(shape))
     if op in MOVES:
         return move(zeros, op, **keys).shape
-    if op in REDUCTIONS:
+    if op in REDUCTIONS or op in STATISTICS:
         return zeros.sum(keys["axis"]).shape
     return bin_reduce(zeros, **keys).shape if op == "bin" else shape
 
@@ -93,7 +96,7 @@ class RandomJob(random.Random):
             if op in TRANSFORMS:
                 keys |= self.draw_interpolation(op)
             shape = shape_after(self.shape, keys)
-            if shape and 0 < math.prod(shape) <= 2 * MOST_VOXELS:
+            if 0 < len(shape) <= 6 and 0 < math.prod(shape) <= 2 * MOST_VOXELS:
                 self.shape = shape
                 return keys
 
@@ -125,7 +128,21 @@ class RandomJob(random.Random):
 
     def draw_pad(self):
         width = [self.choices([0, 0, 1, 2, 9], k=2) for _ in self.shape]
+        if self.random() < 0.5:
+            return {"width": width, "mode": self.choice(["edge", "reflect", "symmetric"])}
         return {"width": width, "value": self.choice([0, 7, 100])}
+
+    def draw_split(self):
+        (axis,) = self.axes(1)
+        length = self.shape[axis]
+        outer = self.choice([n for n in range(1, length + 1) if length % n == 0])
+        return {"axis": axis, "shape": self.choice([[outer, -1], [outer, length // outer]])}
+
+    def draw_remove_stripes(self):
+        size = self.choice([1, 2, 3, 5, 21, self.randint(6, 80)])
+        axis = self.randrange(len(self.shape) - 1)
+        # A window of whole lines must fit the tests' smallest budget.
+        return {"axis": axis, "size": max(1, min(size, 1000 // self.shape[axis]))}
 
     def draw_take(self):
         (axis,) = self.axes(1)
@@ -253,6 +270,8 @@ class RandomJob(random.Random):
 
     def draw_reduction(self):
         return {"axis": self.axes(1)[0]}
+
+    draw_median = draw_std = draw_reduction
 
     def draw_bin(self):
         factor = [self.randint(1, min(length, 4)) for length in self.last_lengths()]

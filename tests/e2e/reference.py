@@ -20,9 +20,11 @@ from reference_formula import built_in_names, evaluate_formula, names_in
 from reference_median import MEDIAN_FILTERS, median_step
 from reference_resample import TRANSFORMS, resample
 from reference_separable import SEPARABLE_FILTERS, antialias, separable_filter
+from reference_sort import SORTING_STEPS, sorting_step
 
-MOVES = ("flip", "rot90", "transpose", "crop", "pad", "take")
+MOVES = ("flip", "rot90", "transpose", "crop", "pad", "take", "split")
 KEEP_TYPE = (*MOVES, *TRANSFORMS, *SEPARABLE_FILTERS, *MEDIAN_FILTERS, "clip", "min", "max")
+KEEP_TYPE += ("remove_stripes",)
 ARITHMETIC = {"add": np.add, "subtract": np.subtract, "multiply": np.multiply, "divide": np.divide}
 REDUCTIONS = {"sum": np.sum, "mean": np.mean, "min": np.min, "max": np.max}
 
@@ -61,6 +63,11 @@ def move(array, op, **keys):
             return np.transpose(array, keys["axes"])
         case "crop":
             return np.asarray(array[parse_region(keys["region"])])
+        case "split":
+            axis = keys.get("axis", 0) % array.ndim
+            return array.reshape(*array.shape[:axis], *keys["shape"], *array.shape[axis + 1 :])
+        case "pad" if keys.get("mode", "constant") != "constant":
+            return np.pad(array, keys["width"], keys["mode"])
         case "pad":
             fill = np.array(keys.get("value", 0), array.dtype)
             return np.pad(array, keys["width"], constant_values=fill)
@@ -290,6 +297,8 @@ class Reference:
             return separable_filter(*data, eps, op, **keys)
         if op in MEDIAN_FILTERS:
             return median_step(*data, eps, op, **keys)
+        if op in SORTING_STEPS:
+            return sorting_step(*data, op, **keys)
         if keys.pop("antialias", False):
             data = antialias(*data, eps, **keys)
         if op in TRANSFORMS:

@@ -98,6 +98,9 @@ KEYS = {
     "constant zoom": (steps('op = "zoom", factor = [2], mode = "constant"'), "grid-constant"),
     "negative zoom": (steps('op = "zoom", factor = [-1]'), "above zero"),
     "negative pad": (steps('op = "pad", width = [[-1, 0]]'), "from 0"),
+    "value of an edge": (steps('op = "pad", width = [[1, 1]], mode = "edge", value = 1'), "remove"),
+    "median of a plane": (steps('op = "median", axis = [0, 1]'), "along one axis"),
+    "two unknown lengths": (steps('op = "split", shape = [-1, -1]'), "but for one"),
     "backward clip": (steps('op = "clip", min = 2, max = 1'), "at most max"),
     "percentiles": (steps('op = "rescale", percentiles = [1, 101]'), "0 to 100"),
     "flat range": (steps('op = "rescale", from = [1, 1]'), "two different"),
@@ -140,6 +143,15 @@ SHAPES = {
     "huge key": (steps(f'op = "take", axis = 1, where = "row", equals = {2**60}'), "'indices'"),
     "bin": (steps('op = "bin", factor = [7]'), "empty"),
     "taper": (steps('op = "taper", axis = 0, width = [5, 0]'), "wider"),
+    "uneven split": (steps('op = "split", shape = [-1, 101]'), "cannot multiply"),
+    "split too far": (steps('op = "split", shape = [1, 1, 1, 1, -1]'), "7 axes"),
+    "stripes along the angles": (steps('op = "remove_stripes", size = 3, axis = -1'), "transpose"),
+    "too many angles": (
+        steps(
+            'op = "pad", width = [[0, 20000], [0, 0], [0, 0]]', 'op = "remove_stripes", size = 3'
+        ),
+        "16384",
+    ),
     "pad value": (steps('op = "pad", width = [[1, 1]], value = -1'), "uint16", "output.dtype"),
     "cval": (steps('op = "rotate", angle = 5, order = 0, cval = nan'), "uint16"),
     "missing": (in_output("missing = 65536"), "uint16", "65535"),

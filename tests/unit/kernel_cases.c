@@ -4,6 +4,7 @@
 #include "tests/unit/formula_cases.h"
 #include "tests/unit/median_cases.h"
 #include "tests/unit/separable_cases.h"
+#include "tests/unit/sort_cases.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -295,6 +296,8 @@ static void choose_primitive(Dice *dice, Kernel *kernel, Family family) {
     } else if (family == FAMILY_VOTE) {
         recipe->primitive = PRIMITIVE_VOTE;
         choose_vote(dice, kernel);
+    } else if (family == FAMILY_SORT) {
+        choose_sort(dice, kernel);
     } else if (family == FAMILY_MEDIAN) {
         choose_median(dice, kernel);
     } else {
@@ -315,7 +318,8 @@ static void choose_short_sum(Dice *dice, Kernel *kernel) {
 static Kernel choose_kernel(Dice *dice, Family family) {
     Kernel kernel = {0};
     kernel.source.box = kernel.target.box = choose_box(dice);
-    bool picks = family == FAMILY_TAKE || family == FAMILY_VOTE || family == FAMILY_MEDIAN;
+    bool picks = family == FAMILY_TAKE || family == FAMILY_VOTE || family == FAMILY_MEDIAN ||
+                 family == FAMILY_SORT;
     bool may_copy_bits = picks || (family >= FAMILY_LINE && family <= FAMILY_VOLUME);
     double share = picks ? 0.6 : 0.15;
     choose_values(dice, &kernel,
@@ -368,6 +372,8 @@ KernelCase kernel_case_make(Family family, int seed) {
     array_scatter(&dice, &made.array[CASE_SOURCE], kernel->source.type);
     if (kernel->recipe.reduce.adds_to_target)
         array_scatter(&dice, &made.array[CASE_TARGET], DTYPE_F64);
+    if (family == FAMILY_SORT)
+        sort_source_finish(&dice, kernel);
     if (family == FAMILY_TAKE)
         made.array[CASE_INDICES] = make_indices(&dice, kernel);
     for (int i = 0; i < kernel->recipe.operand_count; i++)

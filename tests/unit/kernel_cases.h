@@ -23,6 +23,7 @@ typedef enum {
     FAMILY_MEDIAN,
     FAMILY_SEPARABLE,
     FAMILY_FORMULA, // A copy with a long tail.
+    FAMILY_SORT,
     FAMILY_COUNT
 } Family;
 

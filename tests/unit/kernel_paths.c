@@ -2,6 +2,7 @@
 
 #include "kernels/backend.h"
 #include "kernels/cuda/launch.h"
+#include "kernels/sort.h"
 #include "tests/unit/kernel_cases.h"
 
 #include <math.h>
@@ -187,6 +188,26 @@ static void expect_paths_of_smoothing(DType type) {
         expect_path("separable", "the largest pair", smoothing(type, MAX_PAIRED_SIZE, axis, 2));
 }
 
+// Sorts the slices, or undoes that.
+static Kernel sorting(Kernel kernel, SortResult result) {
+    kernel.recipe.primitive = PRIMITIVE_SORT;
+    kernel.recipe.sort = (Sort){result, SLICE, SIDE / 2};
+    kernel.recipe.window = (Window){{1, 1, 1, 1, 1, 1}, {1, 1, 1, SIDE, SIDE, SIDE}, MODE_REFLECT};
+    kernel.recipe.window.size[COLUMN] = result == SORT_UNDONE ? 21 : 1;
+    kernel.target.box.count[SLICE] = sort_result_length(&kernel.recipe.sort);
+    return kernel;
+}
+
+static void expect_paths_of_sorting(DType type) {
+    Kernel sum = adding(computing(PRIMITIVE_COPY, type));
+    expect_path("sort", "a median of slices", sorting(sum, SORT_MEDIAN));
+    if (dtype_size(type) == 1)
+        return; // A job widens these before it ranks them.
+    expect_path("sort", "ranking", sorting(copying(type), SORT_RANKED));
+    expect_path("unsort", "removing stripes", sorting(copying(type), SORT_UNDONE));
+    expect_path("unsort", "removing stripes, and a sum", sorting(sum, SORT_UNDONE));
+}
+
 static void expect_paths_of_moves(DType type) {
     expect_path("move", "a copy", copying(type));
     expect_path("move", "a flip of the columns", flipped(copying(type), COLUMN));
@@ -233,6 +254,7 @@ void ordinary_kernels_take_their_fast_paths(void **state) {
         expect_paths_of_medians(sum, sum.recipe.working == DTYPE_F64);
         expect_paths_of_medians(copying(type), dtype_size(type) == 8);
         expect_paths_of_smoothing(type);
+        expect_paths_of_sorting(type);
         expect_paths_of_resampling(type, 0);
         expect_paths_of_resampling(type, 1);
         expect_paths_of_resampling(type, 3);
@@ -272,6 +294,7 @@ void random_kernels_reach_every_path(void **state) {
         [FAMILY_VOLUME] = {"volume"},
         [FAMILY_REDUCE] = {"halve", "reduce"},
         [FAMILY_MEDIAN] = {"slabs", "cube", "span", "sweep", "fill"},
+        [FAMILY_SORT] = {"sort", "unsort"},
         [FAMILY_VOTE] = {"plain"}};
     (void)state;
     skip_without_cuda();

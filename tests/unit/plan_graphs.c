@@ -263,6 +263,7 @@ static int random_stage(Draft *draft, Dice *dice, int source) {
     case PRIMITIVE_SEPARABLE: random_separable(dice, &node, axis); break;
     case PRIMITIVE_RESAMPLE: random_resample(dice, &node); break;
     case PRIMITIVE_MEDIAN:
+    case PRIMITIVE_SORT:
     case PRIMITIVE_VOTE:
     case PRIMITIVE_REDUCE: stage_sum(&node, axis, dice_range(dice, 2, 4)); break;
     }

@@ -67,7 +67,7 @@ typedef struct {
 } PrimitiveKind;
 
 extern const PrimitiveKind primitive_copy, primitive_take, primitive_prefilter, primitive_separable,
-    primitive_resample, primitive_reduce, primitive_vote, primitive_median;
+    primitive_resample, primitive_reduce, primitive_vote, primitive_median, primitive_sort;
 
 // This switch has no default, so that the compiler names a primitive that lacks its row.
 static inline const PrimitiveKind *primitive_kind(Primitive primitive) {
@@ -79,6 +79,7 @@ static inline const PrimitiveKind *primitive_kind(Primitive primitive) {
     case PRIMITIVE_RESAMPLE: return &primitive_resample;
     case PRIMITIVE_REDUCE: return &primitive_reduce;
     case PRIMITIVE_VOTE: return &primitive_vote;
+    case PRIMITIVE_SORT: return &primitive_sort;
     case PRIMITIVE_MEDIAN: return &primitive_median;
     }
     return &primitive_copy;
