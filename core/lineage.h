@@ -22,6 +22,7 @@ typedef struct {
     // A `take` has picked this output axis's samples, or those that it was made of. The jacobian
     // then says only which way it runs.
     bool is_uneven[AXES];
+    bool values_changed;  // A step has done more than move voxels, as a filter or `clip` does.
     bool values_rescaled; // Arithmetic or a sum has made `units` and `scale_factor` untrue.
     bool values_copied;   // Every voxel is an input voxel or a fill value, in the input's type.
 } Lineage;

@@ -106,9 +106,15 @@ bool flow_close(Flow *flow, Error *error) {
     return node->label && lowering_add_node(lowering, node, &flow->link.node, error);
 }
 
+// A step that has turned out to be a move opens no stage and adds no op, so it never comes here.
+static void flow_note_change(Flow *flow) {
+    flow->lineage.values_changed |= flow->step && step_effect(flow->step) != STEP_MOVES;
+}
+
 // The new stage copies bits unchanged, until flow_convert() is called.
 static Stage *flow_open_stage(Flow *flow, Primitive primitive, const Shape *shape,
                               const char *label, Error *error) {
+    flow_note_change(flow);
     if (!flow_close(flow, error))
         return NULL;
     DType stored = flow_node(flow)->type;
@@ -208,6 +214,7 @@ bool flow_mark_missing(Flow *flow, Error *error) {
 }
 
 bool flow_apply_tail(Flow *flow, const TailPart *part, Error *error) {
+    flow_note_change(flow);
     return flow_mark_missing(flow, error) &&
            flow_append(flow, part, step_kind(flow->step)->name, error);
 }

@@ -138,6 +138,7 @@ static bool std_lower(Flow *flow, const Value *step, Error *error) {
     if (!reduced_axes_read(flow, is_reduced, error) || !flow_mark_missing(flow, error) ||
         !flow_close(flow, error))
         return false;
+    flow->lineage.values_rescaled = true; // A reader must not add `add_offset` to a spread.
     DType working = flow->lowering->working;
     flow->lowering->working = DTYPE_F64;
     bool ok = flow_square_deviations(flow, is_reduced, error) &&

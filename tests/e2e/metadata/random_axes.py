@@ -21,6 +21,8 @@ OPS = [
     "shift",
     "rotate",
     "mean",
+    "gaussian_filter",
+    "median_filter",
 ]
 # Each gives the coordinates of an axis of n voxels.
 COORDINATES = {
@@ -86,11 +88,12 @@ def axes_after(axes, /, op, **keys):
         for i, factor in enumerate(keys["factor"], -len(keys["factor"])):
             axes[i] = axes[i].at(np.arange(shape[i] // factor) * factor + (factor - 1) / 2)
     elif op in TRANSFORMS:
+        keys.pop("antialias", None)  # It moves nothing, like the filters.
         change = TRANSFORMS[op](tuple(shape), **keys)
         for row, (i, length) in enumerate(zip(change.axes, change.lengths)):
             indices = change.offset[row] + change.matrix[row, row] * np.arange(length)
             axes[i] = new_axis(length) if op == "rotate" else axes[i].at(indices)
-    else:
+    elif not op.endswith("_filter"):
         axes = axes_moved(axes, op, **keys)
     return axes
 

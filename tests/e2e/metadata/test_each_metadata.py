@@ -1,11 +1,14 @@
 """What several results have in common comes out once, and is true of them all."""
 
+import signal
+
 import h5py
 import numpy as np
 import pytest
 
 from cases import step
 from harness import REPOSITORY, assert_same_bits, job, random_data, real_file
+from interpose import interpose
 
 EACH = {"each": True}
 
@@ -105,6 +108,59 @@ def test_each_imaris_channel_gets_its_own_sizes(volproc):
             assert tuple(sizes) == volume.shape
         info = out["DataSetInfo/Image"].attrs
         assert [int(info[axis].tobytes()) for axis in "XYZ"] == [20, 12, 6]
+
+
+def stop_and_continue(volproc, work):
+    """Kills the run once it has saved some of its second dataset, and goes on with two ranks."""
+    kill = interpose("sync *.array.1.journal.0", signal=signal.SIGKILL)
+    volproc.run(work, env=kill | {"VOLPROC_JOURNAL_SECONDS": 0}, status=None)
+    report = volproc.run(work, ranks=2).outputs[work["output"]["file"]]
+    assert 0 < report["blocks_resumed"] < report["blocks"]
+
+
+def test_imaris_channels_continue(volproc):
+    channels = write_imaris("series.ims")
+    source = {"file": "series.ims", "dataset": "/DataSet/*/*/*/Data", **EACH}
+    steps = [step("bin", factor=[2], method="max")]
+    stop_and_continue(volproc, job(steps, source, {"file": "b.ims", "copy": "/"}))
+    with h5py.File("b.ims") as out:
+        for path, volume in channels.items():
+            assert_same_bits(
+                out[path]["Data"][...], np.maximum(volume[..., ::2], volume[..., 1::2])
+            )
+            assert int(out[path].attrs["ImageSizeX"].tobytes()) == volume.shape[2] // 2
+        assert int(out["DataSetInfo/Image"].attrs["X"].tobytes()) == 6
+
+
+def test_big_data_viewer_counts_continue(volproc):
+    volumes = {f"t{t:05}/s00/0/cells": random_data((4, 8, 12), "uint16", t) for t in range(3)}
+    with h5py.File("series.h5", "w") as file:
+        file.update({path: volume.view("int16") for path, volume in volumes.items()})
+        file["s00/resolutions"] = [[1.0, 1, 1]]
+    source = {"file": "series.h5", "dataset": "/t*/s*/*/cells", **EACH}
+    steps = [step("bin", factor=[2], method="max")]
+    stop_and_continue(volproc, job(steps, source, {"file": "b.h5", "copy": "/"}))
+    with h5py.File("b.h5") as out:
+        for path, volume in volumes.items():
+            brighter = np.maximum(volume[..., ::2], volume[..., 1::2])
+            assert_same_bits(out[path][...], brighter.view("int16"))
+
+
+def test_netcdf_variables_continue(volproc):
+    xarray = pytest.importorskip("xarray", reason="xarray judges the output")
+    pytest.importorskip("netCDF4", reason="xarray reads through it")
+    fields = {name: (("time", "lat"), random_data((4, 6), seed=ord(name))) for name in "abc"}
+    old = xarray.Dataset(fields, {"time": np.arange(4), "lat": np.arange(6) * 2.0})
+    old.to_netcdf("in.nc", engine="netcdf4", unlimited_dims=["time"])
+    steps = [step("flip", axis=-1), step("rescale", to=[0, 1])]
+    source = {"file": "in.nc", "dataset": list(fields), **EACH}
+    stop_and_continue(volproc, job(steps, source, "out.nc"))
+    wanted = ((old - old.min()) / (old.max() - old.min())).isel(lat=slice(None, None, -1))
+    with xarray.open_dataset("out.nc", engine="netcdf4") as out:
+        xarray.testing.assert_allclose(out, wanted, atol=1e-6)
+    with h5py.File("out.nc") as out:
+        for name, (_, values) in fields.items():
+            assert out[name].attrs["volproc_ranges"].tolist() == [[values.min(), values.max()]]
 
 
 def test_a_real_scan(volproc):

@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 import pytest
 from random_axes import RandomAxes, check_coordinates
+from scipy import ndimage
 
 from cases import step
 from harness import job, real_file
@@ -267,3 +268,41 @@ def test_axes_numbered_from_the_last(source, run):
     out, _ = run(step("rot90"))
     assert (out["x"][...].tolist(), out["x"].attrs["axis"]) == ([30, 20, 10], 2)
     assert (out["y"][...].tolist(), out["y"].attrs["axis"]) == ([1, 2], 1)
+
+
+def test_a_spread_gets_no_offset(volproc):
+    with netCDF4.Dataset("in.nc", "w") as file:
+        file.createDimension("t", 2)
+        variable = file.createVariable("v", "i2", ("t",))
+        variable.add_offset = 100.0
+        variable[:] = [101, 107]
+    assert "'add_offset'" in volproc.run(job([step("std", axis=0)], {"file": "in.nc"})).stderr
+    with xarray.open_dataset("out.h5", engine="netcdf4") as out:
+        assert out.v == np.std([101, 107])
+
+
+def test_steps_on_values_leave_a_variable_readable_and_true(volproc):
+    counts = np.arange(20_000, 60_000, 1000, dtype="u2").reshape(5, 8)
+    with netCDF4.Dataset("in.nc", "w", format="NETCDF4_CLASSIC") as file:
+        for name, length in zip("yx", counts.shape):
+            file.createDimension(name, length)
+        variable = file.createVariable("v", "i2", ("y", "x"))
+        variable[:] = counts.view("i2")
+        variable.setncatts({"_Unsigned": "true", "units": "K", "actual_range": [2e4, 5.9e4]})
+        variable.data_max = 59_000
+    cases = [
+        (step("median_filter", size=3), ndimage.median_filter(counts, 3), "K"),
+        (step("minimum_filter", size=3), ndimage.minimum_filter(counts, 3), "K"),
+        (step("bin", factor=[2], method="max"), counts[:, 1::2], "K"),
+        (step("bin", factor=[2], method="mode"), counts[:, ::2], "K"),
+        (step("formula", text="2 * v"), 2.0 * counts, None),
+        (step("rescale", to=[0, 1]), (counts - 20_000) / 39_000, None),
+    ]
+    jobs = [job([case[0]], {"file": "in.nc"}, f"out{i}.nc") for i, case in enumerate(cases)]
+    assert "before the steps: /v ('data_max')" in volproc.run(jobs[0]).stderr
+    volproc.run(*jobs[1:])
+    for i, (_, expected, units) in enumerate(cases):
+        with xarray.open_dataset(f"out{i}.nc", engine="netcdf4") as out:
+            assert (out.v.dims, out.v.attrs.get("units")) == (("y", "x"), units)
+            assert "actual_range" not in out.v.attrs
+            np.testing.assert_allclose(out.v, expected, rtol=1e-6)

@@ -25,7 +25,9 @@ def named(warnings):
         (CROP, "/scan/data_errors, /far/angles"),
         (TRANSPOSE, "/scan/data_errors, /far/flat"),
         (step("multiply", value=2), "/scan/data_errors"),
-        (step("clip", max=9), ""),
+        (step("median_filter", size=3), "/scan/data_errors"),
+        (step("gaussian_filter", sigma=1), "/scan/data_errors"),
+        (step("clip", max=9), "/scan/data_errors"),
     ],
 )
 def test_arrays_along_a_changed_axis(source, run, one, expected):
@@ -33,6 +35,15 @@ def test_arrays_along_a_changed_axis(source, run, one, expected):
     source["scan/x_edges"], source["scan/other"] = np.arange(13), np.arange(20)
     source["far/flat"], source["far/angles"] = DATA[0], np.arange(6)
     assert named(run(one, at="/scan/data", copy=["/"])[1]) == expected
+
+
+def test_statistics_outlast_only_a_reordering(source, run):
+    source["data"] = DATA
+    source["data"].attrs["max"] = DATA.max()
+    source["Histogram"] = np.bincount(DATA.ravel() // 8)
+    assert named(run(FLIP, copy=["/"])[1]) == ""
+    for one in (CROP, step("maximum_filter", size=3)):
+        assert named(run(one, copy=["/"])[1]) == "/data ('max'), /Histogram"
 
 
 def test_what_follows_or_is_left_out_is_not_named(source, run):

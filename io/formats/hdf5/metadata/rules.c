@@ -73,7 +73,9 @@ static void carry_value_codes(const Attribute *attribute) {
 static void carry_range(const Attribute *attribute) {
     keep_values_if(attribute,
                    attribute->pair->role == ROLE_RESULT
-                       ? values_are_copied(attribute) && carry_keeps_extent(attribute->carry)
+                       ? values_are_copied(attribute) &&
+                             !attribute->carry->spec->lineage->values_changed &&
+                             carry_keeps_extent(attribute->carry)
                        : !attribute->pair->is_changed,
                    "the steps change which values there are");
 }

@@ -25,6 +25,8 @@ static const struct {
     {"*@(size|shape|length|extent|width|height|geospatial_|dims|dimensions)*",
      CHANGES_EXTENT | CHANGES_ORDER},
     {"*@(axis|axes|dimorder|dimension_order)*", CHANGES_ORDER},
+    {"@(?(*[-_ ])@(min|max|minimum|maximum|mean|std)|*statistic*)",
+     CHANGES_VALUES | CHANGES_EXTENT},
 };
 
 static int first_stored_axis(const Carryover *carry) {
@@ -45,7 +47,7 @@ static bool axis_is_changed(const Carryover *carry, int input_axis) {
 
 int changes_of_steps(const Carryover *carry) {
     const Lineage *lineage = carry->spec->lineage;
-    int changes = lineage->values_rescaled ? CHANGES_VALUES : 0;
+    int changes = lineage->values_changed ? CHANGES_VALUES : 0;
     changes |= carry_keeps_places(carry) ? 0 : CHANGES_PLACES;
     changes |= carry_keeps_extent(carry) ? 0 : CHANGES_EXTENT;
     changes |= carry->shape.rank == carry->input_rank ? 0 : CHANGES_ORDER;
@@ -95,7 +97,7 @@ bool dataset_shows_stale(const Carryover *carry, hid_t dataset) {
     for (int i = 0; i < rank; i++)
         if (length_is_of_changed_axis(carry, (int64_t)lengths[i], rank))
             return true;
-    bool differs = carry->spec->lineage->values_rescaled;
+    bool differs = carry->spec->lineage->values_changed;
     for (int axis = first_stored_axis(carry); axis < AXES; axis++)
         differs |= axis_is_changed(carry, axis) || carry_output_axis(carry, axis) != axis;
     return differs && rank > 1 && rank == carry->input_rank && has_type_of_input(carry, dataset);

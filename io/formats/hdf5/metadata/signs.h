@@ -11,7 +11,7 @@ typedef enum {
     CHANGES_SPACING = 2, // Neighbours lie at another distance.
     CHANGES_EXTENT = 4,  // The output covers other voxels.
     CHANGES_ORDER = 8,   // There are other axes, or they come in another order.
-    CHANGES_VALUES = 16  // The values measure something else.
+    CHANGES_VALUES = 16  // The steps have done more than move voxels.
 } StepChanges;
 
 int changes_of_steps(const Carryover *carry);

@@ -86,10 +86,12 @@ static int64_t dataset_size(hid_t dataset) {
     return size;
 }
 
-// The name of a large dataset tells less than its shape does, unless the values have changed.
+// The name of a large dataset tells less than its shape does, unless it speaks of the values, as a
+// histogram's does. Those are others after a crop too.
 static bool dataset_is_suspect(const StaleSearch *search, hid_t dataset, const char *path) {
-    int changes = dataset_size(dataset) <= MOST_PARAMETERS ? search->changes
-                                                           : search->changes & CHANGES_VALUES;
+    int changes = search->changes;
+    if (dataset_size(dataset) > MOST_PARAMETERS)
+        changes = changes & (CHANGES_VALUES | CHANGES_EXTENT) ? CHANGES_VALUES : 0;
     return dataset_shows_stale(search->carry, dataset) || name_shows_stale(basename(path), changes);
 }
 

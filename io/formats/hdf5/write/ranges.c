@@ -12,19 +12,22 @@ static const UsedRange *ranges_of(const ArraySpec *array) {
     return array->metadata ? array->metadata->ranges : NULL;
 }
 
-// A partial output of release 0.1.0 has no such attribute yet.
+// It is a list of pairs, which h5py shows as a table. netCDF passes over such a type, but cannot
+// open a file with an attribute of two axes. A partial output of release 0.1.0 has none yet.
 static bool table_write(hid_t dataset, const double *bounds, hsize_t rows, const char *name,
                         Error *error) {
-    hid_t space = H5Screate_simple(2, (hsize_t[]){rows, 2}, NULL);
-    hid_t attribute = H5Aexists(dataset, RANGES_ATTRIBUTE) > 0
-                          ? H5Aopen(dataset, RANGES_ATTRIBUTE, H5P_DEFAULT)
-                          : H5Acreate2(dataset, RANGES_ATTRIBUTE, H5T_IEEE_F64LE, space,
-                                       H5P_DEFAULT, H5P_DEFAULT);
-    bool written = attribute >= 0 && H5Awrite(attribute, H5T_NATIVE_DOUBLE, bounds) >= 0;
+    hid_t space = H5Screate_simple(1, &rows, NULL);
+    hid_t pair = H5Tarray_create2(H5T_NATIVE_DOUBLE, 1, (hsize_t[]){2});
+    hid_t attribute =
+        H5Aexists(dataset, RANGES_ATTRIBUTE) > 0
+            ? H5Aopen(dataset, RANGES_ATTRIBUTE, H5P_DEFAULT)
+            : H5Acreate2(dataset, RANGES_ATTRIBUTE, pair, space, H5P_DEFAULT, H5P_DEFAULT);
+    bool written = attribute >= 0 && H5Awrite(attribute, pair, bounds) >= 0;
     bool ok = (written && H5Aclose(attribute) >= 0) ||
               error_fail(error, "cannot write the metadata of %s: %s", name, hdf5_cause().text);
     if (!written)
         hdf5_release(attribute);
+    hdf5_release(pair);
     hdf5_release(space);
     return ok;
 }
