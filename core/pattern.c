@@ -81,6 +81,12 @@ static bool ends_descent(const char *folder) {
            S_ISLNK(status.st_mode);
 }
 
+// A user's own folder may end in .partial too, but it has no run's state beside it.
+static bool is_unfinished_output(const char *folder) {
+    return path_has_ending(folder, ".partial/") &&
+           access(path_printf("%s.state", path_trimmed(folder).text).text, F_OK) == 0;
+}
+
 static bool add_matches(const Globber *search, const char *folder, const char *pattern);
 
 // Adds the matches of `rest` in `folder`, and in all folders below it.
@@ -90,7 +96,7 @@ static bool add_at_any_depth(const Globber *search, const char *folder, const ch
     bool ok = add_matches(search, folder, rest) &&
               add_globbed(&lister, pattern_within(folder, "*/").text);
     for (size_t i = 0; ok && i < below.count; i++)
-        if (!path_has_ending(below.name[i], ".partial/")) // That is an unfinished output.
+        if (!is_unfinished_output(below.name[i]))
             ok = ends_descent(below.name[i]) ? add_matches(search, below.name[i], rest)
                                              : add_at_any_depth(search, below.name[i], rest);
     free(below.name);

@@ -45,6 +45,14 @@ def test_the_members_of_a_join(volproc, file, members):
     assert_same_bits(read_dataset("out.h5"), SCANS[members])
 
 
+def test_two_stars_pass_over_only_the_partial_folders_of_runs(volproc):
+    write_dataset("scans/day3.partial/b.h5", SCANS[3])
+    write_dataset("scans/day4.partial/b.h5", SCANS[0])
+    Path("scans/day4.partial.state").touch()
+    volproc.run(job(input=joined("scans/**/b.h5")))
+    assert_same_bits(read_dataset("out.h5"), SCANS[[1, 3]])
+
+
 def test_two_stars_do_not_go_round_a_circle_of_links(volproc):
     os.symlink("..", "scans/day2/up")
     volproc.run(job(input=joined("scans/**/[ac].h5")))
