@@ -16,7 +16,7 @@ struct Listing;     // See listing.h.
 struct MosaicPiece; // See read/mosaic.h.
 
 typedef struct FormatReading {
-    // These five are about a whole file. A format that is not in the registry's list of inputs
+    // These six are about a whole file. A format that is not in the registry's list of inputs
     // needs only `resolve`.
 
     // Whether the file or folder has this format. A failure to find out sets the error.
@@ -33,6 +33,10 @@ typedef struct FormatReading {
     bool (*match)(const char *path, const char *pattern, Names *matches, Arena *arena,
                   Error *error);
 
+    // Whether `match` would find anything for a name or a pattern, be it only a broken link. A
+    // failure to find out sets the error. It is NULL where `resolve` refuses all that is absent.
+    bool (*holds)(const char *path, const char *pattern, Error *error);
+
     // As provenance_read_job() in reader.h. It is NULL if the format stores no job.
     const char *(*read_job)(const char *path, const char *dataset, Arena *arena, Error *error);
 
@@ -44,6 +48,9 @@ typedef struct FormatReading {
     // As `probe`, for a stack of `files` that each hold one dataset. A format provides it if it can
     // describe the stack without opening every file. Otherwise it is NULL, and they are joined.
     bool (*probe_stack)(struct Catalog *catalog, Source *source, const Names *files, Error *error);
+
+    // Only the first rank opens a file to probe it, and the others take its findings (findings.h).
+    bool shares_findings;
 
     // For SOURCE_CHUNKED. Says where each chunk of the batch lies, given its number. It reads no
     // voxels. The source's own file is open.

@@ -12,7 +12,7 @@ ReadContext *read_context_new(FormatFinder find_format, bool heeds_locks, Error 
         free(context);
         return NULL;
     }
-    *context = (ReadContext){find_format, heeds_locks, OPEN_FILES_INITIALIZER, indices};
+    *context = (ReadContext){find_format, heeds_locks, OPEN_FILES_INITIALIZER, indices, NULL};
     return context;
 }
 

@@ -18,6 +18,8 @@ typedef struct ReadContext {
     bool heeds_locks;
     OpenFiles open_files;
     struct IndexCache *indices; // See read/file_index.h.
+    // Set only while several ranks open the same inputs. See findings.h.
+    struct Findings *findings;
 } ReadContext;
 
 ReadContext *read_context_new(FormatFinder find_format, bool heeds_locks, Error *error);

@@ -25,6 +25,10 @@ typedef struct {
 Reader *reader_open(ReadContext *context, const ReadRequest *request, Warnings *warnings,
                     Error *error);
 
+// Whether any of the files has something under the dataset's name, whether or not it can be read.
+// A failure to find out sets the error.
+bool reader_finds(ReadContext *context, const DatasetName *name, Error *error);
+
 // No read may be in flight. Accepts NULL.
 void reader_close(Reader *reader);
 

@@ -21,7 +21,7 @@ static bool decompress(const Encoder *encoder, Bytes stream, Error *error) {
         return true;
     return error_fail(error,
                       "the GPU made a bad chunk of '%s' (%s); please report this, and run again "
-                      "with --overwrite and VOLPROC_CODECS=cores",
+                      "with VOLPROC_CODECS=cores",
                       encoder->file, fault ? fault : "it is too short");
 }
 

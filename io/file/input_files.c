@@ -1,13 +1,17 @@
 #include "io/file/input_files.h"
 
+#include "core/path.h"
 #include "io/file/cache.h"
 #include "io/file/file_error.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+static const char CHANGE_REMEDY[] = "once it is complete, run again";
 
 InputFile input_file_describe(const char *path, const struct stat *status) {
     return (InputFile){.path = path,
@@ -52,10 +56,14 @@ bool file_check_same(const InputFile *earlier, const InputFile *later, Error *er
 }
 
 bool file_fail_changed(const char *path, const char *how, Error *error) {
-    return error_fail(error,
-                      "the input '%s' was %s while it was being read; run again with --overwrite "
-                      "once it is complete",
-                      path, how);
+    return error_fail(error, "the input '%s' was %s while it was being read; %s", path, how,
+                      CHANGE_REMEDY);
+}
+
+void file_advise_overwrite(Error *error) {
+    size_t used = strlen(error->message);
+    if (path_has_ending(error->message, CHANGE_REMEDY))
+        snprintf(error->message + used, sizeof error->message - used, " with --overwrite");
 }
 
 bool file_drop_cache(const InputFile *file, Error *error) {

@@ -38,8 +38,13 @@ bool file_check_unchanged(const InputFile *file, int descriptor, Error *error);
 // The same for two looks at one file. The message takes its path from the later.
 bool file_check_same(const InputFile *earlier, const InputFile *later, Error *error);
 
-// Says that a file was "changed", "truncated" or "removed" while it was being read. Always false.
+// Says that a file was "changed", "truncated", "replaced" or "removed" while it was being read.
+// Always false.
 bool file_fail_changed(const char *path, const char *how, Error *error);
+
+// If that is the error, adds --overwrite to its remedy. It is for a run that lacks the option, and
+// whose pieces will be in the way of the next.
+void file_advise_overwrite(Error *error);
 
 // Evicts the file from this node's page cache.
 bool file_drop_cache(const InputFile *file, Error *error);

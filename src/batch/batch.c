@@ -26,6 +26,7 @@ typedef struct {
     const Request *request;
     Context *context;
     Results *results;
+    Failures *failures;
     char *outcome;        // For each item: one of the values above.
     const char **missing; // For each item: a file that it reads and that was not made, or NULL.
     Names stale;          // The older files under the names that earlier jobs failed to make.
@@ -52,6 +53,8 @@ static bool run_item(Batch *batch, int64_t number, const Ranks *ranks, Error *er
     ok = ok && (is_put_off || item_make(&run, &cause));
     if (!is_put_off && ranks->rank == 0)
         results_add(batch->results, number, &run, &cause);
+    if (!ok && run.in_batch && ranks->rank == 0 && run.output.figures.status == OUTPUT_FAILED)
+        failures_add(batch->failures, item->input, item->output, cause.message);
     if (ok)
         batch->outcome[number] = is_put_off ? ITEM_TO_SHARE : ITEM_SETTLED;
     else
@@ -91,6 +94,7 @@ static bool deal_items(Batch *batch, int64_t first, int64_t end, Error *error) {
         mine.unfinished = next < end;
         mine.stop = max_i64(mine.stop, callbacks_stop_reason(callbacks));
         mine.busy = mine.unfinished && !mine.stop;
+        mine.failed = failures_await_sending(batch->failures);
         mine.remaining = max_i64(0, end - next);
         rounds_join(&rounds, &mine, !mine.busy);
         if (!rounds_poll(&rounds)) {
@@ -99,6 +103,8 @@ static bool deal_items(Batch *batch, int64_t first, int64_t end, Error *error) {
             continue;
         }
         show_progress(batch, PROGRESS_UPDATE, share_done(&rounds, end - first));
+        if (rounds.result.failed)
+            failures_send(batch->failures);
         if (!rounds.result.busy)
             break;
     }
@@ -182,9 +188,12 @@ static bool batch_allocate(Batch *batch, Error *error) {
 }
 
 bool batch_run(const WorkList *work_list, const Request *request, Context *context,
-               Results *results, Error *error) {
-    Batch batch = {
-        .work_list = work_list, .request = request, .context = context, .results = results};
+               Results *results, Failures *failures, Error *error) {
+    Batch batch = {.work_list = work_list,
+                   .request = request,
+                   .context = context,
+                   .results = results,
+                   .failures = failures};
     // Choosing the back end takes all ranks, so a batch must do it before they work apart. A lone
     // output does it later, once its files are open, so that CUDA starts meanwhile.
     bool ok = ranks_agree(&context->ranks.all, batch_allocate(&batch, error), error) &&

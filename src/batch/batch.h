@@ -4,9 +4,10 @@
 // main thread.
 #pragma once
 
+#include "src/batch/failures.h"
 #include "src/batch/results.h"
 
 // Collective. In a batch, an output that fails is logged and entered in the results, and the rest
 // go on. A stop ends the run with its error, and so does the failure of a lone output.
 bool batch_run(const WorkList *work_list, const Request *request, Context *context,
-               Results *results, Error *error);
+               Results *results, Failures *failures, Error *error);

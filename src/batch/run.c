@@ -18,14 +18,16 @@ static void clear_receipts(const Request *request, Results *results, bool batch_
 
 static bool run_work_list(Context *context, const WorkList *work_list, const Request *request,
                           Results *results, Error *error) {
-    bool ran = batch_run(work_list, request, context, results, error);
+    Failures failures = {.ranks = &context->ranks.all};
+    bool ran = batch_run(work_list, request, context, results, &failures, error);
     results->was_cut_short = error->status == STATUS_FAILED;
     // A refusal has nothing to report. A run that skipped everything has no back end to name yet.
     if (error->status != STATUS_REFUSED && context_choose_backend(context, error) &&
         context_gather_warnings(context, error) && results_gather(results, context, error) &&
         results->has_report &&
-        (!work_list->is_batch || failures_log(&results->report, &context->callbacks, error)))
+        (!work_list->is_batch || failures_log_counts(&failures, &results->report, error)))
         clear_receipts(request, results, ran && work_list->is_batch, error);
+    failures_free(&failures);
     return ranks_agree(&context->ranks.all, error->status == STATUS_DONE, error);
 }
 

@@ -30,9 +30,15 @@ static bool load_dataset(void *context, int dataset, double *values, Error *erro
     return reader_load(inputs->readers[inputs->first_reader + (size_t)dataset], values, error);
 }
 
+static bool find_dataset(void *context, const DatasetName *name, Error *error) {
+    const Inputs *inputs = context;
+    return reader_finds(inputs->reading, name, error);
+}
+
 static bool build_graph(Inputs *inputs, const Job *job, Graph *graph, Error *error) {
     inputs->first_reader = inputs->reader_count;
-    Prober prober = {.context = inputs, .open = open_dataset, .load = load_dataset};
+    Prober prober = {
+        .context = inputs, .open = open_dataset, .load = load_dataset, .finds = find_dataset};
     return graph_build(job, &prober, graph, inputs->warnings, error);
 }
 

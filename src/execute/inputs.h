@@ -1,6 +1,7 @@
 // Opens the datasets that a job names, and builds the graph of its steps over them. It also answers
 // questions about the files behind those datasets. A run and `volproc plan` call it on the main
-// thread. Each rank opens the inputs for itself, so nothing here is collective.
+// thread. Each rank opens the inputs for itself, so nothing here is collective, but a rank may
+// wait for the first one's findings (io/array/findings.h).
 #pragma once
 
 #include "core/names.h"

@@ -1,7 +1,9 @@
 #include "src/execute/output.h"
 
 #include "core/clock.h"
+#include "io/array/findings.h"
 #include "io/array/folder_ranges.h"
+#include "io/file/input_files.h"
 #include "io/formats/registry.h"
 #include "src/execute/array_specs.h"
 #include "src/execute/arrays.h"
@@ -42,8 +44,12 @@ static bool check_same_inputs(const Output *output, Error *error) {
 
 bool output_open_inputs(Output *output, Error *error) {
     Context *context = output->context;
+    Findings findings = {.ranks = output->ranks};
+    context->reading->findings = &findings;
     bool ok =
         inputs_open(context->reading, output->job, &output->inputs, &context->warnings, error);
+    context->reading->findings = NULL;
+    ok = findings_finish(&findings, error) && ok;
     return ranks_agree(output->ranks, ok, error) && check_same_inputs(output, error);
 }
 
@@ -203,6 +209,8 @@ static bool write_file(Output *output, const OutputSpec *spec, const WriteOption
                      spec->file);
     if (!ok && error->voids_work)
         output_writer_abandon(writer);
+    else if (!ok && !options->overwrite)
+        file_advise_overwrite(error);
     sum_bytes(output, &before);
     sum_coded_chunks(output, &before);
     double began = clock_seconds();

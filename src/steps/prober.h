@@ -12,4 +12,7 @@ typedef struct {
     const DatasetInfo *(*open)(void *context, const DatasetName *name, Error *error);
     // All of a small dataset, as float64.
     bool (*load)(void *context, int dataset, double *values, Error *error);
+    // Whether there is anything under a name, even if `open` would refuse it. A failure to find out
+    // sets the error. If this is NULL, every name is taken to be there.
+    bool (*finds)(void *context, const DatasetName *name, Error *error);
 } Prober;

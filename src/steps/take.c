@@ -55,34 +55,39 @@ static bool select_undropped(TakenIndices *taken, const Value *list, Error *erro
 }
 
 // It is in the file, or the joined files, of the data. A bare name is in the data's group too.
-static bool where_open(Flow *flow, const Value *where, int *dataset, Error *error) {
+static bool where_name(Flow *flow, const Value *where, DatasetName *name, Error *error) {
     Lowering *lowering = flow->lowering;
-    DatasetName name = tables_dataset_name(lowering->root, flow->table);
-    if (!lowering_open_table(lowering, flow->table, dataset, error))
+    int dataset;
+    if (!lowering_open_table(lowering, flow->table, &dataset, error))
         return false;
-    const char *data = lowering->graph->datasets[*dataset]->dataset;
+    const char *data = lowering->graph->datasets[dataset]->dataset;
     int group_length = strchr(where->text, '/') ? 0 : (int)(basename(data) - data);
-    name.dataset =
+    *name = tables_dataset_name(lowering->root, flow->table);
+    name->dataset =
         arena_printf(&lowering->graph->arena, error, "%.*s%s", group_length, data, where->text);
-    name.stated = (StatedLayout){0};
-    if (!dataset_name_spans_files(&name) && !pattern_has_wildcards(where->text))
-        name.join = JOIN_NONE;
-    return name.dataset && lowering_open(lowering, &name, where, dataset, error);
+    name->stated = (StatedLayout){0};
+    if (!dataset_name_spans_files(name) && !pattern_has_wildcards(where->text))
+        name->join = JOIN_NONE;
+    return name->dataset != NULL;
 }
 
-// Of several names, the first that can be opened counts. If none can, the last gives the message.
+// Of several names, the first that is there counts. To pass over one that merely cannot be read
+// would silently take other frames. If none is there, the last gives the message.
 static bool where_open_first(Flow *flow, const Value *names, int *dataset, Error *error) {
-    int last = list_count(names) - 1;
-    for (int i = 0; i < last; i++) {
-        Error fault = {0};
-        if (where_open(flow, list_at(names, i), dataset, &fault))
-            return true;
-        if (fault.status != STATUS_REFUSED) {
-            *error = fault;
+    const Prober *prober = flow->lowering->prober;
+    for (int i = 0;; i++) {
+        const Value *where = list_at(names, i);
+        DatasetName name;
+        if (!where_name(flow, where, &name, error))
+            return false;
+        if (i == list_count(names) - 1 || !prober->finds ||
+            prober->finds(prober->context, &name, error))
+            return lowering_open(flow->lowering, &name, where, dataset, error);
+        if (error->status != STATUS_DONE) {
+            (void)value_locate(where, error);
             return false;
         }
     }
-    return where_open(flow, list_at(names, last), dataset, error);
 }
 
 // Opens the dataset that the step's `file` or `where` names.

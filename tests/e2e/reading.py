@@ -53,7 +53,7 @@ def check_file(volproc, file, expected, **options):
 
 def counts_among(input, line):
     """Whether a line stands for several inputs that fail alike, and may have this among them."""
-    examples = line.partition("inputs fail alike (")[2].partition("); the first")[0].split(", ")
+    examples = line.partition("inputs fail alike (")[2].partition("); the cause")[0].split(", ")
     return str(input.file) in examples or "..." in examples
 
 

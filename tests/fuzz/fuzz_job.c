@@ -103,7 +103,7 @@ static void try_lowering(const Job *job) {
     Error error = {0};
     warnings.text[0] = '\0';
     building = &graph;
-    if (graph_build(job, &(Prober){&arena, open_imagined, load_imagined}, &graph, &warnings,
+    if (graph_build(job, &(Prober){&arena, open_imagined, load_imagined, NULL}, &graph, &warnings,
                     &error)) {
         check_graph(&graph);
         if (graph.node_count <= MOST_TO_PLAN)

@@ -18,6 +18,17 @@ static bool is_newer_than_grid(const FileGrid *grid, const struct timespec *modi
            !is_before(&now, modified);
 }
 
+// Only a sample of a grid's files counts in the fingerprint. The next run might not notice this
+// change, and would then join the work so far to voxels of another version. Always false.
+static bool void_work(Error *error) {
+    error->voids_work = true;
+    return false;
+}
+
+static bool fail_changed(const char *path, const char *how, Error *error) {
+    return file_fail_changed(path, how, error) || void_work(error);
+}
+
 // A link is followed only at a second try, so that a broken one is not taken for an absent file.
 // Opening a pipe would wait for its writer without O_NONBLOCK, which means nothing to a file.
 static bool open_descriptor(CellFile *file, Error *error) {
@@ -49,7 +60,7 @@ bool cell_file_open(CellFile *open, const Source *source, const Box *cell, Error
         return error_fail(error, "cannot read '%s': it is not a file; restore it from a good copy",
                           open->path.text);
     return !is_newer_than_grid(source->grid, &status.st_mtim) ||
-           file_fail_changed(open->path.text, "changed", error);
+           fail_changed(open->path.text, "changed", error);
 }
 
 // Removing a file dates the nearest folder above it that is left.
@@ -64,7 +75,7 @@ static bool check_folder_is_old(const FileGrid *grid, const char *path, Error *e
                    ? check_folder_is_old(grid, folder.text, error)
                    : error_fail(error, "cannot examine '%s': %s", folder.text, strerror(errno));
     return !is_newer_than_grid(grid, &status.st_mtim) ||
-           file_fail_changed(folder.text, "changed", error);
+           fail_changed(folder.text, "changed", error);
 }
 
 bool cell_file_check_absent(const CellFile *open, Path *checked, Error *error) {
@@ -77,8 +88,8 @@ bool cell_file_check_absent(const CellFile *open, Path *checked, Error *error) {
 
 bool cell_file_check_same(const CellFile *open, const InputFile *earlier, Error *error) {
     if (open->descriptor < 0)
-        return file_fail_changed(open->path.text, "removed", error);
-    return file_check_same(earlier, &open->file, error);
+        return fail_changed(open->path.text, "removed", error);
+    return file_check_same(earlier, &open->file, error) || void_work(error);
 }
 
 static FileIndex *index_single_chunk(const CellFile *open, Error *error) {
@@ -127,7 +138,8 @@ bool cell_file_close(CellFile *open, bool ok, Error *error) {
     change.status = STATUS_DONE;
     bool is_unchanged = file_check_unchanged(&open->file, open->descriptor, &change);
     (void)close(open->descriptor);
-    if (!is_unchanged)
-        *error = change;
-    return ok && is_unchanged;
+    if (is_unchanged)
+        return ok;
+    *error = change;
+    return void_work(error);
 }

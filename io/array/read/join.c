@@ -2,6 +2,7 @@
 
 #include "core/path.h"
 #include "core/pattern.h"
+#include "io/array/findings.h"
 #include "io/array/format_reading.h"
 #include "io/array/read/join_axes.h"
 #include "io/array/read/mosaic.h"
@@ -124,8 +125,22 @@ static bool add_member(Joiner *joiner, const Format *format, const char *file, c
            (extent_voxels(member->shape.length) == 0 || mosaic_add(joiner->whole, &piece, error));
 }
 
-static bool add_file(Joiner *joiner, const char *file, const char *pattern, Error *error) {
+// To tell a file's format means to open it, which would undo what a format gains by sharing.
+static const Format *format_of_member(const Joiner *joiner, const char *file, Error *error) {
+    const Format *usual = joiner->first ? joiner->first->format : NULL;
+    if (!usual || !usual->reading->shares_findings)
+        return catalog_find_format(joiner->catalog, file, error);
+    Findings *findings = joiner->catalog->context->findings;
+    if (findings_take(findings, usual->name, file, &(size_t){0}))
+        return usual;
     const Format *format = catalog_find_format(joiner->catalog, file, error);
+    if (format == usual)
+        findings_add(findings, usual->name, file, NULL, 0);
+    return format;
+}
+
+static bool add_file(Joiner *joiner, const char *file, const char *pattern, Error *error) {
+    const Format *format = format_of_member(joiner, file, error);
     if (!format)
         return false;
     Arena *arena = &joiner->catalog->arena;
@@ -228,11 +243,16 @@ static Source *open_members(Catalog *catalog, const DatasetName *name, const Nam
     return ok && mosaic_finish(joiner.whole, error) ? joiner.whole : NULL;
 }
 
+bool join_list_files(const DatasetName *name, Names *files, Arena *arena, Error *error) {
+    for (int i = 0; i < dataset_file_count(name); i++)
+        if (!add_matches(files, dataset_file(name, i), arena, error))
+            return false;
+    return true;
+}
+
 Source *join_open(Catalog *catalog, const DatasetName *name, Error *error) {
     Names files = {0};
-    bool ok = true;
-    for (int i = 0; ok && i < dataset_file_count(name); i++)
-        ok = add_matches(&files, dataset_file(name, i), &catalog->arena, error);
+    bool ok = join_list_files(name, &files, &catalog->arena, error);
     bool is_stack = ok && name->join == JOIN_STACK && files.count > 0;
     const Format *format = is_stack ? format_of_stack(catalog, &files, error) : NULL;
     ok = ok && error->status == STATUS_DONE;

@@ -5,6 +5,9 @@
 #include "core/names.h"
 #include "io/array/read/catalog.h"
 
+// Adds the files of a join, in order. The caller frees the list.
+bool join_list_files(const DatasetName *name, Names *files, Arena *arena, Error *error);
+
 // The source has the names of the join's first member.
 Source *join_open(Catalog *catalog, const DatasetName *name, Error *error);
 

@@ -62,11 +62,15 @@ bool lone_array_list(const Format *format, const char *path, const char *storage
     return ok;
 }
 
-bool lone_array_open(Catalog *catalog, Source *source, Error *error) {
+bool lone_array_add_file(Catalog *catalog, Source *source, Error *error) {
     source->file = catalog_add_file(catalog, source->path, error);
     if (source->file && !source->file->is_regular)
         return error_refuse(error, "'%s' is not a regular file; name one", source->path);
-    return source->file && source_open_file(source, error);
+    return source->file != NULL;
+}
+
+bool lone_array_open(Catalog *catalog, Source *source, Error *error) {
+    return lone_array_add_file(catalog, source, error) && source_open_file(source, error);
 }
 
 void lone_array_place(Source *source, int64_t offset) {

@@ -15,7 +15,10 @@ bool lone_array_match(const char *path, const char *pattern, Names *matches, Are
 bool lone_array_list(const Format *format, const char *path, const char *storage,
                      struct Listing *listing, Error *error);
 
-// Adds the source's file to the catalog, and opens it. It refuses a folder, a pipe or a device.
+// Adds the source's file to the catalog. It refuses a folder, a pipe or a device.
+bool lone_array_add_file(struct Catalog *catalog, Source *source, Error *error);
+
+// The same, and opens the file.
 bool lone_array_open(struct Catalog *catalog, Source *source, Error *error);
 
 // Says that the voxels of a source, which has its shape and type, lie in C order from `offset` on.

@@ -115,6 +115,27 @@ Reader *reader_open(ReadContext *context, const ReadRequest *request, Warnings *
     return reader;
 }
 
+static bool file_holds(ReadContext *context, const char *path, const char *dataset, Arena *arena,
+                       Error *error) {
+    const Format *format = context->find_format(path, error);
+    if (format && format->reading->holds)
+        return format->reading->holds(path, dataset, error);
+    return format && format->reading->resolve(path, dataset, arena, &(Error){0});
+}
+
+bool reader_finds(ReadContext *context, const DatasetName *name, Error *error) {
+    Arena arena = {0};
+    Names files = {0};
+    bool is_found = false;
+    (void)(name->join == JOIN_NONE ? names_add(&files, name->file, &arena, error)
+                                   : join_list_files(name, &files, &arena, error));
+    for (size_t i = 0; !is_found && error->status == STATUS_DONE && i < files.count; i++)
+        is_found = file_holds(context, files.name[i], name->dataset, &arena, error);
+    free(files.name);
+    arena_free(&arena);
+    return is_found;
+}
+
 void reader_close(Reader *reader) {
     if (reader)
         catalog_close(&reader->catalog);

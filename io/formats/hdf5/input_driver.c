@@ -2,6 +2,7 @@
 
 #include "core/box.h"
 #include "io/file/file_error.h"
+#include "io/file/input_files.h"
 #include "io/file/transfer.h"
 #include "io/formats/hdf5/superblock.h"
 
@@ -88,9 +89,7 @@ static bool regain_descriptor(InputDriverFile *file) {
     if (now.st_dev == file->status.st_dev && now.st_ino == file->status.st_ino)
         return true;
     drop_descriptor(file);
-    return error_fail(&driver.failure,
-                      "'%s' was replaced while it was being read; run again with --overwrite",
-                      file->path);
+    return file_fail_changed(file->path, "replaced", &driver.failure);
 }
 
 static H5FD_t *input_open(const char *name, unsigned flags, hid_t access, haddr_t largest) {

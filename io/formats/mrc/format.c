@@ -1,6 +1,7 @@
 // MRC, the format of electron microscopy: a header, and then the voxels in C order. The general
 // readers and writers move the voxels, so this only reads and writes the header, on the main
 // thread.
+#include "io/array/findings.h"
 #include "io/array/read/catalog.h"
 #include "io/array/read/lone_array.h"
 #include "io/file/file.h"
@@ -11,6 +12,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 extern const Format format_mrc;
 
@@ -24,8 +26,23 @@ static bool list(const char *path, struct Listing *listing, Error *error) {
     return lone_array_list(&format_mrc, path, "contiguous", listing, error);
 }
 
+static bool header_read_once(Findings *findings, Source *source, char *header, Error *error) {
+    static const char KIND[] = "MRC header";
+    size_t size = MRC_HEADER_BYTES;
+    const void *found = findings_take(findings, KIND, source->path, &size);
+    if (found) {
+        memcpy(header, found, size);
+        return true;
+    }
+    if (!source_open_file(source, error) ||
+        !transfer_read(source->open.descriptor, header, MRC_HEADER_BYTES, 0, source->path, error))
+        return false;
+    findings_add(findings, KIND, source->path, header, size);
+    return true;
+}
+
 static bool probe(Catalog *catalog, Source *source, Error *error) {
-    if (!lone_array_open(catalog, source, error))
+    if (!lone_array_add_file(catalog, source, error))
         return false;
     int64_t size = source->file->size;
     if (size < MRC_HEADER_BYTES)
@@ -35,7 +52,7 @@ static bool probe(Catalog *catalog, Source *source, Error *error) {
                             source->path);
     char header[MRC_HEADER_BYTES];
     MrcArray array;
-    if (!transfer_read(source->open.descriptor, header, sizeof header, 0, source->path, error) ||
+    if (!header_read_once(catalog->context->findings, source, header, error) ||
         !mrc_header_parse(header, size, source->path, &array, error))
         return false;
     source->shape = array.shape;
@@ -83,6 +100,7 @@ static const FormatReading reading = {.recognises = recognises,
                                       .list = list,
                                       .resolve = lone_array_resolve,
                                       .match = lone_array_match,
+                                      .shares_findings = true,
                                       .probe = probe};
 static const FormatWriting writing = {.create = create, .summarise = summarise};
 

@@ -6,14 +6,16 @@ import shutil
 import signal
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 import tifffile
 from folder_outputs import read_folder
-from tiff_files import need_imagecodecs, tiff, write_slices, write_tiff
+from tiff_files import need_imagecodecs, patch, tiff, write_slices, write_tiff
 
 from cases import step
-from harness import assert_same_bits, job, random_data, read_dataset
+from faults import only_error
+from harness import assert_same_bits, job, random_data, read_dataset, write_dataset
 from interpose import interpose, pieces
 from reading import Input, check_errors, check_reads, limit_open_files, refusal
 
@@ -102,6 +104,38 @@ def test_ten_thousand_slices_of_which_a_plan_opens_few(volproc):
     assert 1 <= len(set(Path("log").read_text().splitlines())) <= 4
 
 
+def test_only_the_first_rank_opens_files_to_plan(volproc):
+    """The files after the first are cropped away, so the last rank has no other use for them."""
+    mrcfile = pytest.importorskip("mrcfile", reason="mrcfile writes one of the inputs")
+    data = random_data((3, 10, 6, 8), "uint16")
+    write_slices("plain", data)
+    write_slices("packed", data, compression="zlib")
+    write_slices("mixed", data[:, 0])
+    os.rename("mixed/s_1.tif", "mixed/s_1.tiff")
+    os.mkdir("maps")
+    for i, volume in enumerate(data):
+        mrcfile.write(f"maps/s_{i}.mrc", volume)
+    joined = data.reshape(30, 6, 8)
+    cases = [
+        (tiff("plain"), data),
+        (tiff("packed/*", "stack"), data),
+        (tiff("plain/*", "concatenate"), joined),
+        (tiff("packed/*", "concatenate"), joined),
+        (tiff("mixed/*", "stack"), data[:, 0]),
+        (tiff("maps/*", "concatenate"), joined),
+    ]
+    wholes = [input.job(f"whole{i}.h5") for i, (input, _) in enumerate(cases)]
+    volproc.run(*(work | {"run": {"host_memory": "256KiB"}} for work in wholes), ranks=2)
+    for i, (_, expected) in enumerate(cases):
+        assert_same_bits(read_dataset(f"whole{i}.h5"), expected)
+    first = {"step": [step("crop", region=":1")]}
+    starts = [input.job(f"start{i}.h5") | first for i, (input, _) in enumerate(cases)]
+    volproc.run(*starts, ranks=2, env=interpose("* */s_?.*", rank=1, log="log"))
+    read = Path("log").read_text().splitlines()
+    assert read
+    assert [line for line in read if "/s_0." not in line] == []
+
+
 def truncate(name):
     os.truncate(name, os.path.getsize(name) - 9)
 
@@ -135,13 +169,35 @@ def test_an_odd_slice_that_is_met_late_leaves_nothing_in_the_way(volproc, output
     FAULTS["not a TIFF"]("in/s_57.tif")
     budgets = {"host_memory": "256KiB", "device_memory": "256KiB", "threads": 2}
     work = job([], {"file": "in"}, {"file": output, "chunks": [1, 64, 64]}, run=budgets)
-    volproc.run(work, env=interpose("fetch */s_50.tif", errno=errno.EIO), status=1)
+    # The odd slice may be read at the same time as those before it, so it must fail as they do.
+    volproc.run(work, env=interpose("fetch */s_5?.tif", errno=errno.EIO), status=1)
     assert pieces("out"), "a failure of the storage may pass, so the work is kept"
     assert "'in/s_57.tif' is not a TIFF" in volproc.run(work, ranks=ranks, status=1).stderr
     assert pieces("out") == []
     tifffile.imwrite("in/s_57.tif", data[57])
     volproc.run(work, ranks=ranks)
     assert_same_bits(read_dataset(output) if output == "out.h5" else read_folder(output), data)
+
+
+@pytest.mark.parametrize("format", ["hdf5", "tiff"])
+def test_a_corrupt_chunk_keeps_the_work_as_in_hdf5(volproc, format):
+    data = random_data((60, 64, 64), "uint8") // 16
+    if format == "tiff":
+        input, name = write_slices("in", data, compression="zlib")[0], "in/s_57.tif"
+        with tifffile.TiffFile(name) as file:
+            offset = file.pages[0].dataoffsets[0]
+    else:
+        input, name = Input("in.h5", "/data"), "in.h5"
+        write_dataset(name, data, chunks=(1, 64, 64), compression="gzip")
+        with h5py.File(name) as file:
+            offset = file["data"].id.get_chunk_info(57).byte_offset
+    patch(name, offset + 20, bytes(20))
+    work = input.job("out.h5", host_memory="128KiB", device_memory="128KiB", threads=1)
+    message = only_error(volproc.run(work, status=1))
+    assert f"in '{name}'" in message
+    assert "(57, 0, 0) is corrupt" in message
+    assert "out.h5" not in pieces()
+    assert "out.h5.partial" in pieces()
 
 
 def test_a_slice_of_another_size_is_refused_before_any_work(volproc):

@@ -172,7 +172,7 @@ def test_a_file_rewritten_mid_run(volproc, key, codecs):
     overwrite_in_place(f"in.zarr/{key}")
     MARKER.unlink()
     assert f"'in.zarr/{key}' was changed" in only_error(process.wait(status=1))
-    assert not os.path.exists("out.h5")
+    assert not list(Path().glob("out.h5*")), "the next run would not notice, and would continue"
 
 
 @pytest.mark.parametrize("remove", [os.remove, lambda path: shutil.rmtree(Path(path).parent)])

@@ -3,6 +3,7 @@
 #include "io/formats/hdf5/read/listing.h"
 
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 
 // One part of a pattern, matched against the links of one group.
@@ -63,11 +64,26 @@ const char *dataset_resolve(const char *path, const char *dataset, Arena *arena,
     return dataset ? hdf5_normalise(dataset, arena, error) : NULL;
 }
 
-bool datasets_match(const char *path, const char *pattern, Names *matches, Arena *arena,
-                    Error *error) {
+static bool list_matches(const char *path, const char *pattern, Names *matches, Arena *arena,
+                         Error *error) {
     Matcher matcher = {hdf5_open_to_read(path, error), path, matches, arena, .error = error};
     bool ok = matcher.file >= 0 && match_below(matcher, "", pattern);
     hdf5_release(matcher.file);
+    return ok;
+}
+
+bool datasets_hold(const char *path, const char *pattern, Error *error) {
+    Arena arena = {0};
+    Names matches = {0};
+    bool is_found = list_matches(path, pattern, &matches, &arena, error) && matches.count > 0;
+    free(matches.name);
+    arena_free(&arena);
+    return is_found;
+}
+
+bool datasets_match(const char *path, const char *pattern, Names *matches, Arena *arena,
+                    Error *error) {
+    bool ok = list_matches(path, pattern, matches, arena, error);
     if (ok && matches->count == 0) {
         ok = error_refuse(error, "no dataset in '%s' matches '%s'", path, pattern);
         datasets_suggest(path, error);

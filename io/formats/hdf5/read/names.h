@@ -4,7 +4,8 @@
 
 #include "core/names.h"
 
-// As `resolve` and `match` in io/array/format_reading.h.
+// As `resolve`, `holds` and `match` in io/array/format_reading.h.
 const char *dataset_resolve(const char *path, const char *dataset, Arena *arena, Error *error);
+bool datasets_hold(const char *path, const char *pattern, Error *error);
 bool datasets_match(const char *path, const char *pattern, Names *matches, Arena *arena,
                     Error *error);

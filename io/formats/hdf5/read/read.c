@@ -41,6 +41,11 @@ static bool match(const char *path, const char *pattern, Names *matches, Arena *
     return input_driver_check(datasets_match(path, pattern, matches, arena, error), error);
 }
 
+static bool holds(const char *path, const char *pattern, Error *error) {
+    bool is_found = datasets_hold(path, pattern, error);
+    return input_driver_check(error->status == STATUS_DONE, error) && is_found;
+}
+
 static const char *read_job(const char *path, const char *dataset, Arena *arena, Error *error) {
     Error not_an_output = {0};
     hid_t file = hdf5_open_to_read(path, &not_an_output);
@@ -87,6 +92,7 @@ const FormatReading hdf5_reading = {.recognises = recognises,
                                     .list = list,
                                     .resolve = resolve,
                                     .match = match,
+                                    .holds = holds,
                                     .read_job = read_job,
                                     .probe = probe,
                                     .locate = locate,

@@ -1,14 +1,14 @@
 #include "io/formats/tiff/read/ome_set.h"
 
 #include "core/path.h"
+#include "io/formats/tiff/read/probe_once.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 typedef struct {
     const InputFile *file;
-    DirectoryList directories; // Empty unless the file has been opened.
+    DirectoryList directories; // Empty unless the file has been listed.
 } SetFile;
 
 typedef struct {
@@ -22,17 +22,6 @@ typedef struct {
 static int compare_file_names(const void *a, const void *b) {
     const char *x = (*(PlaneRun *const *)a)->file, *y = (*(PlaneRun *const *)b)->file;
     return strcmp(x ? x : "", y ? y : "");
-}
-
-static bool list_directories(SetFile *member, Error *error) {
-    int descriptor = file_open_to_read(member->file, error);
-    if (descriptor < 0)
-        return false;
-    TiffInput input;
-    bool ok = tiff_input_start(&input, member->file, descriptor, error) &&
-              tiff_list_directories(&input, NULL, &member->directories, error);
-    (void)close(descriptor);
-    return ok;
 }
 
 static const InputFile *add_member(const OmeSet *set, const char *name, Error *error) {
@@ -59,7 +48,8 @@ static bool add_file(OmeSet *set, PlaneRun **runs, size_t count, Error *error) {
         needs_list |=
             runs[i]->count == 0 || runs[i]->first_page + runs[i]->count > MOST_UNLISTED_PAGES;
     }
-    ok = ok && (!needs_list || list_directories(member, error));
+    ok = ok && (!needs_list ||
+                directories_list_once(set->catalog, member->file, &member->directories, error));
     for (size_t i = 0; ok && needs_list && i < count; i++)
         ok = series_fit_run(runs[i], (int64_t)member->directories.count, member->file->path, error);
     return ok;

@@ -6,6 +6,7 @@
 #include "io/array/read/join_axes.h"
 #include "io/array/read/rows.h"
 #include "io/codec/shuffle.h"
+#include "io/formats/tiff/read/probe_once.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -59,10 +60,11 @@ static bool check_slice(const PageTable *table, const TiffSeries *series, Error 
     return series_check_page(&series->page, path, 0, &table->model, table->model_path, error);
 }
 
-bool pages_check_slice(Source *source, const InputFile *file, Error *error) {
+bool pages_check_slice(const Catalog *catalog, Source *source, const InputFile *file,
+                       Error *error) {
     TiffSeries series = {.is_member = true};
-    bool ok =
-        series_read_file(&series, file, error) && check_slice(source->format_state, &series, error);
+    bool ok = series_read_once(catalog, &series, file, error) &&
+              check_slice(source->format_state, &series, error);
     if (ok)
         join_axes_add(source, &(Source){.path = file->path, .axes = series.layout.axes},
                       AXES - source->shape.rank, false);

@@ -24,4 +24,4 @@ bool pages_attach(Catalog *catalog, Source *source, const PageAddress *pages,
 
 // Refuses a file of a stack unless its series is like that of the first. If its calibration
 // differs, the source loses that, as a join does.
-bool pages_check_slice(Source *source, const InputFile *file, Error *error);
+bool pages_check_slice(const Catalog *catalog, Source *source, const InputFile *file, Error *error);

@@ -6,6 +6,7 @@
 #include "io/file/file.h"
 #include "io/formats/tiff/read/folder.h"
 #include "io/formats/tiff/read/ome_set.h"
+#include "io/formats/tiff/read/probe_once.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -52,7 +53,7 @@ static bool attach_series(Catalog *catalog, Source *source, TiffSeries *series, 
 static bool probe_file(Catalog *catalog, Source *source, Error *error) {
     const InputFile *file = add_file(catalog, source->path, error);
     TiffSeries series = {.is_member = source->is_member};
-    bool ok = file && series_read_file(&series, file, error) &&
+    bool ok = file && series_read_once(catalog, &series, file, error) &&
               attach_series(catalog, source, &series, error);
     series_free(&series);
     return ok;
@@ -60,8 +61,8 @@ static bool probe_file(Catalog *catalog, Source *source, Error *error) {
 
 // The files' sizes are known without opening them, and an odd or truncated slice is most likely the
 // smallest, the largest or the last. To refuse it now spares the user a run that fails halfway.
-static bool check_likely_faults(Source *source, const PageAddress *pages, int64_t count,
-                                Error *error) {
+static bool check_likely_faults(const Catalog *catalog, Source *source, const PageAddress *pages,
+                                int64_t count, Error *error) {
     const InputFile *smallest = pages[0].file, *largest = pages[0].file;
     for (int64_t i = 1; i < count; i++) {
         smallest = pages[i].file->size < smallest->size ? pages[i].file : smallest;
@@ -69,7 +70,7 @@ static bool check_likely_faults(Source *source, const PageAddress *pages, int64_
     }
     const InputFile *suspects[] = {smallest, largest, pages[count - 1].file};
     for (int i = 0; i < COUNT_OF(suspects); i++)
-        if (suspects[i] != pages[0].file && !pages_check_slice(source, suspects[i], error))
+        if (suspects[i] != pages[0].file && !pages_check_slice(catalog, source, suspects[i], error))
             return false;
     return true;
 }
@@ -103,10 +104,10 @@ static bool attach_stack(Catalog *catalog, Source *source, const Names *files,
     return pages && source_check_size(source, error) &&
            add_slices(catalog, source, files, first->page_count, pages, error) &&
            pages_attach(catalog, source, pages, first, true, error) &&
-           check_likely_faults(source, pages, count, error);
+           check_likely_faults(catalog, source, pages, count, error);
 }
 
-// Folders and files of many pages are no slices. They are few, so each is opened as in any join.
+// Folders and files of many pages are no slices. Each is probed, as in any join.
 bool tiff_probe_stack(Catalog *catalog, Source *source, const Names *files, Error *error) {
     if (file_is_folder(files->name[0], error))
         return join_stack_files(catalog, source, files, error);
@@ -114,7 +115,7 @@ bool tiff_probe_stack(Catalog *catalog, Source *source, const Names *files, Erro
         return false;
     const InputFile *file = add_file(catalog, files->name[0], error);
     TiffSeries first = {.is_member = true};
-    bool ok = file && series_read_file(&first, file, error) &&
+    bool ok = file && series_read_once(catalog, &first, file, error) &&
               (first.page_count > MOST_UNLISTED_PAGES
                    ? join_stack_files(catalog, source, files, error)
                    : attach_stack(catalog, source, files, &first, error));
@@ -142,7 +143,7 @@ static bool is_whole_folder(const TiffSeries *series, const Names *slices, Arena
 static bool probe_slices(Catalog *catalog, Source *source, const Names *slices, Error *error) {
     const InputFile *file = add_file(catalog, slices->name[0], error);
     TiffSeries first = {0};
-    bool ok = file && series_read_file(&first, file, error);
+    bool ok = file && series_read_once(catalog, &first, file, error);
     if (ok && first.is_set && is_whole_folder(&first, slices, &first.arena, error)) {
         ok = attach_series(catalog, source, &first, error);
     } else if (ok) {

@@ -102,4 +102,5 @@ const FormatReading tiff_reading = {.recognises = recognises,
                                     .match = lone_array_match,
                                     .read_job = read_job,
                                     .probe = tiff_probe,
+                                    .shares_findings = true,
                                     .probe_stack = tiff_probe_stack};

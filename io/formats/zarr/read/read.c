@@ -32,5 +32,6 @@ const FormatReading zarr_reading = {.recognises = recognises,
                                     .list = zarr_list,
                                     .resolve = zarr_resolve,
                                     .match = zarr_match,
+                                    .holds = zarr_holds,
                                     .read_job = read_job,
                                     .probe = zarr_probe};

@@ -195,6 +195,16 @@ static bool match_node(const ArraySearch *search, const char *name, const char *
     return ok;
 }
 
+bool zarr_holds(const char *store, const char *pattern, Error *error) {
+    Arena arena = {0};
+    Names matches = {0};
+    ArraySearch search = {store, false, SIZE_MAX, &matches, &arena, error};
+    bool is_found = match_node(&search, "/", pattern) && matches.count > 0;
+    free(matches.name);
+    arena_free(&arena);
+    return is_found;
+}
+
 bool zarr_match(const char *store, const char *pattern, Names *matches, Arena *arena,
                 Error *error) {
     ArraySearch search = {store, false, SIZE_MAX, matches, arena, error};

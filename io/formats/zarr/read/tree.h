@@ -5,8 +5,9 @@
 
 #include "io/formats/zarr/read/node.h"
 
-// As `resolve` and `match` in format_reading.h. A group stands for its default array.
+// As `resolve`, `holds` and `match` in format_reading.h. A group stands for its default array.
 const char *zarr_resolve(const char *store, const char *dataset, Arena *arena, Error *error);
+bool zarr_holds(const char *store, const char *pattern, Error *error);
 bool zarr_match(const char *store, const char *pattern, Names *matches, Arena *arena, Error *error);
 
 // Adds the names of all the store's arrays, in natural order.
