@@ -1,5 +1,6 @@
 """The steps of `volproc bench` in other libraries, each in the fastest way that it offers."""
 
+import time
 from abc import ABC, abstractmethod
 from importlib import import_module
 from typing import Any
@@ -26,6 +27,7 @@ class Peer(ABC):
     """Its constructor imports the library."""
 
     name: str
+    clock = time.perf_counter
     volume: Any = None
     other: Any = None
 
@@ -48,6 +50,7 @@ class NumPy(Peer):
     """Writes into memory that is already there, as volproc does."""
 
     name = "NumPy, SciPy"
+    clock = time.process_time
     modules = ("numpy", "scipy.ndimage")
 
     def __init__(self) -> None:
@@ -125,6 +128,7 @@ class NumPy(Peer):
 
 class CuPy(NumPy):
     name = "CuPy"
+    clock = time.perf_counter
     modules = ("cupy", "cupyx.scipy.ndimage")
 
     def wait(self) -> None:

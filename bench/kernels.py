@@ -2,14 +2,14 @@
 """Prints `volproc bench` beside other libraries on the same cases, as a Markdown table.
 
 The peers are CuPy and PyTorch on a GPU, and NumPy with SciPy on the CPU, where volproc gets one
-thread as they do. Other options, such as --backend, --shape and --only, go to `volproc bench`.
+thread as they do. Both sides are then charged their CPU time, so a busy machine favours neither.
+Other options, such as --backend, --shape and --only, go to `volproc bench`.
 """
 
 import argparse
 import json
 import subprocess
 import sys
-import time
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -27,10 +27,10 @@ def best_milliseconds(peer: Peer, steps: list[Step]) -> float:
     """The first run may compile or allocate, so there is always a second."""
     seconds: list[float] = []
     while len(seconds) < MOST_RUNS and sum(seconds[1:]) < ENOUGH_SECONDS:
-        start = time.perf_counter()
+        start = peer.clock()
         peer.run(steps)
         peer.wait()
-        seconds.append(time.perf_counter() - start)
+        seconds.append(peer.clock() - start)
     return 1e3 * min(seconds)
 
 

@@ -173,11 +173,17 @@ bool rig_sample(Rig *rig, const Buffer *buffer, const Shape *shape, const Box *v
     return true;
 }
 
+// A single thread is charged its CPU time, which other programs on its core do not lengthen.
+static double rig_clock(const Rig *rig) {
+    bool is_one_core = rig->backend->uses_host_memory && pool_threads(rig->pool) == 1;
+    return is_one_core ? (double)clock() / CLOCKS_PER_SEC : clock_seconds();
+}
+
 bool rig_time(Rig *rig, Enqueue enqueue, const void *work, double *seconds, Error *error) {
-    double first_began = clock_seconds();
+    double first_began = rig_clock(rig);
     *seconds = INFINITY;
     for (int run = 0; run < rig->repeats; run++) {
-        double began = clock_seconds(), on_device = 0;
+        double began = rig_clock(rig), on_device = 0;
         if (run >= 2 && began - first_began > SECONDS_PER_RUN * rig->repeats)
             break;
         QueueTotals totals;
@@ -188,7 +194,7 @@ bool rig_time(Rig *rig, Enqueue enqueue, const void *work, double *seconds, Erro
         // The CPU's queue reports how long its threads were busy, which hides any that sat idle.
         // Work that went straight to the pool is in no queue's totals.
         bool has_device_time = !rig->backend->uses_host_memory && on_device > 0;
-        *seconds = fmin(*seconds, has_device_time ? on_device : clock_seconds() - began);
+        *seconds = fmin(*seconds, has_device_time ? on_device : rig_clock(rig) - began);
     }
     return true;
 }

@@ -114,7 +114,7 @@ int command_bench(int argc, char **argv) {
         {"shape", "Z,Y,X",
          "of the volumes (1024 cubed on a GPU, else 256) and the batch (32 frames)",
          .text = &words.shape},
-        {"threads", "N", "for the CPU's kernels and codecs (all cores)", .text = &words.threads},
+        {"threads", "N", "for the CPU's kernels and codecs (all cores); 1 gives CPU time", .text = &words.threads},
         {"only", "TEXT", "run the cases with this in their name; may be repeated",
          .repeats = &words.only},
         {"repeats", "N", "take the best of this many runs, or fewer if they are slow (7)",
