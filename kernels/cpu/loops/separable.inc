@@ -4,13 +4,18 @@
 SHARED_INLINE void TYPED(filter_strip)(Combiner combiner, int64_t width, REAL *restrict values,
                                        const REAL *restrict samples, const FilterPass *pass) {
     REAL total[STRIP_BYTES / sizeof(REAL)];
+    // The first tap is taken apart, since GCC would clear the totals with a slow string
+    // instruction.
+    REAL start = TYPED(combine_start)(combiner), first_weight = (REAL)pass->weights[0];
     for (int64_t i = 0; i < width; i++)
-        total[i] = TYPED(combine_start)(combiner);
-    for (int tap = 0; tap < pass->taps; tap++, samples += pass->stride) {
+        total[i] = TYPED(combine)(combiner, start, first_weight, samples[i]);
+    for (int tap = 1; tap < pass->taps; tap++) {
+        samples += pass->stride;
         REAL weight = (REAL)pass->weights[tap];
         for (int64_t i = 0; i < width; i++)
             total[i] = TYPED(combine)(combiner, total[i], weight, samples[i]);
     }
+    INDEPENDENT_ITERATIONS
     for (int64_t i = 0; i < width; i++)
         values[i] = total[i];
 }
