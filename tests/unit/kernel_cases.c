@@ -324,7 +324,7 @@ static Kernel choose_kernel(Dice *dice, Family family) {
     double share = picks ? 0.6 : 0.15;
     choose_values(dice, &kernel,
                   family == FAMILY_MOVE || (may_copy_bits && dice_chance(dice, share)));
-    if (family == FAMILY_POINTWISE && dice_chance(dice, 0.3))
+    if (family == FAMILY_POINTWISE && dice_chance(dice, 0.45))
         choose_short_sum(dice, &kernel);
     choose_primitive(dice, &kernel, family);
     return kernel;
@@ -356,7 +356,7 @@ static Array make_operand(Dice *dice, Kernel *kernel, int operand, bool tidy) {
 }
 
 KernelCase kernel_case_make(Family family, int seed) {
-    Dice dice = dice_seeded((uint64_t)seed * FAMILY_COUNT + family);
+    Dice dice = dice_seeded((uint64_t)family << 32 | (uint32_t)seed);
     KernelCase made = {.family = family, .seed = seed};
     Kernel *kernel = &made.kernel;
     do
