@@ -37,11 +37,13 @@ static bool flow_cut(Flow *flow, int axis, int64_t outer, Error *error) {
         shape.length[later - 1] = flow->shape.length[later];
     }
     shape.length[spare] = 1;
+    Text earlier_moves = flow->moves_label;
     if (!flow_move(flow, &map, &shape, error))
         return false;
     if (outer == 1 || inner == 1)
         return true;
 
+    flow->moves_label = earlier_moves; // The stage names this step.
     shape.length[axis - 1] = outer;
     shape.length[axis] = inner;
     // Nothing says what the two new axes mean, so neither has the old one's name or coordinates.
