@@ -27,7 +27,7 @@ class Peer(ABC):
     """Its constructor imports the library."""
 
     name: str
-    clock = time.perf_counter
+    clock = staticmethod(time.perf_counter)
     volume: Any = None
     other: Any = None
 
@@ -50,7 +50,7 @@ class NumPy(Peer):
     """Writes into memory that is already there, as volproc does."""
 
     name = "NumPy, SciPy"
-    clock = time.process_time
+    clock = staticmethod(time.process_time)
     modules = ("numpy", "scipy.ndimage")
 
     def __init__(self) -> None:
@@ -128,7 +128,7 @@ class NumPy(Peer):
 
 class CuPy(NumPy):
     name = "CuPy"
-    clock = time.perf_counter
+    clock = staticmethod(time.perf_counter)
     modules = ("cupy", "cupyx.scipy.ndimage")
 
     def wait(self) -> None:
