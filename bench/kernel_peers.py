@@ -92,6 +92,21 @@ class NumPy(Peer):
         self.room[order, rows, columns] = self.ndimage.median_filter(ordered, (1, 1, size))
         return self.room
 
+    def warp(self, data: Any) -> Any:
+        """Bends each frame as the benchmark's map does."""
+        _, ny, nx = data.shape
+        y, x = self.xp.indices((ny, nx), "float32")
+        positions = self.xp.stack([y + (x - nx / 2) ** 2 / 2**14, x - (y - ny / 2) ** 2 / 2**14])
+        for frame, room in zip(data, self.room):
+            self.ndimage.map_coordinates(frame, positions, room, order=1)
+        return self.room
+
+    def shift_frames(self, data: Any) -> Any:
+        for index, (frame, room) in enumerate(zip(data, self.room)):
+            drift = index % 32 / 8
+            self.ndimage.shift(frame, (drift - 1.5, drift - 0.75), room, order=1)
+        return self.room
+
     def run(self, steps: list[Step]) -> Any:
         data = self.volume
         for step in steps:
@@ -106,6 +121,10 @@ class NumPy(Peer):
                     data = self.rotate(data, step)
                 case "add":
                     data = self.xp.add(data, self.other, out=self.room)
+                case "warp":
+                    data = self.warp(data)
+                case "shift":
+                    data = self.shift_frames(data)
                 case "formula":
                     data = self.formula(data, step["text"])
                 case op if op.endswith("_filter"):

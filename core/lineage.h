@@ -19,8 +19,8 @@ typedef struct {
     // One step along output axis o moves by jacobian[i][o] voxels along input axis i. This is known
     // even where axes are mixed, and shows, say, that a rotation keeps the size of square voxels.
     double jacobian[AXES][AXES];
-    // A `take` has picked this output axis's samples, or those that it was made of. The jacobian
-    // then says only which way it runs.
+    // A `take` or a `warp` has picked this output axis's samples, or those that it was made of. The
+    // jacobian then says only which way it runs.
     bool is_uneven[AXES];
     bool values_changed;  // A step has done more than move voxels, as a filter or `clip` does.
     bool values_rescaled; // Arithmetic or a sum has made `units` and `scale_factor` untrue.

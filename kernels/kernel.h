@@ -15,6 +15,7 @@ typedef enum {
     PRIMITIVE_RESAMPLE,
     PRIMITIVE_REDUCE,
     PRIMITIVE_VOTE, // The commonest value in each bin of `reduce.factor`, or the least of several.
+    PRIMITIVE_WARP, // A resampling whose positions have a term from the kernel's `positions`.
     PRIMITIVE_MEDIAN,    // The median of the `window`, in place of some or all voxels.
     PRIMITIVE_SEPARABLE, // A weighted sum, a minimum or a maximum over the `window`.
     PRIMITIVE_SORT,      // Sorts whole lines along one axis, or undoes that.
@@ -111,6 +112,9 @@ typedef struct {
     double offset[MAX_RESAMPLED_AXES];
     int order;
     Mode mode;
+    // For a warp only. The matrix is then zero, and the voxel of positions[r] is added to the
+    // position. With this flag the matrix is the identity, and that voxel is subtracted.
+    bool is_shift;
 } Resample;
 
 typedef enum { REDUCE_SUM, REDUCE_MIN, REDUCE_MAX } Reducer;
@@ -259,7 +263,11 @@ static inline bool tail_is_short(const Recipe *recipe) {
 typedef struct {
     Recipe recipe;
     View target;
-    View source;                // Holds every voxel that the target needs. May be empty.
-    View indices;               // For a take: int64 source indices, over the target's box.
+    View source; // Holds every voxel that the target needs. May be empty.
+    // The primitive's other inputs, over the target's box.
+    union {
+        View indices;                       // For a take: int64 source indices.
+        View positions[MAX_RESAMPLED_AXES]; // For a warp: one for each resampled axis, of any type.
+    };
     View operand[MAX_OPERANDS]; // Over the target's box, of any type.
 } Kernel;

@@ -36,8 +36,15 @@ SHARED_INLINE int64_t position_of(const Resample *resample, int row, const int64
     return position;
 }
 
+// What a voxel of a warp's operand adds to a position. If it is NaN or past POSITION_LIMIT, the sum
+// is outside the source in every mode.
+SHARED_INLINE int64_t position_warp_term(bool is_shift, double voxel) {
+    return fabs(voxel) <= POSITION_LIMIT ? position_term(is_shift ? -voxel : voxel, 1)
+                                         : INT64_MIN / 4 * 3;
+}
+
 // If a position is further than this outside [0, length - 1] on any axis, its voxel is exactly the
-// fill value. That happens only in the two constant modes.
+// fill value. Outside the two constant modes, only position_warp_term() can go so far.
 SHARED_INLINE int64_t position_slack(Mode mode, int order) {
     if (mode == MODE_CONSTANT)
         return POSITION_TOLERANCE;

@@ -45,6 +45,11 @@ SHARED_INLINE bool taps_locate(const Kernel *kernel, const int64_t index[AXES], 
             continue;
         int row = slot - unused, axis = resample->axis[row];
         int64_t position = position_of(resample, row, index);
+        if (kernel->recipe.primitive == PRIMITIVE_WARP) {
+            const View *positions = &kernel->positions[row];
+            position += position_warp_term(resample->is_shift,
+                                           load_f64(positions->type, view_at(positions, index)));
+        }
         if (position_is_outside(position, resample->length[row], slack))
             return false;
         int64_t first = position_first_tap(position, resample->order);
@@ -53,6 +58,9 @@ SHARED_INLINE bool taps_locate(const Kernel *kernel, const int64_t index[AXES], 
         taps->fraction[slot] = position_fraction(position);
         for (int tap = 0; tap <= resample->order; tap++) {
             int64_t sample = mode_extend(resample->mode, first + tap, resample->length[row]);
+            // A map that has changed since it was planned must not lead outside the buffer.
+            if ((uint64_t)(sample - corner[axis]) >= (uint64_t)source->box.count[axis])
+                sample = INDEX_OF_FILL;
             if (sample == INDEX_OF_FILL && resample->order == 0)
                 return false;
             taps->offset[slot][tap] = sample == INDEX_OF_FILL
@@ -96,7 +104,8 @@ SHARED_INLINE const char *voxel_vote(const Kernel *kernel, const int64_t index[A
 SHARED_INLINE const char *voxel_pick(const Kernel *kernel, const int64_t index[AXES]) {
     if (kernel->recipe.primitive == PRIMITIVE_VOTE)
         return voxel_vote(kernel, index);
-    if (kernel->recipe.primitive == PRIMITIVE_RESAMPLE) {
+    if (kernel->recipe.primitive == PRIMITIVE_RESAMPLE ||
+        kernel->recipe.primitive == PRIMITIVE_WARP) {
         Taps taps;
         return taps_locate(kernel, index, &taps) ? taps_at(&taps, 0, 0, 0) : NULL;
     }

@@ -52,6 +52,7 @@ SHARED_INLINE REAL TYPED(voxel_primitive)(const Kernel *kernel, const int64_t in
     case PRIMITIVE_VOTE:
     case PRIMITIVE_TAKE: return TYPED(sample)(kernel, voxel_pick(kernel, index));
     case PRIMITIVE_PREFILTER: return TYPED(voxel_prefilter)(kernel, index);
+    case PRIMITIVE_WARP:
     case PRIMITIVE_RESAMPLE: return TYPED(voxel_resample)(kernel, index);
     case PRIMITIVE_MEDIAN:
         return TYPED(decode)(kernel->recipe.working, voxel_median(kernel, index));

@@ -52,6 +52,9 @@ bool reader_start(Reader *reader, const View *into, const Workers *workers, Task
 // the view that reader_start() would be given, and lies within that of the list's batch.
 bool reader_list_chunks(Reader *reader, const View *into, ChunkList *list, Error *error);
 
+// Fills a view as reader_start() does, on a thread of its own, and has finished when it returns.
+bool reader_read(Reader *reader, const View *into, Error *error);
+
 // Reads all of a small dataset as float64, and has finished when it returns.
 bool reader_load(Reader *reader, double *values, Error *error);
 

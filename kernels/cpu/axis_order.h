@@ -3,6 +3,7 @@
 // pure functions, for any thread.
 #pragma once
 
+#include "core/box_walk.h"
 #include "core/view.h"
 
 enum { NO_AXIS = -1 };
@@ -25,13 +26,3 @@ View order_lay_out(AxisOrder order, void *data, DType type, const Box *box);
 // Lengthens a tile, along the fastest axes first, as far as the box and the limit of `voxels`
 // allow.
 void order_grow_tile(AxisOrder order, const Box *box, int64_t voxels, int64_t tile[AXES]);
-
-// Steps through a box in C order, passing over one axis. False after the last index.
-static inline bool index_advance_beside(int64_t index[AXES], const Box *box, int skipped) {
-    for (int axis = LAST_AXIS; axis >= 0; axis--) {
-        if (axis != skipped && ++index[axis] < box->start[axis] + box->count[axis])
-            return true;
-        index[axis] = box->start[axis];
-    }
-    return false;
-}

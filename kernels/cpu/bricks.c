@@ -15,6 +15,7 @@ static const struct {
     [PRIMITIVE_PREFILTER] = {prefilter_plan, prefilter_run},
     [PRIMITIVE_SEPARABLE] = {separable_plan, separable_run},
     [PRIMITIVE_RESAMPLE] = {resample_plan, resample_run},
+    [PRIMITIVE_WARP] = {warp_plan, warp_run},
     [PRIMITIVE_REDUCE] = {reduce_plan, reduce_run},
     [PRIMITIVE_VOTE] = {vote_plan, vote_run},
     [PRIMITIVE_SORT] = {sort_plan, sort_run},

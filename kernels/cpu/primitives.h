@@ -19,6 +19,9 @@ void separable_run(Worker *worker, const Box *brick);
 void resample_plan(const Kernel *kernel, Bricks *bricks);
 void resample_run(Worker *worker, const Box *brick);
 
+void warp_plan(const Kernel *kernel, Bricks *bricks);
+void warp_run(Worker *worker, const Box *brick);
+
 void reduce_plan(const Kernel *kernel, Bricks *bricks);
 void reduce_run(Worker *worker, const Box *brick);
 

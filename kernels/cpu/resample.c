@@ -7,10 +7,10 @@
 //
 // Where memory suits it, each lane of a SIMD vector works on a different member. Otherwise the
 // vectors run along the points.
+#include "kernels/cpu/points.h"
 #include "kernels/cpu/primitives.h"
 #include "kernels/cpu/samples.h"
 #include "kernels/cpu/tail.h"
-#include "kernels/position.h"
 
 enum {
     LEAST_LANES = 8, // A shorter batch axis would leave vectors part empty.
@@ -18,13 +18,6 @@ enum {
     ROW_BYTES = 512, // The most that a group takes from each row, where its lanes run along rows.
     BRICK_VOXELS = 256 << 10,
 };
-
-static bool is_resampled(const Resample *resample, int axis) {
-    for (int row = 0; row < resample->axis_count; row++)
-        if (resample->axis[row] == axis)
-            return true;
-    return false;
-}
 
 // An upper bound on the samples under any tile of this size. It is a double, since the entries of a
 // matrix may be huge. The 1e-3 covers the rounding of positions.
@@ -143,15 +136,8 @@ static bool geometry_bound_row(BrickGeometry *geometry, const Worker *worker, co
     if (least > most)
         return false;
 
-    int64_t first = position_first_tap(least, resample->order);
-    int64_t last = position_first_tap(most, resample->order) + resample->order;
-    geometry->footprint.start[resample->axis[row]] = first;
-    geometry->footprint.count[resample->axis[row]] = last - first + 1;
-    int64_t origin = resample->order == 0 ? first * POSITION_ONE - POSITION_ONE / 2
-                                          : (first + resample->order / 2) * POSITION_ONE;
-    geometry->line.base[row] = offset - origin;
-    geometry->line.least[row] = least - origin;
-    geometry->line.most[row] = most - origin;
+    line_set_footprint(&geometry->line, &geometry->footprint, resample, row, least, most);
+    geometry->line.base[row] += offset;
     return true;
 }
 
@@ -210,16 +196,6 @@ static void geometry_locate(BrickGeometry *geometry, const Worker *worker, const
                     (axis_count > 2 ? memory->term[row][geometry->column[2]][slow] : 0);
             worker->loops->locate(points, &line);
         }
-}
-
-static void points_resample(const Worker *worker, const Points *points, char *values,
-                            const char *samples, int64_t lanes) {
-    DType type = sample_type(worker->kernel);
-    if (points->order == 0)
-        worker->loops->pick(values, samples, points, lanes, dtype_size(type), worker->fill_bits);
-    else
-        worker_loops(worker, type)
-            ->blend(values, samples, points, lanes, worker->kernel->recipe.fill);
 }
 
 static void geometry_run_group(BrickGeometry *geometry, Worker *worker, const Box *group) {

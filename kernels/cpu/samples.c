@@ -28,7 +28,7 @@ static IndexLookup lookup_along(const Kernel *kernel, const Box *box, int axis) 
     if (recipe->window.size[axis] > 1)
         return (IndexLookup){.mode = recipe->window.mode, .length = recipe->window.length[axis]};
     const Resample *resample = &recipe->resample;
-    for (int row = 0; recipe->primitive == PRIMITIVE_RESAMPLE && row < resample->axis_count; row++)
+    for (int row = 0; row < resample->axis_count; row++)
         if (axis == resample->axis[row])
             return (IndexLookup){.mode = resample->mode, .length = resample->length[row]};
     return (IndexLookup){.mode = MODE_GRID_CONSTANT, .length = INT64_MAX};

@@ -30,6 +30,7 @@ enum {
     FILTERED_BYTES = 512 << 10,
     MAX_POINTS = 8192, // The most positions that a brick resamples at,
     MAX_LINE = 1024,   // and the most of them along one axis.
+    MAX_WARP_POINTS = 4096,
 };
 
 // Each thread has about 1.5 MiB to work in. The part that one kernel touches is meant to stay in
@@ -45,6 +46,7 @@ typedef struct {
     // For resampling: the arrays behind Points, and the terms of positions by row and column.
     int32_t offset[MAX_POINTS], fraction[MAX_RESAMPLED_AXES][MAX_POINTS];
     int64_t term[MAX_RESAMPLED_AXES][MAX_RESAMPLED_AXES][MAX_LINE];
+    int64_t position[MAX_RESAMPLED_AXES][MAX_WARP_POINTS]; // Of a warp's points.
     char fill[sizeof(double)];
 } WorkerMemory;
 

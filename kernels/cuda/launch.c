@@ -13,7 +13,8 @@ const char *launch_choose(const Kernel *kernel, Launch *launch) {
         {"plane", launch_plane},         {"volume", launch_volume},       {"halve", launch_halve},
         {"reduce", launch_reduce},       {"slabs", launch_slabs},         {"cube", launch_cube},
         {"span", launch_span},           {"sweep", launch_sweep},         {"fill", launch_fill},
-        {"sort", launch_sort},           {"unsort", launch_unsort},       {"plain", launch_plain}};
+        {"sort", launch_sort},           {"unsort", launch_unsort},       {"warp", launch_warp},
+        {"plain", launch_plain}};
     int chosen = 0;
     while (!paths[chosen].prepare(kernel, launch))
         chosen++;

@@ -45,6 +45,7 @@ bool launch_separable(const Kernel *kernel, Launch *launch);
 bool launch_rows(const Kernel *kernel, Launch *launch);
 bool launch_plane(const Kernel *kernel, Launch *launch);
 bool launch_volume(const Kernel *kernel, Launch *launch);
+bool launch_warp(const Kernel *kernel, Launch *launch);
 bool launch_halve(const Kernel *kernel, Launch *launch);
 bool launch_reduce(const Kernel *kernel, Launch *launch);
 bool launch_slabs(const Kernel *kernel, Launch *launch);

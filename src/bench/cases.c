@@ -47,7 +47,7 @@ static void suite_add_rotations(Suite *suite, int degrees) {
 
 static void suite_add_steps(Suite *suite) {
     static const StepCase *const lists[] = {separable_cases, median_cases, formula_cases,
-                                            sort_cases};
+                                            sort_cases, warp_cases};
     for (int i = 0; i < COUNT_OF(lists); i++)
         for (const StepCase *step = lists[i]; step->name; step++)
             suite_add(suite, (Case){.step = step});
@@ -146,11 +146,12 @@ char *case_job(const Case *spec, Arena *arena, Error *error) {
     const char *flat =
         "source.flat = {dataset = '/other', steps = [{op = 'crop', region = '0'}]}\n";
     bool names_flat = spec->step && strstr(spec->step->toml, "flat");
-    return arena_printf(
-        arena, error,
-        "input = {file = 'noise.h5', dataset = '/data'}\n"
-        "step = [%s%s%s]\n"
-        "output = {file = 'result.h5', dtype = 'same'}\n%s",
-        spec->step ? spec->step->toml : move_text(spec).toml, rotation_text(spec).toml,
-        spec->adds ? "{op = 'add', dataset = '/other'}," : "", names_flat ? flat : "");
+    return arena_printf(arena, error,
+                        "input = {file = 'noise.h5', dataset = '/data'}\n"
+                        "step = [%s%s%s]\n"
+                        "output = {file = 'result.h5', dtype = 'same'}\n%s%s",
+                        spec->step ? spec->step->toml : move_text(spec).toml,
+                        rotation_text(spec).toml,
+                        spec->adds ? "{op = 'add', dataset = '/other'}," : "",
+                        names_flat ? flat : "", warp_case_source(spec->step));
 }

@@ -53,7 +53,11 @@ struct StepCase {
     bool is_exact; // The step picks voxels, so nothing is rounded.
 };
 
-extern const StepCase separable_cases[], median_cases[], formula_cases[], sort_cases[];
+extern const StepCase separable_cases[], median_cases[], formula_cases[], sort_cases[],
+    warp_cases[];
+
+// The source that gives a step its positions, as a line of TOML. It is empty for most steps.
+const char *warp_case_source(const StepCase *step);
 
 enum { SUITES = 5 };
 

@@ -1,5 +1,6 @@
 #include "src/bench/measure.h"
 
+#include "src/execute/evaluate.h"
 #include "src/plan/terms.h"
 #include "src/steps/build.h"
 #include "src/steps/step.h"
@@ -104,6 +105,18 @@ static const DatasetInfo *probe_open(void *context, const DatasetName *name, Err
     return &inputs[strcmp(name->dataset, inputs[0].dataset) == 0 ? 0 : 1];
 }
 
+// No case's positions depend on the voxels of a dataset, so zeros can stand in for those.
+static bool probe_read(void *context, int dataset, const View *into, Error *error) {
+    (void)context, (void)dataset, (void)error;
+    memset(into->data, 0, (size_t)(box_voxels(&into->box) * dtype_size(into->type)));
+    return true;
+}
+
+static bool probe_evaluate(void *context, const Graph *graph, int node, const View *into,
+                           Error *error) {
+    return node_evaluate(&(Evaluation){graph, probe_read, context}, node, into, error);
+}
+
 // A case's job at each step from its text to its kernels. It starts zeroed.
 typedef struct {
     DatasetInfo inputs[INPUTS];
@@ -120,7 +133,8 @@ static bool lower_job(const Suite *suite, const char *text, LoweredCase *lowered
                                            .shape = suite->shape,
                                            .type = suite->type,
                                            .chunk = {1, 1, 1, 1, 1, 1}};
-    const Prober prober = {.context = lowered->inputs, .open = probe_open};
+    const Prober prober = {
+        .context = lowered->inputs, .open = probe_open, .evaluate = probe_evaluate};
     Warnings warnings = {0};
     return (lowered->parsed = job_parse("bench", text, strlen(text), NULL, 0, step_check, error)) &&
            (lowered->job = job_for_input(lowered->parsed, "noise.h5", error)) &&

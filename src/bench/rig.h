@@ -9,8 +9,8 @@
 // The most kernels in a case: a cubic rotation has two prefilters before its resampling.
 enum { RIG_STAGES = 3 };
 
-// The most tables in a case: a formula may have one for each index.
-enum { RIG_TABLES = 3 };
+// The most tables in a case: a warp's two formulas may each have one for each index.
+enum { RIG_TABLES = 6 };
 
 // What buffers are filled with before a result is written to them.
 enum { POISON_BYTE = 0xfe };

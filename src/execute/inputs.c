@@ -4,6 +4,7 @@
 #include "io/formats/registry.h"
 #include "io/resume/state.h"
 #include "src/execute/each.h"
+#include "src/execute/evaluate.h"
 #include "src/steps/build.h"
 
 #include <stdlib.h>
@@ -35,10 +36,23 @@ static bool find_dataset(void *context, const DatasetName *name, Error *error) {
     return reader_finds(inputs->reading, name, error);
 }
 
+static bool read_dataset(void *context, int dataset, const View *into, Error *error) {
+    Inputs *inputs = context;
+    return reader_read(inputs->readers[inputs->first_reader + (size_t)dataset], into, error);
+}
+
+static bool evaluate_node(void *context, const Graph *graph, int node, const View *into,
+                          Error *error) {
+    return node_evaluate(&(Evaluation){graph, read_dataset, context}, node, into, error);
+}
+
 static bool build_graph(Inputs *inputs, const Job *job, Graph *graph, Error *error) {
     inputs->first_reader = inputs->reader_count;
-    Prober prober = {
-        .context = inputs, .open = open_dataset, .load = load_dataset, .finds = find_dataset};
+    Prober prober = {.context = inputs,
+                     .open = open_dataset,
+                     .load = load_dataset,
+                     .finds = find_dataset,
+                     .evaluate = evaluate_node};
     return graph_build(job, &prober, graph, inputs->warnings, error);
 }
 

@@ -161,7 +161,8 @@ Kernel pass_kernel(const Graph *graph, const Pass *pass, int term, const View *v
                      .target = map_view_inward(&stage->placement, &views[term])};
     int first_operand = stage_primitive_inputs(stage);
     for (int i = 0; i < first_operand; i++) {
-        View *view = i == INPUT_SOURCE ? &kernel.source : &kernel.indices;
+        // A take's indices share the place of the first positions.
+        View *view = i == INPUT_SOURCE ? &kernel.source : &kernel.positions[i - INPUT_POSITIONS];
         Box reach = stage_reach(graph, stage, i, &kernel.target.box, REACH_EXACT);
         *view = map_view(&stage->input[i].map, &views[input[i]], &reach);
         view->type = graph->nodes[stage->input[i].node].type; // An unneeded view may be blank.

@@ -1,6 +1,7 @@
 // The affine step, and its special cases shift and zoom. Each works out a Transform.
 #include "src/steps/resample.h"
 #include "src/steps/separable.h"
+#include "src/steps/warp.h"
 
 #include <math.h>
 
@@ -69,12 +70,22 @@ static bool affine_check(const Value *step, Error *error) {
 
 static bool shift_lower(Flow *flow, const Value *step, Error *error) {
     const Value *by = table_find(step, "by");
+    if (!by)
+        return flow_shift_frames(flow, error);
     Transform transform;
     if (!transform_start(&transform, &flow->shape, by, by->count, error))
         return false;
     for (int row = 0; row < transform.count; row++)
         transform.offset[row] = -list_number(by, row);
     return flow_resample(flow, &transform, MODE_CONSTANT, error);
+}
+
+static bool shift_check(const Value *step, Error *error) {
+    if (!table_find(step, "by"))
+        return positions_check(step, "'by', like by = [0, 1.5, -2], or a table of shifts", error);
+    return keys_check_apart(step, "by", "dataset", error) &&
+           keys_check_apart(step, "by", "file", error) &&
+           keys_check_apart(step, "by", "source", error) && resampling_check(step, error);
 }
 
 // The outer edges of the first and last voxels stay where they are.
@@ -121,7 +132,8 @@ static const Key affine_keys[] = {
 };
 
 static const Key shift_keys[] = {
-    {"by", KEY_NUMBER, LIST_OF(1, 3), .required = true, .example = "[0, 1.5, -2]"},
+    {"by", KEY_NUMBER, LIST_OF(1, 3), .example = "[0, 1.5, -2]"},
+    POSITION_KEYS,
     RESAMPLING_KEYS,
     {0},
 };
@@ -135,7 +147,7 @@ static const Key zoom_keys[] = {
 
 const StepKind step_affine = {"affine", STEP_RESAMPLES, .keys = affine_keys, .check = affine_check,
                               .lower = affine_lower};
-const StepKind step_shift = {"shift", STEP_RESAMPLES, .keys = shift_keys, .check = resampling_check,
+const StepKind step_shift = {"shift", STEP_RESAMPLES, .keys = shift_keys, .check = shift_check,
                              .lower = shift_lower};
 const StepKind step_zoom = {"zoom", STEP_RESAMPLES, .keys = zoom_keys, .check = zoom_check,
                             .lower = zoom_lower};

@@ -45,9 +45,10 @@ typedef struct {
 
 // A stage's inputs are first those that its primitive reads, and then the operands of its ops. The
 // first is always the data that the stage transforms, which kernels call its source. A take's
-// second is its table of int64 indices. A Kernel has views for no more than those two.
-enum { INPUT_SOURCE, INPUT_INDICES };
-enum { MAX_PRIMITIVE_INPUTS = 2, MAX_INPUTS = MAX_PRIMITIVE_INPUTS + MAX_OPERANDS };
+// second is its table of int64 indices. A warp has its positions there, an input for each axis.
+enum { INPUT_SOURCE, INPUT_INDICES, INPUT_POSITIONS = INPUT_INDICES };
+enum { MAX_PRIMITIVE_INPUTS = INPUT_POSITIONS + MAX_RESAMPLED_AXES };
+enum { MAX_INPUTS = MAX_PRIMITIVE_INPUTS + MAX_OPERANDS };
 
 // One kernel, and how it is joined to its node and to the nodes that it reads.
 //
@@ -62,6 +63,7 @@ typedef struct {
     Link input[MAX_INPUTS];
     int input_count;
     Percentiles percentiles;
+    const struct PositionTable *positions; // For a warp: see position_table.h.
 } Stage;
 
 typedef struct {

@@ -17,6 +17,13 @@ static inline Interval interval_with(Interval interval, int64_t index) {
     return (Interval){min_i64(interval.first, index), max_i64(interval.last, index)};
 }
 
+// It is empty, and adds nothing to a union.
+#define INTERVAL_NONE ((Interval){INT64_MAX, INT64_MIN})
+
+static inline Interval interval_union(Interval one, Interval other) {
+    return (Interval){min_i64(one.first, other.first), max_i64(one.last, other.last)};
+}
+
 static inline Interval interval_within(Interval interval, int64_t first, int64_t last) {
     return (Interval){max_i64(interval.first, first), min_i64(interval.last, last)};
 }

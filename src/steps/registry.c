@@ -7,7 +7,7 @@
 // clang-format off
 #define EACH_STEP(X) \
     X(flip) X(rot90) X(transpose) X(crop) X(pad) X(take) X(split) \
-    X(rotate) X(affine) X(shift) X(zoom) \
+    X(rotate) X(affine) X(shift) X(zoom) X(warp) \
     X(median_filter) X(remove_outliers) X(fill_missing) X(remove_stripes) \
     X(gaussian_filter) X(uniform_filter) X(minimum_filter) X(maximum_filter) \
     X(add) X(subtract) X(multiply) X(divide) X(clip) X(log) X(taper) X(rescale) X(formula) \

@@ -32,7 +32,7 @@ static bool transform_shape(const Transform *transform, const Flow *flow, Shape 
     return true;
 }
 
-static bool transform_check_reach(const Transform *transform, const Flow *flow, Error *error) {
+bool transform_check_reach(const Transform *transform, const Flow *flow, Error *error) {
     const double limit = POSITION_LIMIT - 2 * PREFILTER_REACH;
     bool within = true;
     for (int row = 0; row < transform->count; row++) {
@@ -165,8 +165,8 @@ static bool flow_prefilter(Flow *flow, Resample *resample, double fill, Error *e
     return true;
 }
 
-static Stage *flow_open_blending(Flow *flow, Resample *resample, const Shape *shape,
-                                 const Value *cval, Error *error) {
+static Stage *flow_open_blending(Flow *flow, Primitive primitive, Resample *resample,
+                                 const Shape *shape, const Value *cval, Error *error) {
     double fill = cval ? (double)cval->number : 0;
     // Blended into the edge, such a fill would spoil voxels that lie inside.
     if (resample->mode == MODE_GRID_CONSTANT &&
@@ -174,13 +174,23 @@ static Stage *flow_open_blending(Flow *flow, Resample *resample, const Shape *sh
         resample->mode = MODE_CONSTANT;
     if (resample->order == 3 && !flow_prefilter(flow, resample, fill, error))
         return NULL;
-    Stage *stage = flow_open(flow, PRIMITIVE_RESAMPLE, shape, step_kind(flow->step)->name, error);
+    Stage *stage = flow_open(flow, primitive, shape, step_kind(flow->step)->name, error);
     if (stage)
         stage->recipe.fill = fill;
     return stage;
 }
 
-static bool flow_check_labels(const Flow *flow, int order, Error *error) {
+Stage *flow_open_resampling(Flow *flow, Primitive primitive, Resample resample, const Shape *shape,
+                            const Value *cval, Error *error) {
+    Stage *stage = resample.order == 0
+                       ? flow_open_picking(flow, primitive, shape, cval, error)
+                       : flow_open_blending(flow, primitive, &resample, shape, cval, error);
+    if (stage)
+        stage->recipe.resample = resample;
+    return stage;
+}
+
+bool flow_check_labels(const Flow *flow, int order, Error *error) {
     if (order == 0 || flow->label == LABEL_NONE)
         return true;
     return value_refuse(flow->step, error,
@@ -216,10 +226,5 @@ bool flow_resample(Flow *flow, Transform *transform, Mode default_mode, Error *e
         return false;
     if (transform_is_whole(transform))
         resample.order = 0;
-    Stage *stage = resample.order == 0
-                       ? flow_open_picking(flow, PRIMITIVE_RESAMPLE, &shape, cval, error)
-                       : flow_open_blending(flow, &resample, &shape, cval, error);
-    if (stage)
-        stage->recipe.resample = resample;
-    return stage != NULL;
+    return flow_open_resampling(flow, PRIMITIVE_RESAMPLE, resample, &shape, cval, error) != NULL;
 }

@@ -38,3 +38,15 @@ void transform_centre(Transform *transform, const Shape *shape, bool reshapes);
 
 // Takes order, mode and cval from the flow's step.
 bool flow_resample(Flow *flow, Transform *transform, Mode default_mode, Error *error);
+
+// The rest are the parts of flow_resample() that a warp needs too.
+
+// Refuses a transform whose positions might overflow.
+bool transform_check_reach(const Transform *transform, const Flow *flow, Error *error);
+
+// Refuses to blend bool or enum data.
+bool flow_check_labels(const Flow *flow, int order, Error *error);
+
+// Opens the stage, after the prefilters that its order calls for. `cval` may be NULL.
+Stage *flow_open_resampling(Flow *flow, Primitive primitive, Resample resample, const Shape *shape,
+                            const Value *cval, Error *error);

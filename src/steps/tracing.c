@@ -109,3 +109,8 @@ bool lineage_take(Lineage *lineage, int axis, const int64_t *indices, int64_t co
     origin->positions = positions;
     return true;
 }
+
+void lineage_warp(Lineage *lineage, int axis, bool keeps_spacing) {
+    lineage->origin[axis] = no_origin;
+    lineage->is_uneven[axis] |= !keeps_spacing;
+}

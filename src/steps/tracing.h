@@ -22,3 +22,7 @@ bool lineage_change(Lineage *lineage, const IndexChange *change, const Shape *be
 
 bool lineage_take(Lineage *lineage, int axis, const int64_t *indices, int64_t count,
                   Lowering *lowering, const Value *step, Error *error);
+
+// Records that a warp has moved each sample of an axis in its own way. Unless they have all gone
+// equally far within a frame, their spacing is lost as well as their origin.
+void lineage_warp(Lineage *lineage, int axis, bool keeps_spacing);

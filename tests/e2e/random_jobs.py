@@ -19,8 +19,9 @@ OPS = [*MOVES, *TRANSFORMS, *TRANSFORMS, *ARITHMETIC, *REDUCTIONS]
 OPS += ["clip", "log", "taper", "rescale", "bin", "formula"]
 OPS += SEPARABLE_FILTERS
 OPS += MEDIAN_FILTERS
+OPS += ["warp"]
 OPS += SORTING_STEPS
-FEWEST_AXES = {"rot90": 2, "rotate": 2, "affine": 2, **dict.fromkeys(REDUCTIONS, 2)}
+FEWEST_AXES = {"rot90": 2, "rotate": 2, "affine": 2, "warp": 2, **dict.fromkeys(REDUCTIONS, 2)}
 FEWEST_AXES |= dict.fromkeys(SORTING_STEPS, 2)
 MOST_VOXELS = 30_000
 MOST_CHUNK_VOXELS = 8192  # A compressed chunk of float64 must fit the tests' smallest budget.
@@ -37,7 +38,7 @@ def shape_after(shape, keys):
     of_values = ("order", "mode", "cval", "antialias")
     keys = {key: value for key, value in keys.items() if key not in of_values}
     op, zeros = keys.pop("op"), np.zeros(shape, np.uint8)
-    if op in TRANSFORMS:
+    if op in TRANSFORMS and "dataset" not in keys:
         transform = TRANSFORMS[op](shape, **keys)
         lengths = dict(zip(transform.axes, transform.lengths))
         return tuple(int(lengths.get(axis, length)) for axis, length in enumerate(shape))
@@ -50,6 +51,8 @@ def shape_after(shape, keys):
 
 class RandomJob(random.Random):
     """Each draw_OP method gives the keys of such a step, for data of the current shape."""
+
+    shifts_by_table = 0.4
 
     def case(self):
         self.shape = self.draw_shape()
@@ -93,7 +96,7 @@ class RandomJob(random.Random):
                 continue
             kind = "arithmetic" if op in ARITHMETIC else "reduction" if op in REDUCTIONS else op
             keys = step(op, **getattr(self, f"draw_{kind}")())
-            if op in TRANSFORMS:
+            if op in (*TRANSFORMS, "warp"):
                 keys |= self.draw_interpolation(op)
             shape = shape_after(self.shape, keys)
             if 0 < len(shape) <= 6 and 0 < math.prod(shape) <= 2 * MOST_VOXELS:
@@ -180,7 +183,24 @@ class RandomJob(random.Random):
         def distance(length):
             return self.choice([0, 1, -2, 0.5, *[self.uniform(-0.4, 0.4) * length] * 4])
 
-        return {"by": [distance(length) for length in self.last_lengths()]}
+        lengths = self.last_lengths()
+        if len(lengths) < len(self.shape) and self.random() < self.shifts_by_table:
+            rows = [[distance(min(n, 8)) for n in lengths] for _ in range(self.shape[0])]
+            return self.draw_positions(np.array(rows))
+        return {"by": [distance(length) for length in lengths]}
+
+    def draw_warp(self):
+        indices = np.indices(self.last_lengths(2))
+        waves = np.sin(np.roll(indices, 1, 0) / self.uniform(2, 9) + self.uniform(0, 6))
+        return self.draw_positions(indices + self.uniform(0, 3) * waves)
+
+    def draw_positions(self, positions):
+        positions = positions.astype(self.choice(["float32", "float64"]))
+        for _ in range(self.choice([0, 1, 5])):
+            positions.flat[self.randrange(positions.size)] = self.choice([np.nan, np.inf, -1e20])
+        name = f"operand{len(self.datasets)}"
+        self.datasets[name] = positions
+        return {"dataset": f"/{name}"}
 
     def draw_zoom(self):
         def factor(length):

@@ -5,6 +5,7 @@ and grows by each step's rounding, the accuracy promised for interpolation, and 
 is infinite where anything is right, as next to a NaN that was interpolated.
 """
 
+import copy
 import functools
 import itertools
 import posixpath
@@ -21,10 +22,11 @@ from reference_median import MEDIAN_FILTERS, median_step
 from reference_resample import TRANSFORMS, resample
 from reference_separable import SEPARABLE_FILTERS, antialias, separable_filter
 from reference_sort import SORTING_STEPS, sorting_step
+from reference_warp import takes_positions, warp_step
 
 MOVES = ("flip", "rot90", "transpose", "crop", "pad", "take", "split")
 KEEP_TYPE = (*MOVES, *TRANSFORMS, *SEPARABLE_FILTERS, *MEDIAN_FILTERS, "clip", "min", "max")
-KEEP_TYPE += ("remove_stripes",)
+KEEP_TYPE += ("remove_stripes", "warp")
 ARITHMETIC = {"add": np.add, "subtract": np.subtract, "multiply": np.multiply, "divide": np.divide}
 REDUCTIONS = {"sum": np.sum, "mean": np.mean, "min": np.min, "max": np.max}
 
@@ -156,7 +158,7 @@ class Reference:
         self.working = np.dtype("float64") if self.has_extreme_constant(steps) else result_type
         default_type = self.input_type if all(map(keeps_type, steps)) else result_type
         self.dtype = self.asked_type if asked else default_type
-        copying = MOVES if "missing" in job["input"] else (*MOVES, *TRANSFORMS)
+        copying = MOVES if "missing" in job["input"] else (*MOVES, *TRANSFORMS, "warp")
         marks = {job[table].get("missing") for table in ("input", "output")} - {None}
         self.copies_bits = (
             len(marks) < 2
@@ -183,6 +185,8 @@ class Reference:
         def step_needs(step):
             if sources := self.sources_of(step).values():
                 return any(self.needs_float64(s, s.get("steps", [])) for s in sources)
+            if takes_positions(step):
+                return False
             return step["op"] == "sum" or ("dataset" in step and is_wide(self.stored_type(step)))
 
         return is_wide(self.stored_type(table)) or any(map(step_needs, steps))
@@ -229,6 +233,11 @@ class Reference:
             source = self.job["source"][keys["source"]]
             return self.pipeline(source, source.get("steps", []))
         return self.load(keys) if "dataset" in keys else self.rounded(keys["value"])
+
+    def positions(self, keys):
+        in_float64 = copy.copy(self)
+        in_float64.copies_bits = False
+        return in_float64.operand(keys).value
 
     def arithmetic(self, data, op, operand):
         operand = Estimate(*(np.broadcast_to(part, data.value.shape) for part in operand))
@@ -299,6 +308,8 @@ class Reference:
             return median_step(*data, eps, op, **keys)
         if op in SORTING_STEPS:
             return sorting_step(*data, op, **keys)
+        if takes_positions(keys | {"op": op}):
+            return warp_step(*data, op, self.positions(keys), **keys)
         if keys.pop("antialias", False):
             data = antialias(*data, eps, **keys)
         if op in TRANSFORMS:

@@ -218,6 +218,19 @@ def test_changed_job_or_input_is_refused_until_overwrite(volproc):
     assert finish(volproc, PLAIN, "--overwrite")["blocks_resumed"] == 0
 
 
+def test_changed_map_is_refused_and_the_same_one_continues(volproc):
+    work = Work([{"op": "warp", "file": "map.h5", "dataset": "/data"}])
+    work.write_input()
+    write_dataset("map.h5", np.indices((64, 64)) * 0.9)
+    stop(volproc, work)
+    assert finish(volproc, work)["blocks_resumed"] > 0
+    Path("out.h5").unlink()
+    stop(volproc, work)
+    Path("map.h5").unlink()
+    write_dataset("map.h5", np.indices((64, 64)) * 0.8)
+    assert "an input has changed" in volproc.run(work.job(), status=2).stderr
+
+
 def test_stopped_overwrite_keeps_the_older_output_and_continues(volproc):
     PLAIN.write_input()
     Path("out.h5").write_text("older")

@@ -51,6 +51,16 @@ static bool load_imagined(void *arena, int dataset, double *values, Error *error
     return true;
 }
 
+static bool evaluate_imagined(void *arena, const Graph *graph, int node, const View *into,
+                              Error *error) {
+    (void)arena, (void)graph, (void)node;
+    if (box_voxels(&into->box) > 4096)
+        return error_refuse(error, "these positions are too many to imagine; use fewer");
+    for (int64_t i = 0; i < box_voxels(&into->box) * dtype_size(into->type); i++)
+        into->data[i] = (char)(i * i % 251);
+    return true;
+}
+
 static void check_link(const Graph *graph, int user, const Link *link, const Box *outer) {
     REQUIRE(link->node >= 0 && link->node < user);
     Box inner = map_box(&link->map, outer);
@@ -103,8 +113,8 @@ static void try_lowering(const Job *job) {
     Error error = {0};
     warnings.text[0] = '\0';
     building = &graph;
-    if (graph_build(job, &(Prober){&arena, open_imagined, load_imagined, NULL}, &graph, &warnings,
-                    &error)) {
+    if (graph_build(job, &(Prober){&arena, open_imagined, load_imagined, NULL, evaluate_imagined},
+                    &graph, &warnings, &error)) {
         check_graph(&graph);
         if (graph.node_count <= MOST_TO_PLAN)
             try_planning(&graph, job_run_settings(job));

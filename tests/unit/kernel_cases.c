@@ -5,6 +5,7 @@
 #include "tests/unit/median_cases.h"
 #include "tests/unit/separable_cases.h"
 #include "tests/unit/sort_cases.h"
+#include "tests/unit/warp_cases.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -12,7 +13,8 @@
 enum { MOST_SOURCE_VOXELS = 400000 };
 
 View *kernel_view(Kernel *kernel, int which) {
-    View *named[] = {&kernel->target, &kernel->source, &kernel->indices};
+    View *named[] = {&kernel->target, &kernel->source, &kernel->positions[0], &kernel->positions[1],
+                     &kernel->positions[2]};
     return which < CASE_OPERAND ? named[which] : &kernel->operand[which - CASE_OPERAND];
 }
 
@@ -298,6 +300,8 @@ static void choose_primitive(Dice *dice, Kernel *kernel, Family family) {
         choose_vote(dice, kernel);
     } else if (family == FAMILY_SORT) {
         choose_sort(dice, kernel);
+    } else if (family == FAMILY_WARP) {
+        choose_warp(dice, kernel);
     } else if (family == FAMILY_MEDIAN) {
         choose_median(dice, kernel);
     } else {
@@ -320,7 +324,8 @@ static Kernel choose_kernel(Dice *dice, Family family) {
     kernel.source.box = kernel.target.box = choose_box(dice);
     bool picks = family == FAMILY_TAKE || family == FAMILY_VOTE || family == FAMILY_MEDIAN ||
                  family == FAMILY_SORT;
-    bool may_copy_bits = picks || (family >= FAMILY_LINE && family <= FAMILY_VOLUME);
+    bool may_copy_bits =
+        picks || family == FAMILY_WARP || (family >= FAMILY_LINE && family <= FAMILY_VOLUME);
     double share = picks ? 0.6 : 0.15;
     choose_values(dice, &kernel,
                   family == FAMILY_MOVE || (may_copy_bits && dice_chance(dice, share)));
@@ -376,6 +381,8 @@ KernelCase kernel_case_make(Family family, int seed) {
         sort_source_finish(&dice, kernel);
     if (family == FAMILY_TAKE)
         made.array[CASE_INDICES] = make_indices(&dice, kernel);
+    if (family == FAMILY_WARP)
+        make_positions(&dice, kernel, &made.array[CASE_INDICES]);
     for (int i = 0; i < kernel->recipe.operand_count; i++)
         made.array[CASE_OPERAND + i] = make_operand(&dice, kernel, i, tidy);
     return made;

@@ -4,7 +4,7 @@
 #include "kernels/kernel.h"
 #include "tests/unit/kernel_arrays.h"
 
-enum { CASE_TARGET, CASE_SOURCE, CASE_INDICES, CASE_OPERAND };
+enum { CASE_TARGET, CASE_SOURCE, CASE_INDICES, CASE_OPERAND = CASE_INDICES + MAX_RESAMPLED_AXES };
 enum { CASE_VIEWS = CASE_OPERAND + MAX_OPERANDS };
 
 // How many kernels of each family are tested, unless the command line says otherwise.
@@ -24,6 +24,7 @@ typedef enum {
     FAMILY_SEPARABLE,
     FAMILY_FORMULA, // A copy with a long tail.
     FAMILY_SORT,
+    FAMILY_WARP,
     FAMILY_COUNT
 } Family;
 

@@ -138,6 +138,19 @@ static Kernel resampling(DType type, int order, int first, int count) {
     return kernel;
 }
 
+// Warps the last `count` axes by one map, or shifts each slice along them.
+static Kernel warping(DType type, int order, int count, bool is_shift) {
+    Kernel kernel = resampling(type, order, AXES - count, count);
+    kernel.recipe.primitive = PRIMITIVE_WARP;
+    kernel.recipe.resample.is_shift = is_shift;
+    for (int row = 0; row < count; row++) {
+        kernel.positions[row] = cube(DTYPE_F64);
+        for (int axis = 0; axis < AXES; axis++)
+            kernel.positions[row].stride[axis] *= (axis >= AXES - count) != is_shift;
+    }
+    return kernel;
+}
+
 static Kernel binning(DType type, int first_axis) {
     Kernel kernel = computing(PRIMITIVE_REDUCE, type);
     kernel.recipe.reduce = (Reduce){.factor = {1, 1, 1, 1, 1, 1}, .divisor = 1};
@@ -242,6 +255,9 @@ static void expect_paths_of_resampling(DType type, int order) {
     expect_path("plane", "flip + rotate + add",
                 adding(flipped(resampling(type, order, ROW, 2), COLUMN)));
     expect_path("volume", "an oblique rotation", resampling(type, order, SLICE, 3));
+    expect_path("warp", "a warp of frames + add", adding(warping(type, order, 2, false)));
+    expect_path("warp", "a warp of a volume", warping(type, order, 3, false));
+    expect_path("warp", "a shift of each frame", warping(type, order, 2, true));
 }
 
 void ordinary_kernels_take_their_fast_paths(void **state) {
@@ -292,6 +308,7 @@ void random_kernels_reach_every_path(void **state) {
         [FAMILY_LINE] = {"rows", "plane"},
         [FAMILY_PLANE] = {"rows", "plane"},
         [FAMILY_VOLUME] = {"volume"},
+        [FAMILY_WARP] = {"warp"},
         [FAMILY_REDUCE] = {"halve", "reduce"},
         [FAMILY_MEDIAN] = {"slabs", "cube", "span", "sweep", "fill"},
         [FAMILY_SORT] = {"sort", "unsort"},

@@ -265,6 +265,7 @@ static int random_stage(Draft *draft, Dice *dice, int source) {
     case PRIMITIVE_MEDIAN:
     case PRIMITIVE_SORT:
     case PRIMITIVE_VOTE:
+    case PRIMITIVE_WARP:
     case PRIMITIVE_REDUCE: stage_sum(&node, axis, dice_range(dice, 2, 4)); break;
     }
     node.stage.placement = random_moves(dice, &node.shape, 1);

@@ -291,8 +291,8 @@ static void queues_work_in_order(void **state) {
 
 int main(int argc, char **argv) {
     static const char *const subjects[FAMILY_COUNT + 1] = {
-        "move",   "pointwise", "take",   "prefilter", "line",    "plane", "volume",
-        "reduce", "vote",      "median", "separable", "formula", "sort",  "queue"};
+        "move", "pointwise", "take",      "prefilter", "line", "plane", "volume", "reduce",
+        "vote", "median",    "separable", "formula",   "sort", "warp",  "queue"};
     static Trial trials[2 * COUNT_OF(subjects)];
     struct CMUnitTest tests[COUNT_OF(trials) + 2] = {
         [COUNT_OF(trials)] = {.name = "paths_ordinary",

@@ -169,17 +169,22 @@ bool reader_list_chunks(Reader *reader, const View *into, ChunkList *list, Error
     return dispatch_read(reader->source, &stored, &(ReadCall){.list = list}, error);
 }
 
-bool reader_load(Reader *reader, double *values, Error *error) {
+bool reader_read(Reader *reader, const View *into, Error *error) {
     Staging staging = STAGING_INITIALIZER;
     Workers workers = {pool_start(1, error), &staging};
     if (!workers.pool)
         return false;
     TaskGroup group = {0};
-    Box whole = shape_box(&reader->info.shape);
-    View packed = view_dense(values, reader->info.type, &whole);
-    bool ok = reader_start(reader, &packed, &workers, &group, error);
+    bool ok = reader_start(reader, into, &workers, &group, error);
     ok = pool_wait(workers.pool, &group, error) && ok;
     pool_stop(workers.pool);
+    return ok;
+}
+
+bool reader_load(Reader *reader, double *values, Error *error) {
+    Box whole = shape_box(&reader->info.shape);
+    View packed = view_dense(values, reader->info.type, &whole);
+    bool ok = reader_read(reader, &packed, error);
     // The voxels are widened in place from the last one back, so that none is overwritten unread.
     for (int64_t i = box_voxels(&whole) - 1; ok && i >= 0; i--)
         values[i] = load_f64(packed.type, packed.data + i * dtype_size(packed.type));

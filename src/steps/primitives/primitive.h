@@ -67,7 +67,8 @@ typedef struct {
 } PrimitiveKind;
 
 extern const PrimitiveKind primitive_copy, primitive_take, primitive_prefilter, primitive_separable,
-    primitive_resample, primitive_reduce, primitive_vote, primitive_median, primitive_sort;
+    primitive_resample, primitive_warp, primitive_reduce, primitive_vote, primitive_median,
+    primitive_sort;
 
 // This switch has no default, so that the compiler names a primitive that lacks its row.
 static inline const PrimitiveKind *primitive_kind(Primitive primitive) {
@@ -77,6 +78,7 @@ static inline const PrimitiveKind *primitive_kind(Primitive primitive) {
     case PRIMITIVE_PREFILTER: return &primitive_prefilter;
     case PRIMITIVE_SEPARABLE: return &primitive_separable;
     case PRIMITIVE_RESAMPLE: return &primitive_resample;
+    case PRIMITIVE_WARP: return &primitive_warp;
     case PRIMITIVE_REDUCE: return &primitive_reduce;
     case PRIMITIVE_VOTE: return &primitive_vote;
     case PRIMITIVE_SORT: return &primitive_sort;

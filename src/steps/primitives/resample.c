@@ -2,13 +2,11 @@
 // function of its index. Positions are in fixed point, exactly as the kernels have them.
 #include "src/steps/primitives/resample.h"
 
-#include "src/steps/primitives/primitive.h"
-
 // A position is a sum of up to three products, each rounded to fixed point. This bounds, in voxels,
 // how far that rounding can move the two ends of a box apart, out to POSITION_LIMIT.
 #define POSITION_ROUNDING (1024.0 / POSITION_ONE)
 
-static Interval resample_positions(const Resample *resample, int row, const Box *kernel) {
+Interval resample_positions(const Resample *resample, int row, const Box *kernel) {
     int64_t offset = position_term(resample->offset[row], 1);
     Interval positions = {offset, offset};
     for (int column = 0; column < resample->axis_count; column++) {
@@ -21,15 +19,18 @@ static Interval resample_positions(const Resample *resample, int row, const Box 
     return positions;
 }
 
-Interval resample_row_taps(const Resample *resample, int row, const Box *kernel) {
+Interval resample_taps_between(const Resample *resample, int row, Interval positions) {
     int64_t slack = position_slack(resample->mode, resample->order);
     int64_t length = resample->length[row];
-    Interval inside = interval_within(resample_positions(resample, row, kernel), -slack,
-                                      (length - 1) * POSITION_ONE + slack);
+    Interval inside = interval_within(positions, -slack, (length - 1) * POSITION_ONE + slack);
     if (interval_is_empty(inside))
         return (Interval){0, -1};
     return (Interval){position_first_tap(inside.first, resample->order),
                       position_first_tap(inside.last, resample->order) + resample->order};
+}
+
+Interval resample_row_taps(const Resample *resample, int row, const Box *kernel) {
+    return resample_taps_between(resample, row, resample_positions(resample, row, kernel));
 }
 
 static Box resample_reach(const Graph *graph, const Stage *stage, int input, const Box *kernel,
@@ -65,7 +66,7 @@ static void resample_bound(const Stage *stage, int input, const void *measuremen
         extent[resample->axis[row]] = min_i64(taps[row], resample->length[row]);
 }
 
-static AxisUse resample_axis_use(const Stage *stage, int input, int axis) {
+AxisUse resample_axis_use(const Stage *stage, int input, int axis) {
     (void)input;
     for (int row = 0; row < stage->recipe.resample.axis_count; row++)
         if (stage->recipe.resample.axis[row] == axis)
@@ -73,7 +74,7 @@ static AxisUse resample_axis_use(const Stage *stage, int input, int axis) {
     return AXIS_BATCHED;
 }
 
-static double resample_taps(const Stage *stage) {
+double resample_taps(const Stage *stage) {
     double taps = 1;
     for (int row = 0; row < stage->recipe.resample.axis_count; row++)
         taps *= stage->recipe.resample.order + 1;

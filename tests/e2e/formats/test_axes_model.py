@@ -49,6 +49,8 @@ FOLLOWED = [
     ([step("zoom", factor=[2, 1, 0.5])], "zyx", [1, 0.5, 1], [9.5, 20, 30.25]),
     ([step("pad", width=[[1, 0], [0, 2], [4, 0]])], "zyx", [2, 0.5, 0.5], [8, 20, 28]),
     ([step("shift", by=[0, 1.5, 0])], "zyx", [2, 0.5, 0.5], [10, 19.25, 30]),
+    ([step("shift", dataset="/drift")], "zyx", [2, 0.5, 0.5], [10, 20, NAN]),
+    ([step("warp", dataset="/map")], "zyx", [2, NAN, NAN], [10, NAN, NAN]),
     ([step("mean", axis=1)], "zx", [2, 0.5], [10, 30]),
     ([step("rotate", angle=20)], "zyx", [2, 0.5, 0.5], [10, NAN, NAN]),
     ([step("rotate", angle=20, axes=[0, 1])], "zyx", [NAN, NAN, 0.5], [NAN, NAN, 30]),
@@ -65,6 +67,8 @@ FOLLOWED = [
 
 def test_sizes_and_origins_are_true_or_unknown(volproc):
     write_calibrated("in.h5")
+    write_dataset("in.h5", np.arange(SHAPE[0]) / 3, "/drift")
+    write_dataset("in.h5", np.indices(SHAPE[1:]) / 2, "/map")
     volproc.run(*(job(case[0], output=f"{i}.h5") for i, case in enumerate(FOLLOWED)))
     for i, (_, names, sizes, origins) in enumerate(FOLLOWED):
         assert_axes(f"{i}.h5", names, sizes, origins)

@@ -99,6 +99,8 @@ def axes_after(axes, /, op, **keys):
 
 
 class RandomAxes(RandomJob):
+    shifts_by_table = 0
+
     def draw_rotate(self):
         return {"angle": self.uniform(5, 85), "axes": self.axes(2), "reshape": self.random() < 0.5}
 
