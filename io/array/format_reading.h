@@ -10,10 +10,10 @@
 #include "io/array/read/chunk_batch.h"
 #include "io/array/read/source.h"
 
-struct Catalog;     // See read/catalog.h.
-struct FileHead;    // See io/file/peek.h.
-struct Listing;     // See listing.h.
-struct MosaicPiece; // See read/mosaic.h.
+struct Catalog;        // See read/catalog.h.
+struct FileHead;       // See io/file/peek.h.
+struct Listing;        // See listing.h.
+struct CompositePiece; // See read/composite.h.
 
 typedef struct FormatReading {
     // These six are about a whole file. A format that is not in the registry's list of inputs
@@ -60,9 +60,9 @@ typedef struct FormatReading {
     // and has finished when it returns. The source's own file is open.
     bool (*read)(Source *source, const View *into, Error *error);
 
-    // For a SOURCE_MOSAIC with irregular pieces. Reads the part of such a piece that lies in the
+    // For a SOURCE_COMPOSITE with irregular pieces. Reads the part of such a piece that lies in the
     // view, leaves the view's other voxels alone, and has finished when it returns.
-    bool (*read_piece)(const struct MosaicPiece *piece, const View *into, const ReadCall *call,
+    bool (*read_piece)(const struct CompositePiece *piece, const View *into, const ReadCall *call,
                        Error *error);
 
     // Releases what `probe` kept in the source's `format_state`, also after it has failed.

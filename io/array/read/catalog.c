@@ -2,7 +2,7 @@
 
 #include "core/hash.h"
 #include "io/array/format_reading.h"
-#include "io/array/read/mosaic.h"
+#include "io/array/read/composite.h"
 
 #include <errno.h>
 #include <string.h>
@@ -73,7 +73,7 @@ void catalog_close(Catalog *catalog) {
         open_file_close(&source->open);
         if (source->format_state && source->format->reading->release)
             source->format->reading->release(source);
-        mosaic_free(source->mosaic);
+        composite_free(source->composite);
     }
     arena_free(&catalog->arena);
 }

@@ -1,6 +1,6 @@
 #include "io/array/read/device_coding.h"
 
-#include "io/array/read/mosaic.h"
+#include "io/array/read/composite.h"
 
 #include <string.h>
 
@@ -51,10 +51,10 @@ static bool has_short_chunks(const Source *source) {
 bool device_coding_of_source(const Source *source, ChunkCoding *coding) {
     if (source->kind == SOURCE_CHUNKED || source->kind == SOURCE_FILE_GRID)
         return !has_short_chunks(source) && device_coding_of_chain(source, &source->chain, coding);
-    if (source->kind != SOURCE_MOSAIC || !source->filtered || source->mosaic->may_overlap)
+    if (source->kind != SOURCE_COMPOSITE || !source->filtered || source->composite->may_overlap)
         return false;
-    for (size_t i = 0; i < source->mosaic->count; i++)
-        if (device_coding_of_source(source->mosaic->pieces[i].source, coding))
+    for (size_t i = 0; i < source->composite->count; i++)
+        if (device_coding_of_source(source->composite->pieces[i].source, coding))
             return true;
     return false;
 }

@@ -9,7 +9,7 @@
 // False if no coding describes the source's chunks that went through this chain.
 bool device_coding_of_chain(const Source *source, const CodecChain *chain, ChunkCoding *coding);
 
-// The same for any source. A mosaic has the coding of its first piece that has one.
+// The same for any source. A composite has the coding of its first piece that has one.
 bool device_coding_of_source(const Source *source, ChunkCoding *coding);
 
 bool device_codings_are_equal(const ChunkCoding *a, const ChunkCoding *b);

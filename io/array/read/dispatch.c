@@ -3,13 +3,13 @@
 #include "io/array/format_reading.h"
 #include "io/array/read/cells.h"
 #include "io/array/read/chunked.h"
+#include "io/array/read/composite.h"
 #include "io/array/read/contiguous.h"
 #include "io/array/read/fill.h"
 #include "io/array/read/library_read.h"
 #include "io/array/read/list_cells.h"
-#include "io/array/read/mosaic.h"
 
-// How many indices from the nth are consecutive in the source and evenly spaced in the mosaic.
+// How many indices from the nth are consecutive in the source and evenly spaced in the composite.
 static int64_t run_length(const IndexRange *outer, const IndexRange *inner, int64_t n,
                           int64_t end) {
     int64_t length = end - n;
@@ -22,7 +22,7 @@ static int64_t run_length(const IndexRange *outer, const IndexRange *inner, int6
 
 // Cuts `part` of a piece into boxes of the piece's source, an axis at a time, and starts to read
 // each. `run` is the view of such a box, and has been filled in for the axes before `axis`.
-static bool start_runs(const MosaicPiece *piece, const Box *part, int axis, const View *into,
+static bool start_runs(const CompositePiece *piece, const Box *part, int axis, const View *into,
                        View run, const ReadCall *call, Error *error) {
     if (axis == AXES)
         return dispatch_read(piece->source, &run, call, error);
@@ -42,28 +42,28 @@ static bool start_runs(const MosaicPiece *piece, const Box *part, int axis, cons
 }
 
 // Pieces that may overlap are never taken to cover the box, since their voxels cannot be added up.
-static bool is_covered(const Mosaic *mosaic, size_t first, size_t end, const Box *box) {
+static bool is_covered(const Composite *composite, size_t first, size_t end, const Box *box) {
     int64_t voxels = 0;
-    for (size_t i = first; i < end && !mosaic->may_overlap; i++) {
-        Box part = mosaic_piece_within(&mosaic->pieces[i], box);
+    for (size_t i = first; i < end && !composite->may_overlap; i++) {
+        Box part = composite_piece_within(&composite->pieces[i], box);
         voxels += box_voxels(&part);
     }
     return voxels == box_voxels(box);
 }
 
-static bool start_mosaic(Source *source, const View *into, const ReadCall *call, Error *error) {
-    const Mosaic *mosaic = source->mosaic;
+static bool start_composite(Source *source, const View *into, const ReadCall *call, Error *error) {
+    const Composite *composite = source->composite;
     Pool *pool = call->workers.pool;
     size_t first, end;
-    mosaic_find_nearby(mosaic, &into->box, &first, &end);
-    bool ok = is_covered(mosaic, first, end, &into->box) ||
+    composite_find_nearby(composite, &into->box, &first, &end);
+    bool ok = is_covered(composite, first, end, &into->box) ||
               (fill_start(source, into, call, error) && pool_wait(pool, call->group, error));
     for (size_t i = first; ok && i < end; i++) {
-        const MosaicPiece *piece = &mosaic->pieces[i];
-        Box part = mosaic_piece_within(piece, &into->box);
+        const CompositePiece *piece = &composite->pieces[i];
+        Box part = composite_piece_within(piece, &into->box);
         if (box_voxels(&part) == 0)
             continue;
-        ok = !mosaic->may_overlap || pool_wait(pool, call->group, error);
+        ok = !composite->may_overlap || pool_wait(pool, call->group, error);
         if (ok && piece->irregular)
             ok = source->format->reading->read_piece(piece, into, call, error);
         else if (ok)
@@ -74,11 +74,11 @@ static bool start_mosaic(Source *source, const View *into, const ReadCall *call,
 
 // Only a box that comes from chunks alone can be listed, each voxel of it from one.
 static bool may_list(const Source *source, const Box *box) {
-    if (source->kind != SOURCE_MOSAIC)
+    if (source->kind != SOURCE_COMPOSITE)
         return source->kind == SOURCE_CHUNKED || source->kind == SOURCE_FILE_GRID;
     size_t first, end;
-    mosaic_find_nearby(source->mosaic, box, &first, &end);
-    return is_covered(source->mosaic, first, end, box);
+    composite_find_nearby(source->composite, box, &first, &end);
+    return is_covered(source->composite, first, end, box);
 }
 
 bool dispatch_read(Source *source, const View *into, const ReadCall *call, Error *error) {
@@ -97,7 +97,7 @@ bool dispatch_read(Source *source, const View *into, const ReadCall *call, Error
     case SOURCE_FILE_GRID:
         return call->list ? cells_list(call->list, source, into, error)
                           : cells_start(source, into, call, error);
-    case SOURCE_MOSAIC: return start_mosaic(source, into, call, error);
+    case SOURCE_COMPOSITE: return start_composite(source, into, call, error);
     default: return library_read(source, into, call, error);
     }
 }

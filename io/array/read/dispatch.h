@@ -1,5 +1,6 @@
-// Sends a read to the code for its kind of source, and a read of a mosaic on to the sources of its
-// pieces. The reader calls this on the main thread, as does a format that reads an irregular piece.
+// Sends a read to the code for its kind of source, and a read of a composite on to the sources of
+// its pieces. The reader calls this on the main thread, as does a format that reads an irregular
+// piece.
 #pragma once
 
 #include "io/array/read/source.h"

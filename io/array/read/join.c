@@ -4,8 +4,8 @@
 #include "core/pattern.h"
 #include "io/array/findings.h"
 #include "io/array/format_reading.h"
+#include "io/array/read/composite.h"
 #include "io/array/read/join_axes.h"
-#include "io/array/read/mosaic.h"
 #include "io/resume/partial_files.h"
 
 #include <stdlib.h>
@@ -42,7 +42,7 @@ static bool begin(Joiner *joiner, const Source *first, Error *error) {
                             first->dataset, first->path);
     joiner->axis = AXES - whole->shape.rank;
     whole->shape.length[joiner->axis] = whole->padding[joiner->axis] = 0;
-    return mosaic_begin(whole, error);
+    return composite_begin(whole, error);
 }
 
 static const char *find_disagreement(const Joiner *joiner, const Source *member) {
@@ -111,7 +111,7 @@ static bool add_member(Joiner *joiner, const Format *format, const char *file, c
                             dtype_name(member->type), first->dataset, first->path,
                             shape_text(&first->shape).text, dtype_name(first->type), difference);
     join_axes_add(joiner->whole, member, joiner->axis, member == first);
-    MosaicPiece piece = {.source = member};
+    CompositePiece piece = {.source = member};
     for (int axis = 0; axis < AXES; axis++) {
         piece.outer[axis] = piece.inner[axis] = range_dense(0, member->shape.length[axis]);
         piece.inner_axis[axis] = axis;
@@ -122,7 +122,8 @@ static bool add_member(Joiner *joiner, const Format *format, const char *file, c
     joiner->whole->padding[joiner->axis] += member->padding[joiner->axis];
     return source_check_size(joiner->whole, error) && compare_meanings(joiner, member, error) &&
            list_member(joiner, member, error) &&
-           (extent_voxels(member->shape.length) == 0 || mosaic_add(joiner->whole, &piece, error));
+           (extent_voxels(member->shape.length) == 0 ||
+            composite_add(joiner->whole, &piece, error));
 }
 
 // To tell a file's format means to open it, which would undo what a format gains by sharing.
@@ -211,7 +212,7 @@ bool join_stack_files(Catalog *catalog, Source *whole, const Names *files, Error
     for (size_t i = 0; i < files->count; i++)
         if (!add_member(&joiner, whole->format, files->name[i], whole->dataset, error))
             return false;
-    return mosaic_finish(whole, error);
+    return composite_finish(whole, error);
 }
 
 // The format that takes a stack of these files as a whole, or NULL. To tell each file's format
@@ -240,7 +241,7 @@ static Source *open_members(Catalog *catalog, const DatasetName *name, const Nam
     bool ok = joiner.whole != NULL;
     for (size_t i = 0; ok && i < files->count; i++)
         ok = add_file(&joiner, files->name[i], name->dataset, error);
-    return ok && mosaic_finish(joiner.whole, error) ? joiner.whole : NULL;
+    return ok && composite_finish(joiner.whole, error) ? joiner.whole : NULL;
 }
 
 bool join_list_files(const DatasetName *name, Names *files, Arena *arena, Error *error) {

@@ -1,5 +1,5 @@
-// Evenly spaced blocks of indices along one axis, which is what a piece of a mosaic covers. It is
-// plain arithmetic, for any thread.
+// Evenly spaced blocks of indices along one axis, which is what a piece of a composite covers. It
+// is plain arithmetic, for any thread.
 #pragma once
 
 #include "core/box.h"

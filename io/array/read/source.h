@@ -1,6 +1,6 @@
-// A source is one array that can be read: a stored dataset, or a mosaic of other sources, which is
-// what a join and a virtual dataset both are. A format describes it once, on the main thread, and
-// the rest of this folder reads by that description, which the workers may also look at.
+// A source is one array that can be read: a stored dataset, or a composite of other sources, which
+// is what a join and a virtual dataset both are. A format describes it once, on the main thread,
+// and the rest of this folder reads by that description, which the workers may also look at.
 #pragma once
 
 #include "core/dataset.h"
@@ -18,7 +18,7 @@ typedef enum {
     SOURCE_CONTIGUOUS, // The voxels lie in C order, in `segments`.
     SOURCE_CHUNKED,    // The format locates chunks, and our own codecs decode them.
     SOURCE_FILE_GRID,  // It lies in many files, which only the workers open. See file_grid.h.
-    SOURCE_MOSAIC,     // It is made of pieces of other sources.
+    SOURCE_COMPOSITE,  // It is made of pieces of other sources.
     SOURCE_LIBRARY     // Only the format's own library can read it, on the main thread.
 } SourceKind;
 
@@ -70,7 +70,7 @@ typedef struct Source {
     int64_t staging_bytes; // Held while one chunk is decoded. See chunked_staging_bytes().
     Segment segments;      // Of a contiguous source.
     CodecChain chain;      // Of a chunked source. If its chunks differ, this is the costliest.
-    struct Mosaic *mosaic;
+    struct Composite *composite;
     const struct FileGrid *grid;
     void *format_state; // Whatever else the format needs to keep.
 } Source;

@@ -94,7 +94,7 @@ static bool pick_from_slab(const SelectedRead *read, const Box *slab, Error *err
 // A source that is virtual too is read in slabs, from which the selected voxels are picked.
 // H5Dread() would search for its sources by other rules than ours, and give fill values for any
 // that it missed.
-static bool pick_from_mosaic(const SelectedRead *read, Error *error) {
+static bool pick_from_composite(const SelectedRead *read, Error *error) {
     Box bounds;
     if (!selection_bounds(read->stored, read->source->shape.rank, &bounds))
         return check_read(read->source, false, error);
@@ -110,8 +110,8 @@ static bool pick_from_mosaic(const SelectedRead *read, Error *error) {
 
 static bool read_selected(const SelectedRead *read, int64_t voxels, Error *error) {
     const Source *source = read->source;
-    if (source->kind == SOURCE_MOSAIC)
-        return pick_from_mosaic(read, error);
+    if (source->kind == SOURCE_COMPOSITE)
+        return pick_from_composite(read, error);
     double began = clock_seconds();
     bool ok = check_read(source,
                          H5Dread(state_of(source)->dataset, hdf5_type_of(read->into->type),
@@ -138,12 +138,12 @@ static bool read_selection_dense(Source *source, hid_t inner, hid_t outer, const
     return ok;
 }
 
-bool irregular_read(const MosaicPiece *piece, const View *into, const ReadCall *call,
+bool irregular_read(const CompositePiece *piece, const View *into, const ReadCall *call,
                     Error *error) {
     Source *source = piece->source;
     const IrregularMapping *mapping = piece->irregular;
     hid_t inner = mapping->inner, outer = mapping->outer;
-    if (source->kind != SOURCE_MOSAIC && state_open_dataset(source, error) < 0)
+    if (source->kind != SOURCE_COMPOSITE && state_open_dataset(source, error) < 0)
         return false;
     if (view_is_dense(into))
         return read_selection_dense(source, inner, outer, into, call, error);

@@ -83,7 +83,7 @@ static bool read_box(Source *source, const View *into, Error *error) {
     return input_driver_check(dataset >= 0 && read_with_hdf5(source, dataset, into, error), error);
 }
 
-static bool read_piece(const MosaicPiece *piece, const View *into, const ReadCall *call,
+static bool read_piece(const CompositePiece *piece, const View *into, const ReadCall *call,
                        Error *error) {
     return input_driver_check(irregular_read(piece, into, call, error), error);
 }

@@ -60,7 +60,7 @@ hid_t selection_copy(hid_t space, const SpaceSelection *selection, const Shape *
 
 // Pairs axes off in order: first those longer than 1, whose lengths must agree, then the rest.
 static bool match_axes(const SpaceSelection *outer, const SpaceSelection *inner,
-                       MosaicPiece *piece) {
+                       CompositePiece *piece) {
     int next[2] = {0, 0};
     for (int axis = 0; axis < AXES; axis++) {
         int64_t length = outer->range[axis].length;
@@ -120,7 +120,7 @@ static SpaceSelection take_part(const SpaceSelection *whole, int64_t number, int
 
 bool selections_are_plain(const SpaceSelection *outer, const SpaceSelection *inner,
                           const Source *from) {
-    MosaicPiece piece;
+    CompositePiece piece;
     if (!outer->regular || !inner->regular || !runs_are_cheap(inner, from))
         return false;
     if (match_axes(outer, inner, &piece))
@@ -136,9 +136,9 @@ bool selections_are_plain(const SpaceSelection *outer, const SpaceSelection *inn
 
 bool selections_add_pieces(Source *source, const SpaceSelection *outer, const SpaceSelection *inner,
                            Source *from, Error *error) {
-    MosaicPiece piece = {.source = from};
+    CompositePiece piece = {.source = from};
     if (match_axes(outer, inner, &piece))
-        return mosaic_add(source, &piece, error);
+        return composite_add(source, &piece, error);
     for (int64_t i = 0, parts = count_parts(outer, inner); i < parts; i++) {
         SpaceSelection outer_part = take_part(outer, i, parts),
                        inner_part = take_part(inner, i, parts);

@@ -1,9 +1,9 @@
 // Each mapping of a virtual dataset has two selections: an outer one in the virtual dataset, and an
 // inner one in a source. This describes them as ranges along each axis, and turns those that allow
-// it into pieces of a mosaic. It is called on the main thread while a virtual dataset is probed.
+// it into pieces of a composite. It is called on the main thread while a virtual dataset is probed.
 #pragma once
 
-#include "io/array/read/mosaic.h"
+#include "io/array/read/composite.h"
 #include "io/formats/hdf5/util.h"
 
 // The length of a range that grows with its source.
@@ -28,6 +28,6 @@ hid_t selection_copy(hid_t space, const SpaceSelection *selection, const Shape *
 bool selections_are_plain(const SpaceSelection *outer, const SpaceSelection *inner,
                           const Source *from);
 
-// Adds the pieces of such a mapping to the mosaic `source`.
+// Adds the pieces of such a mapping to the composite `source`.
 bool selections_add_pieces(Source *source, const SpaceSelection *outer, const SpaceSelection *inner,
                            Source *from, Error *error);

@@ -39,14 +39,14 @@ typedef struct {
     int series_axis;
     SourceName series_next;
     Error *error;
-} MosaicBuilder;
+} CompositeBuilder;
 
-static bool refuse_mapping(const MosaicBuilder *builder, const char *cause) {
+static bool refuse_mapping(const CompositeBuilder *builder, const char *cause) {
     return error_refuse(builder->error, "cannot read the virtual dataset '%s' in '%s': %s",
                         builder->source->dataset, builder->source->path, cause);
 }
 
-static bool refuse_missing(const MosaicBuilder *builder, const SourceName *name) {
+static bool refuse_missing(const CompositeBuilder *builder, const SourceName *name) {
     return error_refuse(builder->error,
                         "the virtual dataset '%s' in '%s' lacks its source '%s' in '%s'; put that "
                         "file beside it, or name its folder in HDF5_VDS_PREFIX",
@@ -54,7 +54,7 @@ static bool refuse_missing(const MosaicBuilder *builder, const SourceName *name)
                         name->file);
 }
 
-static bool add_irregular_piece(MosaicBuilder *builder, const VirtualMapping *mapping,
+static bool add_irregular_piece(CompositeBuilder *builder, const VirtualMapping *mapping,
                                 const SpaceSelection *outer, const SpaceSelection *inner,
                                 Source *from) {
     Hdf5State *state = state_of(builder->source);
@@ -67,12 +67,12 @@ static bool add_irregular_piece(MosaicBuilder *builder, const VirtualMapping *ma
     state->newest_mapping = kept;
     if (kept->outer < 0 || kept->inner < 0)
         return refuse_mapping(builder, "HDF5 cannot copy one of its selections");
-    MosaicPiece piece = {.source = from, .inner_axis = {0, 1, 2, 3, 4, 5}, .irregular = kept};
+    CompositePiece piece = {.source = from, .inner_axis = {0, 1, 2, 3, 4, 5}, .irregular = kept};
     memcpy(piece.outer, outer->range, sizeof piece.outer);
-    return mosaic_add(builder->source, &piece, builder->error);
+    return composite_add(builder->source, &piece, builder->error);
 }
 
-static bool add_piece(MosaicBuilder *builder, const VirtualMapping *mapping,
+static bool add_piece(CompositeBuilder *builder, const VirtualMapping *mapping,
                       const SpaceSelection *outer, const SpaceSelection *inner, Source *from) {
     Source *source = builder->source;
     // The shape that HDF5 gave leaves out any endless sources that it could not find.
@@ -85,8 +85,8 @@ static bool add_piece(MosaicBuilder *builder, const VirtualMapping *mapping,
 }
 
 // An endless mapping is as long as its source is.
-static bool map_source(MosaicBuilder *builder, const VirtualMapping *mapping, SpaceSelection outer,
-                       Source *from) {
+static bool map_source(CompositeBuilder *builder, const VirtualMapping *mapping,
+                       SpaceSelection outer, Source *from) {
     SpaceSelection inner;
     bool fits = selection_read(mapping->inner, &from->shape, &inner);
     if (fits && outer.endless_axis >= 0 && inner.endless_axis >= 0) {
@@ -124,8 +124,8 @@ static void expand(const char *pattern, int64_t block, char *text) {
 }
 
 // Gives the names of a mapping's source for one block, and returns its path as files_find() does.
-static const char *find_source(MosaicBuilder *builder, const VirtualMapping *mapping, int64_t block,
-                               SourceName *name) {
+static const char *find_source(CompositeBuilder *builder, const VirtualMapping *mapping,
+                               int64_t block, SourceName *name) {
     expand(mapping->name.file, block, name->file);
     expand(mapping->name.dataset, block, name->dataset);
     const char *holder = builder->source->file->path;
@@ -140,7 +140,7 @@ static int compare_sources(const void *a, const void *b) {
     return order ? order : strcmp(x->dataset, y->dataset);
 }
 
-static Source *open_once(MosaicBuilder *builder, const char *path, const char *dataset) {
+static Source *open_once(CompositeBuilder *builder, const char *path, const char *dataset) {
     Source key = {.path = path, .dataset = dataset};
     Source **known = tfind(&key, &builder->opened, compare_sources);
     if (known)
@@ -161,7 +161,7 @@ static Source *open_once(MosaicBuilder *builder, const char *path, const char *d
     return from;
 }
 
-static bool add_block(MosaicBuilder *builder, const VirtualMapping *mapping,
+static bool add_block(CompositeBuilder *builder, const VirtualMapping *mapping,
                       const SpaceSelection *outer, int64_t block) {
     SourceName name;
     const char *path = find_source(builder, mapping, block, &name);
@@ -174,7 +174,7 @@ static bool add_block(MosaicBuilder *builder, const VirtualMapping *mapping,
 }
 
 // A series numbered by its files counts a damaged file as present, so that it is refused.
-static bool series_has(MosaicBuilder *builder, const VirtualMapping *mapping, int64_t block,
+static bool series_has(CompositeBuilder *builder, const VirtualMapping *mapping, int64_t block,
                        bool *present) {
     SourceName name;
     const char *path = find_source(builder, mapping, block, &name);
@@ -185,7 +185,7 @@ static bool series_has(MosaicBuilder *builder, const VirtualMapping *mapping, in
     return path != NULL;
 }
 
-static bool add_series(MosaicBuilder *builder, const VirtualMapping *mapping,
+static bool add_series(CompositeBuilder *builder, const VirtualMapping *mapping,
                        SpaceSelection outer) {
     hsize_t start[AXES], stride[AXES], count[AXES], size[AXES];
     if (H5Sget_regular_hyperslab(mapping->outer, start, stride, count, size) < 0)
@@ -220,7 +220,7 @@ static bool is_series(const SourceName *name) {
     return strcmp(first.file, second.file) != 0 || strcmp(first.dataset, second.dataset) != 0;
 }
 
-static bool add_mapping(MosaicBuilder *builder, hid_t properties, size_t index) {
+static bool add_mapping(CompositeBuilder *builder, hid_t properties, size_t index) {
     VirtualMapping mapping = {.outer = H5Pget_virtual_vspace(properties, index)};
     SpaceSelection outer;
     bool ok = mapping.outer >= 0;
@@ -243,7 +243,7 @@ static bool add_mapping(MosaicBuilder *builder, hid_t properties, size_t index) 
 }
 
 // The shape may have grown since a selection was copied.
-static bool fit_selections(const MosaicBuilder *builder) {
+static bool fit_selections(const CompositeBuilder *builder) {
     const Source *source = builder->source;
     hsize_t dims[AXES];
     hdf5_dims(source->shape.length, source->shape.rank, dims);
@@ -260,17 +260,18 @@ static void leave_source(void *source) {
 
 bool virtual_open(Catalog *catalog, Source *source, hid_t properties, int depth, SourceProber probe,
                   Error *error) {
-    MosaicBuilder builder = {catalog, source, depth, probe, .series_end = ENDLESS, .error = error};
+    CompositeBuilder builder = {catalog,       source, depth, probe, .series_end = ENDLESS,
+                                .error = error};
     size_t count;
     if (depth >= DEEPEST_NESTING)
         return refuse_mapping(&builder, "it is its own source, or nested more than 16 deep");
     if (H5Pget_virtual_count(properties, &count) < 0)
         return refuse_mapping(&builder, hdf5_cause().text);
-    bool ok = mosaic_begin(source, error);
+    bool ok = composite_begin(source, error);
     for (size_t i = 0; ok && i < count; i++)
         ok = add_mapping(&builder, properties, i);
     tdestroy(builder.opened, leave_source);
     if (ok && builder.series_end < source->shape.length[builder.series_axis])
         return refuse_missing(&builder, &builder.series_next);
-    return ok && fit_selections(&builder) && mosaic_finish(source, error);
+    return ok && fit_selections(&builder) && composite_finish(source, error);
 }

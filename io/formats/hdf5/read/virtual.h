@@ -1,6 +1,6 @@
-// Turns a virtual dataset's mappings into a mosaic. HDF5 itself would read them on one thread, and
-// would give fill values, with success, for any source that it could not open. Probing calls this
-// on the main thread.
+// Turns a virtual dataset's mappings into a composite. HDF5 itself would read them on one thread,
+// and would give fill values, with success, for any source that it could not open. Probing calls
+// this on the main thread.
 #pragma once
 
 #include "io/array/read/catalog.h"
@@ -10,6 +10,6 @@
 typedef bool (*SourceProber)(Catalog *catalog, Source *source, const Source *parent, int depth,
                              Error *error);
 
-// Makes a mosaic of the virtual dataset with these creation properties, and probes its sources.
+// Makes a composite of the virtual dataset with these creation properties, and probes its sources.
 bool virtual_open(Catalog *catalog, Source *source, hid_t properties, int depth, SourceProber probe,
                   Error *error);

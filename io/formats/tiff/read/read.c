@@ -1,8 +1,8 @@
 #include "io/formats/tiff/read/read.h"
 
 #include "io/array/listing.h"
+#include "io/array/read/composite.h"
 #include "io/array/read/lone_array.h"
-#include "io/array/read/mosaic.h"
 #include "io/file/file.h"
 #include "io/file/peek.h"
 #include "io/formats/tiff/read/conventions.h"
@@ -27,7 +27,8 @@ static const char *storage_text(const Source *source, Arena *arena, Error *error
 static bool list_source(const Source *source, Listing *listing, Error *error) {
     Arena *arena = &listing->arena;
     TiffSeries first = {.is_member = true};
-    const InputFile *file = source->mosaic ? source->mosaic->pieces[0].source->file : source->file;
+    const InputFile *file =
+        source->composite ? source->composite->pieces[0].source->file : source->file;
     ListedDataset *entry = listing->entry = memory_new(1, sizeof *entry, error);
     if (entry && series_read_file(&first, file, error)) {
         listing->count = listing->capacity = 1;

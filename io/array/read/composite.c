@@ -1,21 +1,21 @@
-#include "io/array/read/mosaic.h"
+#include "io/array/read/composite.h"
 
 #include "core/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static bool pieces_may_meet(const MosaicPiece *a, const MosaicPiece *b) {
+static bool pieces_may_meet(const CompositePiece *a, const CompositePiece *b) {
     for (int axis = 0; axis < AXES; axis++)
         if (!ranges_may_meet(&a->outer[axis], &b->outer[axis]))
             return false;
     return true;
 }
 
-bool mosaic_begin(Source *source, Error *error) {
-    source->kind = SOURCE_MOSAIC;
-    source->mosaic = memory_new(1, sizeof *source->mosaic, error);
-    return source->mosaic != NULL;
+bool composite_begin(Source *source, Error *error) {
+    source->kind = SOURCE_COMPOSITE;
+    source->composite = memory_new(1, sizeof *source->composite, error);
+    return source->composite != NULL;
 }
 
 static bool range_continues(const IndexRange *first, const IndexRange *next) {
@@ -24,7 +24,7 @@ static bool range_continues(const IndexRange *first, const IndexRange *next) {
 
 // Merges `next` into `piece` if it carries on where that ends. Otherwise, where a source is mapped
 // a frame at a time, a chunk that holds several frames would be decoded once for each of them.
-static bool extend_piece(MosaicPiece *piece, const MosaicPiece *next) {
+static bool extend_piece(CompositePiece *piece, const CompositePiece *next) {
     if (piece->irregular || next->irregular || piece->source != next->source ||
         memcmp(piece->inner_axis, next->inner_axis, sizeof piece->inner_axis) != 0)
         return false;
@@ -43,47 +43,47 @@ static bool extend_piece(MosaicPiece *piece, const MosaicPiece *next) {
     return true;
 }
 
-bool mosaic_add(Source *source, const MosaicPiece *piece, Error *error) {
-    Mosaic *mosaic = source->mosaic;
-    if (mosaic->count > 0 && extend_piece(&mosaic->pieces[mosaic->count - 1], piece))
+bool composite_add(Source *source, const CompositePiece *piece, Error *error) {
+    Composite *composite = source->composite;
+    if (composite->count > 0 && extend_piece(&composite->pieces[composite->count - 1], piece))
         return true;
-    MosaicPiece *pieces =
-        memory_grow(mosaic->pieces, mosaic->count, &mosaic->capacity, sizeof *pieces, error);
+    CompositePiece *pieces = memory_grow(composite->pieces, composite->count, &composite->capacity,
+                                         sizeof *pieces, error);
     if (!pieces)
         return false;
-    mosaic->pieces = pieces;
-    pieces[mosaic->count] = *piece;
-    pieces[mosaic->count].number = mosaic->count;
-    mosaic->count++;
+    composite->pieces = pieces;
+    pieces[composite->count] = *piece;
+    pieces[composite->count].number = composite->count;
+    composite->count++;
     return true;
 }
 
-void mosaic_free(Mosaic *mosaic) {
-    if (!mosaic)
+void composite_free(Composite *composite) {
+    if (!composite)
         return;
-    free(mosaic->pieces);
-    free(mosaic);
+    free(composite->pieces);
+    free(composite);
 }
 
 static int compare_starts(const void *a, const void *b, void *axis) {
-    int64_t x = ((const MosaicPiece *)a)->outer[*(int *)axis].start;
-    int64_t y = ((const MosaicPiece *)b)->outer[*(int *)axis].start;
+    int64_t x = ((const CompositePiece *)a)->outer[*(int *)axis].start;
+    int64_t y = ((const CompositePiece *)b)->outer[*(int *)axis].start;
     return (x > y) - (x < y);
 }
 
 static int compare_numbers(const void *a, const void *b) {
-    size_t x = ((const MosaicPiece *)a)->number, y = ((const MosaicPiece *)b)->number;
+    size_t x = ((const CompositePiece *)a)->number, y = ((const CompositePiece *)b)->number;
     return (x > y) - (x < y);
 }
 
 // Chooses the axis along which the fewest pieces share an index, on average.
 static int choose_sweep_axis(const Source *source) {
     int best = LAST_AXIS;
-    double least = 2.0 * (double)source->mosaic->count;
+    double least = 2.0 * (double)source->composite->count;
     for (int axis = 0; axis < AXES; axis++) {
         double depth = 0;
-        for (size_t i = 0; i < source->mosaic->count; i++) {
-            const IndexRange *range = &source->mosaic->pieces[i].outer[axis];
+        for (size_t i = 0; i < source->composite->count; i++) {
+            const IndexRange *range = &source->composite->pieces[i].outer[axis];
             depth += (double)(range_end(range) - range->start) / (double)source->shape.length[axis];
         }
         if (depth < least) {
@@ -97,26 +97,27 @@ static int choose_sweep_axis(const Source *source) {
 // Sorts the pieces, and finds out whether any may overlap. Each is compared only with its
 // neighbours along the sweep axis, since comparing all pairs of 100,000 frames would take minutes.
 static void arrange_pieces(const Source *source) {
-    Mosaic *mosaic = source->mosaic;
-    MosaicPiece *pieces = mosaic->pieces;
-    if (mosaic->count == 0)
+    Composite *composite = source->composite;
+    CompositePiece *pieces = composite->pieces;
+    if (composite->count == 0)
         return;
-    int axis = mosaic->sweep_axis = choose_sweep_axis(source);
-    qsort_r(pieces, mosaic->count, sizeof *pieces, compare_starts, &axis);
-    for (size_t i = 0; i < mosaic->count && !mosaic->may_overlap; i++) {
+    int axis = composite->sweep_axis = choose_sweep_axis(source);
+    qsort_r(pieces, composite->count, sizeof *pieces, compare_starts, &axis);
+    for (size_t i = 0; i < composite->count && !composite->may_overlap; i++) {
         int64_t end = range_end(&pieces[i].outer[axis]);
-        mosaic->longest_reach = max_i64(mosaic->longest_reach, end - pieces[i].outer[axis].start);
-        mosaic->may_overlap = pieces[i].irregular != NULL;
-        for (size_t j = i + 1; j < mosaic->count && pieces[j].outer[axis].start < end; j++)
-            mosaic->may_overlap |= pieces_may_meet(&pieces[i], &pieces[j]);
+        composite->longest_reach =
+            max_i64(composite->longest_reach, end - pieces[i].outer[axis].start);
+        composite->may_overlap = pieces[i].irregular != NULL;
+        for (size_t j = i + 1; j < composite->count && pieces[j].outer[axis].start < end; j++)
+            composite->may_overlap |= pieces_may_meet(&pieces[i], &pieces[j]);
     }
-    if (mosaic->may_overlap)
-        qsort(pieces, mosaic->count, sizeof *pieces, compare_numbers);
+    if (composite->may_overlap)
+        qsort(pieces, composite->count, sizeof *pieces, compare_numbers);
 }
 
-// Adds what a piece costs to read to the mosaic's own figures. The planner knows one chunk shape
+// Adds what a piece costs to read to the composite's own figures. The planner knows one chunk shape
 // for each dataset, so it is told the largest.
-static void inherit_costs(Source *source, const MosaicPiece *piece) {
+static void inherit_costs(Source *source, const CompositePiece *piece) {
     const Source *inner = piece->source;
     int64_t chunk[AXES];
     double share = 1;
@@ -134,17 +135,17 @@ static void inherit_costs(Source *source, const MosaicPiece *piece) {
     source->stored_bytes += (int64_t)((share < 1 ? share : 1) * (double)inner->stored_bytes + 0.5);
 }
 
-bool mosaic_finish(Source *source, Error *error) {
+bool composite_finish(Source *source, Error *error) {
     if (!source_check_size(source, error))
         return false;
     source->stored_bytes = 0;
-    for (size_t i = 0; i < source->mosaic->count; i++)
-        inherit_costs(source, &source->mosaic->pieces[i]);
+    for (size_t i = 0; i < source->composite->count; i++)
+        inherit_costs(source, &source->composite->pieces[i]);
     arrange_pieces(source);
     return true;
 }
 
-Box mosaic_piece_within(const MosaicPiece *piece, const Box *box) {
+Box composite_piece_within(const CompositePiece *piece, const Box *box) {
     Box part = {0};
     for (int axis = 0; axis < AXES; axis++) {
         const IndexRange *range = &piece->outer[axis];
@@ -157,11 +158,11 @@ Box mosaic_piece_within(const MosaicPiece *piece, const Box *box) {
     return part;
 }
 
-static size_t count_starts_below(const Mosaic *mosaic, int64_t limit) {
-    size_t low = 0, high = mosaic->count;
+static size_t count_starts_below(const Composite *composite, int64_t limit) {
+    size_t low = 0, high = composite->count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (mosaic->pieces[middle].outer[mosaic->sweep_axis].start < limit)
+        if (composite->pieces[middle].outer[composite->sweep_axis].start < limit)
             low = middle + 1;
         else
             high = middle;
@@ -169,8 +170,10 @@ static size_t count_starts_below(const Mosaic *mosaic, int64_t limit) {
     return low;
 }
 
-void mosaic_find_nearby(const Mosaic *mosaic, const Box *box, size_t *first, size_t *end) {
-    int64_t start = box->start[mosaic->sweep_axis], count = box->count[mosaic->sweep_axis];
-    *first = mosaic->may_overlap ? 0 : count_starts_below(mosaic, start - mosaic->longest_reach);
-    *end = mosaic->may_overlap ? mosaic->count : count_starts_below(mosaic, start + count);
+void composite_find_nearby(const Composite *composite, const Box *box, size_t *first, size_t *end) {
+    int64_t start = box->start[composite->sweep_axis], count = box->count[composite->sweep_axis];
+    *first = composite->may_overlap
+                 ? 0
+                 : count_starts_below(composite, start - composite->longest_reach);
+    *end = composite->may_overlap ? composite->count : count_starts_below(composite, start + count);
 }
