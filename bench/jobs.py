@@ -19,6 +19,7 @@ import job_cases
 import job_codec_cases
 import job_disk
 import job_format_cases
+import job_mosaic
 import job_sizes
 from job_session import HERE, Session
 from job_timing import CaseError, timing_table
@@ -26,7 +27,7 @@ from job_timing import CaseError, timing_table
 # Each case_NAME function of these modules is a case, and its docstring the help.
 CASES: dict[str, Callable[[Session], None]] = {
     name.removeprefix("case_"): function
-    for module in (job_cases, job_codec_cases, job_disk, job_format_cases, job_sizes)
+    for module in (job_cases, job_codec_cases, job_disk, job_format_cases, job_mosaic, job_sizes)
     for name, function in vars(module).items()
     if name.startswith("case_")
 }
@@ -34,7 +35,7 @@ CASES: dict[str, Callable[[Session], None]] = {
 GROUPS = [["plain", "ranks", "into_gzip", "percentiles", "disk"], ["large", "memory"]]
 GROUPS += [["gzip", "reslice"], ["zstd"], ["large_uint16", "large_pyramid"]]
 GROUPS += [["large_gzip", "large_gzip_4_cores"], ["large_zstd"], ["eiger"], ["sizes"]]
-GROUPS += [["pyramid", "zarr", "tiff"], ["sinograms"], ["files"], ["cpu"]]
+GROUPS += [["pyramid", "zarr", "tiff"], ["sinograms"], ["mosaic"], ["files"], ["cpu"]]
 ORDER = [name for group in GROUPS for name in group]
 
 

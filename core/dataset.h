@@ -5,8 +5,22 @@
 #include "core/axes.h"
 #include "core/dtype.h"
 
-// How several datasets become one: along a new first axis, or along their own first axis.
-typedef enum { JOIN_NONE, JOIN_STACK, JOIN_CONCATENATE } Join;
+// How several datasets become one: along a new first axis, along their own first axis, or as tiles
+// that are placed on a canvas.
+typedef enum { JOIN_NONE, JOIN_STACK, JOIN_CONCATENATE, JOIN_MOSAIC } Join;
+
+// What a mosaic has where its tiles overlap.
+typedef enum { BLEND_LINEAR, BLEND_MEAN, BLEND_MAX, BLEND_LAST } Blend;
+
+// What a job says about the tiles of a mosaic.
+typedef struct {
+    const char *table;       // The file of their positions, or NULL if the job lists them.
+    const double *positions; // A row for each tile, with a column for each of the last axes.
+    int64_t rows;
+    int columns;
+    Blend blend;
+    double missing; // The mark of voxels that must not be blended as numbers, or NaN.
+} Placing;
 
 // What a job says that a dataset's bits mean. It starts zeroed, which leaves that to the file.
 typedef struct {
@@ -28,6 +42,7 @@ typedef struct {
     const char *const *listed;
     int listed_count;
     StatedLayout stated;
+    Placing placing; // Only for JOIN_MOSAIC.
 } DatasetName;
 
 static inline int dataset_file_count(const DatasetName *name) {
@@ -54,7 +69,8 @@ typedef struct {
     const char *dataset;
     const char *format; // The name of that file's format, such as "hdf5".
     Join join;
-    const Member *members; // NULL without a join.
+    const Member *members;       // NULL without a join.
+    const struct Mosaic *mosaic; // NULL unless the join is one. See core/mosaic.h.
     Shape shape;
     DType type;
     DType stored_type;   // It differs from `type` if the job states that, or for the next reason.

@@ -34,7 +34,28 @@ struct Pool {
     pthread_t workers[];
 };
 
-// Called with the lock held.
+// This and the next two are called with the lock held.
+static void wake_workers(Pool *pool, int64_t tasks) {
+    for (int64_t i = 0; i < tasks && i < pool->threads; i++)
+        pthread_cond_signal(&pool->work_arrived);
+}
+
+// A sequel goes first, since what it needs is still in the processor's cache, and holds memory.
+static void queue_sequel(Pool *pool, const TaskGroup *first) {
+    Submission *sequel = first->sequel;
+    TaskGroup *group = sequel->group;
+    if (first->error.status != STATUS_DONE && group->error.status == STATUS_DONE)
+        group->error = first->error;
+    group->seconds += first->seconds;
+    group->bytes += first->bytes;
+    chunk_count_add(&group->coded, first->coded);
+    sequel->next = pool->first;
+    if (!pool->first)
+        pool->last = sequel;
+    pool->first = sequel;
+    wake_workers(pool, sequel->count);
+}
+
 static void finish_task(Pool *pool, Submission *submission, const Error *error, double seconds) {
     TaskGroup *group = submission->group;
     if (error->status != STATUS_DONE && group->error.status == STATUS_DONE)
@@ -42,7 +63,9 @@ static void finish_task(Pool *pool, Submission *submission, const Error *error, 
     group->seconds += seconds / pool->threads;
     if (++submission->finished == submission->count)
         free(submission);
-    if (--group->pending == 0) {
+    if (--group->pending == 0 && group->sequel) {
+        queue_sequel(pool->home, group);
+    } else if (group->pending == 0) {
         pool->home->has_unseen_finish = true;
         pthread_cond_broadcast(&pool->home->group_finished);
     }
@@ -137,16 +160,23 @@ bool pool_confine(const Pool *pool, const cpu_set_t *cores, cpu_set_t *granted) 
     return pthread_getaffinity_np(pool->workers[0], sizeof *granted, granted) == 0;
 }
 
+static Submission *submission_new(TaskGroup *group, Task task, const void *context,
+                                  size_t context_size, int64_t count, Error *error) {
+    Submission *submission = memory_new(1, sizeof *submission + context_size, error);
+    if (!submission)
+        return NULL;
+    *submission = (Submission){.group = group, .task = task, .count = count};
+    memcpy(submission->context, context, context_size);
+    return submission;
+}
+
 bool pool_submit(Pool *pool, TaskGroup *group, Task task, const void *context, size_t context_size,
                  int64_t count, Error *error) {
     if (count == 0)
         return true;
-    Submission *submission = memory_new(1, sizeof *submission + context_size, error);
+    Submission *submission = submission_new(group, task, context, context_size, count, error);
     if (!submission)
         return false;
-    *submission = (Submission){.group = group, .task = task, .count = count};
-    memcpy(submission->context, context, context_size);
-
     pthread_mutex_lock(&pool->home->lock);
     group->pending += count;
     if (pool->first)
@@ -154,9 +184,22 @@ bool pool_submit(Pool *pool, TaskGroup *group, Task task, const void *context, s
     else
         pool->first = submission;
     pool->last = submission;
-    for (int64_t i = 0; i < count && i < pool->threads; i++)
-        pthread_cond_signal(&pool->work_arrived);
+    wake_workers(pool, count);
     pthread_mutex_unlock(&pool->home->lock);
+    return true;
+}
+
+bool pool_submit_after(Pool *pool, TaskGroup *first, TaskGroup *group, Task task,
+                       const void *context, size_t context_size, int64_t count, Error *error) {
+    Submission *submission = submission_new(group, task, context, context_size, count, error);
+    if (!submission)
+        return false;
+    pthread_mutex_lock(&pool->lock);
+    group->pending += count;
+    first->sequel = submission;
+    if (first->pending == 0)
+        queue_sequel(pool, first);
+    pthread_mutex_unlock(&pool->lock);
     return true;
 }
 

@@ -1,7 +1,7 @@
 // A rank's worker threads, which read, decode, encode, write and run the CPU's kernels.
 //
 // The main thread submits tasks in groups, and later asks whether a group has finished. Tasks start
-// in the order in which they were submitted. A task must never wait for another, since there may be
+// in the order in which they were queued. A task must never wait for another, since there may be
 // only one worker, and must not call MPI, HDF5 or CUDA.
 #pragma once
 
@@ -24,6 +24,7 @@ typedef struct {
     double seconds;   // The tasks' time, divided by the number of workers.
     int64_t bytes;    // Bytes moved to or from files.
     ChunkCount coded; // Chunks that the tasks have decoded or encoded.
+    struct Submission *sequel; // See pool_submit_after().
 } TaskGroup;
 
 // Does piece number `index` of some work. A task that fails sets the error and returns false.
@@ -50,6 +51,12 @@ bool pool_confine(const Pool *pool, const cpu_set_t *cores, cpu_set_t *granted);
 // variable. Any thread may call this.
 bool pool_submit(Pool *pool, TaskGroup *group, Task task, const void *context, size_t context_size,
                  int64_t count, Error *error);
+
+// The same for one or more tasks that need the results of the group `first`, which must get no
+// further tasks. They are queued ahead of all others once it has finished, even if it has failed.
+// Its error and its figures then pass to `group`, and the tasks may free it.
+bool pool_submit_after(Pool *pool, TaskGroup *first, TaskGroup *group, Task task,
+                       const void *context, size_t context_size, int64_t count, Error *error);
 
 // Adds to a group's figures, for the report: bytes moved to or from files, and seconds spent
 // outside the pool. Any thread may call this.

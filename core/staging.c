@@ -26,7 +26,7 @@ void *staging_take_for_coder(Staging *staging, int64_t bytes, int64_t coder_byte
     if (coder_bytes >= FRUGAL_HEAP_BYTES && total * staging->threads > staging->limit)
         set_frugal(staging, true);
     pthread_mutex_lock(&staging->lock);
-    while (staging->held > 0 && staging->held + total > staging->limit)
+    while (staging->held > staging->unhanded && staging->held + total > staging->limit)
         pthread_cond_wait(&staging->returned, &staging->lock);
     staging->held += total;
     pthread_mutex_unlock(&staging->lock);

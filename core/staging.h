@@ -17,6 +17,7 @@ typedef struct {
     pthread_mutex_t lock;
     pthread_cond_t returned;
     int64_t limit, held;
+    int64_t unhanded; // See staging_set_unhanded(). Only the main thread uses it.
     // A compression library allocates on whichever thread runs it, and the heap keeps what is freed
     // for that thread. So where the limit has no room for a coder on each of the `threads`, the
     // heap is made frugal until the next limit is set. Only the main thread uses these three.
@@ -35,8 +36,14 @@ void staging_set_limit(Staging *staging, int64_t limit);
 // takes another.
 void *staging_take(Staging *staging, int64_t bytes, Error *error);
 
-// The same, but it also sets aside `coder_bytes` for what a compression library will allocate for
-// itself while the task runs. Give back the sum of the two sizes.
+// A caller that must take further buffers before it can hand one to a task says how large that one
+// is, so that it is not waited for. It sets 0 again afterwards.
+static inline void staging_set_unhanded(Staging *staging, int64_t bytes) {
+    staging->unhanded = bytes;
+}
+
+// As staging_take(), but it also sets aside `coder_bytes` for what a compression library will
+// allocate for itself while the task runs. Give back the sum of the two sizes.
 void *staging_take_for_coder(Staging *staging, int64_t bytes, int64_t coder_bytes, Error *error);
 
 // Frees a buffer, and wakes a caller that waits for room. Any thread may call this.

@@ -44,7 +44,8 @@ void reader_bypass_cache(Reader *reader, bool is_wanted);
 
 // Starts to fill a dense view of the dataset's type, or part of one; it is full once `group` has
 // finished. The call may itself wait for staging memory or for a format's library. Stored bytes are
-// accounted to the group. Tasks may be in flight after a failure too.
+// accounted to the group. Tasks may be in flight after a failure too. A mosaic also fills a view of
+// float32 or float64, and then rounds nothing to its own type.
 bool reader_start(Reader *reader, const View *into, const Workers *workers, TaskGroup *group,
                   Error *error);
 

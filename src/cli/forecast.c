@@ -1,5 +1,6 @@
 #include "src/cli/forecast.h"
 
+#include "core/mosaic.h"
 #include "core/path.h"
 #include "io/file/disk.h"
 #include "src/plan/slab.h"
@@ -105,6 +106,9 @@ static void print_files(const Forecast *forecast, FILE *stream) {
         const DatasetInfo *input = graph->datasets[i];
         fprintf(stream, "%-8s %s:%s  ", i ? "" : "Input", input->file, input->dataset);
         print_array(&input->shape, input->type, input->chunk, stream);
+        if (input->mosaic)
+            fprintf(stream, ", a mosaic of %" PRId64 " tile%s", input->mosaic->count,
+                    plural(input->mosaic->count));
         fprintf(stream, "%s\n", input->filtered ? ", filtered" : "");
     }
     const Node *output = graph_output(graph);

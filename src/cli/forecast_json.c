@@ -1,4 +1,5 @@
 // The forecast as JSON, for `volproc plan --json`.
+#include "core/mosaic.h"
 #include "src/cli/forecast.h"
 #include "src/plan/slab.h"
 #include "src/plan/waves.h"
@@ -23,6 +24,8 @@ static json_t *datasets_json(const Graph *graph) {
     for (int i = 0; i < graph->dataset_count; i++) {
         const DatasetInfo *input = graph->datasets[i];
         json_t *json = array_json(input->file, &input->shape, input->type, input->chunk);
+        if (input->mosaic)
+            json = object_with(json, "tiles", json_integer(input->mosaic->count));
         list = array_with(list, object_with(json, "dataset", text_json(input->dataset)));
     }
     return list;

@@ -20,10 +20,12 @@ typedef struct {
     Arena arena;
     Slot *slots;
     Slab *slab;
-    Box next;            // The next block to start. It is empty at the slab's end.
-    int64_t next_part;   // The next part of that block.
-    int64_t started;     // Blocks or parts started so far.
-    int64_t voxels_left; // For the progress display. It starts at an even share of the pass.
+    Box next;          // The next block to start. It is empty at the slab's end.
+    int64_t next_part; // The next part of that block.
+    int64_t started;   // Blocks or parts started so far.
+    // For the progress display. It starts at an even share of the pass, of which each of the slab's
+    // own voxels stands for `voxel_weight`.
+    double voxels_left, voxel_weight;
     bool backend_is_ready;
     bool others_failed;
     double saved_at, save_period; // For a consumer that has save().
@@ -68,13 +70,10 @@ static bool prepare_backend(Pipeline *pipeline, const Slot *slot) {
     return ok;
 }
 
-// For the progress display, each part counts as an equal share of its block. The last few parts
-// take one voxel more each, so that the shares add up.
+// For the progress display, each part counts as an equal share of its block.
 static void count_part(Pipeline *pipeline, const Slot *slot) {
-    const Part *part = &slot->part;
-    int64_t voxels = box_voxels(&slot->block);
     pipeline->voxels_left -=
-        voxels / part->count + (part->count - part->number <= voxels % part->count);
+        pipeline->voxel_weight * (double)box_voxels(&slot->block) / (double)slot->part.count;
 }
 
 static void finish_block(Pipeline *pipeline, Slot *slot) {
@@ -198,7 +197,7 @@ static RoundStatus own_status(const Pipeline *pipeline) {
                                     find_slot(pipeline, SLOT_COMPUTED),
                          .save_due = pipeline->run->consumer.save &&
                                      clock_seconds() - pipeline->saved_at > pipeline->save_period,
-                         .remaining = busy ? pipeline->voxels_left : 0};
+                         .remaining = busy ? (int64_t)pipeline->voxels_left : 0};
 }
 
 // Collective. A rank that has no block ready still takes part in the write.
@@ -264,7 +263,7 @@ static bool attend_round(Pipeline *pipeline) {
 
 static void work_until_all_end(Pipeline *pipeline) {
     Context *context = pipeline->run->context;
-    show_progress(pipeline, PROGRESS_BEGIN, pipeline->voxels_left);
+    show_progress(pipeline, PROGRESS_BEGIN, (int64_t)pipeline->voxels_left);
     for (;;) {
         bool moved = advance(pipeline);
         if (attend_round(pipeline))
@@ -299,12 +298,15 @@ static bool take_slab(Pipeline *pipeline) {
     const Pass *pass = pipeline->run->needs.pass;
     const Resumed *resumed = pipeline->settings->resumed;
     const Ranks *ranks = pipeline->settings->ranks;
-    pipeline->voxels_left = (box_voxels(&pass->whole) - resumed_voxels(resumed)) / ranks->size;
+    pipeline->voxels_left =
+        (double)(box_voxels(&pass->whole) - resumed_voxels(resumed)) / ranks->size;
 
     pipeline->slab =
         slab_deal(pass, resumed->boxes, resumed->count, ranks->rank, ranks->size, pipeline->error);
     if (!pipeline->slab)
         return false;
+    pipeline->voxel_weight =
+        pipeline->voxels_left / (double)max_i64(1, slab_voxels(pipeline->slab));
     pipeline->counts->blocks_resumed = slab_blocks_resumed(pipeline->slab);
     return slab_next(pipeline->slab, &pipeline->next, pipeline->error);
 }

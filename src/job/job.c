@@ -167,12 +167,13 @@ static bool name_fill(Job *job, Value *name, const char *input, Error *error) {
     return ok;
 }
 
-// Fills the `file` of every source and step within `value`.
+// Fills the `file` and `positions` of every source and step within `value`.
 static bool operands_fill(Job *job, Value *value, const char *input, Error *error) {
     if (!value)
         return true;
     bool is_file = value->key && strcmp(value->key, "file") == 0;
-    if (is_file && value->kind == VALUE_TEXT)
+    bool is_positions = value->key && strcmp(value->key, "positions") == 0;
+    if ((is_file || is_positions) && value->kind == VALUE_TEXT)
         return name_fill(job, value, input, error);
     for (int i = 0; i < value->count; i++)
         if (!(is_file && value->kind == VALUE_LIST
@@ -267,6 +268,7 @@ static bool job_bind(Job *job, const char *file, Error *error) {
     bool makes_preview_folder = placeholders_name_folder(table_text(output, "preview", ""));
     if (!name_fill(job, table_find(output, "file"), file, error) ||
         !name_fill(job, table_find(output, "preview"), file, error) ||
+        !operands_fill(job, table_find(table_find(root, "input"), "positions"), file, error) ||
         !operands_fill(job, table_find(root, "source"), file, error) ||
         !operands_fill(job, table_find(root, "step"), file, error) ||
         !name_lists_index(root, arena, error))

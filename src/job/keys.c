@@ -77,7 +77,7 @@ static Text key_describe_item(const Key *key) {
 }
 
 static Text key_describe_list(const Key *key) {
-    const char *list = key->form == FORM_ROWS ? "a list of lists" : "a list";
+    const char *list = key->form >= FORM_ROWS ? "a list of lists" : "a list";
     Text words;
     if (key->longest == 0)
         snprintf(words.text, sizeof words.text, "%s%s", list, key->fewest ? " of 1 or more" : "");
@@ -173,8 +173,10 @@ bool key_check(Value *value, const Key *key, Error *error) {
                                        value->items[0].kind != VALUE_TEXT);
     if (key->form == FORM_ONE || (key->form == FORM_ONE_OR_LIST && !is_list))
         return item_check(value, key, error);
-    if (key->form != FORM_ROWS)
+    if (key->form < FORM_ROWS)
         return list_check(value, key, error);
+    if (key->form == FORM_ROWS_OR_FILE && value->kind == VALUE_TEXT && value->text[0] != '\0')
+        return true;
     if (value->kind != VALUE_LIST || value->count == 0)
         return key_refuse(value, key, "must be", key_describe_list(key).text, error);
     for (int row = 0; row < value->count; row++)

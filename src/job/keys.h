@@ -18,7 +18,7 @@ typedef enum {
     KEY_TABLE,
 } KeyType;
 
-typedef enum { FORM_ONE, FORM_LIST, FORM_ONE_OR_LIST, FORM_ROWS } KeyForm;
+typedef enum { FORM_ONE, FORM_LIST, FORM_ONE_OR_LIST, FORM_ROWS, FORM_ROWS_OR_FILE } KeyForm;
 
 // Arrays of these end with one that has no name.
 typedef struct {

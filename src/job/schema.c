@@ -2,6 +2,7 @@
 
 #include "src/job/each_keys.h"
 #include "src/job/output_name.h"
+#include "src/job/placing.h"
 #include "src/job/pyramid_keys.h"
 #include "src/job/settings.h"
 #include "src/job/source_uses.h"
@@ -11,7 +12,7 @@
 #include <string.h>
 
 // A choice's place in its list is the value of its enum, except that the joins count from 1.
-static const char *const join_names[] = {"stack", "concatenate", NULL};
+static const char *const join_names[] = {"stack", "concatenate", "mosaic", NULL};
 static const char *const dtype_names[] = {DTYPE_NAMES, "same", NULL};
 static const char *const compression_names[] = {COMPRESSION_NAMES, NULL};
 static const char *const format_names[] = {OUTPUT_FORMAT_NAMES, NULL};
@@ -33,6 +34,7 @@ static const Key root_keys[] = {
 static const Key dataset_keys[] = {
     {"join", .type = KEY_CHOICE, .choices = join_names, .example = "\"stack\""},
     {"missing", .type = KEY_VOXEL, .example = "65535"},
+    PLACING_KEYS,
     STATED_LAYOUT_KEYS,
     STATED_AXES_KEYS,
     {0},
@@ -111,7 +113,8 @@ static bool steps_check(Value *steps, StepCheck *step_check, Error *error) {
 
 static bool dataset_check(Value *table, const char *title, const Key *own_keys, Error *error) {
     return keys_check(table, title, own_keys, dataset_keys, error) &&
-           stated_layout_check(table, error) && stated_axes_check(table, error);
+           stated_layout_check(table, error) && stated_axes_check(table, error) &&
+           placing_check(table, error);
 }
 
 static bool source_check(Value *source, StepCheck *step_check, Error *error) {

@@ -62,7 +62,9 @@ static bool list_step(FileSearch *search, const Value *table, const Value *step,
 
 static bool list_with_steps(FileSearch *search, const Value *table, Error *error) {
     const Value *steps = tables_steps(search->root, table);
-    bool ok = list_data(search, table, NULL, error);
+    const char *positions = table_text(table, "positions", NULL); // NULL for a list, too.
+    bool ok = list_data(search, table, NULL, error) &&
+              (!positions || add(search, (NamedData){positions, .is_operand = true}, error));
     for (int i = 0; ok && i < list_count(steps); i++) {
         const Value *step = list_at(steps, i), *source;
         ok = list_step(search, table, step, error);

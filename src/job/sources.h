@@ -18,6 +18,6 @@ typedef struct {
     size_t count, capacity;
 } NamedFiles;
 
-// Lists the input first, and then its operands, the sources that it uses, what `take` compares, and
-// what the output copies.
+// Lists the input first, and then its operands, the sources that it uses, tables of positions, what
+// `take` compares, and what the output copies.
 bool sources_list_files(const Job *job, NamedFiles *files, Error *error);

@@ -53,6 +53,7 @@ typedef struct {
     int64_t strip[AXES];   // See strips.h. All zero for a box that is read whole.
     int64_t totals[AXES];  // See parts.h. The extent of its running totals, or all zero.
     LeafDecoding decoding;
+    const struct Mosaic *mosaic; // Of a leaf that is read from one, and otherwise NULL.
 } Term;
 
 // A run of terms that reduce one axis, each the source of the next. A block may take the chain's

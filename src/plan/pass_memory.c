@@ -1,6 +1,7 @@
 #include "src/plan/pass_memory.h"
 
 #include "core/compressors.h"
+#include "core/mosaic.h"
 
 #include <math.h>
 
@@ -69,6 +70,8 @@ PassMemory pass_memory(const Planner *planner, const Pass *pass) {
         } else if (!on_device) {
             *host += pitched_bytes(type, term->extent);
         }
+        if (term->mosaic)
+            memory.slot_staging += mosaic_extra_staging(term->mosaic, extent_voxels(term->extent));
         if (i == pass->term_count - 1)
             *host += (double)pass->encoding.added_host_bytes;
         if (on_device && pass_uses_backend(pass))
@@ -78,6 +81,7 @@ PassMemory pass_memory(const Planner *planner, const Pass *pass) {
     }
     if (pass_has_by_product(pass))
         add_by_product(&memory, planner, pass);
+    memory.slot_host += memory.slot_staging;
     memory.slot_device += (double)pass_coder_scratch_bytes(pass);
     return memory;
 }
@@ -113,7 +117,7 @@ void pass_set_slots(const Planner *planner, Pass *pass, int slots) {
     PassMemory memory = pass_memory(planner, pass);
     double staging = pass_memory_staging(&memory, planner->resources, slots);
     pass->slots = slots;
-    pass->staging_bytes = (int64_t)staging;
+    pass->staging_bytes = (int64_t)(staging + slots * memory.slot_staging);
     pass->host_bytes = (int64_t)(host_buffer_bytes(&memory, slots) + counted_staging(staging));
     pass->device_bytes = (int64_t)(memory.shared_device + slots * memory.slot_device);
 }

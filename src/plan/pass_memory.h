@@ -10,6 +10,7 @@ typedef struct {
     double shared_host, shared_device; // What the slots of a pass in parts take turns with.
     double largest_buffer;             // Of the dense ones on the host.
     double chunk_staging; // The most that one chunk holds while it is decoded or encoded.
+    double slot_staging;  // The part of `slot_host` that is staging memory for a mosaic's tiles.
 } PassMemory;
 
 PassMemory pass_memory(const Planner *planner, const Pass *pass);

@@ -1,7 +1,10 @@
 #include "src/plan/slab.h"
 
 #include "core/box_list.h"
+#include "src/plan/block_work.h"
+#include "src/plan/workload.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 // A piece of the current block, which none of the first `checked` done boxes touches.
@@ -10,10 +13,20 @@ typedef struct {
     size_t checked;
 } Remainder;
 
+// A pass's blocks as equal runs, in each of which all voxels are taken to be as much work. Unless
+// the pass reads a mosaic, there is just one.
+enum { MOST_RUNS = 4096 };
+typedef struct {
+    const Slab *slab;
+    int64_t run_blocks;
+    double work_a_voxel[MOST_RUNS], work_before[MOST_RUNS];
+    int64_t left_before[MOST_RUNS]; // Unfinished voxels.
+} WorkProfile;
+
 struct Slab {
     const Pass *pass;
     int64_t next, end; // Blocks. The next is an unfinished one, or the end.
-    int64_t blocks_resumed;
+    int64_t blocks_resumed, voxels;
     Box *done; // Once the slab is dealt, only those that touch it.
     size_t done_count;
     Remainder *pieces;
@@ -47,17 +60,43 @@ static int64_t slab_left_before(const Slab *slab, int64_t block) {
     return left;
 }
 
-// A block goes to the rank whose equal share of the unfinished voxels holds its middle.
-static int64_t slab_first_block(const Slab *slab, int rank, int ranks) {
-    int64_t low = 0, high = slab->pass->block_count;
+// The unfinished work in the blocks before this one.
+static double work_before(const WorkProfile *profile, int64_t block) {
+    int64_t run = max_i64(0, block - 1) / profile->run_blocks;
+    int64_t left = slab_left_before(profile->slab, block) - profile->left_before[run];
+    return profile->work_before[run] + profile->work_a_voxel[run] * (double)left;
+}
+
+// One block stands for each run. Its place varies, so as not to fall into step with the tiles.
+static void profile_take(WorkProfile *profile, const Slab *slab, int ranks) {
+    const Pass *pass = slab->pass;
+    bool is_even = ranks == 1 || !pass_reads_mosaic(pass);
+    *profile =
+        (WorkProfile){slab, max_i64(1, divide_up(pass->block_count, is_even ? 1 : MOST_RUNS)),
+                      .work_a_voxel[0] = 1};
+    for (int64_t run = 0; !is_even && run * profile->run_blocks < pass->block_count; run++) {
+        int64_t first = run * profile->run_blocks;
+        int64_t blocks = min_i64(profile->run_blocks, pass->block_count - first);
+        profile->work_a_voxel[run] =
+            block_work_a_voxel(pass, first + sample_place(run, LAST_AXIS, blocks));
+        profile->work_before[run] = work_before(profile, first);
+        profile->left_before[run] = slab_left_before(slab, first);
+    }
+}
+
+static double block_middle(const WorkProfile *profile, int64_t block) {
+    return (work_before(profile, block) + work_before(profile, block + 1)) / 2;
+}
+
+// A block goes to the rank whose equal share of the unfinished work holds its middle.
+static int64_t slab_first_block(const WorkProfile *profile, int rank, int ranks) {
+    int64_t low = 0, high = profile->slab->pass->block_count;
     if (rank == ranks)
         return high;
-    double border = (double)slab_left_before(slab, high) * rank / ranks;
+    double border = work_before(profile, high) * rank / ranks;
     while (low < high) {
         int64_t block = low + (high - low) / 2;
-        double middle =
-            ((double)slab_left_before(slab, block) + (double)slab_left_before(slab, block + 1)) / 2;
-        if (middle < border)
+        if (block_middle(profile, block) < border)
             low = block + 1;
         else
             high = block;
@@ -106,8 +145,11 @@ Slab *slab_deal(const Pass *pass, const Box *done, int64_t done_count, int rank,
     }
     for (int64_t i = 0; i < done_count; i++)
         slab->done[slab->done_count++] = box_intersect(&done[i], &pass->whole);
-    slab->next = slab_first_block(slab, rank, ranks);
-    slab->end = slab_first_block(slab, rank + 1, ranks);
+    WorkProfile profile;
+    profile_take(&profile, slab, ranks);
+    slab->next = slab_first_block(&profile, rank, ranks);
+    slab->end = slab_first_block(&profile, rank + 1, ranks);
+    slab->voxels = slab_left_before(slab, slab->end) - slab_left_before(slab, slab->next);
     slab_skip_finished(slab);
     return slab;
 }
@@ -124,38 +166,46 @@ int64_t slab_blocks_resumed(const Slab *slab) {
     return slab->blocks_resumed;
 }
 
+int64_t slab_voxels(const Slab *slab) {
+    return slab->voxels;
+}
+
 double slab_imbalance(const Pass *pass, int ranks) {
     Slab slab = {.pass = pass};
-    int64_t most = 0, before = 0;
+    WorkProfile profile;
+    profile_take(&profile, &slab, ranks);
+    double most = 0, before = 0;
     for (int rank = 1; rank <= ranks; rank++) {
-        int64_t after = slab_left_before(&slab, slab_first_block(&slab, rank, ranks));
-        most = max_i64(most, after - before);
+        double after = work_before(&profile, slab_first_block(&profile, rank, ranks));
+        most = fmax(most, after - before);
         before = after;
     }
-    return (double)most * ranks / (double)before;
+    return most * ranks / before;
 }
 
 // Whose slab holds a voxel in a run that starts afresh, by the rule of slab_first_block().
-static int rank_of_voxel(const Pass *pass, const int64_t index[AXES], int ranks) {
+static int rank_of_voxel(const WorkProfile *profile, const int64_t index[AXES], int ranks) {
+    const Pass *pass = profile->slab->pass;
     const Box *whole = &pass->whole;
     int64_t block = 0;
     for (int axis = 0; axis < AXES; axis++)
         block = block * divide_up(whole->count[axis], pass->block[axis]) +
                 (index[axis] - whole->start[axis]) / pass->block[axis];
-    double before = (double)voxels_before(pass, whole, block);
-    double middle = (before + (double)voxels_before(pass, whole, block + 1)) / 2;
-    return (int)(middle * ranks / (double)box_voxels(whole));
+    return (int)(block_middle(profile, block) * ranks / work_before(profile, pass->block_count));
 }
 
 // Blocks are numbered in C order, so all of a tile's lie between those of its two far corners.
 int64_t slab_shared_voxels(const Pass *pass, const int64_t tile[AXES], int ranks) {
+    Slab slab = {.pass = pass};
+    WorkProfile profile;
+    profile_take(&profile, &slab, ranks);
     int64_t voxels = 0, count = ranks > 1 ? box_tile_count(&pass->whole, tile) : 0;
     for (int64_t i = 0; i < count; i++) {
         Box box = box_tile(&pass->whole, tile, i);
         int64_t last[AXES];
         for (int axis = 0; axis < AXES; axis++)
             last[axis] = box.start[axis] + box.count[axis] - 1;
-        if (rank_of_voxel(pass, box.start, ranks) != rank_of_voxel(pass, last, ranks))
+        if (rank_of_voxel(&profile, box.start, ranks) != rank_of_voxel(&profile, last, ranks))
             voxels += box_voxels(&box);
     }
     return voxels;

@@ -1,5 +1,5 @@
 // Shares out a pass's blocks among the ranks, leaving out what earlier runs finished. A rank's
-// share is called its slab: one contiguous run of blocks, with about as many unfinished voxels as
+// share is called its slab: one contiguous run of blocks, with about as much unfinished work as
 // any other rank's. Each rank works out its own on the main thread, and nothing here is collective.
 #pragma once
 
@@ -17,11 +17,14 @@ void slab_free(Slab *slab);
 // The slab's blocks that were wholly finished already.
 int64_t slab_blocks_resumed(const Slab *slab);
 
+// The voxels that the slab had left to do when it was dealt.
+int64_t slab_voxels(const Slab *slab);
+
 // The next box to compute: a block, or a piece of a partly finished one that no `done` box
 // touches. It is empty at the slab's end.
 bool slab_next(Slab *slab, Box *box, Error *error);
 
-// The voxels of the largest slab over those of the mean slab, for a run that starts afresh.
+// The work of the largest slab over that of the mean slab, for a run that starts afresh.
 double slab_imbalance(const Pass *pass, int ranks);
 
 // The voxels of those tiles, of a grid with these lengths, that more than one slab has a part of.

@@ -1,5 +1,6 @@
 #include "src/plan/terms.h"
 
+#include "core/mosaic.h"
 #include "src/steps/grain.h"
 
 #include <string.h>
@@ -47,6 +48,10 @@ bool pass_expand(const Planner *planner, Pass *pass, int root) {
     pass->term_count = 0;
     pass->whole = shape_box(&planner->graph->nodes[root].shape);
     expand(&tree, root, pass->kind != PASS_SCRATCH);
+    for (int term = 0; tree.begun <= MAX_TERMS && term < pass->term_count; term++) {
+        const DatasetInfo *dataset = term_dataset(planner, pass, term);
+        pass->terms[term].mosaic = dataset ? dataset->mosaic : NULL;
+    }
     return tree.begun <= MAX_TERMS;
 }
 
@@ -214,8 +219,11 @@ int64_t term_source_grain(const Planner *planner, const Pass *pass, int term, in
 
 double graph_input_bytes(const Graph *graph) {
     double bytes = 0;
-    for (int i = 0; i < graph->node_count; i++)
-        if (node_is_whole_dataset(&graph->nodes[i]))
-            bytes += node_bytes(&graph->nodes[i]);
+    for (const Node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        if (!node_is_whole_dataset(node))
+            continue;
+        const Mosaic *mosaic = graph->datasets[node->dataset]->mosaic;
+        bytes += mosaic ? mosaic->voxels * dtype_size(mosaic->type) : node_bytes(node);
+    }
     return bytes;
 }

@@ -67,6 +67,8 @@ enum { DECODING_SAMPLES = 8 };
 #define WRITE_RUN_SECONDS 1e-6
 #define STRIP_SECONDS 3e-6
 #define CHUNK_SECONDS 8e-6
+#define TILE_SECONDS 20e-6 // To open a mosaic's tile for a block, and to look up its chunks too.
+#define DECODED_TILE_SECONDS 200e-6
 #define TERM_SECONDS 10e-6
 #define BLOCK_SECONDS 200e-6
 #define SCRATCH_PASS_SECONDS 25e-3
@@ -128,6 +130,11 @@ enum { UNREDUCED_NODES = 16 }; // How far ahead to look for reductions.
 // A wave gives each rank at least this many blocks, since all ranks wait for each other at its end.
 // It also fills UNREDUCED_BYTES, or a host budget that is smaller.
 enum { WAVE_BLOCKS = 2 };
+
+// What a voxel of a mosaic's canvas costs with no tile under it, if each tile adds 1. The first is
+// for a pass that decodes or compresses, in which zeros take next to no time.
+#define CODED_CANVAS_WORK 0.1
+#define PLAIN_CANVAS_WORK 0.5
 
 // On one rank, a pass whose buffers are no larger is one block, with no search.
 #define SMALL_PASS_BYTES (8 << 20)

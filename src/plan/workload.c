@@ -1,5 +1,6 @@
 #include "src/plan/workload.h"
 
+#include "core/mosaic.h"
 #include "src/plan/encoding.h"
 #include "src/plan/strips.h"
 #include "src/plan/tuning.h"
@@ -73,9 +74,48 @@ static void work_read_chunks(Workload *work, const LeafStorage *leaf, const Box 
     work->stored_bytes_read += share * (double)dataset->stored_bytes;
 }
 
+// How much of a mosaic's axis a box reads on average, if each cut there wastes this much.
+static double share_with_waste(int64_t count, int64_t length, double waste) {
+    double share = (double)count / (double)length;
+    return share + (1 - share) * waste / (double)length;
+}
+
+// A box is priced as if the tiles were spread evenly, so the time to plan does not grow with their
+// number. Along the axes on which they are placed, their chunks line up with no block.
+static void work_read_mosaic(Workload *work, const LeafStorage *leaf, const Box *box,
+                             double times) {
+    const DatasetInfo *dataset = leaf->dataset;
+    const Mosaic *mosaic = dataset->mosaic;
+    Box chunks = box_round_out(box, leaf->chunk);
+    double share = times, parts = times * (double)mosaic->count;
+    for (int axis = 0; axis < AXES; axis++) {
+        int64_t length = dataset->shape.length[axis], count = box->count[axis];
+        double waste = (double)(leaf->chunk[axis] - 1 + mosaic->is_fractional[axis]);
+        int64_t whole_chunks = chunks.count[axis] / leaf->chunk[axis] * dataset->chunk[axis];
+        share *= mosaic->is_placed[axis] ? share_with_waste(count, length, waste)
+                                         : fmin(1, (double)whole_chunks / (double)length);
+        parts *= share_with_waste(count, length, mosaic->mean_length[axis]);
+    }
+    double voxels = share * mosaic->voxels, bytes = voxels * dtype_size(mosaic->type);
+    work->core_seconds += bytes / READ_RATE + times * box_bytes(box, leaf->node) / CPU_COPY_RATE;
+    work->rank_seconds += parts * (mosaic->is_decoded ? DECODED_TILE_SECONDS : TILE_SECONDS);
+    if (mosaic->is_decoded) {
+        double count = voxels / (double)extent_voxels(dataset->chunk);
+        work->rank_seconds += count * CHUNK_SECONDS;
+        work->decode.seconds += dataset->filtered ? bytes / DECODE_RATE : 0;
+        work->decode.chunks += count;
+    } else if (box->count[LAST_AXIS] < dataset->shape.length[LAST_AXIS]) {
+        work->core_seconds += voxels / (double)box->count[LAST_AXIS] * READ_RUN_SECONDS;
+    }
+    work->bytes_read += bytes;
+    work->stored_bytes_read += share * (double)dataset->stored_bytes;
+}
+
 static void work_read_box(Workload *work, const LeafStorage *leaf, const Box *box, double times) {
     work->rank_seconds += times * leaf_read_calls(leaf, box) * STRIP_SECONDS;
-    if (leaf->dataset && extent_voxels(leaf->dataset->chunk) > 1)
+    if (leaf->dataset && leaf->dataset->mosaic)
+        work_read_mosaic(work, leaf, box, times);
+    else if (leaf->dataset && extent_voxels(leaf->dataset->chunk) > 1)
         work_read_chunks(work, leaf, box, times);
     else
         work_read_runs(work, leaf, box, times);

@@ -96,6 +96,7 @@ static void choose_types(Lowering *lowering) {
     if (lowering->has_extreme_constant)
         lowering->working = DTYPE_F64;
     lowering->output_type = output_type_after(lowering, input->type, effect);
+    lowering->only_moves = effect == STEP_MOVES && lowering->output_type == input->type;
     lowering->keeps_labels = input->label != LABEL_NONE && !is_named && effect != STEP_COMPUTES;
     lowering->graph->keeps_other_sign =
         input->has_other_sign && !is_named && lowering->output_type == input->type &&

@@ -1,5 +1,6 @@
 #include "src/steps/flow.h"
 
+#include "core/mosaic.h"
 #include "src/job/stated.h"
 #include "src/job/tables.h"
 #include "src/steps/number.h"
@@ -51,8 +52,13 @@ bool flow_start(Flow *flow, Lowering *lowering, const Value *table, int dataset,
     flow->lineage.values_copied = info->type == info->stored_type || info->has_other_sign;
     if (info->has_other_sign && !lowering_wrap_mark(lowering, &flow->missing, info->type, error))
         return false;
+    const Value *mark = flow->missing;
+    if (info->mosaic && !info->mosaic->is_exact) {
+        flow->lineage.values_copied = false;
+        flow->missing = NULL; // The reader has made them NaN, before it blended them.
+    }
     return stated_axes_apply(table, &whole.shape, &flow->start_axes, lowering->warnings, error) &&
-           (!flow->missing || number_check_fits(flow->missing, info->type, "the dataset's", error));
+           (!mark || number_check_fits(mark, info->type, "the dataset's", error));
 }
 
 bool flow_trace(Flow *flow, const IndexChange *change, const Shape *shape, Error *error) {

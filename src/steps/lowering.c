@@ -1,11 +1,14 @@
 #include "src/steps/lowering.h"
 
+#include "core/mosaic.h"
 #include "core/sign.h"
+#include "src/job/placing.h"
 #include "src/job/tables.h"
 #include "src/steps/axes.h"
 #include "src/steps/number.h"
 #include "src/steps/step.h"
 
+#include <math.h>
 #include <string.h>
 
 bool lowering_add_node(Lowering *lowering, const Node *node, int *number, Error *error) {
@@ -45,6 +48,7 @@ static bool layouts_match(const StatedLayout *a, const StatedLayout *b) {
 
 static bool names_match(const DatasetName *a, const DatasetName *b) {
     return a->join == b->join && files_match(a, b) && layouts_match(&a->stated, &b->stated) &&
+           placings_match(&a->placing, &b->placing) &&
            strcmp(a->dataset ? a->dataset : "", b->dataset ? b->dataset : "") == 0;
 }
 
@@ -92,15 +96,28 @@ bool lowering_open_table(Lowering *lowering, const Value *table, int *dataset, E
                             "this reads one file, but '%.200s' %s; set 'file' to one "
                             "file, or use a source with 'join'",
                             name.file, name.listed_count ? "is one of a list" : "is a pattern");
-    return lowering_open(lowering, &name, place, dataset, error);
+    return (name.join != JOIN_MOSAIC ||
+            placing_read(lowering->root, table, &lowering->graph->arena, &name.placing, error)) &&
+           lowering_open(lowering, &name, place, dataset, error);
+}
+
+// Like a resampling, a mosaic gives later steps its values unrounded. If it is only moved to an
+// output of its own type, the reader rounds them, which needs no kernel and gives the same bits.
+static DType type_as_read(const Lowering *lowering, const DatasetInfo *info) {
+    const Mosaic *mosaic = info->mosaic;
+    bool keeps_type =
+        !mosaic || mosaic->is_exact || (lowering->only_moves && isnan(mosaic->missing));
+    return keeps_type ? info->type : lowering->working;
 }
 
 bool lowering_read(Lowering *lowering, int dataset, Operand *whole, Error *error) {
     const DatasetInfo *info = lowering->graph->datasets[dataset];
     int *number = &lowering->datasets[dataset].node;
     if (*number == NO_NODE) {
-        Node node = {
-            .kind = NODE_DATASET, .shape = info->shape, .type = info->type, .dataset = dataset};
+        Node node = {.kind = NODE_DATASET,
+                     .shape = info->shape,
+                     .type = type_as_read(lowering, info),
+                     .dataset = dataset};
         node.label =
             arena_printf(&lowering->graph->arena, error, "%s:%s", info->file, info->dataset);
         if (!node.label || !lowering_add_node(lowering, &node, number, error))

@@ -31,6 +31,7 @@ typedef struct {
     DType output_type;
     bool has_extreme_constant; // One lies outside float32's range.
     bool keeps_labels;
+    bool only_moves;             // The output has the input's type, and no step computes anything.
     const Value *output_missing; // What a missing voxel is stored as, or NULL.
 
     OpenDataset *datasets;

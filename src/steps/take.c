@@ -54,7 +54,8 @@ static bool select_undropped(TakenIndices *taken, const Value *list, Error *erro
     return true;
 }
 
-// It is in the file, or the joined files, of the data. A bare name is in the data's group too.
+// It is in the file, or the joined files, of the data. A bare name is in the data's group too. The
+// tiles of a mosaic each have such a list, and the first one's counts.
 static bool where_name(Flow *flow, const Value *where, DatasetName *name, Error *error) {
     Lowering *lowering = flow->lowering;
     int dataset;
@@ -66,7 +67,9 @@ static bool where_name(Flow *flow, const Value *where, DatasetName *name, Error 
     name->dataset =
         arena_printf(&lowering->graph->arena, error, "%.*s%s", group_length, data, where->text);
     name->stated = (StatedLayout){0};
-    if (!dataset_name_spans_files(name) && !pattern_has_wildcards(where->text))
+    if (name->join == JOIN_MOSAIC)
+        *name = (DatasetName){lowering->graph->datasets[dataset]->file, .dataset = name->dataset};
+    else if (!dataset_name_spans_files(name) && !pattern_has_wildcards(where->text))
         name->join = JOIN_NONE;
     return name->dataset != NULL;
 }

@@ -19,6 +19,7 @@ import numpy as np
 from harness import assert_same_bits, read_dataset
 from reference_formula import built_in_names, evaluate_formula, names_in
 from reference_median import MEDIAN_FILTERS, median_step
+from reference_mosaic import blend_tiles, copies_tiles, is_mosaic, mosaic_with_error, read_tiles
 from reference_resample import TRANSFORMS, resample
 from reference_separable import SEPARABLE_FILTERS, antialias, separable_filter
 from reference_sort import SORTING_STEPS, sorting_step
@@ -162,6 +163,7 @@ class Reference:
         marks = {job[table].get("missing") for table in ("input", "output")} - {None}
         self.copies_bits = (
             len(marks) < 2
+            and (not is_mosaic(job["input"]) or copies_tiles(job["input"]))
             and self.dtype == self.input_type
             and all(
                 step["op"] in copying and (step["op"] in MOVES or step.get("order") == 0)
@@ -174,6 +176,8 @@ class Reference:
         return self.folder / table.get("file", self.job["input"]["file"])
 
     def stored_type(self, table):
+        if is_mosaic(table):
+            return np.dtype(read_tiles(self.file_of(table), table["dataset"])[0].dtype.name)
         with h5py.File(self.file_of(table), "r") as file:
             return np.dtype(file[table["dataset"]].dtype.name)
 
@@ -204,7 +208,15 @@ class Reference:
         return Estimate(value, np.asarray(error + unit))
 
     def load(self, table):
-        stored = read_dataset(self.file_of(table), table["dataset"])
+        if not is_mosaic(table):
+            return self.as_read(read_dataset(self.file_of(table), table["dataset"]), table)
+        tiles = read_tiles(self.file_of(table), table["dataset"])
+        if copies_tiles(table):
+            return self.as_read(blend_tiles(tiles, table["positions"], "last"), table)
+        value, units = mosaic_with_error([self.as_read(tile, table).value for tile in tiles], table)
+        return Estimate(value, units * float(np.finfo(self.working).eps))
+
+    def as_read(self, stored, table):
         if self.copies_bits:
             return Estimate(stored.astype(self.dtype), np.zeros(stored.shape))
         value = stored.astype(np.float64)

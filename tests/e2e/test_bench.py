@@ -93,10 +93,11 @@ def test_comparison_times_a_peer_on_each_case(volproc):
 
 
 def test_whole_jobs_are_timed_and_checked_for_each_build(volproc):
-    cases = ["into_gzip", "percentiles", "large_zstd", "eiger"]
+    cases = ["into_gzip", "percentiles", "large_zstd", "eiger", "mosaic"]
     command = [sys.executable, REPOSITORY / "bench/jobs.py", *cases, "--volproc", volproc.binary]
     command += ["--baseline", volproc.binary, "--backend", "cpu", "--folder", volproc.folder]
     command += ["--scale", "0.03", "--repeats", "1", "--set", "VOLPROC_CODECS=cores"]
+    command += ["--contenders", "volproc"]
     printed = subprocess.check_output(command, text=True, env=volproc.environment())
     rows = [line[2:].split(" | ") for line in printed.splitlines() if line.startswith("| ")]
     assert [row[0] for row in rows if row[1] == "volproc, baseline"] == cases

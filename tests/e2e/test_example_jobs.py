@@ -21,6 +21,7 @@ from harness import (
     write_dataset,
 )
 from reference import bin_reduce
+from reference_mosaic import blend_tiles
 
 
 def run_example(volproc, name, *words, ranks=2):
@@ -98,6 +99,18 @@ def test_sinograms_of_an_nxtomo_stack(volproc):
         plot = file["entry/data"]
         assert plot.attrs["NX_class"] == "NXdata"
         assert_same_bits(plot[plot.attrs["axes"][1]][...], kept)
+
+
+def test_fused_tiles(volproc):
+    tiles = [counts(900 + 50 * number, (6, 20, 24), number) for number in range(12)]
+    positions = [[n % 2, 17.25 * (n // 4), 20.5 * (n % 4) - 3] for n in range(12)]
+    (volproc.folder / "tiles").mkdir()
+    for number, tile in enumerate(tiles):
+        tifffile.imwrite(f"tiles/tile_{number}.tif", tile)
+    np.savetxt("tiles/positions.csv", positions, delimiter=",")
+    run_example(volproc, "fuse-tiles.toml")
+    assert_close(read_levels("fused.ome.zarr")[0], blend_tiles(tiles, positions), np.uint16)
+    assert level_scales("fused.ome.zarr")[0].tolist() == [2, 0.5, 0.5]
 
 
 def test_stitching_recovers_the_wide_scan(volproc):

@@ -6,6 +6,7 @@
 #include "io/array/format_reading.h"
 #include "io/array/read/composite.h"
 #include "io/array/read/join_axes.h"
+#include "io/array/read/mosaic/place.h"
 #include "io/resume/partial_files.h"
 
 #include <stdlib.h>
@@ -17,7 +18,7 @@ typedef struct {
     Join join;
     Source *whole;
     const Source *first;
-    int axis; // The one along which the members follow each other.
+    int axis; // The one along which the members follow each other. A mosaic has its first.
     Member *last;
     const Meaning *reported; // The attributes in which members are known to differ.
     bool has_reported_sign, has_reported_fill;
@@ -31,25 +32,34 @@ static bool begin(Joiner *joiner, const Source *first, Error *error) {
     whole->type = first->type;
     whole->has_other_sign = first->has_other_sign;
     whole->label = first->label;
-    memcpy(whole->padding, first->padding, sizeof whole->padding);
     whole->shape = first->shape;
     whole->shape.rank += joiner->join == JOIN_STACK;
     if (whole->shape.rank > AXES)
         return error_refuse(error, "a stack of '%s' in '%s' would have more than %d axes",
                             first->dataset, first->path, AXES);
-    if (whole->shape.rank == 0)
+    if (whole->shape.rank == 0 && joiner->join == JOIN_CONCATENATE)
         return error_refuse(error, "'%s' in '%s' has no axis to concatenate; use join = \"stack\"",
                             first->dataset, first->path);
-    joiner->axis = AXES - whole->shape.rank;
-    whole->shape.length[joiner->axis] = whole->padding[joiner->axis] = 0;
+    joiner->axis = (int)min_i64(LAST_AXIS, AXES - whole->shape.rank);
+    whole->shape.length[joiner->axis] = 0;
+    if (joiner->join == JOIN_MOSAIC)
+        return true;
+    memcpy(whole->padding, first->padding, sizeof whole->padding);
+    whole->padding[joiner->axis] = 0;
     return composite_begin(whole, error);
+}
+
+static bool lengths_may_differ(const Joiner *joiner, int axis) {
+    return joiner->join == JOIN_MOSAIC ? axis >= AXES - joiner->whole->placed->placing.columns
+                                       : axis == joiner->axis;
 }
 
 static const char *find_disagreement(const Joiner *joiner, const Source *member) {
     const Source *first = joiner->first;
     bool same_shape = member->shape.rank == first->shape.rank;
-    for (int axis = joiner->axis + 1; axis < AXES; axis++)
-        same_shape = same_shape && member->shape.length[axis] == first->shape.length[axis];
+    for (int axis = 0; axis < AXES; axis++)
+        same_shape &= lengths_may_differ(joiner, axis) ||
+                      member->shape.length[axis] == first->shape.length[axis];
     if (!same_shape)
         return "shape";
     if (member->type != first->type)
@@ -93,6 +103,20 @@ static bool list_member(Joiner *joiner, const Source *source, Error *error) {
     return true;
 }
 
+static bool add_piece(Joiner *joiner, Source *member, Error *error) {
+    CompositePiece piece = {.source = member};
+    for (int axis = 0; axis < AXES; axis++) {
+        piece.outer[axis] = piece.inner[axis] = range_dense(0, member->shape.length[axis]);
+        piece.inner_axis[axis] = axis;
+    }
+    int64_t *length = &joiner->whole->shape.length[joiner->axis];
+    piece.outer[joiner->axis].start = *length;
+    *length += member->shape.length[joiner->axis];
+    joiner->whole->padding[joiner->axis] += member->padding[joiner->axis];
+    return source_check_size(joiner->whole, error) && (extent_voxels(member->shape.length) == 0 ||
+                                                       composite_add(joiner->whole, &piece, error));
+}
+
 static bool add_member(Joiner *joiner, const Format *format, const char *file, const char *dataset,
                        Error *error) {
     Source *member = catalog_add_dataset(joiner->catalog, format, file, dataset, error);
@@ -110,20 +134,12 @@ static bool add_member(Joiner *joiner, const Format *format, const char *file, c
                             dataset, file, shape_text(&member->shape).text,
                             dtype_name(member->type), first->dataset, first->path,
                             shape_text(&first->shape).text, dtype_name(first->type), difference);
+    bool is_tile = joiner->join == JOIN_MOSAIC;
+    if (is_tile && !mosaic_add(joiner->whole, member, error))
+        return false;
     join_axes_add(joiner->whole, member, joiner->axis, member == first);
-    CompositePiece piece = {.source = member};
-    for (int axis = 0; axis < AXES; axis++) {
-        piece.outer[axis] = piece.inner[axis] = range_dense(0, member->shape.length[axis]);
-        piece.inner_axis[axis] = axis;
-    }
-    int64_t *length = &joiner->whole->shape.length[joiner->axis];
-    piece.outer[joiner->axis].start = *length;
-    *length += member->shape.length[joiner->axis];
-    joiner->whole->padding[joiner->axis] += member->padding[joiner->axis];
-    return source_check_size(joiner->whole, error) && compare_meanings(joiner, member, error) &&
-           list_member(joiner, member, error) &&
-           (extent_voxels(member->shape.length) == 0 ||
-            composite_add(joiner->whole, &piece, error));
+    return (is_tile || add_piece(joiner, member, error)) &&
+           compare_meanings(joiner, member, error) && list_member(joiner, member, error);
 }
 
 // To tell a file's format means to open it, which would undo what a format gains by sharing.
@@ -238,10 +254,14 @@ static Source *open_members(Catalog *catalog, const DatasetName *name, const Nam
                             Error *error) {
     Joiner joiner = {
         .catalog = catalog, .join = name->join, .whole = catalog_add_source(catalog, error)};
-    bool ok = joiner.whole != NULL;
+    bool is_mosaic = name->join == JOIN_MOSAIC;
+    bool ok =
+        joiner.whole && (!is_mosaic || mosaic_begin(catalog, joiner.whole, &name->placing, error));
     for (size_t i = 0; ok && i < files->count; i++)
         ok = add_file(&joiner, files->name[i], name->dataset, error);
-    return ok && composite_finish(joiner.whole, error) ? joiner.whole : NULL;
+    ok = ok && (is_mosaic ? mosaic_finish(catalog, joiner.whole, error)
+                          : composite_finish(joiner.whole, error));
+    return ok ? joiner.whole : NULL;
 }
 
 bool join_list_files(const DatasetName *name, Names *files, Arena *arena, Error *error) {

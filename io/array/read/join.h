@@ -1,5 +1,5 @@
-// Makes one composite of the datasets that a join's patterns match, whatever their formats. A
-// reader calls this on the main thread, when it is opened.
+// Makes one composite or mosaic of the datasets that a join's patterns match, whatever their
+// formats. A reader calls this on the main thread, when it is opened.
 #pragma once
 
 #include "core/names.h"

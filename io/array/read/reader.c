@@ -7,6 +7,8 @@
 #include "io/array/read/dispatch.h"
 #include "io/array/read/file_grid.h"
 #include "io/array/read/join.h"
+#include "io/array/read/mosaic/panels.h"
+#include "io/array/read/mosaic/place.h"
 #include "io/file/file_error.h"
 #include "kernels/maths.h"
 
@@ -37,6 +39,7 @@ static bool describe(Reader *reader, Join join, Error *error) {
         .format = format->name,
         .join = join,
         .members = source->members,
+        .mosaic = source->placed ? &source->placed->layout : NULL,
         .shape = source->shape,
         .type = source->has_other_sign ? sign_other_type(source->type) : source->type,
         .stored_type = source->type,
@@ -73,10 +76,36 @@ static bool apply_stated_type(DatasetInfo *info, const StatedLayout *stated, Err
     return true;
 }
 
-static View view_as_stored(const Reader *reader, const View *view) {
-    View stored = *view;
-    stored.type = reader->source->type;
-    return stored;
+// A mosaic computes its voxels, and so gives them the view's own type. Any other source gives the
+// bits that it stores.
+static bool start_source(Source *source, const View *into, const ReadCall *call, Error *error) {
+    if (source->kind == SOURCE_MOSAIC)
+        return panels_start(source, into, call, error);
+    View stored = *into;
+    stored.type = source->type;
+    return dispatch_read(source, &stored, call, error);
+}
+
+static bool read_source(Source *source, const View *into, Error *error) {
+    Staging staging = STAGING_INITIALIZER;
+    TaskGroup group = {0};
+    ReadCall call = {.workers = {pool_start(1, error), &staging}, .group = &group};
+    if (!call.workers.pool)
+        return false;
+    bool ok = start_source(source, into, &call, error);
+    ok = pool_wait(call.workers.pool, &group, error) && ok;
+    pool_stop(call.workers.pool);
+    return ok;
+}
+
+static bool load_values(Source *source, DType type, double *values, Error *error) {
+    Box whole = shape_box(&source->shape);
+    View packed = view_dense(values, type, &whole);
+    bool ok = read_source(source, &packed, error);
+    // The voxels are widened in place from the last one back, so that none is overwritten unread.
+    for (int64_t i = box_voxels(&whole) - 1; ok && i >= 0; i--)
+        values[i] = load_f64(type, packed.data + i * dtype_size(type));
+    return ok;
 }
 
 static Source *open_single(Catalog *catalog, const ReadRequest *request, Error *error) {
@@ -94,21 +123,54 @@ static Source *open_single(Catalog *catalog, const ReadRequest *request, Error *
     return format->reading->probe(catalog, source, error) ? source : NULL;
 }
 
+// The table becomes one of the files behind the mosaic, so it is guarded and fingerprinted as they
+// are.
+static bool load_positions(Catalog *catalog, Placing *placing, Error *error) {
+    Source *table = open_single(catalog, &(ReadRequest){.name.file = placing->table}, error);
+    if (!table) {
+        error_prefix(error, "'positions': ");
+        return false;
+    }
+    int64_t rows = table->shape.length[LAST_AXIS - 1], columns = table->shape.length[LAST_AXIS];
+    if (table->shape.rank != 2 || rows == 0 || columns < 2 || columns > MOST_PLACED_AXES)
+        return error_refuse(error,
+                            "the positions in '%s' have the shape %s; give a row for each tile, "
+                            "with just y and x, or z, y and x",
+                            placing->table, shape_text(&table->shape).text);
+    size_t count = (size_t)(rows * columns);
+    double *values = arena_new(&catalog->arena, count, sizeof *values, error);
+    if (!values || !load_values(table, table->type, values, error))
+        return false;
+    placing->positions = values;
+    placing->rows = rows;
+    placing->columns = (int)columns;
+    catalog->fingerprint = hash_add(catalog->fingerprint, values, count * sizeof *values);
+    return true;
+}
+
+// What the request says of the format and the layout does not hold for a table of positions.
+static Source *open_source(Catalog *catalog, const ReadRequest *request, Error *error) {
+    DatasetName name = request->name;
+    if (name.placing.table && !load_positions(catalog, &name.placing, error))
+        return NULL;
+    catalog->format = request->format;
+    catalog->stated = name.stated;
+    return name.join == JOIN_NONE ? open_single(catalog, request, error)
+                                  : join_open(catalog, &name, error);
+}
+
 Reader *reader_open(ReadContext *context, const ReadRequest *request, Warnings *warnings,
                     Error *error) {
     Reader *reader = memory_new(1, sizeof *reader, error);
     if (!reader)
         return NULL;
     Catalog *catalog = &reader->catalog;
-    *catalog = (Catalog){.context = context,
-                         .warnings = warnings,
-                         .format = request->format,
-                         .stated = request->name.stated,
-                         .fingerprint = HASH_START};
-    reader->source = request->name.join == JOIN_NONE ? open_single(catalog, request, error)
-                                                     : join_open(catalog, &request->name, error);
+    *catalog = (Catalog){.context = context, .warnings = warnings, .fingerprint = HASH_START};
+    reader->source = open_source(catalog, request, error);
     if (!reader->source || !describe(reader, request->name.join, error) ||
-        !apply_stated_type(&reader->info, &request->name.stated, error)) {
+        !apply_stated_type(&reader->info, &request->name.stated, error) ||
+        (reader->info.mosaic &&
+         !mosaic_set_meaning(reader->source, &reader->info, warnings, error))) {
         reader_close(reader);
         return NULL;
     }
@@ -159,36 +221,21 @@ bool reader_start(Reader *reader, const View *into, const Workers *workers, Task
                   Error *error) {
     ReadCall call = {
         .workers = *workers, .group = group, .may_bypass_cache = reader->may_bypass_cache};
-    View stored = view_as_stored(reader, into);
-    return dispatch_read(reader->source, &stored, &call, error);
+    return start_source(reader->source, into, &call, error);
 }
 
 bool reader_list_chunks(Reader *reader, const View *into, ChunkList *list, Error *error) {
     list->may_bypass_cache = reader->may_bypass_cache;
-    View stored = view_as_stored(reader, into);
-    return dispatch_read(reader->source, &stored, &(ReadCall){.list = list}, error);
+    return start_source(reader->source, into, &(ReadCall){.list = list}, error);
 }
 
 bool reader_read(Reader *reader, const View *into, Error *error) {
-    Staging staging = STAGING_INITIALIZER;
-    Workers workers = {pool_start(1, error), &staging};
-    if (!workers.pool)
-        return false;
-    TaskGroup group = {0};
-    bool ok = reader_start(reader, into, &workers, &group, error);
-    ok = pool_wait(workers.pool, &group, error) && ok;
-    pool_stop(workers.pool);
-    return ok;
+    return read_source(reader->source, into, error);
 }
 
 bool reader_load(Reader *reader, double *values, Error *error) {
-    Box whole = shape_box(&reader->info.shape);
-    View packed = view_dense(values, reader->info.type, &whole);
-    bool ok = reader_read(reader, &packed, error);
-    // The voxels are widened in place from the last one back, so that none is overwritten unread.
-    for (int64_t i = box_voxels(&whole) - 1; ok && i >= 0; i--)
-        values[i] = load_f64(packed.type, packed.data + i * dtype_size(packed.type));
-    return ok;
+    DType type = reader->info.mosaic ? DTYPE_F64 : reader->info.type;
+    return load_values(reader->source, type, values, error);
 }
 
 bool reader_uses_file(const Reader *reader, const char *path, Error *error) {

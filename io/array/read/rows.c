@@ -30,18 +30,6 @@ static ViewRows view_rows(const View *view) {
     return rows;
 }
 
-// Moves on to the next tile of a view in C order, and is false after the last. `at` starts at the
-// view's corner, and the tile is either 1 or whole along each axis.
-static bool next_tile(const Box *box, const int64_t tile[AXES], int64_t at[AXES]) {
-    for (int axis = LAST_AXIS; axis >= 0; axis--) {
-        at[axis] += tile[axis];
-        if (at[axis] < box->start[axis] + box->count[axis])
-            return true;
-        at[axis] = box->start[axis];
-    }
-    return false;
-}
-
 bool view_is_dense(const View *view) {
     ViewRows rows = view_rows(view);
     return rows.count == 1 && rows.stride == dtype_size(view->type);

@@ -4,6 +4,18 @@
 
 #include "core/view.h"
 
+// Moves on to the corner of a box's next tile in C order, and is false after the last. `at` starts
+// at the box's own corner.
+static inline bool next_tile(const Box *box, const int64_t tile[AXES], int64_t at[AXES]) {
+    for (int axis = LAST_AXIS; axis >= 0; axis--) {
+        at[axis] += tile[axis];
+        if (at[axis] < box->start[axis] + box->count[axis])
+            return true;
+        at[axis] = box->start[axis];
+    }
+    return false;
+}
+
 // Whether the voxels lie in C order without gaps.
 bool view_is_dense(const View *view);
 

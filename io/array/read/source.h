@@ -1,6 +1,6 @@
-// A source is one array that can be read: a stored dataset, or a composite of other sources, which
-// is what a join and a virtual dataset both are. A format describes it once, on the main thread,
-// and the rest of this folder reads by that description, which the workers may also look at.
+// A source is one array that can be read: a stored dataset, a composite of other sources, as a
+// stack or a virtual dataset is, or a mosaic. A format describes it once, on the main thread, and
+// the rest of this folder reads by that description, which the workers may also look at.
 #pragma once
 
 #include "core/dataset.h"
@@ -19,6 +19,7 @@ typedef enum {
     SOURCE_CHUNKED,    // The format locates chunks, and our own codecs decode them.
     SOURCE_FILE_GRID,  // It lies in many files, which only the workers open. See file_grid.h.
     SOURCE_COMPOSITE,  // It is made of pieces of other sources.
+    SOURCE_MOSAIC,     // It is blended from other sources, and is never part of one.
     SOURCE_LIBRARY     // Only the format's own library can read it, on the main thread.
 } SourceKind;
 
@@ -71,6 +72,7 @@ typedef struct Source {
     Segment segments;      // Of a contiguous source.
     CodecChain chain;      // Of a chunked source. If its chunks differ, this is the costliest.
     struct Composite *composite;
+    struct PlacedTiles *placed; // Of a mosaic.
     const struct FileGrid *grid;
     void *format_state; // Whatever else the format needs to keep.
 } Source;

@@ -1,5 +1,6 @@
 #include "io/formats/hdf5/metadata/follow.h"
 
+#include "core/mosaic.h"
 #include "io/formats/hdf5/metadata/groups.h"
 #include "io/formats/hdf5/metadata/members.h"
 #include "io/formats/hdf5/netcdf_layout.h"
@@ -248,6 +249,8 @@ static const char *follower_write(Carryover *carry, hid_t source, int axis, cons
     const AxisSamples samples = follower_samples(carry, axis);
     const int64_t length = entries_count(source);
     Move move = {carry, source, path, samples, .length = length};
+    if (dataset_is_placed(carry->spec->input, samples.origin.input_axis))
+        return "it is for one tile, and the mosaic places the tiles along its axis";
     if (length < 1 || !move_align(&move))
         return "it is not a 1D dataset as long as its axis";
     const char *obstacle = entries_write(&move);

@@ -1,5 +1,6 @@
 #include "io/formats/hdf5/metadata/netcdf.h"
 
+#include "core/mosaic.h"
 #include "io/formats/hdf5/metadata/conventions.h"
 #include "io/formats/hdf5/metadata/copy.h"
 #include "io/formats/hdf5/metadata/follow.h"
@@ -73,6 +74,7 @@ ObjectPair *netcdf_place_placeholder(const Attribute *owner, int dimension, int 
         return NULL;
     pair->samples = samples;
     pair->is_changed = !netcdf_is_placeholder(scale) || !samples_are_unchanged(&samples) ||
+                       dataset_is_placed(carry->spec->input, samples.origin.input_axis) ||
                        (samples.origin.input_axis == AXES - carry->input_rank &&
                         carry->spec->input->join == JOIN_CONCATENATE);
     return pair;

@@ -1,5 +1,6 @@
 #include "io/formats/hdf5/metadata/signs.h"
 
+#include "core/mosaic.h"
 #include "io/formats/hdf5/metadata/follow.h"
 
 #include <fnmatch.h>
@@ -37,7 +38,8 @@ static int first_stored_axis(const Carryover *carry) {
 static bool axis_is_changed(const Carryover *carry, int input_axis) {
     const DatasetInfo *input = carry->spec->input;
     int axis = carry_output_axis(carry, input_axis);
-    if (axis < 0 || (input->join == JOIN_CONCATENATE && input_axis == first_stored_axis(carry)))
+    if (axis < 0 || dataset_is_placed(input, input_axis) ||
+        (input->join == JOIN_CONCATENATE && input_axis == first_stored_axis(carry)))
         return true;
     const AxisOrigin *origin = &carry->spec->lineage->origin[axis];
     int64_t length = input->shape.length[input_axis];

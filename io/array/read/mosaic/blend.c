@@ -1,0 +1,113 @@
+// A view is cut at the tiles' edges into regions, each of which lies under the same tiles all over.
+// The loops over a region's rows then test nothing, and vectorise.
+#include "io/array/read/mosaic/blend.h"
+
+#include "io/array/read/rows.h"
+#include "kernels/maths.h"
+
+#include <stdlib.h>
+
+// Rows are computed in stretches of this many voxels, which stay in the first-level cache.
+enum { STRETCH_VOXELS = 1024, DOWN = LAST_AXIS - 1, DEEP = LAST_AXIS - 2 };
+
+// The compiler builds the loops for each of these, and the program picks one when it starts.
+// Products and sums are never fused, so all give the same bits.
+#ifdef __x86_64__
+#define FOR_EACH_PROCESSOR __attribute__((target_clones("default", "avx2")))
+#else
+#define FOR_EACH_PROCESSOR
+#endif
+
+// A box, and the parts that touch it.
+typedef struct {
+    const Mosaic *mosaic;
+    View into;
+    const TilePart **parts;
+    int64_t count;
+} BlendRegion;
+
+#define EACH_TYPE(X)                                                                               \
+    X(DTYPE_U8)                                                                                    \
+    X(DTYPE_I8)                                                                                    \
+    X(DTYPE_U16)                                                                                   \
+    X(DTYPE_I16) X(DTYPE_U32) X(DTYPE_I32) X(DTYPE_U64) X(DTYPE_I64) X(DTYPE_F16) X(DTYPE_F32)     \
+        X(DTYPE_F64)
+
+#define REAL float
+#define TYPED(name) name##_f32
+#include "io/array/read/mosaic/blend.inc"
+#undef REAL
+#undef TYPED
+
+#define REAL double
+#define TYPED(name) name##_f64
+#include "io/array/read/mosaic/blend.inc"
+#undef REAL
+#undef TYPED
+
+bool blend_only_copies(const Mosaic *mosaic, const MosaicTile *tile, DType type) {
+    return type == mosaic->type && isnan(mosaic->missing) && !tile_is_fractional(tile);
+}
+
+// float32 holds integers of up to 16 bits exactly, and is what the steps would compute them in.
+static bool needs_float64(DType type) {
+    return type != DTYPE_F32 && dtype_size(type) > 2;
+}
+
+static void blend_region(BlendRegion region) {
+    const Mosaic *mosaic = region.mosaic;
+    const View *into = &region.into;
+    if (mosaic->blend == BLEND_LAST && region.count > 1) {
+        region.parts += region.count - 1;
+        region.count = 1;
+    }
+    if (region.count == 0)
+        view_fill(into, (const char[sizeof(double)]){0});
+    else if (region.count == 1 && blend_only_copies(mosaic, region.parts[0]->tile, into->type))
+        view_copy(into, &region.parts[0]->samples, &into->box);
+    else if (needs_float64(mosaic->type) || needs_float64(into->type))
+        compute_region_f64(&region);
+    else
+        compute_region_f32(&region);
+}
+
+// Cuts a region at each edge of a tile on this axis and the later ones. The lists of the smaller
+// regions' parts are kept behind its own.
+static void sweep(const BlendRegion *region, int axis) {
+    if (axis == AXES || region->count == 0) {
+        blend_region(*region);
+        return;
+    }
+    Box box = region->into.box;
+    const int64_t end = box.start[axis] + box.count[axis];
+    for (int64_t at = box.start[axis], next; at < end; at = next) {
+        BlendRegion layer = {.mosaic = region->mosaic, .parts = region->parts + region->count};
+        next = end;
+        for (int64_t i = 0; i < region->count; i++) {
+            const Box *tile = &region->parts[i]->tile->box;
+            int64_t first = tile->start[axis], last = first + tile->count[axis] - 1;
+            if (at <= last)
+                next = min_i64(next, at < first ? first : last + 1);
+            if (at >= first && at <= last)
+                layer.parts[layer.count++] = region->parts[i];
+        }
+        box.start[axis] = at;
+        box.count[axis] = next - at;
+        layer.into = view_part(&region->into, &box);
+        sweep(&layer, axis + 1);
+    }
+}
+
+bool blend_parts(const Mosaic *mosaic, const TilePart *parts, int64_t count, const View *into,
+                 Error *error) {
+    size_t room = (size_t)count * (1 + MOST_PLACED_AXES);
+    BlendRegion region = {mosaic, *into, memory_new(room, sizeof(TilePart *), error), 0};
+    if (!region.parts)
+        return false;
+    for (int64_t i = 0; i < count; i++)
+        if (tile_touches(parts[i].tile, &into->box))
+            region.parts[region.count++] = &parts[i];
+    sweep(&region, AXES - MOST_PLACED_AXES);
+    free(region.parts);
+    return true;
+}
