@@ -121,8 +121,9 @@ def start_warm_up(session: Session) -> None:
         for contender, shape in [("script", whole), ("tuned", (BATCH_SLICES, *whole[1:]))]:
             if case in session.options.cases and session.wants(contender):
                 calls.append(f"peer_cupy.warm_up({shape}, {dtype!r})")
-    if "sinograms" in session.options.cases and session.wants("script"):
-        calls.append("peer_cupy_sinograms.warm_up()")
+    for case in ("sinograms", "cleaning"):
+        if case in session.options.cases and session.wants("script"):
+            calls.append(f"import peer_cupy_{case}; peer_cupy_{case}.warm_up()")
     if calls:
-        program = "; ".join(["import peer_cupy, peer_cupy_sinograms", *calls])
+        program = "; ".join(["import peer_cupy", *calls])
         session.before_timing = subprocess.Popen([sys.executable, "-c", program], cwd=HERE).wait

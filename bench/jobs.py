@@ -16,6 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import job_cases
+import job_cleaning
 import job_codec_cases
 import job_disk
 import job_format_cases
@@ -27,7 +28,15 @@ from job_timing import CaseError, timing_table
 # Each case_NAME function of these modules is a case, and its docstring the help.
 CASES: dict[str, Callable[[Session], None]] = {
     name.removeprefix("case_"): function
-    for module in (job_cases, job_codec_cases, job_disk, job_format_cases, job_mosaic, job_sizes)
+    for module in (
+        job_cases,
+        job_cleaning,
+        job_codec_cases,
+        job_disk,
+        job_format_cases,
+        job_mosaic,
+        job_sizes,
+    )
     for name, function in vars(module).items()
     if name.startswith("case_")
 }
@@ -35,7 +44,7 @@ CASES: dict[str, Callable[[Session], None]] = {
 GROUPS = [["plain", "ranks", "into_gzip", "percentiles", "disk"], ["large", "memory"]]
 GROUPS += [["gzip", "reslice"], ["zstd"], ["large_uint16", "large_pyramid"]]
 GROUPS += [["large_gzip", "large_gzip_4_cores"], ["large_zstd"], ["eiger"], ["sizes"]]
-GROUPS += [["pyramid", "zarr", "tiff"], ["sinograms"], ["mosaic"], ["files"], ["cpu"]]
+GROUPS += [["pyramid", "zarr", "tiff"], ["sinograms"], ["cleaning"], ["mosaic"], ["files"], ["cpu"]]
 ORDER = [name for group in GROUPS for name in group]
 
 

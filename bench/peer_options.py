@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 GZIP_LEVEL = 1
+ZINGER_THRESHOLD, STRIPE_SIZE = 1000, 21  # As in jobs/clean-sinograms.toml.
 BATCH_SLICES = 16  # That the tuned peer moves at once.
 
 
