@@ -16,10 +16,10 @@ enum { SLOW, MIDDLE, FAST, COORDINATES };
 struct WarpCoordinate {
     CellView positions;
     int order;
-    int shifted_axis;        // The frame's axis whose index is added to the position, or -1.
-    int64_t offset;          // The position of the frame's first voxel, before the operand's term.
-    int64_t lowest, highest; // Any other position is outside.
-    int64_t length;          // Of the whole source.
+    int slope[AXES]; // 1 for the frame's axis whose index a shift adds to the position, else 0.
+    int64_t offset;  // The position of the frame's first voxel, before the operand's term.
+    int64_t lowest, highest;   // Any other position is outside.
+    int64_t length;            // Of the whole source.
     int64_t held, count, step; // The indices that the source's box holds, and their stride.
 };
 
@@ -32,6 +32,7 @@ struct WarpArguments {
     int unused;
     Mode mode;
     bool is_shift, has_runs;
+    bool is_bilinear; // Whether run_blend_bilinear() can serve its held stencils.
 };
 
 // Where one voxel's samples are.
@@ -46,6 +47,13 @@ DEVICE_INLINE double position_load(const CellView &view, const char *at) {
     if (view.type == DTYPE_F32)
         return global_load<float>(at);
     return view.type == DTYPE_F64 ? global_load<double>(at) : load_f64(view.type, at);
+}
+
+// How far a voxel of the cell is from the frame's first, along one axis.
+DEVICE_INLINE int64_t voxel_place(const CellGrid &grid, const Cell &cell,
+                                  const int (&voxel)[CELL_AXES], int axis) {
+    return axis < CELL_AXES ? (int64_t)cell.index[axis] * grid.extent[axis] + voxel[axis]
+                            : cell.index[axis];
 }
 
 // `layers` is how many layers the stencil is to serve. A shift moves it one index for each.
@@ -65,14 +73,10 @@ DEVICE_INLINE Stencil stencil_locate(const WarpArguments &warp, const Cell &cell
         if (warp.is_shift) {
 #pragma unroll
             for (int axis = 0; axis < AXES; axis++)
-                if (axis == along.shifted_axis)
-                    position +=
-                        POSITION_ONE *
-                        (axis < CELL_AXES
-                             ? (int64_t)cell.index[axis] * warp.grid.extent[axis] + voxel[axis]
-                             : cell.index[axis]);
+                position +=
+                    along.slope[axis] * POSITION_ONE * voxel_place(warp.grid, cell, voxel, axis);
         }
-        int64_t further = along.shifted_axis == LAYER ? layers - 1 : 0;
+        int64_t further = along.slope[LAYER] * (layers - 1);
         int64_t last = position + further * POSITION_ONE;
         int64_t first = position_first_tap(position, along.order) - along.held;
         stencil.is_outside |= last < along.lowest || position > along.highest;
@@ -101,6 +105,15 @@ template <typename Real> DEVICE_INLINE Real tap_weight(int order, uint32_t posit
     Real weights[4] = {};
     weights_make(order, position, weights);
     return tap == 0 ? weights[0] : tap == 1 ? weights[1] : tap == 2 ? weights[2] : weights[3];
+}
+
+DEVICE_INLINE float sample_value(float sample) {
+    return sample;
+}
+
+// Converting from 16 bits takes a slower instruction than this does.
+DEVICE_INLINE float sample_value(uint16_t sample) {
+    return __uint_as_float(0x4b000000U | sample) - 0x1p23F;
 }
 
 template <typename Word, int N> using Run = Fragment<Word, 1, N, LINE>;
@@ -136,6 +149,41 @@ DEVICE_INLINE void run_blend(Run<Word, N> &run, const WarpArguments &warp, const
     }
 }
 
+// The same for a whole run at order 1 on two axes, whose taps are all held and lie in pairs side by
+// side. That is the usual case. It needs half of the addresses, and requests all samples at once.
+template <typename Voxel, int N>
+DEVICE_INLINE void run_blend_bilinear(Run<uint32_t, N> &run, const WarpArguments &warp,
+                                      const Stencil &stencil) {
+    int64_t row_step = warp.coordinate[MIDDLE].step;
+    const char *at =
+        stencil.base + stencil.first[MIDDLE] * row_step + stencil.first[FAST] * sizeof(Voxel);
+    Voxel samples[N][2][2];
+#pragma unroll
+    for (int i = 0; i < N; i++, at += warp.run.stride[LAYER])
+#pragma unroll
+        for (int tap = 0; tap < 4; tap++)
+            samples[i][tap / 2][tap % 2] =
+                global_load<Voxel>(at + tap / 2 * row_step + tap % 2 * sizeof(Voxel));
+    float down = weight_f32(position_fraction(stencil.position[MIDDLE]));
+    float across = weight_f32(position_fraction(stencil.position[FAST]));
+#pragma unroll
+    for (int i = 0; i < N; i++)
+        run.word[i] = word_of(lerp_f32(
+            lerp_f32(sample_value(samples[i][0][0]), sample_value(samples[i][0][1]), across),
+            lerp_f32(sample_value(samples[i][1][0]), sample_value(samples[i][1][1]), across),
+            down));
+}
+
+template <int FIRST, typename Word, int N>
+DEVICE_INLINE void run_blend_quickest(Run<Word, N> &run, const WarpArguments &warp,
+                                      const Stencil &stencil) {
+    if constexpr (!IS_WIDE<Word> && N > 1)
+        if (warp.is_bilinear && stencil.is_held && run.valid >> (N - 1))
+            return warp.run.size == 4 ? run_blend_bilinear<float>(run, warp, stencil)
+                                      : run_blend_bilinear<uint16_t>(run, warp, stencil);
+    run_blend<FIRST>(run, warp, stencil, 0);
+}
+
 // Computes and stores up to N layers of one thread, from voxel[LAYER] on.
 template <int FIRST, typename Word, int N>
 DEVICE_INLINE void run_make(const WarpArguments &warp, const Cell &cell,
@@ -146,7 +194,7 @@ DEVICE_INLINE void run_make(const WarpArguments &warp, const Cell &cell,
     if (stencil.is_outside)
         words_change(run.word, [&](Word) { return (Word)warp.tail.fill; });
     else
-        run_blend<FIRST>(run, warp, stencil, 0);
+        run_blend_quickest<FIRST>(run, warp, stencil);
     fragment_finish(run, warp.tail, cell, voxel[LANE], voxel[LINE], voxel[LAYER], losses);
 }
 
@@ -217,16 +265,19 @@ static WarpCoordinate coordinate_make(const Kernel *kernel, const Frame *frame,
     int axis = resample->axis[row];
     int64_t slack = position_slack(resample->mode, resample->order);
     View positions = view_part(&kernel->positions[row], &kernel->target.box);
-    return {cell_view_of(*frame, grid, &positions),
-            resample->order,
-            resample->is_shift ? frame_find(frame, axis) : -1,
-            position_of(resample, row, kernel->target.box.start),
-            -slack,
-            (resample->length[row] - 1) * POSITION_ONE + slack,
-            resample->length[row],
-            kernel->source.box.start[axis],
-            box_voxels(&kernel->source.box) > 0 ? kernel->source.box.count[axis] : 0,
-            kernel->source.stride[axis]};
+    WarpCoordinate coordinate = {
+        cell_view_of(*frame, grid, &positions),
+        resample->order,
+        {},
+        position_of(resample, row, kernel->target.box.start),
+        -slack,
+        (resample->length[row] - 1) * POSITION_ONE + slack,
+        resample->length[row],
+        kernel->source.box.start[axis],
+        box_voxels(&kernel->source.box) > 0 ? kernel->source.box.count[axis] : 0,
+        kernel->source.stride[axis]};
+    coordinate.slope[frame_find(frame, axis)] = resample->is_shift;
+    return coordinate;
 }
 
 static void arguments_set_source(WarpArguments *warp, const Kernel *kernel, const Frame *frame) {
@@ -241,6 +292,9 @@ static void arguments_set_source(WarpArguments *warp, const Kernel *kernel, cons
     }
     batch.data = view_at(&batch, kernel->target.box.start);
     warp->run = warp->source = cell_view_of(*frame, &warp->grid, &batch);
+    warp->is_bilinear = resample->axis_count == 2 && resample->order == 1 &&
+                        (batch.type == DTYPE_F32 || batch.type == DTYPE_U16) &&
+                        warp->coordinate[FAST].step == dtype_size(batch.type);
     if (resample->is_shift)
         warp->run.stride[LAYER] = kernel->source.stride[frame->axes[LAYER].axis];
 }
