@@ -71,7 +71,7 @@ static bool pass_is_regular_above(const Graph *graph, const Pass *pass, int term
         int input;
         term = term_user(pass, term, &input);
         const Stage *stage = term_stage(graph, pass, term);
-        if (input < stage_primitive_inputs(stage) && stage_kind(stage)->has_irregular_reach)
+        if (input == INPUT_SOURCE && stage_kind(stage)->has_irregular_reach)
             return false;
     }
     return true;

@@ -1,7 +1,7 @@
 """warp and per-frame shift: their values, what they read, and what they refuse."""
 
 import itertools
-import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -172,7 +172,16 @@ def test_a_warp_fuses_with_moves_and_arithmetic(volproc):
     mapped(random_data(SHAPE), [], wavy(SHAPE[1:])).write("in.h5")
     steps = [step("flip", axis=2), WARP, step("multiply", value=2), step("rot90")]
     plan = volproc.run("plan", job(steps), "--json").stdout
-    assert "flip + warp + multiply + rot90" in json.dumps(json.loads(plan))
+    assert "flip + warp + multiply + rot90" in plan
+
+
+def test_a_lens_map_is_planned_to_be_read_once_a_slot(volproc):
+    """Its border lies outside the frames, which must not make those look cheap to read."""
+    write_dataset("in.h5", None, shape=(2000, 512, 512), dtype="uint16", chunks=(1, 512, 512))
+    write_dataset("in.h5", np.indices((512, 512), "float32") * 1.04 - 10, "/map")
+    plan = volproc.run("plan", job([WARP], run={"host_memory": "256MiB"})).stdout
+    assert "Pass 1 of 1" in plan
+    assert re.search(r"Reads +1.0\d times", plan), plan
 
 
 RESCALED = {"map": {"dataset": "/map", "steps": [step("rescale")]}}

@@ -57,7 +57,7 @@ typedef struct {
 
     // Some results may be the recipe's fill, instead of coming from an input.
     bool may_fill;
-    // The first and the last block can have the same reach while those between them do not.
+    // The first and the last block can read the same box of the source while those between do not.
     bool has_irregular_reach;
     // The recipe's `resample` gives the positions that are read, so the source can be read in
     // strips.

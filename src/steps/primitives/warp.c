@@ -6,25 +6,51 @@
 #include <stdlib.h>
 #include <string.h>
 
-// An estimate of the reach looks at no more tiles than this along each axis.
-enum { ESTIMATE_PROBES = 4 };
+// An estimate of the reach looks at no more tiles than this along each axis, unless the box has
+// so few that all are as quickly seen.
+enum { ESTIMATE_PROBES = 5, FEW_TILES = 512 };
 
-// The ranges over a box of tiles, or for an estimate over evenly spaced tiles that include its
-// corners.
-static TermRanges ranges_over(const PositionTable *table, const Box *tiles, Precision precision) {
+static TermRanges ranges_exact(const PositionTable *table, const Box *tiles) {
+    TermRanges ranges = term_ranges_none();
+    int64_t tile[AXES];
+    memcpy(tile, tiles->start, sizeof tile);
+    do {
+        const TermRanges *row = position_table_at(table, tile);
+        for (int64_t i = 0; i < tiles->count[LAST_AXIS]; i++)
+            term_ranges_add(&ranges, &row[i]);
+    } while (index_advance_beside(tile, tiles, LAST_AXIS));
+    return ranges;
+}
+
+// A map often has a border that reads nothing. A probe that lands there moves towards the middle of
+// the box, since the first tile that it then meets shows how far the reach extends.
+static const TermRanges *probe_inwards(const PositionTable *table, const Box *tiles,
+                                       int64_t tile[AXES]) {
+    const TermRanges *found = position_table_at(table, tile);
+    for (bool moves = true; moves && interval_is_empty(found->along[0]);) {
+        moves = false;
+        for (int axis = 0; axis < AXES; axis++) {
+            int64_t rest = tiles->start[axis] + tiles->count[axis] / 2 - tile[axis];
+            tile[axis] += (rest > 0) - (rest < 0);
+            moves |= rest != 0;
+        }
+        found = position_table_at(table, tile);
+    }
+    return found;
+}
+
+// Looks at evenly spaced tiles, which include the box's corners.
+static TermRanges ranges_estimate(const PositionTable *table, const Box *tiles) {
     Box probes = {0};
     for (int axis = 0; axis < AXES; axis++)
-        probes.count[axis] =
-            min_i64(tiles->count[axis], precision == REACH_EXACT ? INT64_MAX : ESTIMATE_PROBES);
+        probes.count[axis] = min_i64(tiles->count[axis], ESTIMATE_PROBES);
     TermRanges ranges = term_ranges_none();
     int64_t probe[AXES] = {0}, tile[AXES];
     do {
         for (int axis = 0; axis < AXES; axis++)
-            tile[axis] = tiles->start[axis] +
-                         (probes.count[axis] == tiles->count[axis]
-                              ? probe[axis]
-                              : probe[axis] * (tiles->count[axis] - 1) / (ESTIMATE_PROBES - 1));
-        term_ranges_add(&ranges, position_table_at(table, tile));
+            tile[axis] = tiles->start[axis] + probe[axis] * (tiles->count[axis] - 1) /
+                                                  max_i64(1, probes.count[axis] - 1);
+        term_ranges_add(&ranges, probe_inwards(table, tiles, tile));
     } while (index_advance_beside(probe, &probes, AXES));
     return ranges;
 }
@@ -36,7 +62,9 @@ static Box warp_reach(const Graph *graph, const Stage *stage, int input, const B
         return *kernel;
     const Resample *resample = &stage->recipe.resample;
     Box tiles = position_table_tiles(stage->positions, kernel), reach = *kernel;
-    TermRanges ranges = ranges_over(stage->positions, &tiles, precision);
+    TermRanges ranges = precision == REACH_EXACT || box_voxels(&tiles) <= FEW_TILES
+                            ? ranges_exact(stage->positions, &tiles)
+                            : ranges_estimate(stage->positions, &tiles);
     for (int row = 0; row < resample->axis_count; row++) {
         Interval terms = ranges.along[row], affine = resample_positions(resample, row, kernel);
         if (interval_is_empty(terms))
