@@ -24,6 +24,7 @@ typedef struct {
     double doubt;
     // A voxel reads the source only if each of its positions is within these.
     double lowest[MAX_RESAMPLED_AXES], highest[MAX_RESAMPLED_AXES];
+    void *room[MAX_RESAMPLED_AXES]; // For the largest piece.
     View piece[MAX_RESAMPLED_AXES]; // Under the kernel's indices.
 } PositionScan;
 
@@ -137,16 +138,15 @@ static void scan_box(const PositionScan *scan, const Box *box, TermRanges *range
     }
 }
 
-static bool scan_load(PositionScan *scan, const Box *piece, Arena *arena, Error *error) {
+static bool scan_load(PositionScan *scan, const Box *piece, Error *error) {
     const Prober *prober = scan->lowering->prober;
     const Graph *graph = scan->lowering->graph;
     for (int row = 0; row < scan->rows; row++) {
         const Link *link = &scan->stage->input[INPUT_POSITIONS + row];
         DType type = graph->nodes[link->node].type;
         Box box = map_box(&link->map, piece);
-        void *data = arena_new(arena, (size_t)box_voxels(&box), (size_t)dtype_size(type), error);
-        View held = view_dense(data, type, &box);
-        if (!data || !prober->evaluate(prober->context, graph, link->node, &held, error))
+        View held = view_dense(scan->room[row], type, &box);
+        if (!prober->evaluate(prober->context, graph, link->node, &held, error))
             return false;
         scan->piece[row] = map_view(&link->map, &held, piece);
     }
@@ -155,18 +155,17 @@ static bool scan_load(PositionScan *scan, const Box *piece, Arena *arena, Error 
 
 static bool scan_piece(PositionScan *scan, const Box *piece, Error *error) {
     const PositionTable *table = scan->table;
-    Arena arena = {0};
-    bool ok = scan_load(scan, piece, &arena, error);
+    if (!scan_load(scan, piece, error))
+        return false;
     Box tiles = position_table_tiles(table, piece), around = box_round_out(piece, table->tile);
     int64_t tile[AXES];
     memcpy(tile, tiles.start, sizeof tile);
-    for (int64_t number = 0; ok && number < box_voxels(&tiles); number++) {
+    for (int64_t number = 0; number < box_voxels(&tiles); number++) {
         Box whole = box_tile(&around, table->tile, number), box = box_intersect(&whole, piece);
         scan_box(scan, &box, position_table_at(table, tile));
         index_advance_beside(tile, &tiles, AXES);
     }
-    arena_free(&arena);
-    return ok;
+    return true;
 }
 
 // A piece is made of whole chunks where it can be, so that none is decoded again and again.
@@ -192,6 +191,25 @@ static bool scan_choose_piece(const PositionScan *scan, const Box *box, int64_t 
     return true;
 }
 
+static bool scan_all(PositionScan *scan, const Box *box, Error *error) {
+    Box largest = {0};
+    bool ok = scan_choose_piece(scan, box, largest.count, error);
+    const Link *link = &scan->stage->input[INPUT_POSITIONS];
+    Box held = map_box(&link->map, &largest);
+    size_t size = (size_t)dtype_size(scan->lowering->graph->nodes[link->node].type);
+    Arena arena = {0};
+    for (int row = 0; ok && row < scan->rows; row++) {
+        scan->room[row] = arena_new(&arena, (size_t)box_voxels(&held), size, error);
+        ok = scan->room[row] != NULL;
+    }
+    for (int64_t number = 0; ok && number < box_tile_count(box, largest.count); number++) {
+        Box piece = box_tile(box, largest.count, number);
+        ok = scan_piece(scan, &piece, error);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
 const PositionTable *position_table_make(Lowering *lowering, const Value *step, const Stage *stage,
                                          const Shape *shape, Error *error) {
     PositionTable *table = lowering_reserve(lowering, step, 1, sizeof *table, error);
@@ -199,7 +217,7 @@ const PositionTable *position_table_make(Lowering *lowering, const Value *step, 
         return NULL;
     Box box = box_of_positions(stage, shape);
     table_choose_tiles(table, &box);
-    int64_t count = extent_voxels(table->tiles), piece[AXES];
+    int64_t count = extent_voxels(table->tiles);
     table->ranges = lowering_reserve(lowering, step, count, sizeof *table->ranges, error);
     for (int64_t i = 0; table->ranges && i < count; i++)
         table->ranges[i] = term_ranges_none();
@@ -208,14 +226,7 @@ const PositionTable *position_table_make(Lowering *lowering, const Value *step, 
     PositionScan scan = {lowering, stage, table, stage->recipe.resample.axis_count,
                          .doubt = node->kind == NODE_STAGE ? COMPUTED_DOUBT : 0};
     scan_set_limits(&scan, shape);
-    if (!table->ranges || !scan_choose_piece(&scan, &box, piece, error))
-        return NULL;
-    for (int64_t number = 0; number < box_tile_count(&box, piece); number++) {
-        Box part = box_tile(&box, piece, number);
-        if (!scan_piece(&scan, &part, error)) {
-            (void)value_locate(step, error);
-            return NULL;
-        }
-    }
-    return table;
+    if (table->ranges && (scan_all(&scan, &box, error) || value_locate(step, error)))
+        return table;
+    return NULL;
 }
