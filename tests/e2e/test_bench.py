@@ -93,7 +93,7 @@ def test_comparison_times_a_peer_on_each_case(volproc):
 
 
 def test_whole_jobs_are_timed_and_checked_for_each_build(volproc):
-    cases = ["into_gzip", "percentiles", "large_zstd", "eiger", "mosaic", "cleaning"]
+    cases = ["into_gzip", "percentiles", "large_zstd", "eiger", "cleaning", "mosaic"]
     command = [sys.executable, REPOSITORY / "bench/jobs.py", *cases, "--volproc", volproc.binary]
     command += ["--baseline", volproc.binary, "--backend", "cpu", "--folder", volproc.folder]
     command += ["--scale", "0.03", "--repeats", "1", "--set", "VOLPROC_CODECS=cores"]
