@@ -1,5 +1,7 @@
 #include "src/bench/cases.h"
 
+#include "kernels/kernel.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -48,9 +50,11 @@ static void suite_add_rotations(Suite *suite, int degrees) {
 static void suite_add_steps(Suite *suite) {
     static const StepCase *const lists[] = {separable_cases, median_cases, formula_cases,
                                             sort_cases, warp_cases};
+    bool can_sort = suite->shape.length[FIRST_AXIS] <= MAX_SORTED_LENGTH;
     for (int i = 0; i < COUNT_OF(lists); i++)
         for (const StepCase *step = lists[i]; step->name; step++)
-            suite_add(suite, (Case){.step = step});
+            if (can_sort || lists[i] != sort_cases)
+                suite_add(suite, (Case){.step = step});
 }
 
 // Makes the width odd, so that unpadded rows are misaligned. One case of each kind is enough to

@@ -82,6 +82,12 @@ def test_cuda_without_a_gpu_is_refused(volproc):
     assert "no GPU was found" in result.stderr
 
 
+def test_a_volume_that_is_too_deep_to_sort_still_gets_the_other_cases(volproc):
+    only = ["--only", "remove_stripes", "--only", "flip 0 uint8"]
+    report = json.loads(bench(volproc, "--json", "--shape", "16385,8,8", *only).stdout)
+    assert [case["name"] for case in report["cases"] if case["job"]] == ["flip 0 uint8"]
+
+
 def test_comparison_times_a_peer_on_each_case(volproc):
     options = ["--backend", "cpu", "--shape", "8,9,10", "--only", "30", "--only", "uint8"]
     command = [sys.executable, REPOSITORY / "bench/kernels.py", "--volproc", volproc.binary]
