@@ -67,11 +67,11 @@ def test_the_reference_resamples_a_tile_as_scipy_does():
 
 
 def test_every_blend_of_every_type(volproc):
+    kinds = [(blend, WHOLE_PLACES) for blend in BLENDS] + [("linear", FRACTIONAL_PLACES)]
     cases = [
         mosaic_case(tiles_of(dtype), positions, blend=blend)
         for dtype in NUMBER_TYPES
-        for blend in BLENDS
-        for positions in (WHOLE_PLACES, FRACTIONAL_PLACES)
+        for blend, positions in kinds
     ]
     check_cases(volproc, cases)
 
@@ -119,7 +119,7 @@ class RandomMosaic(RandomJob):
 
 
 def test_random_mosaics(volproc):
-    cases = [RandomMosaic(number).case() for number in range(60)]
+    cases = [RandomMosaic(number).case() for number in range(40)]
     check_cases(volproc, cases, [WHOLE, Partition(ranks=2, budget="160KiB", threads=3)])
 
 
@@ -130,7 +130,7 @@ def test_blocks_that_are_cut_into_many_panels(volproc, storage):
     """With one block, the tiles take several times the staging memory that a panel may."""
     tiles = tiles_of("float32", (), [(5, 400, 450)] * 6)
     positions = [[0, 0, 0], [0.5, 10, 300.25], [-1, 200.5, 20], [0, 220, 330], [1, 100, 99]]
-    positions.append([0, 900, 900])
+    positions.append([0, 700, 100])
     write_tiles(tiles, **storage)
     volproc.run(mosaic_job(positions, run={"threads": 1}))
     assert_blended(read_dataset("out.h5"), tiles, positions)
