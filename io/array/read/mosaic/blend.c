@@ -6,13 +6,27 @@
 #include "kernels/maths.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 // Rows are computed in stretches of this many voxels, which stay in the first-level cache.
-enum { STRETCH_VOXELS = 1024, DOWN = LAST_AXIS - 1, DEEP = LAST_AXIS - 2 };
+enum { STRETCH_VOXELS = 1024, STRETCH_ROOM = STRETCH_VOXELS + BLEND_LANES + 1 };
+
+// A region has at most this many rows, all in one plane. The processor can then follow each row
+// from one region to the next, and fetch it ahead.
+enum { REGION_ROWS = 8 };
+
+enum { DOWN = LAST_AXIS - 1, DEEP = LAST_AXIS - 2 };
+
+// Overlaps are narrow, so loops that ended a voxel at a time would spend most of their time there.
+SHARED_INLINE int whole_vectors(int count) {
+    return (count + BLEND_LANES - 1) & -BLEND_LANES;
+}
 
 // The compiler builds the loops for each of these, and the program picks one when it starts.
 // Products and sums are never fused, so all give the same bits.
-#ifdef __x86_64__
+#if defined(__x86_64__) && __GNUC__ >= 12
+#define FOR_EACH_PROCESSOR __attribute__((target_clones("default", "avx2", "arch=x86-64-v4")))
+#elif defined(__x86_64__)
 #define FOR_EACH_PROCESSOR __attribute__((target_clones("default", "avx2")))
 #else
 #define FOR_EACH_PROCESSOR
@@ -30,8 +44,8 @@ typedef struct {
     X(DTYPE_U8)                                                                                    \
     X(DTYPE_I8)                                                                                    \
     X(DTYPE_U16)                                                                                   \
-    X(DTYPE_I16) X(DTYPE_U32) X(DTYPE_I32) X(DTYPE_U64) X(DTYPE_I64) X(DTYPE_F16) X(DTYPE_F32)     \
-        X(DTYPE_F64)
+    X(DTYPE_I16)                                                                                   \
+    X(DTYPE_U32) X(DTYPE_I32) X(DTYPE_U64) X(DTYPE_I64) X(DTYPE_F16) X(DTYPE_F32) X(DTYPE_F64)
 
 #define REAL float
 #define TYPED(name) name##_f32
@@ -82,7 +96,7 @@ static void sweep(const BlendRegion *region, int axis) {
     const int64_t end = box.start[axis] + box.count[axis];
     for (int64_t at = box.start[axis], next; at < end; at = next) {
         BlendRegion layer = {.mosaic = region->mosaic, .parts = region->parts + region->count};
-        next = end;
+        next = axis == DEEP ? at + 1 : axis == DOWN ? min_i64(end, at + REGION_ROWS) : end;
         for (int64_t i = 0; i < region->count; i++) {
             const Box *tile = &region->parts[i]->tile->box;
             int64_t first = tile->start[axis], last = first + tile->count[axis] - 1;

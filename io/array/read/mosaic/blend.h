@@ -12,6 +12,10 @@ typedef struct {
     View samples;
 } TilePart;
 
+// The loops read whole vectors of this many samples, so as many after a part's last must be memory
+// that can be read.
+enum { BLEND_LANES = 32 };
+
 // Whether a tile gives a view of this type its stored bits, where no other tile lies.
 bool blend_only_copies(const Mosaic *mosaic, const MosaicTile *tile, DType type);
 

@@ -1,44 +1,67 @@
 // The arithmetic of a mosaic. blend.c includes this once for each working type REAL.
 //
 // Each function works on a stretch of `count` voxels of a row, whose first is at the index `at`. A
-// voxel's value follows from its own index alone, wherever the stretch begins.
+// voxel's value follows from its own index alone, wherever the stretch begins. The loops go
+// on to the end of their last vector, and what they compute beyond the stretch is never stored.
 
-// Adds a row of samples times a weight to the values, or sets them if it is the first.
-SHARED_INLINE void TYPED(weigh_row)(DType type, REAL *restrict values, const char *restrict row,
-                                    int count, REAL weight, REAL missing, bool is_first) {
-    for (int i = 0; i < count; i++) {
-        REAL sample = TYPED(load)(type, row + (int64_t)i * dtype_size(type));
-        sample = weight * (sample == missing ? (REAL)NAN : sample);
-        values[i] = is_first ? sample : values[i] + sample;
+SHARED_INLINE REAL TYPED(load_marked)(DType type, const char *at, bool has_mark, REAL mark) {
+    REAL sample = TYPED(load)(type, at);
+    if (!has_mark)
+        return sample;
+    return sample == mark ? (REAL)NAN : sample;
+}
+
+SHARED_INLINE REAL TYPED(between)(REAL before, REAL after, double fraction) {
+    return (REAL)(1 - fraction) * before + (REAL)fraction * after;
+}
+
+// Converts a row of samples, or interpolates between it and the next.
+SHARED_INLINE void TYPED(sample_rows)(DType type, REAL *restrict values, const char *row,
+                                      int64_t pitch, double fraction, REAL mark, int count) {
+    bool has_mark = !isnan(mark), has_next = fraction > 0;
+    for (int64_t i = 0; i < whole_vectors(count); i++) {
+        const char *at = row + i * dtype_size(type);
+        REAL value = TYPED(load_marked)(type, at, has_mark, mark);
+        if (has_next)
+            value = TYPED(between)(value, TYPED(load_marked)(type, at + pitch, has_mark, mark),
+                                   fraction);
+        values[i] = value;
     }
 }
 
-// A tile's values, resampled at order 1 along each axis on which it has a fraction. `values` has
-// room for one more.
+FOR_EACH_PROCESSOR static void TYPED(sample_plane)(REAL *restrict values, const Mosaic *mosaic,
+                                                   const TilePart *part, const char *row,
+                                                   int count) {
+#define SAMPLE_CASE(type)                                                                          \
+    case type:                                                                                     \
+        TYPED(sample_rows)                                                                         \
+        (type, values, row, part->samples.stride[DOWN], part->tile->fraction[DOWN],                \
+         (REAL)mosaic->missing, count);                                                            \
+        break;
+    switch (mosaic->type) {
+        EACH_TYPE(SAMPLE_CASE)
+    case DTYPE_COUNT: __builtin_unreachable();
+    }
+#undef SAMPLE_CASE
+}
+
+// A tile's values, resampled at order 1 along each axis on which it has a fraction. Leaving out the
+// others keeps a NaN from spreading along them. `values` has STRETCH_ROOM.
 SHARED_INLINE void TYPED(sample_tile)(REAL *restrict values, const Mosaic *mosaic,
                                       const TilePart *part, const int64_t at[AXES], int count) {
-    const double *fraction = part->tile->fraction;
-    const View *samples = &part->samples;
-    const char *first = view_at(samples, at);
-    int width = count + (fraction[LAST_AXIS] > 0);
-    for (int z = 0; z <= (fraction[DEEP] > 0); z++)
-        for (int y = 0; y <= (fraction[DOWN] > 0); y++) {
-            const char *row = first + z * samples->stride[DEEP] + y * samples->stride[DOWN];
-            REAL weight = (REAL)((z ? fraction[DEEP] : 1 - fraction[DEEP]) *
-                                 (y ? fraction[DOWN] : 1 - fraction[DOWN]));
-#define WEIGH_CASE(type)                                                                           \
-    case type:                                                                                     \
-        TYPED(weigh_row)(type, values, row, width, weight, (REAL)mosaic->missing, z + y == 0);     \
-        break;
-            switch (mosaic->type) {
-                EACH_TYPE(WEIGH_CASE)
-            case DTYPE_COUNT: __builtin_unreachable();
-            }
-#undef WEIGH_CASE
-        }
-    REAL before = (REAL)(1 - fraction[LAST_AXIS]), after = (REAL)fraction[LAST_AXIS];
-    for (int i = 0; width > count && i < count; i++)
-        values[i] = before * values[i] + after * values[i + 1];
+    const double deep = part->tile->fraction[DEEP], across = part->tile->fraction[LAST_AXIS];
+    const char *row = view_at(&part->samples, at);
+    int width = count + (across > 0);
+    TYPED(sample_plane)(values, mosaic, part, row, width);
+    if (deep > 0) {
+        _Alignas(64) REAL next[STRETCH_ROOM];
+        TYPED(sample_plane)(next, mosaic, part, row + part->samples.stride[DEEP], width);
+        for (int i = 0; i < whole_vectors(width); i++)
+            values[i] = TYPED(between)(values[i], next[i], deep);
+    }
+    values[whole_vectors(width)] = 0;
+    for (int i = 0; across > 0 && i < whole_vectors(count); i++)
+        values[i] = TYPED(between)(values[i], values[i + 1], across);
 }
 
 // min(i + 0.5, n - i - 0.5) at a tile's own position i of n, given the index k of the `covered`
@@ -62,7 +85,7 @@ SHARED_INLINE void TYPED(weigh_tile)(REAL *restrict weights, const Mosaic *mosai
     int32_t covered = (int32_t)box->count[LAST_AXIS];
     double fraction = tile->fraction[LAST_AXIS];
     bool is_linear = mosaic->blend == BLEND_LINEAR;
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < whole_vectors(count); i++)
         weights[i] = is_linear ? across * TYPED(ramp)(first + i, covered, fraction) : 1;
 }
 
@@ -70,16 +93,16 @@ SHARED_INLINE void TYPED(weigh_tile)(REAL *restrict weights, const Mosaic *mosai
 // overflows.
 SHARED_INLINE void TYPED(average_tiles)(REAL *restrict result, const BlendRegion *region,
                                         const int64_t at[AXES], int count) {
-    REAL total[STRETCH_VOXELS], weights[STRETCH_VOXELS], values[STRETCH_VOXELS + 1];
+    _Alignas(64) REAL total[STRETCH_VOXELS], weights[STRETCH_VOXELS], values[STRETCH_ROOM];
     for (int64_t part = 0; part < region->count; part++) {
         TYPED(weigh_tile)(weights, region->mosaic, region->parts[part]->tile, at, count);
-        for (int i = 0; i < count; i++)
+        for (int i = 0; i < whole_vectors(count); i++)
             total[i] = part == 0 ? weights[i] : total[i] + weights[i];
     }
     for (int64_t part = 0; part < region->count; part++) {
         TYPED(weigh_tile)(weights, region->mosaic, region->parts[part]->tile, at, count);
         TYPED(sample_tile)(values, region->mosaic, region->parts[part], at, count);
-        for (int i = 0; i < count; i++) {
+        for (int i = 0; i < whole_vectors(count); i++) {
             REAL term = weights[i] / total[i] * values[i];
             result[i] = part == 0 ? term : result[i] + term;
         }
@@ -89,10 +112,10 @@ SHARED_INLINE void TYPED(average_tiles)(REAL *restrict result, const BlendRegion
 // A NaN wins, as in np.maximum.
 SHARED_INLINE void TYPED(greatest_of_tiles)(REAL *restrict result, const BlendRegion *region,
                                             const int64_t at[AXES], int count) {
-    REAL values[STRETCH_VOXELS + 1];
+    _Alignas(64) REAL values[STRETCH_ROOM];
     for (int64_t part = 0; part < region->count; part++) {
         TYPED(sample_tile)(part ? values : result, region->mosaic, region->parts[part], at, count);
-        for (int i = 0; part > 0 && i < count; i++)
+        for (int i = 0; part > 0 && i < whole_vectors(count); i++)
             result[i] =
                 ((values[i] > result[i]) | (values[i] != values[i])) ? values[i] : result[i];
     }
@@ -101,19 +124,19 @@ SHARED_INLINE void TYPED(greatest_of_tiles)(REAL *restrict result, const BlendRe
 SHARED_INLINE void TYPED(store_row)(DType type, char *restrict row, const REAL *restrict values,
                                     int count) {
     LossCounts uncounted = {0, 0};
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < whole_vectors(count); i++)
         bits_store(row + (int64_t)i * dtype_size(type), dtype_size(type),
                    TYPED(encode)(type, values[i], dtype_nan_bits(type), &uncounted));
 }
 
 FOR_EACH_PROCESSOR static void TYPED(compute_stretch)(const BlendRegion *region,
                                                       const int64_t at[AXES], int count) {
-    REAL result[STRETCH_VOXELS + 1];
+    _Alignas(64) REAL result[STRETCH_ROOM];
     if (region->count == 1 || region->mosaic->blend == BLEND_MAX)
         TYPED(greatest_of_tiles)(result, region, at, count);
     else
         TYPED(average_tiles)(result, region, at, count);
-    char *row = view_at(&region->into, at);
+    _Alignas(64) char row[STRETCH_VOXELS * sizeof(double)];
 #define STORE_CASE(type)                                                                           \
     case type: TYPED(store_row)(type, row, result, count); break;
     switch (region->into.type) {
@@ -121,6 +144,7 @@ FOR_EACH_PROCESSOR static void TYPED(compute_stretch)(const BlendRegion *region,
     case DTYPE_COUNT: break;
     }
 #undef STORE_CASE
+    memcpy(view_at(&region->into, at), row, (size_t)count * (size_t)dtype_size(region->into.type));
 }
 
 static void TYPED(compute_region)(const BlendRegion *region) {

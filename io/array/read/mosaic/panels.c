@@ -62,7 +62,7 @@ static int64_t samples_bytes(const Mosaic *mosaic, const Box *samples) {
 }
 
 static double panel_bytes(const Mosaic *mosaic, const TilesUnder *under) {
-    double bytes = sizeof(Panel);
+    double bytes = sizeof(Panel) + BLEND_LANES * sizeof(double);
     for (int64_t i = 0; i < under->count; i++) {
         Box samples = samples_under(&mosaic->tiles[under->tiles[i]], &under->box);
         bytes += (double)sizeof(TilePart) + (double)samples_bytes(mosaic, &samples);

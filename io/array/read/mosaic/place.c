@@ -13,6 +13,9 @@ static const double WHOLE_TOLERANCE = 1e-6;
 // Beyond this, a double would hold a position less exactly than that.
 static const double FARTHEST_POSITION = 4e9;
 
+// The blending counts a tile's voxels along an axis in 32 bits, as its vectors do.
+enum { LONGEST_TILE = 2000000000 };
+
 static const double MOST_CANVAS_VOXELS = 0x1p50; // As for any input.
 
 static double tile_position(const Placing *placing, int64_t row, int axis) {
@@ -59,12 +62,12 @@ static bool place_on_axis(PlacedTiles *placed, int64_t number, int axis, Error *
     tile->fraction[axis] = ceil(position) - position;
     tile->box.start[axis] = (int64_t)(ceil(position) - placed->corner[axis]);
     tile->box.count[axis] = length - (tile->fraction[axis] > 0);
-    if (length == 0 || length > INT32_MAX)
+    if (length == 0 || length > LONGEST_TILE)
         return error_refuse(error,
                             "'%s' in '%s' has the shape %s, but a tile's lengths must be from 1 to "
                             "%d; leave it out",
                             member->dataset, member->path, shape_text(&member->shape).text,
-                            INT32_MAX);
+                            LONGEST_TILE);
     if (tile->box.count[axis] == 0)
         return error_refuse(error,
                             "'%s' in '%s' is one voxel thick along the axis on which it is placed "
