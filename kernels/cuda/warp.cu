@@ -7,7 +7,11 @@
 // Any other voxel is located by itself.
 #include "kernels/cuda/samples.cuh"
 
-enum { RUN = 16, MOST_LANES = 64, MOST_LAYERS = 64, LEAST_RUN = 2 };
+enum { RUN = 16, LEAST_RUN = 2 };
+
+// The largest cells. Shifted frames share no samples, so a shift's cells are one line wide. They
+// are also shallow, since one that meets a frame's edge has its voxels located one by one.
+enum { WARP_LANES = 64, WARP_LAYERS = 128, SHIFT_LANES = THREADS, SHIFT_LAYERS = 32 };
 
 // The three coordinates, which are interpolated from the last to the first. With fewer resampled
 // axes, the first coordinates are unused, and have an order of 0.
@@ -307,12 +311,12 @@ bool launch_warp(const Kernel *kernel, Launch *launch) {
     warp.mode = kernel->recipe.resample.mode;
     warp.is_shift = kernel->recipe.resample.is_shift;
     warp.has_runs = frame_place_runs(&frame, kernel);
-    int lanes = MOST_LANES;
+    int lanes = warp.is_shift ? SHIFT_LANES : WARP_LANES;
     while (lanes / 2 >= frame.axes[LANE].count)
         lanes /= 2;
     while (lanes < THREADS && THREADS / lanes / 2 >= frame.axes[LINE].count)
         lanes *= 2;
-    int layers = warp.has_runs && !warp.is_shift ? MOST_LAYERS : RUN;
+    int layers = !warp.has_runs ? (int)RUN : warp.is_shift ? SHIFT_LAYERS : WARP_LAYERS;
     const int extent[CELL_AXES] = {lanes, THREADS / lanes, layers};
     if (!grid_make(&frame, extent, &warp.grid) ||
         !tail_make(kernel, &frame, &warp.grid, &warp.tail))
