@@ -19,9 +19,11 @@ SHARED_INLINE int separable_axes(const Window *window, int axes[MAX_SEPARABLE_AX
 // alike on every processor, as exp() does not.
 SHARED_INLINE double separable_weight(double peak, double decay, int distance) {
     double weight = peak;
-    for (int power = distance * distance; power > 0; power /= 2, decay *= decay)
+    for (int power = distance * distance; power > 0; power /= 2) {
         if (power % 2)
             weight *= decay;
+        decay *= decay;
+    }
     return weight;
 }
 
