@@ -15,6 +15,9 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_EXTENSIONS OFF) # So that the flag is spelled out, for clang-tidy to see.
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The same objects make the program and the shared library. Hidden functions are called directly.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
 
 include(cmake/dependencies.cmake)
 
@@ -68,20 +71,26 @@ target_link_libraries(volproc_formats PUBLIC volproc_io
 add_layer(volproc_planning src/job/*.c src/job/*.cpp src/steps/*.c src/plan/*.c)
 target_link_libraries(volproc_planning PUBLIC volproc_buffers PRIVATE volproc_toml)
 
-add_layer(volproc_engine src/execute/*.c src/batch/*.c src/report/*.c src/bench/*.c src/synth/*.c)
+add_layer(volproc_engine src/execute/*.c src/batch/*.c src/report/*.c src/bench/*.c src/synth/*.c
+  src/describe/*.c src/process/*.c)
 target_link_libraries(volproc_engine PUBLIC volproc_planning volproc_kernels volproc_formats
   PkgConfig::JANSSON PNG::PNG)
 
-# The commands are a library apart from main(), so that unit tests can call them.
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
-add_library(volproc_cli STATIC ${cli_sources})
-target_link_libraries(volproc_cli PUBLIC volproc_engine)
+# All that include/volproc.h offers. The program links it statically, and so starts sooner.
+file(GLOB public_sources CONFIGURE_DEPENDS src/cli/*.c src/library/*.c)
+list(FILTER public_sources EXCLUDE REGEX "/main\\.c$")
+add_library(volproc_public OBJECT ${public_sources})
+target_link_libraries(volproc_public PUBLIC volproc_engine)
 
 add_executable(volproc src/cli/main.c)
-target_link_libraries(volproc PRIVATE volproc_cli)
+target_link_libraries(volproc PRIVATE volproc_public)
 
-include(cmake/install.cmake)
+include(cmake/library.cmake)
+if(SKBUILD) # pip is making the Python package.
+  install(TARGETS libvolproc DESTINATION volproc)
+else()
+  include(cmake/install.cmake)
+endif()
 
 if(VOLPROC_TESTS)
   include(cmake/tests.cmake)

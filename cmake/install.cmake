@@ -4,11 +4,25 @@ include(GNUInstallDirs)
 set_target_properties(volproc PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS volproc)
 
+install(TARGETS libvolproc EXPORT volproc INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES include/volproc.h TYPE INCLUDE)
+
+include(CMakePackageConfigHelpers)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/volproc)
+install(EXPORT volproc NAMESPACE volproc:: FILE volproc-config.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(volproc-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/volproc-config-version.cmake DESTINATION ${package_folder})
+
+# Its paths are relative, so that it holds under any prefix.
+file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(packaging/volproc.pc.in volproc.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/volproc.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
 configure_file(packaging/volproc.1.in volproc.1 @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/volproc.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES packaging/completion.bash RENAME volproc
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-install(DIRECTORY jobs slurm DESTINATION ${CMAKE_INSTALL_DATADIR}/volproc USE_SOURCE_PERMISSIONS
+install(DIRECTORY examples jobs slurm DESTINATION ${CMAKE_INSTALL_DATADIR}/volproc USE_SOURCE_PERMISSIONS
   PATTERN __pycache__ EXCLUDE)
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)

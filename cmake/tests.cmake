@@ -6,7 +6,7 @@ file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/test_*.c)
 file(GLOB unit_helpers CONFIGURE_DEPENDS tests/unit/*.c)
 list(REMOVE_ITEM unit_helpers ${unit_tests})
 add_library(unit_helpers STATIC ${unit_helpers})
-target_link_libraries(unit_helpers PUBLIC volproc_cli volproc_codecs PkgConfig::CMOCKA)
+target_link_libraries(unit_helpers PUBLIC volproc_public volproc_codecs PkgConfig::CMOCKA)
 # cmocka 2 deprecates assertions whose successors cmocka 1 lacks.
 target_compile_options(unit_helpers PUBLIC -Wno-deprecated-declarations)
 

@@ -26,6 +26,17 @@ json_t *text_json(const char *text) {
     return json;
 }
 
+char *json_text(json_t *json, size_t flags) {
+    size_t size = json ? json_dumpb(json, NULL, 0, flags) : 0;
+    char *text = size > 0 ? calloc(size + 1, 1) : NULL;
+    if (text && json_dumpb(json, text, size, flags) != size) {
+        free(text);
+        text = NULL;
+    }
+    json_decref(json);
+    return text;
+}
+
 json_t *array_with(json_t *array, json_t *value) {
     if (json_array_append_new(array, value) == 0)
         return array;

@@ -86,6 +86,16 @@ typedef struct {
     // Copies a whole buffer to another of the same layout, with the platform's own routine. It is
     // timed as a kernel, and `volproc bench` compares the kernels with it.
     bool (*copy)(Queue *queue, const Buffer *to, const Buffer *from, Error *error);
+
+    // The rest is for sharing a GPU with the program that volproc runs in, and only CUDA has it.
+
+    // A queue on that program's stream. It is cheap, since it times nothing and counts no losses,
+    // and closing it does not wait.
+    Queue *(*queue_borrow)(void *stream, Error *error);
+    void *(*stream_of)(const Queue *queue);
+    // The device that this thread has selected, or NULL if it has none. This does not start CUDA.
+    void *(*save_selection)(void);
+    bool (*restore_selection)(void *selection, Error *error);
 } Backend;
 
 const Backend *backend_cpu(void);

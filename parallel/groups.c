@@ -22,7 +22,10 @@ static Ranks split_by_node(const Ranks *all) {
 }
 
 RankGroups rank_groups_make(MPI_Comm comm, const Callbacks *callbacks) {
-    RankGroups groups;
+    Ranks lone = {MPI_COMM_NULL, .size = 1, .one_node = true, .callbacks = callbacks};
+    RankGroups groups = {lone, lone, lone};
+    if (comm == MPI_COMM_NULL)
+        return groups;
     groups.all = duplicate(comm, callbacks);
     groups.self = duplicate(MPI_COMM_SELF, callbacks);
     groups.node = split_by_node(&groups.all);
@@ -33,6 +36,6 @@ RankGroups rank_groups_make(MPI_Comm comm, const Callbacks *callbacks) {
 
 void rank_groups_free(RankGroups *groups) {
     Ranks *each[] = {&groups->node, &groups->self, &groups->all};
-    for (int i = 0; i < COUNT_OF(each); i++)
+    for (int i = 0; i < COUNT_OF(each) && each[i]->comm != MPI_COMM_NULL; i++)
         ranks_check(each[i], MPI_Comm_free(&each[i]->comm), "ending");
 }

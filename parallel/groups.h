@@ -14,6 +14,7 @@ typedef struct {
 // Describes a communicator without duplicating it, and makes its MPI calls return their errors.
 Ranks ranks_of(MPI_Comm comm, const Callbacks *callbacks);
 
-// Both are collective over `comm`, which is left as it is.
+// Both are collective over `comm`, which is left as it is. With MPI_COMM_NULL each group is this
+// process alone, and its rounds and the functions of ranks.h make no MPI call.
 RankGroups rank_groups_make(MPI_Comm comm, const Callbacks *callbacks);
 void rank_groups_free(RankGroups *groups);

@@ -3,9 +3,18 @@
 #include "core/clock.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 // MPI counts in ints, so a larger broadcast is sent in parts of this size.
 enum { LARGEST_BROADCAST = 1 << 30 };
+
+bool mpi_io_reports_failures(void) {
+#ifdef OPEN_MPI
+    return getenv("OMPI_MCA_fcoll") && getenv("OMPI_MCA_fbtl_posix_write_datasieving");
+#else
+    return true;
+#endif
+}
 
 void ranks_fatal(const Ranks *ranks, const Error *error) {
     ranks->callbacks->fatal(ranks->callbacks->user, error);
@@ -74,5 +83,9 @@ void ranks_combine(const Ranks *ranks, int64_t *values, int count, MPI_Op operat
 }
 
 void ranks_exchange(const Ranks *ranks, const void *own, int size, void *all, const char *what) {
-    ranks_check(ranks, MPI_Allgather(own, size, MPI_BYTE, all, size, MPI_BYTE, ranks->comm), what);
+    if (ranks->size == 1)
+        memcpy(all, own, (size_t)size);
+    else
+        ranks_check(ranks, MPI_Allgather(own, size, MPI_BYTE, all, size, MPI_BYTE, ranks->comm),
+                    what);
 }

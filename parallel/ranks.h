@@ -10,11 +10,15 @@
 #include <stdint.h>
 
 typedef struct {
-    MPI_Comm comm;
+    MPI_Comm comm; // MPI_COMM_NULL for a lone process that does without MPI.
     int rank, size;
     bool one_node; // All of them share one node's memory.
     const Callbacks *callbacks;
 } Ranks;
+
+// Whether a failed write through MPI-IO will be reported. Open MPI's aggregating writers report
+// success, so that holds only if the environment has chosen another, as the command's always has.
+bool mpi_io_reports_failures(void);
 
 // Ends the whole job with this error, through the `fatal` callback. It is for failures after which
 // the ranks cannot agree. Any thread may call it.

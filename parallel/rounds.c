@@ -12,6 +12,10 @@ void rounds_join(Rounds *rounds, const RoundStatus *mine, bool urgent) {
     rounds->sent = *mine;
     rounds->joined_at = now;
     rounds->in_flight = true;
+    if (rounds->ranks->comm == MPI_COMM_NULL) {
+        rounds->result = *mine;
+        return;
+    }
     ranks_check(rounds->ranks,
                 MPI_Iallreduce(&rounds->sent, &rounds->result,
                                sizeof(RoundStatus) / sizeof(int64_t), MPI_INT64_T, MPI_MAX,
@@ -22,9 +26,10 @@ void rounds_join(Rounds *rounds, const RoundStatus *mine, bool urgent) {
 bool rounds_poll(Rounds *rounds) {
     if (!rounds->in_flight)
         return false;
-    int over = 0;
-    ranks_check(rounds->ranks, MPI_Test(&rounds->request, &over, MPI_STATUS_IGNORE),
-                "awaiting a round");
+    int over = rounds->ranks->comm == MPI_COMM_NULL;
+    if (!over)
+        ranks_check(rounds->ranks, MPI_Test(&rounds->request, &over, MPI_STATUS_IGNORE),
+                    "awaiting a round");
     rounds->in_flight = !over;
     if (over && rounds->result.stop)
         rounds->heard_stop = rounds->result.stop;

@@ -2,7 +2,8 @@
 """Checks the rules of docs/developers/architecture.md that a compiler cannot.
 
 Includes point down the layers and form no cycle. HDF5, MPI and CUDA stay in their folders. Only the
-command line owns the process. No two types have one name. Each breach is printed on a line.
+command line and src/process change the process. No two types have one name. Each breach is
+printed on a line.
 """
 
 import graphlib
@@ -16,7 +17,7 @@ FORMATS = [f"io/formats/{path.name}" for path in (ROOT / "io/formats").iterdir()
 
 # From the bottom up. A file may include its own folder, and those in the rows above it here.
 LAYERS = [
-    ["core"],
+    ["core", "include"],
     ["parallel"],
     ["kernels", "io/file", "io/codec"],
     ["io/resume"],
@@ -29,21 +30,24 @@ LAYERS = [
     ["src/report"],
     ["src/execute"],
     ["src/batch", "src/synth"],
-    ["src/bench"],
+    ["src/bench", "src/describe", "src/process"],
+    ["src/library"],
     ["src/cli"],
 ]
 LEVELS = {folder: level for level, row in enumerate(LAYERS) for folder in row}
 PURE = ("src/job", "src/steps", "src/plan")
 
+OWNERS = ("src/cli", "src/process")
+
 # What code may appear only in certain folders.
 CONFINED = [
     ("HDF5", r"<hdf5\.h>|\bhid_t\b|\bH5[A-Z]\w*\(", ("io/formats/hdf5",)),
     ("CUDA", r"<cuda\w*\.h>|\bcuda[A-Z]\w*\(", ("kernels/cuda",)),
-    ("the environment", r"\b(setenv|unsetenv|putenv|mallopt)\(", ("src/cli",)),
-    ("signals", r"\b(signal|sigaction)\(", ("src/cli",)),
-    ("exiting", r"\b(exit|_exit|_Exit|MPI_Abort|MPI_Finalize|MPI_Init\w*)\(", ("src/cli",)),
-    ("printing", r"\b(printf|puts|putchar|perror)\(|\b(stdout|stderr)\b", ("src/cli",)),
-    ("MPI_COMM_WORLD", r"\bMPI_COMM_WORLD\b", ("src/cli",)),
+    ("the environment", r"\b(setenv|unsetenv|putenv|mallopt)\(", OWNERS),
+    ("signals", r"\b(signal|sigaction)\(", OWNERS),
+    ("exiting", r"\b(exit|_exit|_Exit|MPI_Abort|MPI_Finalize|MPI_Init\w*)\(", OWNERS),
+    ("printing", r"\b(printf|puts|putchar|perror)\(|\b(stdout|stderr)\b", OWNERS),
+    ("MPI_COMM_WORLD", r"\bMPI_COMM_WORLD\b", OWNERS),
 ]
 
 

@@ -2,7 +2,7 @@
 
 #include "io/array/format_reading.h"
 #include "io/file/peek.h"
-#include "io/formats/hdf5/library.h"
+#include "io/formats/zarr/read/document.h"
 
 #include <fnmatch.h>
 
@@ -33,7 +33,19 @@ static const Format *const OUTPUT_FORMATS[OUTPUT_FORMAT_COUNT] = {
 };
 
 bool formats_start(Error *error) {
+    document_watch_allocations();
+    (void)libtiff_set_handlers(NULL);
     return hdf5_start(error);
+}
+
+bool formats_borrow(HostHandlers *handlers, Error *error) {
+    handlers->libtiff = libtiff_set_handlers(NULL);
+    return hdf5_borrow(&handlers->hdf5, error);
+}
+
+void formats_give_back(const HostHandlers *handlers) {
+    hdf5_give_back(&handlers->hdf5);
+    (void)libtiff_set_handlers(&handlers->libtiff);
 }
 
 const Format *format_of_input(const char *path, Error *error) {

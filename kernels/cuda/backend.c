@@ -4,6 +4,7 @@
 #include "kernels/cuda/check.h"
 #include "kernels/cuda/pitched.h"
 #include "kernels/cuda/queue.h"
+#include "kernels/cuda/selection.h"
 
 #include <nvtx3/nvToolsExt.h>
 #include <stdio.h>
@@ -112,6 +113,10 @@ const Backend *backend_cuda(void) {
         .range_begin = cuda_range_begin,
         .range_end = cuda_range_end,
         .copy = cuda_copy,
+        .queue_borrow = cuda_queue_borrow,
+        .stream_of = cuda_stream_of,
+        .save_selection = cuda_save_selection,
+        .restore_selection = cuda_restore_selection,
     };
     return &backend;
 }

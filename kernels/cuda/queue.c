@@ -17,6 +17,7 @@ typedef struct {
 
 struct Queue {
     cudaStream_t stream;
+    bool is_borrowed;  // It then has no timers and no counters.
     EventPair *timers; // The first `used` are in flight; the rest of `made` wait for reuse.
     size_t used, made, capacity;
     Counters *counters; // On the device. They only grow, so no launch waits for a reset.
@@ -43,6 +44,8 @@ static bool queue_add_timer(Queue *queue, Error *error) {
 }
 
 static bool timer_begin(Queue *queue, Phase phase, Error *error) {
+    if (queue->is_borrowed)
+        return true;
     if (queue->used == queue->made && !queue_add_timer(queue, error))
         return false;
     EventPair *timer = &queue->timers[queue->used];
@@ -51,19 +54,26 @@ static bool timer_begin(Queue *queue, Phase phase, Error *error) {
 }
 
 static bool timer_end(Queue *queue, Error *error) {
+    if (queue->is_borrowed)
+        return true;
     cudaError_t status = cudaEventRecord(queue->timers[queue->used].end, queue->stream);
     if (status == cudaSuccess)
         queue->used++;
     return cuda_check(status, "record an event", error);
 }
 
+static bool find_shared_limit(Queue *queue, Error *error) {
+    const char *action = "describe the GPU";
+    int device = 0;
+    return cuda_check(cudaGetDevice(&device), action, error) &&
+           cuda_check(cudaDeviceGetAttribute(&queue->shared_limit,
+                                             cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
+                      action, error);
+}
+
 static bool queue_start(Queue *queue, Error *error) {
     const char *action = "set up a stream";
-    int device = 0;
-    if (!cuda_check(cudaGetDevice(&device), action, error) ||
-        !cuda_check(cudaDeviceGetAttribute(&queue->shared_limit,
-                                           cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
-                    action, error) ||
+    if (!find_shared_limit(queue, error) ||
         !cuda_check(cudaStreamCreateWithFlags(&queue->stream, cudaStreamNonBlocking), action,
                     error) ||
         !cuda_check(cudaMalloc((void **)&queue->counters, sizeof(Counters)), action, error) ||
@@ -83,9 +93,23 @@ Queue *cuda_queue_open(Pool *pool, Error *error) {
     return NULL;
 }
 
+Queue *cuda_queue_borrow(void *stream, Error *error) {
+    Queue borrowed = {.stream = stream, .is_borrowed = true};
+    Queue *queue = find_shared_limit(&borrowed, error) ? memory_new(1, sizeof *queue, error) : NULL;
+    if (queue)
+        *queue = borrowed;
+    return queue;
+}
+
+void *cuda_stream_of(const Queue *queue) {
+    return queue->stream;
+}
+
 bool cuda_queue_close(Queue *queue, Error *error) {
-    if (!queue)
+    if (!queue || queue->is_borrowed) {
+        free(queue);
         return true;
+    }
     const char *action = "close a stream";
     bool ok = true;
     if (queue->stream) {
@@ -227,8 +251,8 @@ bool cuda_poll(Queue *queue, bool wait, bool *idle, QueueTotals *totals, Error *
     *idle = status != cudaErrorNotReady;
     if (!*idle)
         return true;
-    bool ok =
-        cuda_check(status, "finish its work", error) && queue_add_totals(queue, totals, error);
+    bool ok = cuda_check(status, "finish its work", error) &&
+              (queue->is_borrowed || queue_add_totals(queue, totals, error));
     queue->used = 0;
     return ok;
 }

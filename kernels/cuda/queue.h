@@ -6,6 +6,8 @@
 #include "kernels/backend.h"
 
 Queue *cuda_queue_open(Pool *pool, Error *error);
+Queue *cuda_queue_borrow(void *stream, Error *error);
+void *cuda_stream_of(const Queue *queue);
 bool cuda_queue_close(Queue *queue, Error *error);
 bool cuda_fill(Queue *queue, const Buffer *buffer, int byte, Error *error);
 bool cuda_upload(Queue *queue, const Buffer *to, const View *from, Error *error);

@@ -10,8 +10,7 @@ static void add_ranges(Message *entries, const Graph *graph) {
     json_t *ranges = json_array();
     for (; graph; graph = graph->next)
         ranges = array_with_ranges(ranges, graph->ranges);
-    char *text = ranges ? json_dumps(ranges, JSON_COMPACT) : NULL;
-    json_decref(ranges);
+    char *text = json_text(ranges, JSON_COMPACT);
     if (text)
         message_add_text(entries, text);
     else

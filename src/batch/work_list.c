@@ -12,7 +12,7 @@ static Job *parse_job(const char *name, const Request *request, const Ranks *ran
     Message text = {0};
     if (ranks->rank == 0) {
         size_t length = 0;
-        const char *read = job_read(name, arena, &length, &text.error);
+        const char *read = request_job_text(request, name, arena, &length, &text.error);
         if (read)
             message_add(&text, read, length + 1);
     }
@@ -32,7 +32,7 @@ static bool add_next_job(WorkList *work_list, const Request *request, const Rank
                                              request->set_count, step_check, error)
                               : parse_job(name, request, ranks, &work_list->arena, error);
     work_list->jobs[work_list->job_count++] = job;
-    return ranks_agree(ranks, job != NULL, error);
+    return ranks_agree(ranks, job && job_bind_functions(job, request->functions, error), error);
 }
 
 static bool choose_backend(WorkList *work_list, const Request *request, Error *error) {

@@ -1,13 +1,12 @@
 #include "src/cli/console.h"
 
 #include "core/clock.h"
+#include "src/process/mpi_life.h"
 
 #include <errno.h>
-#include <mpi.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static atomic_int signalled = STOP_NONE;
@@ -59,21 +58,10 @@ static StopReason find_stop_reason(void *user) {
     return is_late ? STOP_TIME_LIMIT : STOP_NONE;
 }
 
-// Only the main thread may call MPI_Abort(). When another thread ends this rank, the launcher sees
-// that and ends the rest.
-static void end_job(void *user, const Error *error) {
-    (void)user;
-    (void)error_print(error);
-    int is_main_thread = 0;
-    if (MPI_Is_thread_main(&is_main_thread) == MPI_SUCCESS && is_main_thread)
-        (void)MPI_Abort(MPI_COMM_WORLD, STATUS_FAILED);
-    _Exit(STATUS_FAILED);
-}
-
 Callbacks console_callbacks(Console *console) {
     return (Callbacks){.user = console,
                        .log = print_message,
                        .progress = console->is_quiet ? NULL : show_progress,
                        .cancel = find_stop_reason,
-                       .fatal = end_job};
+                       .fatal = mpi_life_abort};
 }

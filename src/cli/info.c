@@ -1,60 +1,18 @@
 // `volproc info`: describes the datasets of files and folders of any format.
-#include "io/array/reader.h"
 #include "src/cli/commands.h"
 #include "src/cli/console.h"
-#include "src/cli/contents.h"
-#include "src/cli/environment.h"
+#include "src/cli/contents_table.h"
 #include "src/cli/options.h"
+#include "src/process/environment.h"
 #include "src/report/json_parts.h"
 
 #include <stdio.h>
-#include <string.h>
-
-// A listing has neither axes, nor a missing filter, virtual source or external file. The table
-// shows the axes of images only, so it need not open the thousands of small datasets in a NeXus
-// file.
-static bool is_worth_opening(const ListedDataset *entry, bool wants_json) {
-    return entry->holds_voxels &&
-           (wants_json || entry->rank > 1 || entry->stored_bytes < 0 || *entry->filters);
-}
-
-static bool open_dataset(ReadContext *reading, FileContents *contents, size_t index,
-                         Warnings *warnings, Error *error) {
-    OpenedDataset *opened = &contents->opened[index];
-    ReadRequest request = {
-        .name = {.file = contents->path, .dataset = contents->listing.entry[index].name}};
-    Error trouble = {0};
-    Reader *reader = reader_open(reading, &request, warnings, &trouble);
-    if (!reader) {
-        warnings_add(warnings, "%s", trouble.message);
-        opened->trouble = arena_printf(&contents->listing.arena, error, "%s", trouble.message);
-        return opened->trouble != NULL;
-    }
-    const DatasetInfo *info = reader_info(reader);
-    *opened = (OpenedDataset){.was_opened = true, .shape = info->shape, .axes = info->axes};
-    memcpy(opened->chunk, info->chunk, sizeof opened->chunk);
-    reader_close(reader);
-    return true;
-}
-
-static bool find_contents(ReadContext *reading, FileContents *contents, bool wants_json,
-                          Warnings *warnings, Error *error) {
-    Listing *listing = &contents->listing;
-    if (!listing_read(reading, contents->path, listing, error))
-        return false;
-    contents->opened = arena_new(&listing->arena, listing->count, sizeof *contents->opened, error);
-    bool ok = contents->opened != NULL;
-    for (size_t i = 0; ok && i < listing->count; i++)
-        ok = !is_worth_opening(&listing->entry[i], wants_json) ||
-             open_dataset(reading, contents, i, warnings, error);
-    return ok;
-}
 
 static int show_file(ReadContext *reading, const char *path, bool wants_json) {
     Error error = {0};
     FileContents contents = {.path = path};
     Warnings warnings = {.callbacks = &CONSOLE_LOG};
-    bool ok = find_contents(reading, &contents, wants_json, &warnings, &error);
+    bool ok = contents_find(reading, &contents, wants_json, &warnings, &error);
     if (ok && wants_json)
         ok = json_print(contents_json(&contents), stdout) ||
              error_fail(&error, "out of host memory for the listing; ask for more memory");

@@ -1,23 +1,10 @@
 // `volproc plan`: checks a job and shows how it would run, without MPI, a GPU or any voxel.
-#include "kernels/backend.h"
-#include "src/batch/survey.h"
 #include "src/cli/commands.h"
 #include "src/cli/console.h"
-#include "src/cli/environment.h"
-#include "src/cli/forecast.h"
 #include "src/cli/options.h"
-#include "src/execute/inputs.h"
-#include "src/execute/machine.h"
-#include "src/execute/preflight.h"
-#include "src/steps/step.h"
-
-#include <inttypes.h>
-
-enum { MAX_RANKS = 1 << 20, USUAL_NODE_RANKS = 8 };
-
-// A card's memory is assumed, since asking would start CUDA, and the job may be meant for another
-// machine anyway.
-#define ASSUMED_CARD_BYTES (INT64_C(16) << 30)
+#include "src/describe/forecast_job.h"
+#include "src/process/environment.h"
+#include "src/report/json_parts.h"
 
 typedef struct {
     const char *ranks, *node_ranks;
@@ -25,157 +12,37 @@ typedef struct {
     Repeats sets;
 } PlanOptions;
 
-// One input of the job, planned.
-typedef struct {
-    Job *job;
-    Inputs inputs;
-    Plan plan; // Of its first dataset.
-    Temporaries temporaries;
-} PlannedInput;
-
-static bool input_plan(PlannedInput *input, const Resources *resources, Error *error) {
-    const Graph *graph = &input->inputs.graph;
-    bool ok = plan_make(graph, resources, &input->plan, error);
-    plan_add_temporaries(&input->plan, resources->ranks, &input->temporaries);
-    while (ok && (graph = graph_next_input(graph))) {
-        Plan plan;
-        if (!(ok = plan_make(graph, resources, &plan, error)))
-            error_prefix(error, "%s: ", graph->name);
-        plan_add_temporaries(&plan, resources->ranks, &input->temporaries);
-        plan_free(&plan);
-    }
-    return ok;
-}
-
-static bool input_open(PlannedInput *input, ReadContext *reading, const Job *batch,
-                       const char *file, const Resources *resources, Warnings *warnings,
-                       Error *error) {
-    *input = (PlannedInput){.job = job_for_input(batch, file, error)};
-    return input->job && inputs_open(reading, input->job, &input->inputs, warnings, error) &&
-           preflight_output(input->job, &input->inputs, error) &&
-           input_plan(input, resources, error);
-}
-
-static void input_close(PlannedInput *input) {
-    plan_free(&input->plan);
-    inputs_close(&input->inputs);
-    job_free(input->job);
-}
-
-static void input_count(const PlannedInput *input, Forecast *forecast) {
-    forecast_add(forecast, &input->inputs.graph, &input->temporaries,
-                 job_output_settings(input->job));
-}
-
-static Resources assume_resources(const RunSettings *run, int ranks, int node_ranks) {
-    bool on_device = run->backend == BACKEND_CUDA || machine_simulates_gpu() ||
-                     (run->backend == BACKEND_AUTO && backend_cuda() && machine_gpus() > 0);
-    int64_t device_bytes =
-        run->device_memory ? run->device_memory : machine_device_budget(ASSUMED_CARD_BYTES, 1);
-    return (Resources){
-        .ranks = ranks,
-        .threads = run->threads ? run->threads : (int)max_i64(1, machine_cores() / node_ranks),
-        .on_device = on_device,
-        .codecs = machine_codec_choice(),
-        .host_bytes = run->host_memory ? run->host_memory : machine_host_budget(node_ranks),
-        .device_bytes = on_device ? device_bytes : 0};
-}
-
-// Plans every input of a batch, and prints why each bad one fails, so that all can be mended at
-// once.
-static bool check_batch(ReadContext *reading, const Job *job, const PlannedOutput *outputs,
-                        Forecast *forecast, Warnings *warnings, Error *error) {
-    int64_t bad = 0;
-    for (int64_t i = 0; i < forecast->input_count; i++) {
-        PlannedInput input;
-        Error fault = {0};
-        if (input_open(&input, reading, job, outputs[i].input, &forecast->resources, warnings,
-                       &fault)) {
-            input_count(&input, forecast);
-        } else {
-            error_prefix(&fault, "%s: ", outputs[i].input);
-            (void)error_print(&fault);
-            bad++;
-        }
-        input_close(&input);
-    }
-    return bad == 0 || error_refuse(error,
-                                    "%" PRId64 " of the batch's %" PRId64 " inputs would fail; a "
-                                    "run would go on past them",
-                                    bad, forecast->input_count);
-}
-
-static bool show_input(const PlannedInput *input, Forecast forecast, bool wants_json,
-                       Error *error) {
-    forecast.graph = &input->inputs.graph;
-    forecast.plan = &input->plan;
-    forecast.output = job_output_settings(input->job)->file;
-    if (forecast.input_count == 1)
-        input_count(input, &forecast);
-    if (wants_json)
-        return forecast_print_json(&forecast, stdout, error);
-    forecast_print(&forecast, stdout);
+static bool print_forecast(void *user, const Forecast *forecast, Error *error) {
+    const PlanOptions *options = user;
+    if (options->wants_json)
+        return json_print(forecast_json(forecast), stdout) ||
+               error_fail(error, "out of host memory for the plan; ask for more memory");
+    forecast_print(forecast, stdout);
     return true;
 }
 
-static bool show_job(ReadContext *reading, Job *job, Forecast *forecast, bool wants_json,
-                     Error *error) {
-    const Request request = {.job_files = &forecast->job, .job_count = 1, .shard_count = 1};
-    FileUse file_use = {0};
-    Warnings warnings = {.callbacks = &CONSOLE_LOG};
-    PlannedInput first = {0};
-    bool ok = survey_files(&job, &request, reading, &file_use, error);
-    const PlannedOutput *outputs = file_use.outputs;
-    forecast->input_count = file_use.output_count;
-    ok = ok &&
-         (forecast->input_count == 1 ||
-          check_batch(reading, job, outputs, forecast, &warnings, error)) &&
-         input_open(&first, reading, job, outputs[0].input, &forecast->resources, &warnings,
-                    error) &&
-         show_input(&first, *forecast, wants_json, error);
-    input_close(&first);
-    file_use_free(&file_use);
-    warnings_flush(&warnings);
-    return ok;
-}
-
-static bool parse_ranks(const PlanOptions *settings, int64_t *ranks, int64_t *node_ranks,
-                        Error *error) {
-    if (!option_integer("ranks", settings->ranks, 1, MAX_RANKS, ranks, error))
-        return false;
-    *node_ranks = min_i64(*ranks, USUAL_NODE_RANKS);
-    return !settings->node_ranks ||
-           option_integer("ranks-per-node", settings->node_ranks, 1, *ranks, node_ranks, error);
-}
-
-static bool plan_file(const char *path, const PlanOptions *settings, Error *error) {
+static bool plan_file(const char *path, PlanOptions *options, const FunctionFinder *functions,
+                      Error *error) {
     int64_t ranks = 0, node_ranks = 0;
-    if (!parse_ranks(settings, &ranks, &node_ranks, error))
+    if (!option_integer("ranks", options->ranks, 1, MAX_FORECAST_RANKS, &ranks, error) ||
+        (options->node_ranks &&
+         !option_integer("ranks-per-node", options->node_ranks, 1, ranks, &node_ranks, error)))
         return false;
+    const Request request = {.job_files = &path,
+                             .job_count = 1,
+                             .functions = functions,
+                             .sets = options->sets.value,
+                             .set_count = options->sets.count,
+                             .shard_count = 1};
+    const ForecastSettings settings = {(int)ranks, (int)node_ranks, &CONSOLE_LOG, print_forecast,
+                                       options};
     ReadContext *reading = environment_start_reading(error);
-    if (!reading)
-        return false;
-    Arena arena = {0};
-    size_t length = 0;
-    const char *text = job_read(path, &arena, &length, error);
-    Job *job = text ? job_parse(path, text, length, settings->sets.value, settings->sets.count,
-                                step_check, error)
-                    : NULL;
-    bool ok = job != NULL;
-    if (ok) {
-        Forecast forecast = {
-            .job = path,
-            .resources = assume_resources(job_run_settings(job), (int)ranks, (int)node_ranks),
-            .node_ranks = (int)node_ranks};
-        ok = show_job(reading, job, &forecast, settings->wants_json, error);
-    }
-    job_free(job);
-    arena_free(&arena);
+    bool ok = reading && forecast_job(reading, &request, &settings, error);
     read_context_free(reading);
     return ok;
 }
 
-int command_plan(int argc, char **argv) {
+int command_plan(int argc, char **argv, const FunctionFinder *functions) {
     PlanOptions settings = {.ranks = "1"};
     const Option options[] = {
         {"ranks", "N", "plan for this many ranks (1)", .text = &settings.ranks},
@@ -192,7 +59,7 @@ int command_plan(int argc, char **argv) {
         return error_print(&error);
     if (arguments.wants_help)
         return options_print_help(&syntax);
-    bool ok = arguments.count == 1 ? plan_file(arguments.word[0], &settings, &error)
+    bool ok = arguments.count == 1 ? plan_file(arguments.word[0], &settings, functions, &error)
                                    : error_refuse(&error, "plan takes one job file; see --help");
     return ok ? STATUS_DONE : error_print(&error);
 }

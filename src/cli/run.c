@@ -108,8 +108,10 @@ static bool run_and_report(Context *context, const void *run_options, Error *err
     return ranks_agree(&context->ranks.all, error->status == STATUS_DONE, error);
 }
 
-static int run_jobs(const char *help, TakeWords *take_words, int argc, char **argv) {
-    RunOptions run = {.request = {.shard_count = 1, .began = clock_seconds()}};
+static int run_jobs(const char *help, TakeWords *take_words, int argc, char **argv,
+                    const FunctionFinder *functions) {
+    RunOptions run = {
+        .request = {.functions = functions, .shard_count = 1, .began = clock_seconds()}};
     Request *request = &run.request;
     Repeats sets = {0};
     const char *shard = NULL, *time_limit = NULL;
@@ -144,10 +146,10 @@ static int run_jobs(const char *help, TakeWords *take_words, int argc, char **ar
     return launch(run_and_report, &run, &run.console, &usage);
 }
 
-int command_run(int argc, char **argv) {
-    return run_jobs(USAGE, take_job_files, argc, argv);
+int command_run(int argc, char **argv, const FunctionFinder *functions) {
+    return run_jobs(USAGE, take_job_files, argc, argv, functions);
 }
 
-int command_convert(int argc, char **argv) {
-    return run_jobs(CONVERT_USAGE, take_two_files, argc, argv);
+int command_convert(int argc, char **argv, const FunctionFinder *functions) {
+    return run_jobs(CONVERT_USAGE, take_two_files, argc, argv, functions);
 }

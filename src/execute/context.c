@@ -12,11 +12,13 @@
 #include <unistd.h>
 
 static bool check_mpi_allows_threads(const Ranks *all, Error *error) {
-    int provided = 0;
-    ranks_check(all, MPI_Query_thread(&provided), "starting");
+    int provided = MPI_THREAD_FUNNELED;
+    if (all->comm != MPI_COMM_NULL)
+        ranks_check(all, MPI_Query_thread(&provided), "starting");
     return provided >= MPI_THREAD_FUNNELED ||
-           error_refuse(error, "this MPI allows no threads; build volproc with one that "
-                               "provides MPI_THREAD_FUNNELED");
+           error_refuse(
+               error, "this MPI allows no threads; start it with MPI_Init_thread, and use one that "
+                      "provides MPI_THREAD_FUNNELED");
 }
 
 static void clear_run(Context *context) {

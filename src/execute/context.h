@@ -36,8 +36,9 @@ typedef struct {
     RankRecord record;
 } Context;
 
-// Collective over `comm`, which it duplicates. Call formats_start() before MPI starts. End the
-// context after a failure too.
+// Collective over `comm`, which it duplicates. Files need formats_start() or formats_borrow().
+// With MPI_COMM_NULL the context does without MPI, and serves only host_arrays.h. End the context
+// after a failure too.
 bool context_start(Context *context, MPI_Comm comm, const ContextSettings *settings, Error *error);
 
 // Collective. Frees all that the context holds.

@@ -118,10 +118,11 @@ static bool use_cuda(Device *device, const RankGroups *ranks, Warnings *warnings
 
     if (numa_set_of(device->numa_node))
         device->ranks_at[device->numa_node] = 1;
-    ranks_check(node,
-                MPI_Allreduce(MPI_IN_PLACE, device->ranks_at, MOST_NUMA_NODES, MPI_INT, MPI_SUM,
-                              node->comm),
-                "comparing GPUs");
+    if (node->size > 1)
+        ranks_check(node,
+                    MPI_Allreduce(MPI_IN_PLACE, device->ranks_at, MOST_NUMA_NODES, MPI_INT, MPI_SUM,
+                                  node->comm),
+                    "comparing GPUs");
 
     int on_node = machine_gpus();
     if (binding_leaves_cards_idle(sharing.cards_in_use, node->size, on_node))

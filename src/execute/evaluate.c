@@ -85,6 +85,9 @@ bool node_evaluate(const Evaluation *evaluation, int node, const View *into, Err
     if (wanted->stage.percentiles.node != NO_NODE)
         return error_refuse(error, "positions must be known before the job runs, but these depend "
                                    "on the range that a rescale step finds; give that step 'from'");
+    if (wanted->stage.call)
+        return error_refuse(error, "positions must be known before the job runs, but these come "
+                                   "from a function of yours; store them with a job of their own");
     LoneStage *lone = memory_new(1, sizeof *lone, error);
     if (!lone)
         return false;

@@ -12,5 +12,5 @@ typedef struct {
     void *context;
 } Evaluation;
 
-// Fills a dense view of the node's type. Refuses a node that waits for percentiles.
+// Fills a dense view of the node's type. Refuses a node that waits for percentiles, or has a call.
 bool node_evaluate(const Evaluation *evaluation, int node, const View *into, Error *error);

@@ -1,5 +1,6 @@
 #include "src/execute/leaf.h"
 
+#include "kernels/cpu/pool_copy.h"
 #include "src/plan/strips.h"
 
 // The reading of one leaf. It starts tasks in `group`, or else it only lists chunks in `list`.
@@ -14,7 +15,15 @@ static Reader *reader_of(const PassRun *run, int term) {
     return run->reader_of_node[run->needs.pass->terms[term].node];
 }
 
+static const HeldArray *held_array(const LeafRead *read) {
+    const PassRun *run = read->run;
+    return run->held ? &run->held[run->needs.pass->terms[read->term].node] : NULL;
+}
+
 static bool read_stored_box(const LeafRead *read, const View *into, Error *error) {
+    if (held_array(read))
+        return pool_copy(read->run->context->workers.pool, read->group, into,
+                         &held_array(read)->view, &into->box, error);
     Reader *reader = reader_of(read->run, read->term);
     return read->list
                ? reader_list_chunks(reader, into, read->list, error)
@@ -26,8 +35,10 @@ static bool read_stored_box(const LeafRead *read, const View *into, Error *error
 // already.
 static bool read_box(const LeafRead *read, const View *into, Error *error) {
     const Node *node = pass_run_node(read->run, read->term);
-    const DatasetInfo *stored = reader_info(reader_of(read->run, read->term));
-    if (!node->picks || stored != read->run->needs.graph->datasets[node->dataset])
+    const DatasetInfo *stored = read->run->needs.graph->datasets[node->dataset];
+    bool is_scratch = held_array(read) ? held_array(read)->is_scratch
+                                       : reader_info(reader_of(read->run, read->term)) != stored;
+    if (!node->picks || is_scratch)
         return read_stored_box(read, into, error);
     Box stretch = picks_first_run(node->picks, &into->box);
     do {

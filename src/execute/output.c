@@ -7,6 +7,7 @@
 #include "io/formats/registry.h"
 #include "src/execute/array_specs.h"
 #include "src/execute/arrays.h"
+#include "src/execute/call.h"
 #include "src/execute/losses.h"
 #include "src/execute/preflight.h"
 #include "src/report/preview.h"
@@ -125,7 +126,8 @@ static bool plan_and_run(Output *output, OutputWriter *writer, const WriteOption
     Resources resources =
         context_resources(context, job_run_settings(output->job), output->ranks->size);
     Plan plan = {0};
-    bool ok = plan_make(&output->inputs.graph, &resources, &plan, error) &&
+    bool ok = calls_check_backend(&output->inputs.graph, resources.on_device, error) &&
+              plan_make(&output->inputs.graph, &resources, &plan, error) &&
               (!is_first_rank(output) || options->once_locked(options->user, error)) &&
               drop_caches(output, error);
     context_flush_warnings(context);

@@ -13,10 +13,17 @@
 // far from any test's data in every type: -1.7e38 as float32, say, and NaN as float16.
 enum { POISON_BYTE = 0xfe };
 
+// A node's voxels in host memory, in place of a file (see host_arrays.h).
+typedef struct {
+    View view;
+    bool is_scratch; // An earlier pass has stored the node. Otherwise this is its whole dataset.
+} HeldArray;
+
 typedef struct {
     Context *context;
     BufferNeeds needs;             // These include the pass itself, and its graph.
     Reader *const *reader_of_node; // For each node that the pass reads from a file.
+    const HeldArray *held;         // Or these, for each node, in a run without files.
     BlockConsumer consumer;
     Writer *by_product;    // For a pass that has one (by_product.h).
     SizeGuard *size_guard; // For a pass that encodes on the device.

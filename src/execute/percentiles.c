@@ -87,8 +87,7 @@ static DigitQuery sweep_query(const PercentileSearch *search) {
     return query;
 }
 
-// Adds the counts that a query gave to the histogram. Several threads may do so at once.
-static void add_counts(const PercentileSearch *search, const uint32_t *counts) {
+void percentile_search_add(const PercentileSearch *search, const uint32_t *counts) {
     DigitQuery query = sweep_query(search);
     for (int bin = 0; bin < query.prefix_count * DIGIT_VALUES; bin++) {
         if (counts[bin] == 0)
@@ -120,7 +119,7 @@ static bool run_counting_task(const void *context, int64_t index, Error *error) 
     int size = dtype_size(task->block.type);
     int64_t voxels = min_i64(TASK_VOXELS, box_voxels(&task->block.box) - index * TASK_VOXELS);
     digits_count(&query, task->block.data + index * TASK_VOXELS * size, voxels, size, counts);
-    add_counts(task->search, counts);
+    percentile_search_add(task->search, counts);
     free(counts);
     return true;
 }
@@ -135,7 +134,7 @@ bool percentile_search_count(const PercentileSearch *search, const View *block, 
 static bool run_adding_task(const void *context, int64_t index, Error *error) {
     (void)index, (void)error;
     const CountingTask *task = context;
-    add_counts(task->search, task->counts);
+    percentile_search_add(task->search, task->counts);
     return true;
 }
 

@@ -51,6 +51,9 @@ void percentile_search_close(PercentileSearch *search);
 bool percentile_search_count(const PercentileSearch *search, const View *block, TaskGroup *group,
                              Error *error);
 
+// Adds the counts that the consumer's query gave. Several threads may do so at once.
+void percentile_search_add(const PercentileSearch *search, const uint32_t *counts);
+
 // Takes the next bits from a histogram that covers the whole volume, and empties it.
 void percentile_search_narrow(PercentileSearch *search);
 

@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "parallel/rounds.h"
 #include "src/execute/by_product.h"
+#include "src/execute/call.h"
 #include "src/execute/slot_count.h"
 #include "src/execute/slot_decode.h"
 #include "src/execute/slot_encode.h"
@@ -28,6 +29,8 @@ typedef struct {
     double voxels_left, voxel_weight;
     bool backend_is_ready;
     bool others_failed;
+    bool has_call;                // The pass calls a user's function.
+    const Slot *calling;          // The one slot that may do so now, or NULL.
     double saved_at, save_period; // For a consumer that has save().
     Rounds rounds;
 } Pipeline;
@@ -103,12 +106,19 @@ static bool awaits_turn(const Pipeline *pipeline, const Slot *slot) {
     return false;
 }
 
+// The main thread does nothing else during a call, so a slot that has been read waits for
+// make_call().
+static bool awaits_call(const Pipeline *pipeline, const Slot *slot) {
+    return pipeline->has_call && slot->state == SLOT_READING && slot != pipeline->calling &&
+           !is_abandoned(pipeline) && !slot_has_stored_chunks(slot, pipeline->run);
+}
+
 // Starts a slot's next phase if its present one is over, and returns whether it did. Here and
 // below, a failure only sets the pipeline's error: the loop must go on until the other ranks have
 // heard of it.
 static bool advance_slot(Pipeline *pipeline, Slot *slot) {
     const PassRun *run = pipeline->run;
-    if (slot->state == SLOT_FREE || awaits_turn(pipeline, slot) ||
+    if (slot->state == SLOT_FREE || awaits_turn(pipeline, slot) || awaits_call(pipeline, slot) ||
         !slot_poll(slot, run, pipeline->error))
         return false;
     bool is_done = slot->state == (part_is_last(&slot->part) ? SLOT_STORING : SLOT_COMPUTING);
@@ -173,6 +183,22 @@ static bool start_block(Pipeline *pipeline) {
     return true;
 }
 
+// Computes the oldest block that has been read, once the workers have been given all else. A
+// function on the host takes long, so blocks that are being computed first go on to be stored.
+static bool make_call(Pipeline *pipeline) {
+    const BufferNeeds *needs = &pipeline->run->needs;
+    if (find_slot(pipeline, SLOT_COMPUTING) && pass_has_call(needs->pass, false))
+        return false;
+    Slot *oldest = NULL;
+    for (Slot *slot = pipeline->slots; slot && slot < pipeline->slots + needs->slots; slot++)
+        if (awaits_call(pipeline, slot) && (!oldest || slot->turn < oldest->turn))
+            oldest = slot;
+    pipeline->calling = oldest;
+    bool moved = oldest && advance_slot(pipeline, oldest);
+    pipeline->calling = NULL;
+    return moved;
+}
+
 // Does all that can be done without waiting, and returns whether there was anything.
 static bool advance(Pipeline *pipeline) {
     bool moved = false;
@@ -182,7 +208,7 @@ static bool advance(Pipeline *pipeline) {
         moved = true;
     for (int i = 0; pipeline->slots && i < pipeline->run->needs.slots; i++)
         moved |= advance_slot(pipeline, &pipeline->slots[i]);
-    return start_block(pipeline) || moved;
+    return start_block(pipeline) || moved || (pipeline->has_call && make_call(pipeline));
 }
 
 static RoundStatus own_status(const Pipeline *pipeline) {
@@ -321,6 +347,7 @@ bool pipeline_run(PassRun *run, const PipelineSettings *settings, PassCounts *co
                          .settings = settings,
                          .counts = counts,
                          .error = error,
+                         .has_call = pass_has_call(pass, true),
                          .saved_at = clock_seconds(),
                          .save_period = writer_collective_period(),
                          .rounds.ranks = ranks};

@@ -1,6 +1,7 @@
 #include "src/execute/slot.h"
 
 #include "src/execute/by_product.h"
+#include "src/execute/call.h"
 #include "src/execute/leaf.h"
 #include "src/plan/part_kernels.h"
 #include "src/plan/strips.h"
@@ -102,6 +103,26 @@ bool slot_fill(const Slot *slot, const PassRun *run, int byte, Error *error) {
     return true;
 }
 
+static void account_totals(Slot *slot, const PassRun *run, const QueueTotals *totals) {
+    for (int phase = 0; phase < PHASE_COUNT; phase++)
+        context_account(run->context, (Phase)phase, totals->seconds[phase], 0);
+    slot->losses.saturated += totals->losses.saturated;
+    slot->losses.non_finite += totals->losses.non_finite;
+}
+
+static bool call_function(Slot *slot, const PassRun *run, int term, Error *error) {
+    const Call *call = pass_run_node(run, term)->stage.call;
+    if (!call)
+        return true;
+    int source = term_source(run->needs.pass, term);
+    CallSite site = {backend_of(run), queue_of(slot, run), run->context->device.number,
+                     buffer_of(slot, run, source), slot->views[source]};
+    QueueTotals totals = {0};
+    bool ok = call_run(call, &site, &totals, error);
+    account_totals(slot, run, &totals);
+    return ok;
+}
+
 static bool launch_stage(Slot *slot, const PassRun *run, int term, Error *error) {
     const BufferNeeds *needs = &run->needs;
     const Buffer *totals = workspace_totals(&run->context->workspace, needs, term);
@@ -110,6 +131,8 @@ static bool launch_stage(Slot *slot, const PassRun *run, int term, Error *error)
         part_kernels(needs->graph, needs->pass, &slot->part, term, slot->views, totals, kernels);
     if (count == 0)
         return true;
+    if (!call_function(slot, run, term, error))
+        return false;
     const Term *stage = &needs->pass->terms[term];
     int64_t bytes =
         view_bytes(&slot->views[term]) + view_bytes(&slot->views[stage->input[INPUT_SOURCE]]);
@@ -199,10 +222,7 @@ static bool poll_queue(Slot *slot, const PassRun *run, Error *error) {
     bool idle = false;
     if (!backend_of(run)->poll(queue_of(slot, run), false, &idle, &totals, error))
         return true;
-    for (int phase = 0; phase < PHASE_COUNT; phase++)
-        context_account(run->context, (Phase)phase, totals.seconds[phase], 0);
-    slot->losses.saturated += totals.losses.saturated;
-    slot->losses.non_finite += totals.losses.non_finite;
+    account_totals(slot, run, &totals);
     return idle;
 }
 

@@ -60,7 +60,7 @@ static bool name_lists_index(Value *value, Arena *arena, Error *error) {
             value->texts[i] = value->items[i].text;
         value->text = value->texts[0];
     }
-    for (int i = 0; i < value->count; i++)
+    for (int i = 0; !value->is_opaque && i < value->count; i++)
         if (!name_lists_index(&value->items[i], arena, error))
             return false;
     return true;
@@ -125,6 +125,10 @@ Job *job_of_files(const char *name, const char *input, const char *output, const
     return NULL;
 }
 
+bool job_bind_functions(Job *job, const FunctionFinder *finder, Error *error) {
+    return functions_bind(&job->root, finder, &job->arena, error);
+}
+
 void job_free(Job *job) {
     if (job)
         arena_free(&job->arena);
@@ -169,7 +173,7 @@ static bool name_fill(Job *job, Value *name, const char *input, Error *error) {
 
 // Fills the `file` and `positions` of every source and step within `value`.
 static bool operands_fill(Job *job, Value *value, const char *input, Error *error) {
-    if (!value)
+    if (!value || value->is_opaque)
         return true;
     bool is_file = value->key && strcmp(value->key, "file") == 0;
     bool is_positions = value->key && strcmp(value->key, "positions") == 0;

@@ -3,6 +3,7 @@
 // for itself.
 #pragma once
 
+#include "src/job/functions.h"
 #include "src/job/keys.h"
 #include "src/job/settings.h"
 
@@ -19,6 +20,8 @@ Job *job_parse(const char *name, const char *text, size_t length, const char *co
 // The same for the job that has no step, and no keys but its two files.
 Job *job_of_files(const char *name, const char *input, const char *output, const char *const *sets,
                   int set_count, StepCheck *step_check, Error *error);
+// A job needs this before it is run or planned: see functions.h.
+bool job_bind_functions(Job *job, const FunctionFinder *finder, Error *error);
 // Accepts NULL.
 void job_free(Job *job);
 

@@ -80,8 +80,8 @@ static bool value_parse(const char *typed, const char *origin, Arena *arena, Val
     return true;
 }
 
-static Value *table_find_or_add(Value *table, const char *key, const char *origin, Arena *arena,
-                                Error *error) {
+Value *table_find_or_add(Value *table, const char *key, const char *origin, Arena *arena,
+                         Error *error) {
     Value *member = table_find(table, key);
     if (member)
         return member;

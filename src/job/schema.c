@@ -207,7 +207,7 @@ static bool paths_check(const Value *value, Error *error) {
     for (int i = 0; key_is_path(value->key) && i < list_count(value); i++)
         if (!path_check(list_at(value, i), error))
             return false;
-    for (int i = 0; i < value->count; i++)
+    for (int i = 0; !value->is_opaque && i < value->count; i++)
         if (!paths_check(&value->items[i], error))
             return false;
     return true;

@@ -24,6 +24,7 @@ typedef struct Value {
     ValueKind kind;
     bool is_integer;
     bool is_filled;  // A name whose placeholders have been replaced, so that braces are literal.
+    bool is_opaque;  // The `args` of a user's function, whose keys mean nothing to volproc.
     const char *key; // In its table, or NULL.
     const char *text;
     const char *typed;  // The whole value of a --set, as it was typed.
@@ -32,6 +33,7 @@ typedef struct Value {
     int count;
     struct Value *items; // Of a list or table, in the order they were written.
     const char **texts;  // Of a list of files in a checked job, whose `text` is the first of them.
+    const struct UserFunction *function; // Of a step that calls one: see functions.h.
 } Value;
 
 // `origin` must outlive the tree.
@@ -46,6 +48,13 @@ bool tree_copy(Value *root, Arena *arena, Error *error);
 
 // A checked job as TOML, in the arena.
 const char *tree_text(const Value *root, Arena *arena, Error *error);
+
+// One value as TOML, in the arena.
+const char *value_text(const Value *value, Arena *arena, Error *error);
+
+// A new member is an empty table, or an empty list if it is one for steps.
+Value *table_find_or_add(Value *table, const char *key, const char *origin, Arena *arena,
+                         Error *error);
 
 // NULL if the key or the table is absent.
 Value *table_find(const Value *table, const char *key);

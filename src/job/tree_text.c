@@ -117,13 +117,14 @@ static void print_job(FILE *out, const Value *root) {
     print_section(out, "\n[", "run", "]\n", table_find(root, "run"));
 }
 
-const char *tree_text(const Value *root, Arena *arena, Error *error) {
+static const char *print_to_arena(void (*print)(FILE *, const Value *), const Value *value,
+                                  Arena *arena, Error *error) {
     char *buffer = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&buffer, &size);
     bool printed = out != NULL;
     if (out) {
-        print_job(out, root);
+        print(out, value);
         printed = !ferror(out);
         printed = fclose(out) == 0 && printed && buffer;
     }
@@ -132,4 +133,12 @@ const char *tree_text(const Value *root, Arena *arena, Error *error) {
         error_set(error, STATUS_FAILED, "out of host memory for the job's text; ask for more");
     free(buffer);
     return text;
+}
+
+const char *tree_text(const Value *root, Arena *arena, Error *error) {
+    return print_to_arena(print_job, root, arena, error);
+}
+
+const char *value_text(const Value *value, Arena *arena, Error *error) {
+    return print_to_arena(print_value, value, arena, error);
 }

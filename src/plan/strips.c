@@ -79,7 +79,8 @@ static Interval planes_trim(const PlanePair *planes, const Interval taps[ROWS], 
 
 bool leaf_is_kept(const Pass *pass, int term, const Box *held, const Box *wanted) {
     const Term *leaf = &pass->terms[term];
-    return leaf->is_leaf && leaf_is_read_whole(leaf) && memcmp(held, wanted, sizeof *held) == 0;
+    return leaf->is_leaf && leaf_is_read_whole(leaf) && memcmp(held, wanted, sizeof *held) == 0 &&
+           !pass->graph->nodes[leaf->node].stage.feeds_call;
 }
 
 static bool is_cut(const Strips *strips, int axis) {

@@ -13,7 +13,7 @@ json_t *shape_json(const Shape *shape) {
 
 bool json_print(json_t *json, FILE *stream) {
     bool is_printed =
-        json && json_dumpf(json, stream, JSON_INDENT(1) | JSON_REAL_PRECISION(6)) == 0;
+        json && json_dumpf(json, stream, JSON_INDENT(1) | JSON_REAL_PRECISION(PRINTED_DIGITS)) == 0;
     json_decref(json);
     if (is_printed)
         fputc('\n', stream);

@@ -76,7 +76,7 @@ static json_t *rank_json(const RankRecord *rank) {
                      "seconds", seconds);
 }
 
-static json_t *report_json(const Report *report) {
+json_t *report_json(const Report *report) {
     json_t *outputs = json_array(), *phases = json_object(), *ranks = json_array();
     for (int64_t i = 0; i < report->output_count; i++)
         outputs = array_with(outputs, output_json(&report->outputs[i]));
@@ -95,9 +95,8 @@ bool report_check_path(const char *path, Error *error) {
 }
 
 bool report_write(const Report *report, const char *path, Error *error) {
-    json_t *json = report_json(report);
-    char *text = json_dumps(json, JSON_INDENT(1) | JSON_REAL_PRECISION(9));
-    json_decref(json);
+    char *text =
+        json_text(report_json(report), JSON_INDENT(1) | JSON_REAL_PRECISION(REPORT_DIGITS));
     if (!text)
         return error_fail(error, "out of host memory for the report %s; ask for more memory", path);
     size_t length = strlen(text);

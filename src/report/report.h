@@ -3,10 +3,16 @@
 #pragma once
 
 #include "core/error.h"
+#include "core/json.h"
 #include "src/report/records.h"
 
 // Rises when a field of the JSON changes its meaning, not when one is added.
 enum { REPORT_FORMAT = 1 };
+
+enum { REPORT_DIGITS = 9 }; // Of its real numbers.
+
+// NULL when memory runs out.
+json_t *report_json(const Report *report);
 
 // Refuses, before any work, a path that report_write() could not write.
 bool report_check_path(const char *path, Error *error);

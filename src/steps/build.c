@@ -183,7 +183,8 @@ bool graph_build(const Job *job, const Prober *prober, Graph *graph, Warnings *w
                          .warnings = warnings,
                          .working = DTYPE_F32};
     warn_if_record_is_unreadable(job, warnings);
-    bool built = job_lower(&lowering, error) && graph_narrow(graph, error);
+    bool built =
+        job_lower(&lowering, error) && (prober->wants_whole_nodes || graph_narrow(graph, error));
     free(lowering.datasets);
     const Value *output = table_find(lowering.root, "output");
     return built && (output_name_format(output) != FORMAT_OME_ZARR ||

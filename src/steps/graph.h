@@ -50,6 +50,15 @@ enum { INPUT_SOURCE, INPUT_INDICES, INPUT_POSITIONS = INPUT_INDICES };
 enum { MAX_PRIMITIVE_INPUTS = INPUT_POSITIONS + MAX_RESAMPLED_AXES };
 enum { MAX_INPUTS = MAX_PRIMITIVE_INPUTS + MAX_OPERANDS };
 
+// A user's function, which changes a block of a stage's source in place before the stage's kernel
+// reads it. That kernel is a plain copy with any tail, so back ends need know nothing of calls.
+typedef struct {
+    const struct UserFunction *function; // See src/job/functions.h.
+    Shape shape;
+    int64_t halo[AXES]; // On an axis that the function gets whole, it reaches from end to end.
+    bool on_device;     // The function takes the block in the device's memory.
+} Call;
+
 // One kernel, and how it is joined to its node and to the nodes that it reads.
 //
 // The node's indices go through `placement` to the kernel's. The primitive takes those to the
@@ -64,6 +73,8 @@ typedef struct {
     int input_count;
     Percentiles percentiles;
     const struct PositionTable *positions; // For a warp: see position_table.h.
+    const Call *call;                      // Or NULL.
+    bool feeds_call; // A call spoils each block of this node, so none may be used twice.
 } Stage;
 
 typedef struct {

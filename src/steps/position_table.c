@@ -210,11 +210,25 @@ static bool scan_all(PositionScan *scan, const Box *box, Error *error) {
     return ok;
 }
 
+// Without blocks nothing need be known of the positions, so one tile lets them lead anywhere.
+static const PositionTable *table_of_any_positions(Lowering *lowering, const Value *step,
+                                                   PositionTable *table, Error *error) {
+    Interval any = {position_warp_term(false, -POSITION_LIMIT),
+                    position_warp_term(false, POSITION_LIMIT)};
+    table_choose_tiles(table, &(Box){.count = {1, 1, 1, 1, 1, 1}});
+    if (!(table->ranges = lowering_reserve(lowering, step, 1, sizeof *table->ranges, error)))
+        return NULL;
+    *table->ranges = (TermRanges){{any, any, any}};
+    return table;
+}
+
 const PositionTable *position_table_make(Lowering *lowering, const Value *step, const Stage *stage,
                                          const Shape *shape, Error *error) {
     PositionTable *table = lowering_reserve(lowering, step, 1, sizeof *table, error);
     if (!table)
         return NULL;
+    if (lowering->prober->wants_whole_nodes)
+        return table_of_any_positions(lowering, step, table, error);
     Box box = box_of_positions(stage, shape);
     table_choose_tiles(table, &box);
     int64_t count = extent_voxels(table->tiles);

@@ -17,4 +17,7 @@ typedef struct {
     bool (*finds)(void *context, const DatasetName *name, Error *error);
     // Fills a dense view with a box of any node of the graph so far, in the node's type.
     bool (*evaluate)(void *context, const Graph *graph, int node, const View *into, Error *error);
+    // For a caller that computes without blocks. The graph is not narrowed, and nothing is
+    // evaluated.
+    bool wants_whole_nodes;
 } Prober;

@@ -11,6 +11,7 @@
     X(median_filter) X(remove_outliers) X(fill_missing) X(remove_stripes) \
     X(gaussian_filter) X(uniform_filter) X(minimum_filter) X(maximum_filter) \
     X(add) X(subtract) X(multiply) X(divide) X(clip) X(log) X(taper) X(rescale) X(formula) \
+    X(python) X(function) \
     X(sum) X(mean) X(min) X(max) X(median) X(std) X(bin)
 // clang-format on
 

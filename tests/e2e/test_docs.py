@@ -6,7 +6,17 @@ import pytest
 
 from harness import REPOSITORY
 
-SOURCE_FOLDERS = ["core", "io", "kernels", "parallel", "src", "tests"]
+SOURCE_FOLDERS = [
+    "core",
+    "examples",
+    "include",
+    "io",
+    "kernels",
+    "parallel",
+    "python",
+    "src",
+    "tests",
+]
 FOLDERS = [*SOURCE_FOLDERS, "bench", "cmake", "docs", "jobs", "packaging", "scripts", "slurm"]
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/**/*.md"))]
 

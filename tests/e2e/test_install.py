@@ -1,19 +1,31 @@
 """What `cmake --install` and CPack give, used away from the checkout."""
 
 import re
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pytest
+from scipy import ndimage
 
-from harness import REPOSITORY, SUBCOMMANDS, Volproc, is_sanitized
+from harness import (
+    REPOSITORY,
+    SUBCOMMANDS,
+    Volproc,
+    is_sanitized,
+    random_data,
+    read_dataset,
+    write_dataset,
+)
 
 INSTALLED = [
     "bin/volproc",
     "share/man/man1/volproc.1",
     "share/bash-completion/completions/volproc",
+    "include/volproc.h",
     "share/volproc/jobs/example.toml",
     "share/volproc/slurm/volproc.sbatch",
     "share/doc/volproc/LICENSE",
@@ -105,3 +117,42 @@ def test_completion(prefix, tmp_path, monkeypatch, words, expected):
         '_volproc "$0/bin/volproc"; echo "${COMPREPLY[@]}"'
     )
     assert output_of("bash", "-c", script, prefix).strip() == expected
+
+
+@pytest.mark.parametrize("tool", ["cmake", "pkg-config"])
+def test_example_builds_against_the_installed_library(prefix, backend, tmp_path, monkeypatch, tool):
+    source = prefix / "share/volproc/examples"
+    (library,) = prefix.glob("**/libvolproc.so")
+    if tool == "cmake":
+        output_of("cmake", "-S", source, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+        output_of("cmake", "--build", tmp_path)
+    else:
+        monkeypatch.setenv("PKG_CONFIG_PATH", str(library.parent / "pkgconfig"))
+        flags = shlex.split(output_of("pkg-config", "--cflags", "--libs", "volproc"))
+        flags += ["-std=c99", "-Wall", "-Wextra", "-Werror", f"-Wl,-rpath,{library.parent}"]
+        output_of("cc", source / "rotate.c", "-o", tmp_path / "rotate", *flags)
+    data = random_data((5, 20, 30))
+    write_dataset(tmp_path / "in.h5", data)
+    with Volproc(tmp_path / "rotate", backend, tmp_path) as example:
+        printed = example.run("in.h5", "out.h5", report=False, ranks=2 if tool == "cmake" else 1)
+        refusal = example.run("in.h5", "out.h5", report=False, status=2)
+    expected = -ndimage.rotate(data, 30, axes=(1, 2), reshape=False, order=1)
+    np.testing.assert_allclose(read_dataset(tmp_path / "out.h5"), expected, atol=1e-2)
+    assert "-3 -6\n-2 -5\n-1 -4\n" in printed.stdout
+    assert "out.h5" in refusal.stderr
+
+
+def test_library_exports_only_its_header(prefix):
+    (library,) = prefix.glob("**/libvolproc.so")
+    header = (prefix / "include/volproc.h").read_text()
+    declared = re.findall(r"^\w.*\b(volproc_\w+)\(", header, re.MULTILINE)
+    exported = output_of("nm", "--dynamic", "--defined-only", "--format=posix", library)
+    assert "volproc_run" in declared
+    assert sorted(line.split()[0] for line in exported.splitlines()) == sorted(declared)
+
+
+def test_configuring_names_all_missing_packages(build, tmp_path):
+    absent = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("MPI", "HDF5", "TIFF")]
+    command = ["cmake", "-S", REPOSITORY, "-B", tmp_path, *absent]
+    printed = subprocess.run(command, capture_output=True, text=True).stderr
+    assert "apt-get install libopenmpi-dev libtiff-dev libhdf5-openmpi-dev\n" in printed

@@ -14,6 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     FILE *file = fopen(PATH, "wb");
     if (!file || fwrite(data, 1, size, file) != size || fclose(file) != 0)
         abort();
+    (void)libtiff_set_handlers(NULL);
     static double values[MOST_VOXELS];
     Error error = {0};
     Warnings warnings = {0};

@@ -5,7 +5,7 @@
 #include "core/path.h"
 #include "io/formats/registry.h"
 #include "src/batch/run.h"
-#include "src/cli/environment.h"
+#include "src/process/environment.h"
 #include "src/synth/phantom.h"
 #include "src/synth/synth.h"
 

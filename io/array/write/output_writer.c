@@ -89,6 +89,12 @@ static void warn_if_not_collective(const OutputWriter *output) {
         warnings_add(output->warnings, "io = \"collective\" has no effect on a folder of files");
         return;
     }
+    if (spec->io == IO_COLLECTIVE && !mpi_io_reports_failures())
+        warnings_add(
+            output->warnings,
+            "io = \"collective\" is ignored, since Open MPI could hide a failed write; set "
+            "OMPI_MCA_fcoll=individual and OMPI_MCA_fbtl_posix_write_datasieving=0 before "
+            "the program starts");
     for (int i = 0; i < spec->array_count; i++)
         if (spec->io == IO_COLLECTIVE && spec->arrays[i].storage.compression != COMPRESSION_NONE)
             warnings_add(output->warnings,

@@ -16,8 +16,9 @@ static WriteMethod choose_method(const PartialArray *array, bool continued) {
     const CollectiveWriting *collective = array->format->collective;
     WriteConditions conditions = {.io = array->file.output->io,
                                   .chunked = spec->storage.chunked,
-                                  .may_be_collective =
-                                      collective && collective->suits(&spec->storage),
+                                  .may_be_collective = collective &&
+                                                       collective->suits(&spec->storage) &&
+                                                       mpi_io_reports_failures(),
                                   .bytes = array_bytes(spec),
                                   .disk = disk_kind(path_folder(array->file.path.text).text),
                                   .one_node = !array_spans_nodes(array),

@@ -17,7 +17,8 @@ typedef enum {
     FILTER_ZSTD = 32015
 } FilterId;
 
-enum { FILTER_PARAMETERS = 8, BITSHUFFLE_PARAMETERS = 5 };
+// A dataset is created with only the last few of bitshuffle's parameters. The filter adds the rest.
+enum { FILTER_PARAMETERS = 8, BITSHUFFLE_PARAMETERS = 5, BITSHUFFLE_GIVEN = 2 };
 
 typedef struct {
     int id;

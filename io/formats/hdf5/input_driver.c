@@ -4,6 +4,7 @@
 #include "io/file/file_error.h"
 #include "io/file/input_files.h"
 #include "io/file/transfer.h"
+#include "io/formats/hdf5/kept.h"
 #include "io/formats/hdf5/superblock.h"
 
 #if H5_VERSION_GE(1, 13, 0)
@@ -212,7 +213,7 @@ hid_t input_driver_access(void) {
         return kept;
     hid_t id = H5FDregister(&methods), access = H5Pcreate(H5P_FILE_ACCESS);
     if (id >= 0 && access >= 0 && H5Pset_driver(access, id, NULL) >= 0)
-        kept = access;
+        hdf5_keep(&kept, access);
     else if (access >= 0)
         (void)H5Pclose(access);
     return kept;

@@ -72,15 +72,30 @@ DEFINE_CALLBACK(run_lz4, FILTER_LZ4)
 DEFINE_CALLBACK(run_bitshuffle, FILTER_BITSHUFFLE)
 DEFINE_CALLBACK(run_zstd, FILTER_ZSTD)
 
-static bool register_built_in(void) {
+// Bitshuffle's own plugin puts its version and the element's size before the two parameters that a
+// dataset is created with. This does the same, so that either filter may be the one in place.
+static herr_t complete_bitshuffle(hid_t creation, hid_t type, hid_t space) {
+    (void)space;
+    Hdf5Filter filter = filter_bitshuffle_lz4((unsigned)H5Tget_size(type));
+    unsigned flags = 0, *given = &filter.parameter[BITSHUFFLE_PARAMETERS - BITSHUFFLE_GIVEN];
+    size_t count = BITSHUFFLE_GIVEN;
+    if (H5Pget_filter_by_id2(creation, filter.id, &flags, &count, given, 0, NULL, NULL) < 0)
+        return -1;
+    return count != BITSHUFFLE_GIVEN ? 0
+                                     : H5Pmodify_filter(creation, filter.id, flags,
+                                                        BITSHUFFLE_PARAMETERS, filter.parameter);
+}
+
+static bool register_built_in(bool replaces) {
     static const H5Z_class2_t classes[] = {
         {H5Z_CLASS_T_VERS, FILTER_LZF, 0, 1, "lzf", NULL, NULL, run_lzf},
         {H5Z_CLASS_T_VERS, FILTER_BLOSC, 0, 1, "blosc", NULL, NULL, run_blosc},
         {H5Z_CLASS_T_VERS, FILTER_LZ4, 0, 1, "lz4", NULL, NULL, run_lz4},
-        {H5Z_CLASS_T_VERS, FILTER_BITSHUFFLE, 1, 1, "bitshuffle", NULL, NULL, run_bitshuffle},
+        {H5Z_CLASS_T_VERS, FILTER_BITSHUFFLE, 1, 1, "bitshuffle", NULL, complete_bitshuffle,
+         run_bitshuffle},
         {H5Z_CLASS_T_VERS, FILTER_ZSTD, 1, 1, "zstd", NULL, NULL, run_zstd}};
     for (int i = 0; i < COUNT_OF(classes); i++)
-        if (H5Zregister(&classes[i]) < 0)
+        if ((replaces || H5Zfilter_avail(classes[i].id) <= 0) && H5Zregister(&classes[i]) < 0)
             return false;
     return true;
 }
@@ -126,7 +141,7 @@ static bool add_system_folders(Error *error) {
     return ok;
 }
 
-bool plugins_register(Error *error) {
-    return (register_built_in() && forget_absent_folders() && add_system_folders(error)) ||
+bool plugins_register(bool replaces, Error *error) {
+    return (forget_absent_folders() && register_built_in(replaces) && add_system_folders(error)) ||
            error_fail(error, "cannot set up HDF5's filters: %s", hdf5_cause().text);
 }

@@ -4,6 +4,7 @@
 #include "io/file/cache.h"
 #include "io/file/foreign.h"
 #include "io/formats/hdf5/input_driver.h"
+#include "io/formats/hdf5/kept.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -80,7 +81,7 @@ static hid_t make_float16(H5T_order_t order) {
 hid_t hdf5_type_of(DType type) {
     static hid_t float16 = H5I_INVALID_HID;
     if (type == DTYPE_F16 && float16 < 0)
-        float16 = make_float16(H5Tget_order(H5T_NATIVE_FLOAT));
+        hdf5_keep(&float16, make_float16(H5Tget_order(H5T_NATIVE_FLOAT)));
     const hid_t types[DTYPE_COUNT] = {H5T_NATIVE_UINT8,  H5T_NATIVE_INT8,   H5T_NATIVE_UINT16,
                                       H5T_NATIVE_INT16,  H5T_NATIVE_UINT32, H5T_NATIVE_INT32,
                                       H5T_NATIVE_UINT64, H5T_NATIVE_INT64,  float16,

@@ -87,8 +87,10 @@ static inline const PrimitiveKind *primitive_kind(Primitive primitive) {
     return &primitive_copy;
 }
 
+extern const PrimitiveKind primitive_call;
+
 static inline const PrimitiveKind *stage_kind(const Stage *stage) {
-    return primitive_kind(stage->recipe.primitive);
+    return stage->call ? &primitive_call : primitive_kind(stage->recipe.primitive);
 }
 
 // The row's `reach`, for a kernel box that may be empty.

@@ -26,17 +26,28 @@ void state_release(Source *source) {
     }
 }
 
+// Older versions of HDF5 take that wish only from the environment, which the command sets.
+static bool take_no_locks(hid_t file_access) {
+#if H5_VERSION_GE(1, 10, 7) && (H5_VERS_MINOR != 12 || H5_VERSION_GE(1, 12, 1))
+    return file_access >= 0 && H5Pset_file_locking(file_access, false, true) >= 0;
+#else
+    return file_access >= 0;
+#endif
+}
+
 // By itself HDF5 looks for external storage in the working directory. All who share an open dataset
 // must name the same folder, so this goes through another driver than other opens do.
 static hid_t open_with_folder(const Source *source, const char *folder, Error *error) {
     hid_t access = H5Pcreate(H5P_DATASET_ACCESS), file = H5I_INVALID_HID;
-    if (access >= 0 && H5Pset_efile_prefix(access, folder) >= 0)
-        file = H5Fopen(source->path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    hid_t file_access = H5Pcreate(H5P_FILE_ACCESS);
+    if (access >= 0 && H5Pset_efile_prefix(access, folder) >= 0 && take_no_locks(file_access))
+        file = H5Fopen(source->path, H5F_ACC_RDONLY, file_access);
     hid_t dataset = file < 0 ? file : H5Dopen2(file, source->dataset, access);
     if (dataset < 0)
         error_set(error, STATUS_FAILED, "cannot open '%s' in '%s': %s", source->dataset,
                   source->path, hdf5_cause().text);
     hdf5_release(file);
+    hdf5_release(file_access);
     hdf5_release(access);
     return dataset;
 }

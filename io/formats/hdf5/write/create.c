@@ -54,8 +54,8 @@ static bool set_filters(hid_t properties, const ArraySpec *array) {
         return H5Pset_deflate(properties, (unsigned)min_i64(level, HIGHEST_NOTED_GZIP_LEVEL)) >= 0;
     if (storage->compression == COMPRESSION_BITSHUFFLE_LZ4) {
         Hdf5Filter filter = filter_bitshuffle_lz4((unsigned)dtype_size(array->type));
-        return H5Pset_filter(properties, filter.id, H5Z_FLAG_OPTIONAL, BITSHUFFLE_PARAMETERS,
-                             filter.parameter) >= 0;
+        return H5Pset_filter(properties, filter.id, H5Z_FLAG_OPTIONAL, BITSHUFFLE_GIVEN,
+                             &filter.parameter[BITSHUFFLE_PARAMETERS - BITSHUFFLE_GIVEN]) >= 0;
     }
     return storage->compression == COMPRESSION_NONE ||
            H5Pset_filter(properties, FILTER_ZSTD, H5Z_FLAG_OPTIONAL, 1, &level) >= 0;

@@ -5,6 +5,7 @@
 #include "io/file/file.h"
 #include "io/file/file_error.h"
 #include "io/file/transfer.h"
+#include "io/formats/hdf5/kept.h"
 #include "io/formats/hdf5/util.h"
 
 #if H5_VERSION_GE(1, 13, 0)
@@ -155,7 +156,7 @@ static hid_t driver_id(void) {
     };
     static hid_t id = H5I_INVALID_HID;
     if (id < 0)
-        id = H5FDregister(&methods);
+        hdf5_keep(&id, H5FDregister(&methods));
     return id;
 }
 

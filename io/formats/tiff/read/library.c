@@ -1,7 +1,8 @@
 #include "io/formats/tiff/read/library.h"
 
+#include "io/formats/tiff/handlers.h"
+
 #include <errno.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -27,9 +28,9 @@ note_warning(const char *module, const char *format, va_list arguments) {
         note_error(module, format, arguments);
 }
 
-static void set_handlers(void) {
-    (void)TIFFSetErrorHandler(note_error);
-    (void)TIFFSetWarningHandler(note_warning);
+LibtiffHandlers libtiff_set_handlers(const LibtiffHandlers *handlers) {
+    return (LibtiffHandlers){TIFFSetErrorHandler(handlers ? handlers->error : note_error),
+                             TIFFSetWarningHandler(handlers ? handlers->warning : note_warning)};
 }
 
 static tmsize_t read_bytes(thandle_t context, void *data, tmsize_t bytes) {
@@ -64,8 +65,6 @@ static int leave_open(thandle_t context) {
 }
 
 bool libtiff_open(LibtiffHandle *handle, const TiffInput *input, int64_t directory, Error *error) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    (void)pthread_once(&once, set_handlers);
     *handle = (LibtiffHandle){.input = input, .error = error};
     current = handle;
     errno = 0;

@@ -64,6 +64,10 @@ static void *allocate(size_t size) {
     return memory;
 }
 
+void document_watch_allocations(void) {
+    json_set_alloc_funcs(allocate, free);
+}
+
 json_t *document_parse(const char *text, size_t size, const char *path, Error *error) {
     size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     char *quoted = memory_new(size, 2, error);
@@ -71,7 +75,6 @@ json_t *document_parse(const char *text, size_t size, const char *path, Error *e
         return NULL;
     json_error_t fault;
     lacks_memory = false;
-    json_set_alloc_funcs(allocate, free);
     json_t *document = json_loadb(quoted, add_quotes(text + mark, size - mark, quoted),
                                   JSON_ALLOW_NUL | JSON_DECODE_ANY, &fault);
     free(quoted);

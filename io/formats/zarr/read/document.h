@@ -10,6 +10,10 @@
 // Jansson itself refuses a document that is nested more than 2,048 deep.
 enum { MOST_DOCUMENT_BYTES = 64 << 20 };
 
+// Lets a lack of memory be told from bad text. It replaces Jansson's allocator for the whole
+// process, so it is only for a process that is volproc's own.
+void document_watch_allocations(void);
+
 // Both give a JSON object, which the caller releases. `path` is for messages.
 json_t *document_parse(const char *text, size_t size, const char *path, Error *error);
 json_t *document_load(const char *path, Error *error);

@@ -12,8 +12,7 @@
 // Takes over the document.
 static bool save(json_t *document, const char *folder, const char *name, Error *error) {
     Path path = path_printf("%s/%s", folder, name);
-    char *text = document ? json_dumps(document, JSON_INDENT(2)) : NULL;
-    json_decref(document);
+    char *text = json_text(document, JSON_INDENT(2));
     if (!text)
         return error_fail(error, "out of host memory for '%s'; ask for more", path.text);
     int file = file_open(path.text, O_WRONLY | O_CREAT | O_TRUNC, error);

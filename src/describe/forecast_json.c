@@ -1,6 +1,6 @@
 // The forecast as JSON, for `volproc plan --json`.
 #include "core/mosaic.h"
-#include "src/cli/forecast.h"
+#include "src/describe/forecast.h"
 #include "src/plan/slab.h"
 #include "src/plan/waves.h"
 #include "src/report/json_parts.h"
@@ -111,7 +111,7 @@ static json_t *output_json(const Forecast *forecast) {
     return object_with(output_array_json(forecast->output, forecast->graph), "arrays", list);
 }
 
-static json_t *forecast_json(const Forecast *forecast) {
+json_t *forecast_json(const Forecast *forecast) {
     const Resources *resources = &forecast->resources;
     const Graph *graph = forecast->graph;
     return json_pack("{si so si si si ss sI sI sI so so so so sf so so}",               //
@@ -127,9 +127,4 @@ static json_t *forecast_json(const Forecast *forecast) {
                      "amplification", forecast->plan->amplification,                    //
                      "scratch_bytes", bytes_json(forecast->scratch_bytes),              //
                      "disk_bytes", bytes_json(forecast_disk_bytes(forecast)));
-}
-
-bool forecast_print_json(const Forecast *forecast, FILE *stream, Error *error) {
-    return json_print(forecast_json(forecast), stream) ||
-           error_fail(error, "out of host memory for the plan; ask for more memory");
 }

@@ -1,10 +1,11 @@
 // Shows what `volproc plan` found, as text for people (forecast.c) or as JSON (forecast_json.c).
-// plan.c calls it, on the main thread.
+// forecast_job.h makes it. It is for the main thread.
 #pragma once
 
 #include "src/job/settings.h"
 #include "src/plan/plan.h"
 
+#include <jansson.h>
 #include <stdio.h>
 
 // A batch shows the plan of its first input, and a job with input.each that of its first dataset.
@@ -32,7 +33,8 @@ void forecast_add(Forecast *forecast, const Graph *graph, const Temporaries *tem
                   const OutputSettings *settings);
 
 void forecast_print(const Forecast *forecast, FILE *stream);
-bool forecast_print_json(const Forecast *forecast, FILE *stream, Error *error);
+// NULL when memory runs out.
+json_t *forecast_json(const Forecast *forecast);
 
 // The pass's block shape, with as many axes as what it cuts.
 Shape pass_block_shape(const Pass *pass);

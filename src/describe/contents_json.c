@@ -1,5 +1,5 @@
 // A file's contents as JSON, for `volproc info --json`. What is not known is null.
-#include "src/cli/contents.h"
+#include "src/describe/contents.h"
 #include "src/report/json_parts.h"
 
 #include <ctype.h>

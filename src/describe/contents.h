@@ -1,8 +1,9 @@
-// What `volproc info` has found in one file or folder, and the two ways to print that. It is for
+// Finds what one file or folder holds, for `volproc info` and volproc_info(). It is for
 // the main thread.
 #pragma once
 
 #include "core/dataset.h"
+#include "core/warnings.h"
 #include "io/array/listing.h"
 
 #include <jansson.h>
@@ -22,7 +23,10 @@ typedef struct {
     OpenedDataset *opened; // One for each entry, in the listing's arena.
 } FileContents;
 
-void contents_print(const FileContents *contents);
+// Fills in all but the path. Unless it `opens_all`, it leaves plain lists of numbers unopened. Free
+// the listing after a failure too.
+bool contents_find(ReadContext *reading, FileContents *contents, bool opens_all, Warnings *warnings,
+                   Error *error);
 
 // NULL when memory runs out.
 json_t *contents_json(const FileContents *contents);

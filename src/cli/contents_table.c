@@ -1,4 +1,4 @@
-#include "src/cli/contents.h"
+#include "src/cli/contents_table.h"
 
 #include <inttypes.h>
 #include <stdio.h>

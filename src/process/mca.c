@@ -1,4 +1,4 @@
-#include "src/cli/mca.h"
+#include "src/process/mca.h"
 
 #include "core/path.h"
 

@@ -1,9 +1,9 @@
-#include "src/cli/environment.h"
+#include "src/process/environment.h"
 
 #include "core/path.h"
 #include "core/staging.h"
 #include "io/formats/registry.h"
-#include "src/cli/mca.h"
+#include "src/process/mca.h"
 
 #include <ftw.h>
 #include <malloc.h>
@@ -124,9 +124,18 @@ bool environment_prepare(Error *error) {
     return make_mpi_io_report_failures(error);
 }
 
-bool environment_start_formats(bool *heeds_locks, Error *error) {
+void environment_prepare_for_host(void) {
+    tune_mpi();
+    suggest("OMPI_MCA_opal_signal", ""); // Open MPI would catch crashes, to print a stack trace.
+}
+
+bool environment_heeds_locks(void) {
     const char *wish = getenv("HDF5_USE_FILE_LOCKING");
-    *heeds_locks = !wish || (strcmp(wish, "FALSE") != 0 && strcmp(wish, "0") != 0);
+    return !wish || (strcmp(wish, "FALSE") != 0 && strcmp(wish, "0") != 0);
+}
+
+bool environment_start_formats(bool *heeds_locks, Error *error) {
+    *heeds_locks = environment_heeds_locks();
     // HDF5 must take no locks: many cluster file systems have none, and outputs have their own.
     if (setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1) != 0)
         return error_fail(error, "out of host memory while starting HDF5");

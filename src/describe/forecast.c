@@ -1,4 +1,4 @@
-#include "src/cli/forecast.h"
+#include "src/describe/forecast.h"
 
 #include "core/mosaic.h"
 #include "core/path.h"
