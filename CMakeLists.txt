@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.22)
-project(volproc VERSION 0.1.0 LANGUAGES C CXX
+file(STRINGS core/version.h version_line REGEX "^#define VOLPROC_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS core/version.h)
+project(volproc VERSION ${version} LANGUAGES C CXX
   DESCRIPTION "Flip, rotate, combine and convert large volumes on many GPUs")
 
 option(VOLPROC_CUDA "Build the CUDA back end if a toolkit is found" ON)
@@ -22,7 +25,7 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 include(cmake/dependencies.cmake)
 
 include_directories(${PROJECT_SOURCE_DIR})
-add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 VOLPROC_VERSION="${PROJECT_VERSION}")
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
 # Without contraction, a voxel's bits do not depend on which loop or vector width computed it.
 set(host_flags -Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno)
 if(VOLPROC_WERROR)

@@ -21,7 +21,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-// Such as "0.1.0".
+// Such as "0.2.0".
 const char *volproc_version(void);
 
 // ---- Sessions

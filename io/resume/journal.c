@@ -43,7 +43,7 @@ static JournalKey make_key(const JournalledArray *array, int64_t rank) {
     uint64_t identity = hash_word(array->layout, array->state->run);
     identity = hash_word(hash_word(identity, (uint64_t)array->number), (uint64_t)rank);
     if (partial_is_scratch(array->number))
-        identity = hash_release(hash_word(identity, array->token));
+        identity = hash_numbering(hash_word(identity, array->token));
     return (JournalKey){identity, rank, array->whole, array->chunk_count};
 }
 

@@ -13,7 +13,7 @@
 
 static uint64_t note_checksum(const Claim *claim, int number, const void *note, size_t size) {
     uint64_t hash = hash_word(hash_word(HASH_START, claim->state.run), (uint64_t)number);
-    return hash_add(hash_release(hash), note, size);
+    return hash_add(hash_numbering(hash), note, size);
 }
 
 static bool save_note(Claim *claim, int number, const void *note, size_t size, Error *error) {

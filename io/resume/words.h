@@ -24,8 +24,10 @@ static inline void word_put(void *words, size_t index, uint64_t value) {
     memcpy((char *)words + index * WORD, &word, WORD);
 }
 
-// Ties the checksums of scratch arrays and notes to this release. Another release may mean
-// something else by the same number, so it must not recognise them, and computes them again.
-static inline uint64_t hash_release(uint64_t hash) {
-    return hash_add(hash, VOLPROC_VERSION, sizeof VOLPROC_VERSION - 1);
+// Scratch arrays and notes are known only by their numbers, so their checksums include the release
+// that gave those numbers their meanings. A release that changes a meaning must put its own version
+// here. It then does not recognise what earlier ones stored, and computes that again.
+static inline uint64_t hash_numbering(uint64_t hash) {
+    static const char since[] = "0.1.0";
+    return hash_add(hash, since, sizeof since - 1);
 }

@@ -9,7 +9,7 @@ class Volproc(CMakePackage, CudaPackage):  # type: ignore[misc]
     """Flip, rotate, combine and convert large volumes on many GPUs."""
 
     license("MIT")
-    version("0.1.0")
+    version("0.2.0")
 
     depends_on("c", type="build")
     depends_on("cxx", type="build")

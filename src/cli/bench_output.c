@@ -1,5 +1,6 @@
 #include "src/cli/bench_output.h"
 
+#include "core/version.h"
 #include "src/report/json_parts.h"
 
 #include <stdio.h>

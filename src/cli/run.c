@@ -3,6 +3,7 @@
 #include "src/batch/run.h"
 
 #include "core/clock.h"
+#include "core/version.h"
 #include "src/cli/commands.h"
 #include "src/cli/launch.h"
 #include "src/cli/options.h"

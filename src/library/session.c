@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/json.h"
+#include "core/version.h"
 #include "io/formats/registry.h"
 #include "kernels/backend.h"
 #include "src/process/mpi_life.h"

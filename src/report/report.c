@@ -1,5 +1,6 @@
 #include "src/report/report.h"
 
+#include "core/version.h"
 #include "src/report/json_parts.h"
 #include "src/report/side_file.h"
 #include "src/report/summary.h"

@@ -1,7 +1,7 @@
 """The scratch files and notes that release 0.1.0 left are taken up, whatever the plan.
 
 They are known by their numbers, so a number must mean the voxels that it meant there. If a change
-of lowering fails the first two tests, raise the version, which makes hash_release() drop them.
+of lowering fails the first two tests, raise the version in hash_numbering() to drop them.
 """
 
 import os

@@ -1,5 +1,7 @@
 #include "io/formats/mrc/header.h"
 
+#include "core/version.h"
+
 #include <byteswap.h>
 #include <inttypes.h>
 #include <math.h>

@@ -1,5 +1,6 @@
 #include "io/formats/hdf5/metadata/record.h"
 
+#include "core/version.h"
 #include "io/formats/hdf5/axis_attributes.h"
 
 #include <string.h>

@@ -1,5 +1,6 @@
 #include "io/formats/tiff/write/directory.h"
 
+#include "core/version.h"
 #include "io/formats/tiff/job_tag.h"
 
 #include <math.h>

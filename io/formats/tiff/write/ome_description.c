@@ -2,6 +2,7 @@
 #include "io/formats/tiff/write/descriptions.h"
 
 #include "core/json.h"
+#include "core/version.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,6 +1,7 @@
 #include "io/formats/zarr/write/metadata.h"
 
 #include "core/axes_json.h"
+#include "core/version.h"
 #include "io/file/file.h"
 #include "io/file/transfer.h"
 #include "io/formats/zarr/write/codec_list.h"
