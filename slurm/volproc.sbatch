@@ -20,6 +20,7 @@
 ##SBATCH --account=ACCOUNT
 ##SBATCH --partition=PARTITION
 # module load volproc
+read -ra program <<<"${VOLPROC_PROGRAM:-volproc}" # Or "python3 -m volproc", for python steps.
 launcher=${VOLPROC_LAUNCHER:-srun} # Or mpirun.
 # export SLURM_MPI_TYPE=pmix # In place of the site's default. `srun --mpi=list` shows the choices.
 most_requeues=${VOLPROC_MOST_REQUEUES:-50}
@@ -34,8 +35,9 @@ refuse() {
 
 [[ ${SLURM_JOB_ID:-} ]] || refuse "this is a batch script; submit it: sbatch $0 JOB.toml"
 (($#)) || refuse "no job file given; put it after the script's name"
-program=$(command -v volproc) ||
-  refuse "volproc is not on PATH; add it there, or load it in this script's site settings"
+path=$(command -v "${program[0]}") ||
+  refuse "${program[0]} is not on PATH; add it there, or load it in this script's site settings"
+program[0]=$path
 if ((${SLURM_NTASKS_PER_NODE:-0} > SLURM_NTASKS)); then
   echo "volproc.sbatch: warning: only $SLURM_NTASKS rank(s) run; give the total with --ntasks" >&2
 fi
@@ -57,11 +59,12 @@ srun)
   # Without an MPI plugin, srun starts ranks that cannot find each other.
   [[ ${SLURM_MPI_TYPE:-} ]] || site_has_mpi_default || export SLURM_MPI_TYPE=pmix
   # Since Slurm 22.05, srun does not inherit the job's cores a task.
-  command=(srun --ntasks="$SLURM_NTASKS" --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" "$program")
+  command=(srun --ntasks="$SLURM_NTASKS" --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}")
   ;;
-mpirun) command=(mpirun -np "$SLURM_NTASKS" --bind-to none "$program") ;;
+mpirun) command=(mpirun -np "$SLURM_NTASKS" --bind-to none) ;;
 *) refuse "VOLPROC_LAUNCHER is '$launcher'; set it to srun or mpirun" ;;
 esac
+command+=("${program[@]}")
 
 # submit-array says how many shards there are. Otherwise the array's own range does.
 array_shard() {
@@ -78,6 +81,10 @@ array_shard() {
 
 # These come first, so that the caller's own --report or --shard wins.
 if [[ $1 != synth && $1 != bench ]]; then
+  if [[ $1 == convert ]]; then # A command's name must stand before its options.
+    command+=(convert)
+    shift
+  fi
   command+=(--report "volproc-$SLURM_JOB_ID.json")
   if [[ ${SLURM_ARRAY_TASK_ID:-} ]]; then
     shard=$(array_shard) || exit
