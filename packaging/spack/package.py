@@ -1,6 +1,6 @@
 """A Spack recipe. Untried: docs/installing.md says how to use it."""
 
-from spack.package import conflicts, depends_on, license, version
+from spack.package import conflicts, depends_on, extends, license, variant, version
 from spack_repo.builtin.build_systems.cmake import CMakePackage
 from spack_repo.builtin.build_systems.cuda import CudaPackage
 
@@ -10,6 +10,8 @@ class Volproc(CMakePackage, CudaPackage):  # type: ignore[misc]
 
     license("MIT")
     version("0.2.0")
+
+    variant("python", default=True, description="Add the Python package to Spack's Python")
 
     depends_on("c", type="build")
     depends_on("cxx", type="build")
@@ -28,7 +30,14 @@ class Volproc(CMakePackage, CudaPackage):  # type: ignore[misc]
     depends_on("lz4")
     depends_on("zstd")
 
+    extends("python", when="+python")
+    depends_on("python@3.11:", type=("build", "run"), when="+python")
+    depends_on("py-numpy@1.24:", type="run", when="+python")
+
     conflicts("cuda_arch=none", when="+cuda", msg="name the GPUs, such as cuda_arch=80,90")
 
     def cmake_args(self) -> list[str]:
-        return [self.define_from_variant("VOLPROC_CUDA", "cuda")]
+        args = [self.define_from_variant("VOLPROC_CUDA", "cuda")]
+        if self.spec.satisfies("+python"):
+            args.append(self.define("VOLPROC_PYTHON_DIR", self.spec["python"].package.platlib))
+        return args

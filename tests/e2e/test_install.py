@@ -1,9 +1,11 @@
 """What `cmake --install` and CPack give, used away from the checkout."""
 
+import os
 import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import h5py
@@ -58,6 +60,19 @@ def check_installation(prefix, backend, folder):
     with h5py.File(folder / "result.h5") as file:
         assert list(file["data"].shape) == result.outputs["result.h5"]["shape"]
         assert file["data"][...].std() > 0
+    check_python_package(prefix / "lib/python3/dist-packages")
+
+
+def check_python_package(folder):
+    """It must find the library by itself."""
+    script = (
+        "import numpy, volproc\n"
+        "flipped = volproc.apply(numpy.arange(3), {'op': 'flip', 'axis': 0})\n"
+        "print(volproc.__path__[0], flipped)"
+    )
+    env = os.environ | {"PYTHONPATH": str(folder), "VOLPROC_LIBRARY": ""}
+    printed = subprocess.check_output([sys.executable, "-c", script], env=env, text=True)
+    assert printed == f"{folder}/volproc [2 1 0]\n"
 
 
 def test_installed_program_runs_the_example(prefix, backend, tmp_path):
@@ -106,6 +121,7 @@ def test_man_page_names_every_option(prefix):
         ("convert --sk", "--skip-existing"),
         ("sc", "scaling scan.toml"),
         ("synth --compression b", "bitshuffle-lz4"),
+        ("bench --backend c", "cuda cpu"),
     ],
 )
 def test_completion(prefix, tmp_path, monkeypatch, words, expected):
@@ -122,7 +138,7 @@ def test_completion(prefix, tmp_path, monkeypatch, words, expected):
 @pytest.mark.parametrize("tool", ["cmake", "pkg-config"])
 def test_example_builds_against_the_installed_library(prefix, backend, tmp_path, monkeypatch, tool):
     source = prefix / "share/volproc/examples"
-    (library,) = prefix.glob("**/libvolproc.so")
+    (library,) = prefix.glob("**/libvolproc.so.*.*.*")
     if tool == "cmake":
         output_of("cmake", "-S", source, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
         output_of("cmake", "--build", tmp_path)
@@ -143,7 +159,7 @@ def test_example_builds_against_the_installed_library(prefix, backend, tmp_path,
 
 
 def test_library_exports_only_its_header(prefix):
-    (library,) = prefix.glob("**/libvolproc.so")
+    (library,) = prefix.glob("**/libvolproc.so.*.*.*")
     header = (prefix / "include/volproc.h").read_text()
     declared = re.findall(r"^\w.*\b(volproc_\w+)\(", header, re.MULTILINE)
     exported = output_of("nm", "--dynamic", "--defined-only", "--format=posix", library)
