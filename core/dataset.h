@@ -77,7 +77,8 @@ typedef struct {
     bool has_other_sign; // The file says that its integers mean `type` (see core/sign.h).
     bool is_padded;      // The file stores more than `shape`, which is not part of the array.
     LabelKind label;
-    Axes axes; // As far as the file tells.
+    Axes axes;           // As far as the file tells.
+    const char *heading; // The line of text above a table's rows. NULL for other formats.
     // The file of the first member of a join whose axes have other names or sizes than those before
     // it, or NULL.
     const char *odd_member;

@@ -126,9 +126,12 @@ static void print_files(const Forecast *forecast, FILE *stream) {
 static void print_steps(const Graph *graph, FILE *stream) {
     if (graph->step_count > 0)
         fprintf(stream, "\nSteps\n");
+    int width = 10;
+    for (int i = 0; i < graph->step_count; i++)
+        width = (int)max_i64(width, (int64_t)strlen(graph->steps[i].op));
     for (int i = 0; i < graph->step_count; i++) {
         const StepSummary *step = &graph->steps[i];
-        fprintf(stream, "  %-10s %s %s", step->op, shape_text(&step->shape).text,
+        fprintf(stream, "  %-*s %s %s", width, step->op, shape_text(&step->shape).text,
                 dtype_name(step->type));
         if (step->source)
             fprintf(stream, "  (source %s)", step->source);

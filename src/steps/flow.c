@@ -35,6 +35,17 @@ static bool flow_is_whole(const Flow *flow) {
     return extent_voxels(flow->shape.length) == extent_voxels(flow_node(flow)->shape.length);
 }
 
+// Positions are for the last axes, and in RGB tiles or ImageJ's stacks those are not all of space.
+static void warn_of_placed_channels(const Flow *flow, const DatasetInfo *info) {
+    for (int axis = 0; axis < AXES; axis++)
+        if (dataset_is_placed(info, axis) && flow->start_axes.axis[axis].kind == AXIS_CHANNEL)
+            warnings_add(flow->lowering->warnings,
+                         "the mosaic moves its tiles along their channels, since 'positions' is "
+                         "for the last of the axes %s; give 0 in the channels' place, or first "
+                         "transpose the tiles in a batch",
+                         axes_text(&flow->start_axes, flow->shape.rank).text);
+}
+
 bool flow_start(Flow *flow, Lowering *lowering, const Value *table, int dataset, Error *error) {
     const DatasetInfo *info = lowering->graph->datasets[dataset];
     Operand whole;
@@ -57,8 +68,10 @@ bool flow_start(Flow *flow, Lowering *lowering, const Value *table, int dataset,
         flow->lineage.values_copied = false;
         flow->missing = NULL; // The reader has made them NaN, before it blended them.
     }
-    return stated_axes_apply(table, &whole.shape, &flow->start_axes, lowering->warnings, error) &&
-           (!mark || number_check_fits(mark, info->type, "the dataset's", error));
+    if (!stated_axes_apply(table, &whole.shape, &flow->start_axes, lowering->warnings, error))
+        return false;
+    warn_of_placed_channels(flow, info);
+    return !mark || number_check_fits(mark, info->type, "the dataset's", error);
 }
 
 bool flow_trace(Flow *flow, const IndexChange *change, const Shape *shape, Error *error) {

@@ -36,8 +36,15 @@ static bool median_lower(Flow *flow, const Value *step, Error *error) {
         return false;
     stage->recipe.window = window;
     stage->recipe.median = median_read(step);
-    if (stage->recipe.median.replaces == REPLACES_MISSING && dtype_is_float(flow->open.type))
+    if (stage->recipe.median.replaces != REPLACES_MISSING)
+        return true;
+    if (dtype_is_float(flow->open.type))
         flow->lineage.values_copied = false; // It may give the mean of two voxels.
+    else
+        warnings_add(flow->lowering->warnings,
+                     "fill_missing has no effect, since %s has no NaN; give the value that marks "
+                     "bad pixels as the input's 'missing'",
+                     dtype_name(flow->open.type));
     return true;
 }
 

@@ -91,7 +91,7 @@ static void filter_set_gaussian(Filter *filter, int axis, double sigma, double t
 
 static bool gaussian_lower(Flow *flow, const Value *step, Error *error) {
     double sigma[AXES];
-    if (!filter_numbers_read(table_find(step, "sigma"), &flow->shape, 0, sigma, error))
+    if (!filter_widths_read(flow, "sigma", 0, sigma, error))
         return false;
     Filter filter = {.separable.combiner = SEPARABLE_WEIGH};
     filter.window = window_read_mode(flow, &filter.cval);

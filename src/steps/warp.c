@@ -2,6 +2,7 @@
 // that come from an operand.
 #include "src/steps/warp.h"
 
+#include "core/heading.h"
 #include "src/steps/position_table.h"
 #include "src/steps/resample.h"
 #include "src/steps/step_list.h"
@@ -106,6 +107,15 @@ static bool warp_lower(Flow *flow, const Value *step, Error *error) {
            flow_drop_axes(flow, AXES - warp.count, warp.count - result_axes, error);
 }
 
+// A source may have rearranged the columns, so only a table that the step itself names is checked.
+static void shift_check_heading(const Warp *warp, const Flow *flow) {
+    if (table_find(flow->step, "source"))
+        return;
+    const Graph *graph = flow->lowering->graph;
+    const DatasetInfo *table = graph->datasets[graph->nodes[warp->operand.link.node].dataset];
+    heading_check_axes(table->heading, warp->count, table->file, flow->lowering->warnings);
+}
+
 bool flow_shift_frames(Flow *flow, Error *error) {
     Warp warp = {.is_shift = true};
     if (!warp_open(&warp, flow, error) || !shape_check_rank(&flow->shape, warp.place, 2, error))
@@ -123,6 +133,7 @@ bool flow_shift_frames(Flow *flow, Error *error) {
                             warp.place->key, warp.place->text, shape_text(given).text,
                             shape_text(&shape).text, shape.length[frame_axis], most);
     warp.count = (int)columns;
+    shift_check_heading(&warp, flow);
     warp.list_axis = LAST_AXIS;
     warp.map.axis[row_axis] = frame_axis;
     warp.map.step[row_axis] = 1;

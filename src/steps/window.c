@@ -22,6 +22,30 @@ bool filter_numbers_read(const Value *numbers, const Shape *shape, double rest,
     return true;
 }
 
+// Whoever gives one number thinks of space, but ImageJ keeps channels between z and y, and RGB
+// keeps them last.
+static void warn_of_mixing(const Flow *flow, const Value *number, const Axes *axes, int axis) {
+    AxisKind kind = axes->axis[axis].kind;
+    if ((kind == AXIS_CHANNEL || kind == AXIS_TIME) && flow->shape.length[axis] > 1)
+        warnings_add(flow->lowering->warnings,
+                     "%s mixes %s, since one number as '%s' is for the last three of the axes %s; "
+                     "give a list, with a number for each axis",
+                     step_kind(flow->step)->name, kind == AXIS_TIME ? "time points" : "channels",
+                     number->key, axes_text(axes, flow->shape.rank).text);
+}
+
+bool filter_widths_read(const Flow *flow, const char *key, double rest, double by_axis[AXES],
+                        Error *error) {
+    const Value *numbers = table_find(flow->step, key);
+    if (!filter_numbers_read(numbers, &flow->shape, rest, by_axis, error))
+        return false;
+    Axes axes = lineage_move_axes(&flow->lineage, &flow->start_axes, &flow->shape);
+    for (int axis = 0; numbers->kind != VALUE_LIST && axis < AXES; axis++)
+        if (by_axis[axis] != rest)
+            warn_of_mixing(flow, numbers, &axes, axis);
+    return true;
+}
+
 Window window_start(const Shape *shape, Mode mode) {
     Window window = {.mode = mode == MODE_CONSTANT ? MODE_GRID_CONSTANT : mode};
     for (int axis = 0; axis < AXES; axis++) {
@@ -45,7 +69,7 @@ Window window_read_mode(const Flow *flow, const Value **cval) {
 
 bool window_read(const Flow *flow, Window *window, const Value **cval, Error *error) {
     double size[AXES];
-    if (!filter_numbers_read(table_find(flow->step, "size"), &flow->shape, 1, size, error))
+    if (!filter_widths_read(flow, "size", 1, size, error))
         return false;
     *window = window_read_mode(flow, cval);
     for (int axis = 0; axis < AXES; axis++)

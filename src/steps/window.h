@@ -21,6 +21,10 @@ extern const char *const filter_mode_names[];
 bool filter_numbers_read(const Value *numbers, const Shape *shape, double rest,
                          double by_axis[AXES], Error *error);
 
+// The same for a key of the flow's step. It warns if one number reaches across channels or time.
+bool filter_widths_read(const Flow *flow, const char *key, double rest, double by_axis[AXES],
+                        Error *error);
+
 // A window of one voxel over a shape.
 Window window_start(const Shape *shape, Mode mode);
 

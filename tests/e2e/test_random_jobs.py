@@ -4,6 +4,7 @@ import dataclasses
 import os
 import re
 
+import numpy as np
 import pytest
 
 from any_format import output_path
@@ -30,6 +31,14 @@ def test_random_jobs(volproc, seed):
     partition = PARTITIONS[seed % len(PARTITIONS)]
     cases = random_cases(seed, 80 if partition.ranks <= 4 else 25)
     check_cases(volproc, cases, [WHOLE, partition])
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+def test_random_jobs_on_data_with_nan(volproc, seed):
+    cases = [case for case in random_cases(3000 + seed, 150) if case.data.dtype.kind == "f"]
+    for case in cases:
+        case.data.flat[5::211] = np.nan
+    check_cases(volproc, cases, [WHOLE, PARTITIONS[0]])
 
 
 def run_with_enough_memory(volproc, jobs, ranks):

@@ -1,6 +1,7 @@
 #include "io/array/reader.h"
 
 #include "core/hash.h"
+#include "core/heading.h"
 #include "core/sign.h"
 #include "io/array/format_reading.h"
 #include "io/array/read/device_coding.h"
@@ -47,6 +48,7 @@ static bool describe(Reader *reader, Join join, Error *error) {
         .is_padded = extent_voxels(stored.length) != extent_voxels(source->shape.length),
         .odd_member = source->odd_member,
         .label = source->label,
+        .heading = source->heading,
         .filtered = source->filtered,
         .stored_bytes = source->stored_bytes,
         .staging_bytes = source->staging_bytes,
@@ -137,6 +139,7 @@ static bool load_positions(Catalog *catalog, Placing *placing, Error *error) {
                             "the positions in '%s' have the shape %s; give a row for each tile, "
                             "with just y and x, or z, y and x",
                             placing->table, shape_text(&table->shape).text);
+    heading_check_axes(table->heading, (int)columns, placing->table, catalog->warnings);
     size_t count = (size_t)(rows * columns);
     double *values = arena_new(&catalog->arena, count, sizeof *values, error);
     if (!values || !load_values(table, table->type, values, error))

@@ -57,6 +57,7 @@ typedef struct Source {
     // As far as the file tells. An image's thickness goes on the axis before its first, where only
     // a stack of such images will find it.
     Axes axes;
+    const char *heading; // Of a table.
     LabelKind label;
     uint64_t label_hash;  // A hash of an enum's names and values.
     bool swapped;         // It is stored in the other byte order.

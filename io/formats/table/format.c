@@ -36,6 +36,7 @@ static bool probe(Catalog *catalog, Source *source, Error *error) {
     source->shape = shape_make(2, (int64_t[]){table.rows, table.columns});
     source->type = DTYPE_F64;
     source->stored_bytes = source->file->size;
+    source->heading = table.heading;
     source->format_state = table.values;
     return true;
 }

@@ -195,6 +195,16 @@ static bool rows_read(Parser parser, Table *table, Error *error) {
     return check_decimal_marks(&parser, error);
 }
 
+// `above` is all of the text before the first row.
+static const char *heading_copy(Snippet above, Arena *arena, Error *error) {
+    while (above.end > above.start && strchr(" \t\r\n,;", above.end[-1]))
+        above.end--;
+    const char *start = above.end;
+    while (start > above.start && start[-1] != '\n' && start[-1] != '\r')
+        start--;
+    return arena_printf(arena, error, "%.*s", (int)(above.end - start), start);
+}
+
 bool table_parse(const char *text, size_t size, const char *path, Arena *arena, Table *table,
                  Error *error) {
     static const char byte_order_mark[] = "\uFEFF";
@@ -210,6 +220,9 @@ bool table_parse(const char *text, size_t size, const char *path, Arena *arena, 
         return false;
     *table = (Table){.columns = parser.first_row.numbers};
     if (!rows_read(parser, table, error) || !check_pairs(parser, error))
+        return false;
+    table->heading = heading_copy((Snippet){text, parser.first.text.start}, arena, error);
+    if (!table->heading)
         return false;
     table->values = arena_new(arena, (size_t)(table->rows * table->columns), sizeof(double), error);
     return table->values && rows_read(parser, table, error);

@@ -9,9 +9,10 @@
 
 typedef struct {
     int64_t rows, columns; // Both at least 1.
-    double *values;        // TableRow by row.
+    double *values;        // Row by row.
+    const char *heading;   // The last line of text above the first row, be it a comment, or "".
 } Table;
 
-// The values are in the arena. `path` is for messages.
+// The values and the heading are in the arena. `path` is for messages.
 bool table_parse(const char *text, size_t size, const char *path, Arena *arena, Table *table,
                  Error *error);
