@@ -92,8 +92,8 @@ typedef struct {
 // MPI_Comm_c2f(comm), and keep it until the last run has ended.
 void volproc_set_comm(VolprocSession *session, int comm);
 
-// Runs a job. It is collective: all ranks give the same job, and get the same status, message and
-// JSON. That is the report, which a run has unless it was refused.
+// Runs a job. It is collective: all ranks must give the same job, and get the same status, message
+// and JSON. That is the report, which a run has unless it was refused.
 //
 // If MPI has not been started, this starts it, and ends it when the process exits. If you start it,
 // ask for MPI_THREAD_FUNNELED or more. One kind of error cannot be returned: when MPI itself fails,

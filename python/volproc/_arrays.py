@@ -62,7 +62,7 @@ def apply(
         "output": None if dtype is None else {"dtype": type_name(dtype)},
         "run": run,
     }
-    with kind.selecting(array), Session(progress) as session:
+    with kind.selecting(array), Session(progress, is_resumable=False) as session:
         array = kind.adopt(array, array)
         operands = {name: kind.adopt(source, array) for name, source in (sources or {}).items()}
         described = [native.Source(encode(k), kind.describe(v)) for k, v in operands.items()]

@@ -7,10 +7,12 @@ and line numbers do not count, and nor do files that a function reads.
 
 import functools
 import hashlib
+import pickle
 import site
 import sys
 import sysconfig
-from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from collections.abc import Iterator
+from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -35,6 +37,18 @@ def names_in(code: CodeType) -> set[str]:
     return set(code.co_names).union(*inner)
 
 
+def pickled_parts(value: Any) -> Any:
+    """What pickle would make the object from, or None for one such as a lock or an open file."""
+    try:
+        pickle.Pickler(SimpleNamespace(write=len), 5, buffer_callback=id).dump(value)
+        parts = value.__reduce_ex__(4)
+    except Exception:  # Each class refuses in its own way.
+        return None
+    if isinstance(parts, str):
+        return parts
+    return tuple(tuple(part) if isinstance(part, Iterator) else part for part in parts)
+
+
 class Fingerprint:
     def __init__(self) -> None:
         self.hash = hashlib.sha256()
@@ -49,12 +63,14 @@ class Fingerprint:
             self.add_text(value)
         elif isinstance(value, tuple):
             self.add_text(len(value))
+            self.add(type(value))
             for item in value:
                 self.add(item)
         elif isinstance(value, set | frozenset):  # Their order differs from process to process.
             self.add_text(sorted(map(fingerprint, value)))
         elif isinstance(value, CodeType):
             self.add((value.co_code, value.co_consts, value.co_names, value.co_varnames))
+            self.add(value.co_exceptiontable)
         elif id(value) in self.met:
             self.add_text("again", self.met[id(value)][0])
         else:
@@ -62,8 +78,10 @@ class Fingerprint:
             self.add_object(value)
 
     def add_object(self, value: Any) -> None:
-        if isinstance(value, list | dict):
-            self.add(tuple(value.items() if isinstance(value, dict) else value))
+        if isinstance(value, list | dict | MappingProxyType):
+            self.add((type(value), *(value if isinstance(value, list) else value.items())))
+        elif isinstance(value, np.ma.MaskedArray):
+            self.add((value.data, value.mask))
         elif kind := kind_of(value):
             self.add_array(kind.to_numpy(value))
         elif isinstance(value, ModuleType):
@@ -74,6 +92,8 @@ class Fingerprint:
             self.add((value.__func__, value.__self__))
         elif isinstance(value, functools.partial):
             self.add((value.func, value.args, value.keywords))
+        elif isinstance(value, functools.cached_property):
+            self.add(value.func)
         elif isinstance(value, property | staticmethod | classmethod):
             self.add(value.fget if isinstance(value, property) else value.__func__)
         elif isinstance(value, type):
@@ -102,7 +122,9 @@ class Fingerprint:
             except ValueError:  # The variable has no value yet.
                 continue
             self.add_used(contents, names, set())
-        if not follows_names:
+        if follows_names:
+            self.add(vars(function))
+        else:
             self.add_installed(function.__module__, function.__qualname__)
         for name in names:
             if name in function.__globals__:
@@ -125,19 +147,21 @@ class Fingerprint:
             self.add(kind.__bases__)
 
     def add_instance(self, value: Any) -> None:
-        """A model's members count. Those of a package's logger or open file are no part of it."""
+        """A model's members count, and so does any data. Those of an open file or a pool do not."""
         self.add(type(value))
         if type(value).__module__.startswith("cupy"):  # Its kernels hold their source.
             self.add(tuple(getattr(value, name, None) for name in CUPY_SOURCES))
+        if type(value).__module__.startswith("torch.jit") and hasattr(value, "state_dict"):
+            self.add((value.state_dict(), getattr(value, "code", None)))  # No member holds these.
         if hasattr(value, "__wrapped__") or hasattr(value, "py_func"):  # It may hold a cache.
             self.add(getattr(value, "__wrapped__", None) or value.py_func)
-        elif hasattr(value, "__dict__") and (
-            callable(value)
-            or hasattr(value, "predict")
-            or isinstance(value, SimpleNamespace)
-            or is_users(type(value).__module__)
+        elif is_users(type(value).__module__) or (
+            hasattr(value, "__dict__")
+            and (callable(value) or hasattr(value, "predict") or isinstance(value, SimpleNamespace))
         ):
-            self.add((getattr(value, "__name__", None), vars(value)))
+            self.add((getattr(value, "__name__", None), object.__getstate__(value)))
+        elif parts := pickled_parts(value):
+            self.add(parts)
         elif " at 0x" not in (text := repr(value)):
             self.add_text(text)
 

@@ -29,7 +29,8 @@ NUMBERS = itertools.count(1)
 
 
 class Session:
-    def __init__(self, progress: Progress = False) -> None:
+    def __init__(self, progress: Progress = False, is_resumable: bool = True) -> None:
+        self.is_resumable = is_resumable  # If not, no function needs its costly fingerprint.
         self.functions: dict[str, Function] = {}  # By the names that a dict's steps now have.
         self.progress = ProgressDisplay() if progress is True else progress
         self.failures: list[str] = []  # Of a batch's outputs.
@@ -110,7 +111,8 @@ class Session:
 
     def add_step(self, name: bytes) -> None:
         function = self.functions.get(decode(name)) or import_function(decode(name))
-        step = native.Step(next(NUMBERS), on_block, fingerprint(function).encode())
+        version = fingerprint(function) if self.is_resumable else ""
+        step = native.Step(next(NUMBERS), on_block, version.encode())
         STEPS[step.user] = (self, function)
         self.step_numbers.append(step.user)
         if library.volproc_add_step(self.handle, name, step) != 0:

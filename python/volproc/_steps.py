@@ -33,6 +33,15 @@ def import_function(name: str) -> Function:
     return function  # type: ignore[no-any-return]
 
 
+def is_known_as(name: str, function: Function) -> bool:
+    """A decorated function, a closure or a bound method may bear the name of another."""
+    module_name, _, path = name.partition(":")
+    found: Any = sys.modules.get(module_name)
+    for member in path.split("."):
+        found = getattr(found, member, None)
+    return found is function
+
+
 def name_step(step: Any, functions: dict[str, Function]) -> Any:
     """Gives a step whose function is named in `functions`, and whose `args` TOML can carry."""
     if not isinstance(step, Mapping) or step.get("op") != "python":
@@ -45,9 +54,9 @@ def name_step(step: Any, functions: dict[str, Function]) -> Any:
         return step
     named: Any = function if hasattr(function, "__qualname__") else type(function)
     name = f"{getattr(named, '__module__', None)}:{named.__qualname__}"
-    # This name cannot be imported, so the job that an output records is never rerun without the
-    # arguments that it leaves out.
-    if bound or name in functions:
+    # This name cannot be imported, so the job that an output records is never rerun with another
+    # function, or without the arguments that it leaves out.
+    if bound or not is_known_as(name, function):
         name += f"#{len(functions) + 1}"
     functions[name] = functools.partial(function, **bound) if bound else function
     if isinstance(args, Mapping):

@@ -31,16 +31,20 @@ static bool run_work_list(Context *context, const WorkList *work_list, const Req
     return ranks_agree(&context->ranks.all, error->status == STATUS_DONE, error);
 }
 
-bool run_request(Context *context, const Request *request, Results *results, Error *error) {
+bool run_request(Context *context, const Request *request, DeliverResults *deliver, void *user,
+                 Error *error) {
     const Ranks *all = &context->ranks.all;
     bool checks_report = all->rank == 0 && request->report;
     WorkList work_list = {0};
-    *results = (Results){.skips_existing = request->skips_existing};
-    bool ok =
-        ranks_agree(all, !checks_report || report_check_path(request->report, error), error) &&
-        work_list_make(request, all, context->reading, &work_list, error) &&
-        context_begin_run(context, work_list.backend, request->began, error) &&
-        run_work_list(context, &work_list, request, results, error);
+    Results results = {.skips_existing = request->skips_existing};
+    (void)(ranks_agree(all, !checks_report || report_check_path(request->report, error), error) &&
+           work_list_make(request, all, context->reading, &work_list, error) &&
+           context_begin_run(context, work_list.backend, request->began, error) &&
+           run_work_list(context, &work_list, request, &results, error));
     work_list_free(&work_list);
-    return ok;
+    deliver(user, &results, error);
+    if (results.has_report)
+        (void)results_check(&results, error);
+    results_free(&results);
+    return ranks_agree(all, error->status == STATUS_DONE, error);
 }

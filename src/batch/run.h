@@ -1,13 +1,15 @@
-// Runs a request from start to finish in a context. This is what the command line calls, on the
-// main thread of every rank.
+// Runs a request from start to finish in a context. The command and the library both call this, on
+// the main thread of every rank.
 #pragma once
 
 #include "src/batch/request.h"
 #include "src/batch/results.h"
 
-// Collective. Runs the request's jobs, and gives rank 0 the report in `results`, even after a stop
-// or a failure. The caller shows or writes the report, and frees the results in any case.
-//
-// A batch goes on past an output that fails: it logs the cause, and this call still succeeds.
-// results_check() then tells whether all were made.
-bool run_request(Context *context, const Request *request, Results *results, Error *error);
+// Shows, writes or keeps the report, if this rank has one. All ranks are called, even after a stop
+// or a failure, so it may be collective. It keeps any error that the run already has.
+typedef void DeliverResults(void *user, const Results *results, Error *error);
+
+// Collective. Runs the request's jobs, delivers the results, and gives all ranks the same error.
+// A batch goes on past an output that fails: it logs the cause, and fails only at its end.
+bool run_request(Context *context, const Request *request, DeliverResults *deliver, void *user,
+                 Error *error);

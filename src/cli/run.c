@@ -87,26 +87,22 @@ static bool take_two_files(const Arguments *arguments, Request *request, Error *
     return true;
 }
 
-// On rank 0. An error that the run already has is kept.
-static void deliver_report(const RunOptions *options, const Results *results, Error *error) {
+static void deliver_report(void *run_options, const Results *results, Error *error) {
+    const RunOptions *options = run_options;
     const char *path = options->request.report;
+    if (!results->has_report)
+        return;
     if (!options->console.is_quiet && !results->was_cut_short)
         report_print(&results->report, stdout);
     if (path && side_file_is_standard_output(path))
         (void)fflush(stdout); // main() reports a failure.
     if (path)
         (void)report_write(&results->report, path, error);
-    (void)results_check(results, error);
 }
 
 static bool run_and_report(Context *context, const void *run_options, Error *error) {
     const RunOptions *options = run_options;
-    Results results;
-    (void)run_request(context, &options->request, &results, error);
-    if (results.has_report)
-        deliver_report(options, &results, error);
-    results_free(&results);
-    return ranks_agree(&context->ranks.all, error->status == STATUS_DONE, error);
+    return run_request(context, &options->request, deliver_report, (void *)options, error);
 }
 
 static int run_jobs(const char *help, TakeWords *take_words, int argc, char **argv,

@@ -1,5 +1,6 @@
 // The library's calls that use files: volproc_run(), volproc_plan() and volproc_info().
 #include "core/clock.h"
+#include "core/hash.h"
 #include "io/formats/registry.h"
 #include "src/batch/run.h"
 #include "src/describe/contents.h"
@@ -63,40 +64,61 @@ static bool find_comm(const VolprocSession *session, MPI_Comm *comm, Error *erro
            error_refuse(error, "the communicator is MPI_COMM_NULL; run the job only on its ranks");
 }
 
+static uint64_t hash_text(uint64_t hash, const char *text) {
+    return text ? hash_add(hash, text, strlen(text) + 1) : hash_word(hash, 0);
+}
+
+// Collective. All ranks run rank 0's job, so a rank that gave another would be told that its own
+// was done.
+static bool check_same_job(const VolprocJob *job, const Ranks *all, Error *error) {
+    uint64_t own = hash_text(hash_text(HASH_START, job->file), job->text);
+    own = hash_word(hash_word(own, job->overwrite), job->skip_existing);
+    for (int i = 0; i < job->set_count; i++)
+        own = hash_text(own, job->sets[i]);
+    uint64_t first = own;
+    ranks_broadcast(all, &first, sizeof first, "comparing jobs");
+    bool is_same =
+        own == first ||
+        error_refuse(error, "the ranks gave different jobs or options, but they share the work of "
+                            "one; give all the same, or run each on a communicator of its own, "
+                            "such as MPI_COMM_SELF");
+    return ranks_agree(all, is_same, error);
+}
+
+typedef struct {
+    VolprocSession *session;
+    const Ranks *all;
+} ReportReaders;
+
 // Collective. Gives all ranks the report that rank 0 has, if it has one.
-static bool share_report(VolprocSession *session, const Ranks *all, const Results *results) {
+static void share_report(void *user, const Results *results, Error *error) {
+    const ReportReaders *readers = user;
+    VolprocSession *session = readers->session;
     Message text = {0};
     if (results->has_report &&
         session_set_json(session, report_json(&results->report), REPORT_DIGITS))
         message_add_text(&text, session->json);
-    Error error = {0};
-    bool ok = message_broadcast(&text, all, &error);
-    if (ok && all->rank > 0 && text.size > 0 && (session->json = memory_new(text.size, 1, &error)))
+    Error sharing = {0};
+    if (message_broadcast(&text, readers->all, &sharing) && readers->all->rank > 0 &&
+        text.size > 0 && (session->json = memory_new(text.size, 1, &sharing)))
         memcpy(session->json, text.data, text.size);
     message_free(&text);
-    return error.status == STATUS_DONE || error_fail(&session->error, "%s", error.message);
+    if (sharing.status != STATUS_DONE)
+        error_set(error, STATUS_FAILED, "%s", sharing.message);
 }
 
-static void run_in_context(VolprocSession *session, Context *context, const Request *request) {
-    Error *error = &session->error;
-    Results results;
-    (void)run_request(context, request, &results, error);
-    if (results.has_report)
-        (void)results_check(&results, error);
-    (void)share_report(session, &context->ranks.all, &results);
-    results_free(&results);
-    (void)ranks_agree(&context->ranks.all, error->status == STATUS_DONE, error);
-}
-
-static void run_job(VolprocSession *session, void *call) {
+static void run_job(VolprocSession *session, void *arguments) {
+    JobCall *call = arguments;
     Request request;
     MPI_Comm comm;
     if (!make_request(session, call, &request) || !find_comm(session, &comm, &session->error))
         return;
     ContextSettings settings = {session->callbacks, .heeds_locks = environment_heeds_locks()};
     Context context;
-    if (context_start(&context, comm, &settings, &session->error))
-        run_in_context(session, &context, &request);
+    ReportReaders readers = {session, &context.ranks.all};
+    if (context_start(&context, comm, &settings, &session->error) &&
+        check_same_job(call->job, readers.all, &session->error))
+        (void)run_request(&context, &request, share_report, &readers, &session->error);
     (void)context_end(&context, &session->error);
 }
 

@@ -10,12 +10,16 @@
 #include <locale.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 // The pipeline asks far more often than this, and a host such as Python is slow to answer.
 static const double CANCEL_SECONDS = 0.02;
 
 // HDF5 is not thread-safe. A step may itself call the library, so the lock is recursive.
 static pthread_mutex_t files_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+// The process that holds that lock, or 0. A child that is forked meanwhile could never take it.
+static _Atomic pid_t files_user;
 
 _Static_assert((int)VOLPROC_STOPPED == STATUS_STOPPED && (int)VOLPROC_REFUSED == STATUS_REFUSED &&
                    (int)VOLPROC_ERROR == LOG_ERROR && (int)VOLPROC_END == PROGRESS_END,
@@ -115,12 +119,22 @@ VolprocStatus session_call(VolprocSession *session, SessionWork *work, void *arg
 }
 
 VolprocStatus session_call_with_files(VolprocSession *session, SessionWork *work, void *arguments) {
-    (void)pthread_mutex_lock(&files_lock); // It fails only when nested a billion deep.
-    HostHandlers handlers;
     forget_last_call(session);
+    pid_t user = files_user;
+    if (user != 0 && user != getpid()) {
+        error_set(&session->error, STATUS_REFUSED,
+                  "this process was forked while volproc was using files, so it cannot use any; "
+                  "fork before the call, or start a new program (in Python, with \"spawn\")");
+        return VOLPROC_REFUSED;
+    }
+    (void)pthread_mutex_lock(&files_lock); // It fails only when nested a billion deep.
+    pid_t outer_user = files_user;
+    files_user = getpid();
+    HostHandlers handlers;
     if (formats_borrow(&handlers, &session->error))
         (void)session_call(session, work, arguments);
     formats_give_back(&handlers);
+    files_user = outer_user;
     (void)pthread_mutex_unlock(&files_lock);
     return (VolprocStatus)session->error.status;
 }

@@ -128,6 +128,12 @@ static void capture_expect_nothing(const Capture *capture) {
     assert_string_equal(printed, "");
 }
 
+static void keep_figures(void *host, const Results *results, Error *error) {
+    (void)error;
+    if (results->has_report)
+        ((Host *)host)->figures = results->report.outputs[0].figures;
+}
+
 static void run_job(Context *context, Host *host) {
     const Request request = {.job_files = (const char *[]){"job.toml"},
                              .job_count = 1,
@@ -136,12 +142,7 @@ static void run_job(Context *context, Host *host) {
                              .overwrite = true,
                              .shard_count = 1,
                              .began = clock_seconds()};
-    Results results;
-    if (run_request(context, &request, &results, &host->error))
-        (void)results_check(&results, &host->error);
-    if (results.has_report)
-        host->figures = results.report.outputs[0].figures;
-    results_free(&results);
+    (void)run_request(context, &request, keep_figures, host, &host->error);
 }
 
 static Status run_in_new_context(Host *host) {

@@ -3,6 +3,7 @@
 import concurrent.futures
 import ctypes
 import dataclasses
+import functools
 import warnings
 
 import numpy as np
@@ -132,6 +133,14 @@ def test_python_step_between_others(apply):
     result = apply(data, [*steps, step("crop", region="::3, 4:, :")])
     expected = ndimage.maximum_filter(data[..., ::-1].astype("float32"), footprint=kernel)
     assert_same_bits(result, expected.transpose(1, 0, 2)[::3, 4:] + 1)
+
+
+def test_function_that_bears_the_name_of_another(package):
+    data = random_data((4, 5))
+    doubled = functools.wraps(np.round)(lambda block: 2 * block)
+    name = f"{doubled.__module__}:{doubled.__qualname__}"
+    result = package.apply(data, [step("python", call=doubled), step("python", call=name)])
+    assert_same_bits(result, np.round(2 * data))
 
 
 def test_python_step_gets_whole_axes(apply):

@@ -68,11 +68,42 @@ pair = MPI.COMM_WORLD.Split(MPI.COMM_WORLD.rank > 0)
 if pair.size == 2:
     assert volproc.run(job, {"output.file": "pair.h5"}, comm=pair)["ranks"] == 2
     assert h5py.File("pair.h5")["data"].shape == (40, 50, 60)
+    mine = job | {"output": {"file": f"own{pair.rank}.h5"}}
+    for arguments in [mine], [job, {"output.file": mine["output"]["file"]}], [job, {}, pair.rank]:
+        try:
+            volproc.run(*arguments, comm=pair)
+        except volproc.Refused as error:
+            assert "different jobs" in str(error)
+        else:
+            raise AssertionError(arguments)
+    volproc.run(mine, comm=MPI.COMM_SELF)
 assert MPI.COMM_WORLD.allreduce(1) == 3
 """
     python.run("-c", (ours + others if is_first else others + ours) + rest, ranks=3, report=False)
-    assert_same_bits(read_dataset("out.h5"), data[::-1])
-    assert_same_bits(read_dataset("pair.h5"), data[::-1])
+    for name in "out.h5", "pair.h5", "own0.h5", "own1.h5":
+        assert_same_bits(read_dataset(name), data[::-1], name)
+
+
+def test_child_that_is_forked_during_a_call_does_not_hang(python, data):
+    python.script(
+        f"""
+        import multiprocessing, pytest
+
+        def in_child(function, *arguments):
+            with multiprocessing.get_context("fork").Pool(1) as pool:
+                return pool.apply(function, arguments)
+
+        def ask_child(block):
+            with pytest.raises(volproc.Refused, match="forked"):
+                in_child(volproc.info, "in.h5")
+            return block
+
+        # A child cannot use its parent's CUDA, so the back end is fixed.
+        own = {{"op": "python", "call": ask_child}}
+        volproc.run({FLIP} | {{"step": [own], "run": {{"backend": "cpu"}}}})
+        assert in_child(volproc.info, "out.h5") == volproc.info("out.h5")
+        """
+    )
 
 
 def test_signals_stop_a_run_in_order(python, data):

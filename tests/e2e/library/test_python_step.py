@@ -135,6 +135,54 @@ def test_fingerprint_follows_all_that_a_function_uses(package, package_environme
     assert printed.strip() == fingerprint_of(package, NOTEBOOK)
 
 
+HOLDERS = """
+import collections, functools, threading, types, typing, numpy as np
+
+def table(k):
+    return np.where(np.arange(2000) == 1000, k, 0.0)  # No repr() shows the middle.
+
+class Slots:
+    __slots__ = ("gain",)
+
+def with_gain(holder, k):
+    holder.gain = k
+    return holder
+
+def function(block):
+    return held
+"""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "held = with_gain(Slots(), {})",
+        "held = with_gain(lambda: 0, {})",
+        "held = table({}).take",
+        "held = collections.deque([table({})]), threading.Event()",
+        "held = types.MappingProxyType(dict(flat=table({})))",
+        "held = np.random.default_rng({})",
+        "held = np.ma.masked_equal([1, 2], {})",
+        "from scipy.sparse import csr_array\nheld = csr_array([table({})])",
+        "from scipy.interpolate import CubicSpline\nheld = CubicSpline(range(2000), table({}))",
+        "class held:\n  gain = functools.cached_property(lambda self: {})",
+        "class Model(typing.NamedTuple):\n  def gain(self): return {}\nheld = Model()",
+    ],
+)
+def test_fingerprint_sees_into_objects(package, text):
+    first, same, changed = (fingerprint_of(package, HOLDERS + text.format(k)) for k in (1, 1, 2))
+    assert first == same != changed
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("text", ["held = model", "held = torch.jit.trace(model, torch.ones(3))"])
+def test_fingerprint_sees_a_models_weights(package, text):
+    pytest.importorskip("torch", reason="PyTorch is too large to install for one test")
+    text = "import torch\ntorch.manual_seed({})\nmodel = torch.nn.Linear(3, 3)\n" + text
+    first, same, changed = (fingerprint_of(package, HOLDERS + text.format(k)) for k in (1, 1, 2))
+    assert first == same != changed
+
+
 def run_recipe(python, name, input, data, **options):
     for file in name, "my_steps.py":
         shutil.copy(REPOSITORY / "jobs" / file, file)
