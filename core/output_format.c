@@ -75,18 +75,14 @@ const FormatTraits *format_traits(OutputFormat format) {
     return &TRAITS[format];
 }
 
-// A folder's name may be followed by slashes.
-static bool has_ending(const char *name, const char *ending) {
-    return path_has_ending(path_trimmed(name).text, ending);
-}
-
 OutputFormat output_format_of_name(const char *name) {
+    Path trimmed = path_trimmed(name); // A folder's name may be followed by slashes.
     OutputFormat found = FORMAT_HDF5;
     size_t longest = 0;
     for (int format = 0; format < OUTPUT_FORMAT_COUNT; format++)
         for (int i = 0; i < COUNT_OF(TRAITS[format].endings); i++) {
             const char *ending = TRAITS[format].endings[i];
-            if (ending && strlen(ending) > longest && has_ending(name, ending)) {
+            if (ending && strlen(ending) > longest && path_has_ending(trimmed.text, ending)) {
                 found = (OutputFormat)format;
                 longest = strlen(ending);
             }
@@ -95,8 +91,9 @@ OutputFormat output_format_of_name(const char *name) {
 }
 
 const char *unwritten_format_of_name(const char *name) {
+    Path trimmed = path_trimmed(name);
     for (int i = 0; i < COUNT_OF(UNWRITTEN); i++)
-        if (has_ending(name, UNWRITTEN[i].ending))
+        if (path_has_ending(trimmed.text, UNWRITTEN[i].ending))
             return UNWRITTEN[i].title;
     return NULL;
 }

@@ -9,9 +9,11 @@ import numpy as np
 
 from ._errors import Refused
 
+JSON = json.JSONEncoder(ensure_ascii=False)
+
 
 def quote(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return JSON.encode(text).replace("\x7f", "\\u007f")
 
 
 def pairs(table: Mapping[str, Any]) -> list[str]:

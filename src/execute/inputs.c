@@ -46,6 +46,20 @@ static bool evaluate_node(void *context, const Graph *graph, int node, const Vie
     return node_evaluate(&(Evaluation){graph, read_dataset, context}, node, into, error);
 }
 
+// An output records its job as TOML, which has no way to write a name that is not UTF-8. That is no
+// reason to refuse the work.
+static void warn_if_record_is_unreadable(const Job *job, Warnings *warnings) {
+    Arena arena = {0};
+    Value root;
+    Error fault = {0};
+    const char *text = job_text(job);
+    if (!tree_parse("volproc_job", text, strlen(text), &arena, &root, &fault) &&
+        fault.status == STATUS_REFUSED)
+        warnings_add(warnings, "the output's volproc_job attribute will not rerun as it stands, "
+                               "most likely because a name is not UTF-8; rename that file");
+    arena_free(&arena);
+}
+
 static bool build_graph(Inputs *inputs, const Job *job, Graph *graph, Error *error) {
     inputs->first_reader = inputs->reader_count;
     Prober prober = {.context = inputs,
@@ -53,6 +67,7 @@ static bool build_graph(Inputs *inputs, const Job *job, Graph *graph, Error *err
                      .load = load_dataset,
                      .finds = find_dataset,
                      .evaluate = evaluate_node};
+    warn_if_record_is_unreadable(job, inputs->warnings);
     return graph_build(job, &prober, graph, inputs->warnings, error);
 }
 

@@ -160,20 +160,6 @@ static bool job_lower(Lowering *lowering, Error *error) {
                           lowering->warnings, error);
 }
 
-// An output records its job as TOML, which has no way to write a name that is not UTF-8. That is no
-// reason to refuse the work.
-static void warn_if_record_is_unreadable(const Job *job, Warnings *warnings) {
-    Arena arena = {0};
-    Value root;
-    Error fault = {0};
-    const char *text = job_text(job);
-    if (!tree_parse("volproc_job", text, strlen(text), &arena, &root, &fault) &&
-        fault.status == STATUS_REFUSED)
-        warnings_add(warnings, "the output's volproc_job attribute will not rerun as it stands, "
-                               "most likely because a name is not UTF-8; rename that file");
-    arena_free(&arena);
-}
-
 bool graph_build(const Job *job, const Prober *prober, Graph *graph, Warnings *warnings,
                  Error *error) {
     *graph = (Graph){0};
@@ -182,7 +168,6 @@ bool graph_build(const Job *job, const Prober *prober, Graph *graph, Warnings *w
                          .graph = graph,
                          .warnings = warnings,
                          .working = DTYPE_F32};
-    warn_if_record_is_unreadable(job, warnings);
     bool built =
         job_lower(&lowering, error) && (prober->wants_whole_nodes || graph_narrow(graph, error));
     free(lowering.datasets);
