@@ -32,12 +32,12 @@ typedef enum {
 
 typedef struct {
     CodecKind kind;
-    size_t element_bytes;       // For both shuffles, and the codecs of rows.
-    size_t block_bytes;         // For bitshuffle. Zero stands for its default.
+    size_t element_bytes; // For both shuffles, and the codecs of rows.
+    size_t block_bytes;   // For bitshuffle. Zero stands for its default.
     // For bitshuffle: CODEC_NONE, CODEC_LZ4 or CODEC_ZSTD. For Blosc it only tells a device what to
     // expect, and is CODEC_LZ4 or CODEC_ZLIB if the file promises that with no shuffle of bits.
     CodecKind block_compressor;
-    ImageRows rows;             // For the codecs of rows.
+    ImageRows rows; // For the codecs of rows.
 } Codec;
 
 typedef struct {
