@@ -28,6 +28,7 @@ static bool call_lower(Flow *flow, const Value *step, Error *error) {
         !flow_apply_tail(flow, &(TailPart){0}, error))
         return false;
     flow->open.stage.feeds_call = true;
+    flow->lineage.values_rescaled = true; // The function may do anything, as a formula may.
     Stage *stage = flow_open(flow, PRIMITIVE_COPY, &flow->shape, "call", error);
     if (stage)
         stage->call = call;

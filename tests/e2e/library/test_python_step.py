@@ -213,3 +213,12 @@ def test_warp_refuses_positions_from_a_function(python):
     source = {"places": {"steps": [{"op": "python", "call": "numpy:abs"}]}}
     tables = job([{"op": "warp", "source": "places"}], source=source)
     assert "a function of yours" in python.command("plan", tables, status=2).stderr
+
+
+def test_units_are_not_passed_on_after_a_function(python):
+    write_dataset("in.h5", random_data((4, 5), "uint16"))
+    with h5py.File("in.h5", "a") as file:
+        file["data"].attrs.update(units="counts", sample="tooth")
+    python.command(python.write_job(job([{"op": "python", "call": "numpy:sqrt"}])))
+    with h5py.File("out.h5") as file:
+        assert "units" not in file["data"].attrs and file["data"].attrs["sample"] == "tooth"
