@@ -299,7 +299,7 @@ static void a_failed_mpi_call_reaches_the_fatal_callback(void **state) {
 
 // ASan asks for its options here. Open MPI's plugins leak, and are unloaded by the time leaks are
 // listed. Only a full stack then reaches the libraries that tests/e2e/lsan.supp names.
-const char *__asan_default_options(void) {
+__attribute__((visibility("default"))) const char *__asan_default_options(void) {
     return "fast_unwind_on_malloc=0";
 }
 
