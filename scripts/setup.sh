@@ -45,7 +45,7 @@ activate_python() {
   if ! cmp -s tests/requirements.txt .venv/requirements.txt; then
     announce "Installing Python packages into .venv"
     python3 -m venv .venv
-    .venv/bin/pip install --quiet --disable-pip-version-check -r tests/requirements.txt
+    .venv/bin/pip install --quiet --no-compile --disable-pip-version-check -r tests/requirements.txt
     cp tests/requirements.txt .venv/
   fi
   PATH=$PWD/.venv/bin:$PATH
