@@ -276,6 +276,10 @@ def test_poor_chunks_among_good_ones_are_found(device_volproc):
 def test_the_device_takes_over_again_when_the_data_suits_it(device_volproc):
     data = np.concatenate([periodic(), counts()])
     write_dataset("in.h5", data)
-    result = device_volproc.run(compressing([], memory="1MiB", chunks=[4, 96, 128]))
+    tables = compressing([], memory="1MiB", chunks=[4, 96, 128])
+    plan = plan_of(device_volproc, tables)
+    on_cores, on_device = encoded(device_volproc.run(tables))
     assert_same_bits(read_dataset("out.h5"), data)
-    assert encoded(result) == (12, 12)
+    # Blocks in flight may be judged before the sample of the first good one has come back.
+    overtaking = (plan["slots"] - 1) * plan["block"][0] // 4
+    assert on_cores + on_device == 24 and 0 < 12 - overtaking <= on_device <= 12
