@@ -1,6 +1,7 @@
 """Options and fixtures: pytest tests/e2e --volproc PATH --backend cpu|cuda [--large]."""
 
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,21 @@ def pytest_addoption(parser):
     parser.addoption("--volproc", default=str(REPOSITORY / "build/volproc"), help="the binary")
     parser.addoption("--backend", default="cpu", choices=["cpu", "cuda"])
     parser.addoption("--large", action="store_true", help="also run the tests marked large")
+    parser.addoption("--half", action="store_true", help="run half of each test's cases")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--half"):
+        return
+    seen, kept, dropped = Counter(), [], []
+    for item in items:
+        test = item.nodeid.partition("[")[0]
+        # Every second case would always miss one value of a parameter that has two. Those with an
+        # even number of ones in their index (0, 3, 5, 6...) reach both.
+        (dropped if seen[test].bit_count() % 2 else kept).append(item)
+        seen[test] += 1
+    config.hook.pytest_deselected(items=dropped)
+    items[:] = kept
 
 
 def pytest_runtest_setup(item):
