@@ -38,6 +38,12 @@ SHARED_INLINE int dtype_size(DType type) {
     return dtype_is_float(type) ? 2 << ((int)type - (int)DTYPE_F16) : 1 << ((int)type / 2);
 }
 
+// What voxels of a type are computed in. float32 holds integers of up to 16 bits exactly. Wider
+// ones, and float64, are computed in float64.
+SHARED_INLINE DType dtype_working_type(DType type) {
+    return type != DTYPE_F32 && dtype_size(type) > 2 ? DTYPE_F64 : DTYPE_F32;
+}
+
 // The range of an integer type.
 SHARED_INLINE uint64_t dtype_max(DType type) {
     return UINT64_MAX >> (64 - 8 * dtype_size(type) + (dtype_is_signed(type) ? 1 : 0));

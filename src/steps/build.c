@@ -15,7 +15,7 @@
 #include <string.h>
 
 static void working_widen(Lowering *lowering, DType type) {
-    if (number_working_type(type) == DTYPE_F64)
+    if (dtype_working_type(type) == DTYPE_F64)
         lowering->working = DTYPE_F64;
 }
 

@@ -19,9 +19,3 @@ long double number_rounded(long double number, DType type);
 
 // Refuses a value that does not fit. `whose` is such as "the output's".
 bool number_check_fits(const Value *value, DType type, const char *whose, Error *error);
-
-// What voxels of a type are computed in. float32 holds integers of up to 16 bits exactly. Wider
-// ones, and float64, are computed in float64.
-static inline DType number_working_type(DType type) {
-    return type != DTYPE_F32 && dtype_size(type) > 2 ? DTYPE_F64 : DTYPE_F32;
-}

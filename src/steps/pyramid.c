@@ -85,7 +85,7 @@ static Recipe bin_recipe(PyramidMethod method, DType type, const int64_t factor[
         [PYRAMID_MEAN] = REDUCE_SUM, [PYRAMID_MIN] = REDUCE_MIN, [PYRAMID_MAX] = REDUCE_MAX};
     Recipe recipe = {.primitive = PRIMITIVE_VOTE,
                      .copies_bits = method == PYRAMID_MODE,
-                     .working = number_working_type(type),
+                     .working = dtype_working_type(type),
                      .nan_bits = dtype_nan_bits(type)};
     memcpy(recipe.reduce.factor, factor, sizeof recipe.reduce.factor);
     if (method != PYRAMID_MODE) {

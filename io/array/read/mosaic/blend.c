@@ -63,11 +63,6 @@ bool blend_only_copies(const Mosaic *mosaic, const MosaicTile *tile, DType type)
     return type == mosaic->type && isnan(mosaic->missing) && !tile_is_fractional(tile);
 }
 
-// float32 holds integers of up to 16 bits exactly, and is what the steps would compute them in.
-static bool needs_float64(DType type) {
-    return type != DTYPE_F32 && dtype_size(type) > 2;
-}
-
 static void blend_region(BlendRegion region) {
     const Mosaic *mosaic = region.mosaic;
     const View *into = &region.into;
@@ -79,7 +74,8 @@ static void blend_region(BlendRegion region) {
         view_fill(into, (const char[sizeof(double)]){0});
     else if (region.count == 1 && blend_only_copies(mosaic, region.parts[0]->tile, into->type))
         view_copy(into, &region.parts[0]->samples, &into->box);
-    else if (needs_float64(mosaic->type) || needs_float64(into->type))
+    else if (dtype_working_type(mosaic->type) == DTYPE_F64 ||
+             dtype_working_type(into->type) == DTYPE_F64)
         compute_region_f64(&region);
     else
         compute_region_f32(&region);
