@@ -82,12 +82,7 @@ def case_sinograms(session: Session) -> None:
         with h5py.File(session.out / "result.h5") as file:
             check_close(name, file["exchange/data"][volume.shape[1] // 2], wanted)
 
-    if session.wants("volproc"):
-        job = (HERE.parent / "jobs/sinograms.toml").read_text()
-        session.race_builds(job, volume.nbytes, check, ["output.file=out/result.h5"])
-    if session.wants("script"):
-        session.time_peer("h5py + CuPy", "peer_cupy_sinograms.py", scan, volume.nbytes)
-        check("h5py + CuPy")
+    session.race_recipe("sinograms.toml", "peer_cupy_sinograms.py", scan, volume.nbytes, check)
 
 
 def case_files(session: Session) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from job_inputs import make_scan
-from job_session import HERE, Session, check_close
+from job_session import Session, check_close
 from peer_options import STRIPE_SIZE, ZINGER_THRESHOLD
 
 ROUNDING = 1e-4  # Values that are closer than this may change places in a sort.
@@ -62,9 +62,4 @@ def case_cleaning(session: Session) -> None:
             actual = file["exchange/data"][row]
         check_close(name, actual, np.clip(actual, least, greatest))
 
-    if session.wants("volproc"):
-        job = (HERE.parent / "jobs/clean-sinograms.toml").read_text()
-        session.race_builds(job, volume.nbytes, check, ["output.file=out/result.h5"])
-    if session.wants("script"):
-        session.time_peer("h5py + CuPy", "peer_cupy_cleaning.py", scan, volume.nbytes)
-        check("h5py + CuPy")
+    session.race_recipe("clean-sinograms.toml", "peer_cupy_cleaning.py", scan, volume.nbytes, check)

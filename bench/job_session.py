@@ -190,6 +190,17 @@ class Session:
                 check(build.name)
         return ours
 
+    def race_recipe(
+        self, recipe: str, script: str, input: Path, size: int, check: Callable[[str], None]
+    ) -> None:
+        """Times and checks a job of the cookbook, and the script that does the same."""
+        if self.wants("volproc"):
+            job = (HERE.parent / "jobs" / recipe).read_text()
+            self.race_builds(job, size, check, ["output.file=out/result.h5"])
+        if self.wants("script"):
+            self.time_peer("h5py + CuPy", script, input, size)
+            check("h5py + CuPy")
+
     def time_peer(self, label: str, script: str, input: Path, size: int, ranks: int = 1) -> Row:
         command = [*launcher(ranks), sys.executable, HERE / script, input, "out/result.h5"]
         return self.record_peer(label, size, self.repeat(lambda: run_timed(command, self.folder)))
