@@ -34,7 +34,8 @@ SHARED_CALLED REAL TYPED(cos)(REAL value) {
 SHARED_INLINE REAL TYPED(hypot)(REAL a, REAL b) {
     const REAL up = HYPOT_LIMIT * HYPOT_LIMIT * 64, down = 1 / up;
     REAL size = LIBM(fabs)(a) + LIBM(fabs)(b);
-    // A NaN counts as large. GCC 16 otherwise concludes that its other side cannot be infinite.
+    // The test is negated so that it is true of NaN. With `size > HYPOT_LIMIT`, GCC 16 makes
+    // hypot(inf, nan) give NaN, where the answer is infinity.
     bool is_large = !(size <= HYPOT_LIMIT), is_small = size < 1 / HYPOT_LIMIT;
     REAL scale = is_large ? down : 1, back = is_large ? up : 1;
     scale = is_small ? up : scale;

@@ -1,6 +1,7 @@
-// The `formula` path runs a copy that has a long tail. As in `pointwise`, each thread takes one
-// fragment through all of the ops. The shelves lie in shared memory, since registers cannot be
-// chosen by a number that is only known at run time.
+// The `formula` path evaluates a user's formula that has too many ops, or too unusual ones, for the
+// other paths. Each thread takes a small rectangle of voxels, its *fragment*, through all the ops.
+// Partial results are put aside on numbered *shelves*. Those lie in shared memory, since registers
+// cannot be chosen by a number that is only known at run time.
 #include "kernels/cuda/fragment.cuh"
 #include "kernels/formula.h"
 
