@@ -1,6 +1,7 @@
-"""Compares the sizes of compressed outputs between the builds and back ends that jobs.py races."""
+"""Compares the sizes of outputs that the GPU compresses with those that the cores give."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,27 @@ import numpy as np
 from scipy import ndimage
 
 from job_inputs import poisson_counts
-from job_session import Build, Session
+from job_session import CPU_BUILD, Build, Session
 from job_timing import CaseError, markdown_table, run_timed
 
-CODECS = ["gzip", "zstd"]
+CODECS = ["gzip", "zstd", "bitshuffle-lz4"]
 LEAST_REAL_BYTES = 64 * 2**10
+
+# These give a small volume many blocks, and more chunks than volproc takes samples of.
+SMALL_CHUNKS = 'output.chunks = [1, 128, 512]\nrun.host_memory = "16MiB"\n'
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    voxels: Any
+    job_keys: str = ""
+
+
+@dataclass(frozen=True)
+class Stored:
+    size: int
+    cores_share: float  # Of the chunks, which the cores encoded.
 
 
 def labels(shape: tuple[int, int, int]) -> Any:
@@ -23,7 +40,19 @@ def labels(shape: tuple[int, int, int]) -> Any:
     return ndimage.label(smooth > 0.75)[0].astype(np.uint32)
 
 
-def real_samples(folder: Path) -> Iterator[tuple[str, Any]]:
+def sines(shape: tuple[int, int, int]) -> Any:
+    z, y, x = np.indices(shape, np.float32, sparse=True)
+    return np.cos(z / 40) * np.cos(y / 30) * np.sin(x / 20)
+
+
+def partly_periodic(is_periodic: Any) -> Any:
+    """Frames of noise. In the chosen ones it repeats after 5,001 voxels, as only a search finds."""
+    noise = np.random.default_rng(0).integers(0, 2**16, (len(is_periodic), 128, 512), np.uint16)
+    noise[is_periodic] = np.resize(noise.flat[:5001], noise.shape[1:])
+    return noise
+
+
+def real_samples(folder: Path) -> Iterator[Sample]:
     """The largest array of each HDF5 file, if it is not tiny and h5py can decode it."""
     for path in filter(h5py.is_hdf5, sorted(folder.glob("*.*"))):
         with h5py.File(path) as file:
@@ -34,65 +63,81 @@ def real_samples(folder: Path) -> Iterator[tuple[str, Any]]:
             largest = max(numbers, key=lambda array: array.nbytes, default=None)
             try:
                 if largest is not None and largest.nbytes >= LEAST_REAL_BYTES:
-                    yield path.stem, largest[...]
+                    yield Sample(path.stem, largest[...])
             except OSError as error:
                 print(f"({path.name} is left out: {error})")
 
 
-def samples(session: Session) -> Iterator[tuple[str, Any]]:
+def samples(session: Session) -> Iterator[Sample]:
     for dtype in ("uint16", "float32"):
-        with h5py.File(session.make(session.volume(16, dtype))) as file:
-            yield f"phantom {dtype}", file["data"][...]
-    shape = session.scaled(8, 1024, 1024)
-    yield "counts, mean 1.5", poisson_counts(shape, 1.5)
-    yield "counts, mean 0.01", poisson_counts(shape, 0.01)
-    yield "labels", labels(shape)
+        with h5py.File(session.make(session.volume(8, dtype))) as file:
+            yield Sample(f"phantom, {dtype}", file["data"][...])
     if session.options.data:
         yield from real_samples(session.options.data)
+    shape = session.scaled(8, 1024, 1024)
+    for mean in (20, 1.5, 0.01, 0.001):
+        yield Sample(f"counts, mean {mean}", poisson_counts(shape, mean))
+    blobs = labels(shape)
+    yield Sample("labels", blobs)
+    yield Sample("mask", (blobs > 0).astype(np.uint8))
+    yield Sample("product of sines", sines(shape))
+    count = session.scaled(512, 1, 1)[0]
+    last_eighth = np.arange(count) >= count * 7 / 8
+    yield Sample("noise, last eighth periodic", partly_periodic(last_eighth), SMALL_CHUNKS)
+    strewn = np.random.default_rng(0).random(count) < 0.1
+    yield Sample("noise, one chunk in ten periodic", partly_periodic(strewn), SMALL_CHUNKS)
 
 
-def stored_sizes(session: Session, build: Build, arrays: list[Any]) -> list[tuple[int, str]]:
-    """For each array and codec: the size that the build stores, and where it encoded."""
-    session.clear_outputs()
-    for codec in CODECS:
-        (session.folder / f"{codec}.toml").write_text(
-            'input.file = "sample*.h5"\n'
-            f'output = {{file = "out/{{stem}}.{codec}.h5", compression = "{codec}"}}\n'
-        )
-    report = session.folder / "report.json"
-    command = build.command([f"{codec}.toml" for codec in CODECS], report)
-    outputs = run_timed(command, session.folder, report).report["outputs"]
-    records = {Path(output["file"]).name: output for output in outputs}
-    # h5py reads zstd only with a plugin, so the CPU back end unpacks that.
+def check_outputs(session: Session, sample: Sample) -> None:
+    """h5py reads zstd and bitshuffle only with a plugin, so the CPU back end unpacks them."""
     (session.folder / "unpack.toml").write_text(
-        'input.file = "out/*.zstd.h5"\noutput.file = "out/{stem}.plain"\nrun.backend = "cpu"\n'
+        'input.file = "out/*.h5"\noutput.file = "out/{stem}.plain"\nrun.backend = "cpu"\n'
     )
     run_timed([session.options.volproc, "unpack.toml"], session.folder)
-    sizes = []
-    for number, array in enumerate(arrays):
-        for codec in CODECS:
-            path = session.out / f"sample{number}.{codec}.h5"
-            with h5py.File(path.with_suffix(".plain") if codec == "zstd" else path) as file:
-                if not np.array_equal(file["data"][...], array, equal_nan=True):
-                    raise CaseError(f"{build.name} is WRONG: {path.name} differs from its input")
-            places = records[path.name].get("encoded", {})
-            where = " and ".join(place for place, work in places.items() if work["chunks"])
-            with h5py.File(path) as file:
-                sizes.append((file["data"].id.get_storage_size(), where))
-    return sizes
+    for name in ("gzip.h5", *(f"{codec}.plain" for codec in CODECS)):
+        with h5py.File(session.out / name) as file:
+            if not np.array_equal(file["data"][...], sample.voxels, equal_nan=True):
+                raise CaseError(f"volproc is WRONG: {name} differs from its input, {sample.name}")
+
+
+def store(session: Session, build: Build) -> Iterator[Stored]:
+    """Runs the job of each codec."""
+    session.clear_outputs()
+    report = session.folder / "report.json"
+    command = build.command([f"{codec}.toml" for codec in CODECS], report)
+    for output in run_timed(command, session.folder, report).report["outputs"]:
+        on_cores, on_device = (output["encoded"][place]["chunks"] for place in ("cpu", "gpu"))
+        with h5py.File(session.folder / output["file"]) as file:
+            size = file["data"].id.get_storage_size()
+        yield Stored(size, on_cores / (on_cores + on_device))
+
+
+def size_cell(on_device: Stored, on_cores: Stored) -> str:
+    share = f" ({on_device.cores_share:.0%})" if on_device.cores_share else ""
+    return f"{on_device.size / on_cores.size:.2f}{share}"
+
+
+def size_row(session: Session, build: Build, sample: Sample) -> list[str]:
+    with h5py.File(session.folder / "sample.h5", "w") as file:
+        file["data"] = sample.voxels
+    for codec in CODECS:
+        (session.folder / f"{codec}.toml").write_text(
+            f'input.file = "sample.h5"\noutput.file = "out/{codec}.h5"\n'
+            f'output.compression = "{codec}"\nrun.threads = 4\n{sample.job_keys}'
+        )
+    on_cores = list(store(session, Build(CPU_BUILD, build.binary, "cpu")))
+    on_device = list(store(session, build))
+    check_outputs(session, sample)
+    ratio = sample.voxels.nbytes / on_cores[0].size
+    return [sample.name, f"{ratio:.1f}", *map(size_cell, on_device, on_cores)]
 
 
 def case_sizes(session: Session) -> None:
-    """the size of gzip and zstd outputs: phantoms, counts, labels and the files in --data"""
-    arrays = dict(samples(session))
-    for number, array in enumerate(arrays.values()):
-        with h5py.File(session.folder / f"sample{number}.h5", "w") as file:
-            file["data"] = array
-    ours, *others = (stored_sizes(session, build, [*arrays.values()]) for build in session.builds)
-    rows = []
-    for index, (name, codec) in enumerate((name, codec) for name in arrays for codec in CODECS):
-        size, where = ours[index]
-        shares = [f"{size / sizes[index][0]:.3f}" for sizes in others]
-        rows.append([name, codec, where, f"{arrays[name].nbytes / size:.2f}", *shares])
-    over = [f"Size over that of {build.name}" for build in session.builds[1:]]
-    session.tables.append(markdown_table(["Data", "Codec", "Encoded on", "Ratio", *over], rows))
+    """the GPU's compressed sizes over the cores', for made-up data and the files in --data"""
+    # The samples are so small that the planner would give them to the cores.
+    sets = [*session.options.set, "VOLPROC_CODECS=device"]
+    if session.options.backend == "cpu":  # The GPU's coders then run as plain C.
+        sets.append("VOLPROC_SIMULATE_GPU=1")
+    build = replace(session.builds[0], sets=sets)
+    rows = [size_row(session, build, sample) for sample in samples(session)]
+    session.tables.append(markdown_table(["Data", "Ratio of the cores' gzip", *CODECS], rows))
