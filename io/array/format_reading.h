@@ -40,6 +40,10 @@ typedef struct FormatReading {
     // As provenance_read_job() in reader.h. It is NULL if the format stores no job.
     const char *(*read_job)(const char *path, const char *dataset, Arena *arena, Error *error);
 
+    // While this is on, the file that was opened last may stay open for the next call, as long as
+    // it does not change. It is NULL where opening costs little.
+    void (*reuse_openings)(bool is_wanted);
+
     // Fills in a source that has only its names, and adds the files behind it to the catalog. It
     // refuses what could not be read in full. The kind of source that it chooses decides which of
     // the functions below are needed; the others may be NULL.

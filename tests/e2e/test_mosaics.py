@@ -201,6 +201,51 @@ def test_more_tiles_than_open_files_are_each_read_once(volproc):
     assert result.outputs["out.h5"]["bytes_read"] == 400 * 16 * 16
 
 
+def test_each_tile_has_its_own_obvious_dataset(volproc):
+    tiles = tiles_of()
+    for number, tile in enumerate(tiles):
+        with h5py.File(f"tile{number}.h5", "w") as file:
+            file[f"view{number % 3}/image"] = tile
+            file["view9/image"] = h5py.SoftLink(f"/view{number % 3}/image")
+            file["names"] = np.full((2, 2), b"a")  # It has two axes, but no voxels.
+            file["zoom"] = np.full((2, 2), b"b")
+    tables = mosaic_job(WHOLE_PLACES, output={"file": "out.h5", "dataset": "/data"})
+    volproc.run(tables)
+    assert_blended(read_dataset("out.h5"), tiles, WHOLE_PLACES)
+    with h5py.File("tile3.h5", "r+") as file:
+        file["dark"] = tiles[3]
+    message = only_error(volproc.run("plan", tables, status=2))
+    assert "'tile3.h5' has no one obvious dataset" in message
+    assert "/dark (3 x 20 x 9, uint16)" in message
+
+
+def test_finding_a_tiles_dataset_costs_no_further_read(volproc):
+    write_tiles(tiles_of())
+    for log, keys in ("found", {}), ("named", {"dataset": "/data"}):
+        counting = interpose("read *tile2.h5", log=log)
+        volproc.run("plan", mosaic_job(WHOLE_PLACES, **keys), env=counting)
+    assert Path("found").read_text() == Path("named").read_text()
+
+
+def test_a_tile_that_changes_while_it_is_searched_is_opened_anew(volproc):
+    def write(tile):
+        with h5py.File("tile1.h5", "w") as file:
+            file["data"] = tile
+            file.update({f"motor{number}": 0.1 for number in range(20)})
+
+    tiles = tiles_of(sizes=[(40, 40)] * 2)
+    write_tiles(tiles)
+    write(tiles[1].astype(">u2"))
+    # The first read tells the format, the second has /data's header, and the third a motor's.
+    pause = interpose("read *tile1.h5", at=3, gate="gate")
+    process = volproc.start(mosaic_job(WHOLE_PLACES[:2]), env=pause)
+    process.wait_until(Path("gate").exists)
+    write(tiles[1])
+    Path("gate").unlink()
+    process.wait()
+    assert_blended(read_dataset("out.h5"), tiles, WHOLE_PLACES[:2])
+
+
 def test_a_large_mosaic_is_planned_with_no_scratch(volproc):
     with h5py.File("tiles.h5", "w") as file:
         for number in range(121):

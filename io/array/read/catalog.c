@@ -35,14 +35,19 @@ static const InputFile *add_new_file(Catalog *catalog, const char *path, const s
     return file;
 }
 
+const InputFile *catalog_add_seen_file(Catalog *catalog, const char *path,
+                                       const struct stat *status, Error *error) {
+    const InputFile *known = find_recent(catalog, status);
+    return known ? known : add_new_file(catalog, path, status, error);
+}
+
 const InputFile *catalog_add_file(Catalog *catalog, const char *path, Error *error) {
     struct stat status;
     if (stat(path, &status) != 0) {
         error_set(error, STATUS_REFUSED, "cannot open '%s': %s", path, strerror(errno));
         return NULL;
     }
-    const InputFile *known = find_recent(catalog, &status);
-    return known ? known : add_new_file(catalog, path, &status, error);
+    return catalog_add_seen_file(catalog, path, &status, error);
 }
 
 Source *catalog_add_source(Catalog *catalog, Error *error) {

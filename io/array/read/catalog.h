@@ -38,6 +38,10 @@ bool catalog_passes_over(const Catalog *catalog, const char *path);
 // Adds a file, or finds it among those added lately. A file that is new becomes `newest_file`.
 const InputFile *catalog_add_file(Catalog *catalog, const char *path, Error *error);
 
+// The same for a file whose status has been taken already.
+const InputFile *catalog_add_seen_file(Catalog *catalog, const char *path,
+                                       const struct stat *status, Error *error);
+
 // Adds a source with no names and no format, to become a join.
 Source *catalog_add_source(Catalog *catalog, Error *error);
 

@@ -156,10 +156,8 @@ static const Format *format_of_member(const Joiner *joiner, const char *file, Er
     return format;
 }
 
-static bool add_file(Joiner *joiner, const char *file, const char *pattern, Error *error) {
-    const Format *format = format_of_member(joiner, file, error);
-    if (!format)
-        return false;
+static bool add_datasets(Joiner *joiner, const Format *format, const char *file,
+                         const char *pattern, Error *error) {
     Arena *arena = &joiner->catalog->arena;
     if (!pattern || !pattern_has_wildcards(pattern)) {
         const char *dataset = format->reading->resolve(file, pattern, arena, error);
@@ -170,6 +168,20 @@ static bool add_file(Joiner *joiner, const char *file, const char *pattern, Erro
     for (size_t i = 0; ok && i < datasets.count; i++)
         ok = add_member(joiner, format, file, datasets.name[i], error);
     free(datasets.name);
+    return ok;
+}
+
+// One opening of the file serves both to find its datasets and to probe them.
+static bool add_file(Joiner *joiner, const char *file, const char *pattern, Error *error) {
+    const Format *format = format_of_member(joiner, file, error);
+    if (!format)
+        return false;
+    void (*reuse_openings)(bool) = format->reading->reuse_openings;
+    if (reuse_openings)
+        reuse_openings(true);
+    bool ok = add_datasets(joiner, format, file, pattern, error);
+    if (reuse_openings)
+        reuse_openings(false);
     return ok;
 }
 

@@ -18,12 +18,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+// HDF5 reads a simple file's metadata in about ten pieces, which all lie within this many bytes of
+// its start. One system call fetches them all.
+enum { HEAD_BYTES = 4096 };
+
 typedef struct {
     H5FD_t common;
     int descriptor; // Negative while it is not among the holders.
     struct stat status;
     haddr_t end;
     bool is_swmr; // Its superblock says that a SWMR writer has not closed it.
+    bool has_head;
+    char head[HEAD_BYTES];
     char path[];
 } InputDriverFile;
 
@@ -155,6 +161,20 @@ static haddr_t input_size(const H5FD_t *file, H5FD_mem_t kind) {
     return (haddr_t)((const InputDriverFile *)file)->status.st_size;
 }
 
+static bool read_bytes(InputDriverFile *file, void *buffer, int64_t bytes, int64_t offset) {
+    return regain_descriptor(file) &&
+           transfer_read(file->descriptor, buffer, bytes, offset, file->path, &driver.failure);
+}
+
+static bool read_metadata(InputDriverFile *file, void *buffer, int64_t bytes, int64_t offset) {
+    if (offset + bytes > HEAD_BYTES)
+        return read_bytes(file, buffer, bytes, offset);
+    if (!file->has_head)
+        file->has_head = read_bytes(file, file->head, min_i64(HEAD_BYTES, file->status.st_size), 0);
+    memcpy(buffer, file->head + offset, (size_t)bytes);
+    return file->has_head;
+}
+
 // HDF5 reads metadata ahead, and expects zeros past the end of the file. Voxels past the end have
 // been lost, so reading those fails.
 static herr_t input_read(H5FD_t *common, H5FD_mem_t kind, hid_t transfer, haddr_t address,
@@ -171,8 +191,7 @@ static herr_t input_read(H5FD_t *common, H5FD_mem_t kind, hid_t transfer, haddr_
     if (kind != H5FD_MEM_DRAW)
         wanted = max_i64(0, min_i64(wanted, file->status.st_size - offset));
     memset((char *)buffer + wanted, 0, bytes - (size_t)wanted);
-    if (regain_descriptor(file) &&
-        transfer_read(file->descriptor, buffer, wanted, offset, file->path, &driver.failure)) {
+    if ((kind == H5FD_MEM_DRAW ? read_bytes : read_metadata)(file, buffer, wanted, offset)) {
         if (kind == H5FD_MEM_SUPER && bytes >= sizeof(Superblock))
             file->is_swmr |= superblock_has_flag(buffer, OPEN_FOR_SWMR_WRITING);
         return 0;

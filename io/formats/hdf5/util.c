@@ -1,18 +1,12 @@
 #include "io/formats/hdf5/util.h"
 
 #include "core/hash.h"
-#include "io/file/cache.h"
-#include "io/file/foreign.h"
-#include "io/formats/hdf5/input_driver.h"
 #include "io/formats/hdf5/kept.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 // The innermost entry is the cause. Where it quotes a system call, errno says it better.
 static herr_t note_cause(unsigned depth, const H5E_error2_t *entry, void *context) {
@@ -36,36 +30,6 @@ Text hdf5_cause(void) {
 void hdf5_release(hid_t id) {
     if (id > 0)
         (void)H5Idec_ref(id);
-}
-
-hid_t hdf5_open_to_read(const char *path, Error *error) {
-    struct stat status;
-    cache_forget_name(path); // An earlier job may just have made the file on another node.
-    if (stat(path, &status) != 0 || access(path, R_OK) != 0) {
-        error_set(error, STATUS_REFUSED, "cannot open '%s': %s%s", path, strerror(errno),
-                  errno == ENOENT && path[0] != '/' ? "; paths start at the working directory"
-                                                    : "");
-        return H5I_INVALID_HID;
-    }
-    if (!S_ISREG(status.st_mode)) {
-        if (S_ISDIR(status.st_mode))
-            (void)foreign_refuse(path, error);
-        else
-            error_set(error, STATUS_REFUSED, "'%s' is a pipe or device, not an HDF5 file", path);
-        return H5I_INVALID_HID;
-    }
-    hid_t file = H5Fopen(path, H5F_ACC_RDONLY, input_driver_access());
-    if (file >= 0)
-        return file;
-    Text cause = hdf5_cause();
-    if (strstr(cause.text, "signature not found"))
-        (void)foreign_refuse(path, error);
-    else if (strstr(cause.text, "truncated"))
-        error_set(error, STATUS_REFUSED,
-                  "'%s' is truncated; copy it again, or wait until it is complete", path);
-    else
-        error_set(error, STATUS_REFUSED, "cannot open '%s' as HDF5: %s", path, cause.text);
-    return H5I_INVALID_HID;
 }
 
 // Built by hand, since HDF5 names it only from 1.14.4.

@@ -1,5 +1,5 @@
-// What every user of HDF5 needs: causes for messages, files to read, types and shapes. HDF5 is not
-// built to be called from several threads, so all of this is for the main thread.
+// What every user of HDF5 needs: causes for messages, types and shapes. HDF5 is not built to be
+// called from several threads, so all of this is for the main thread.
 #pragma once
 
 #include "core/dataset.h"
@@ -13,9 +13,6 @@ Text hdf5_cause(void);
 // Closes an identifier of any kind, and accepts an invalid one. It is for what was only read: the
 // close of anything written must be checked.
 void hdf5_release(hid_t id);
-
-// Needs neither locks nor a writable folder. Refuses, with H5I_INVALID_HID, what it cannot open.
-hid_t hdf5_open_to_read(const char *path, Error *error);
 
 // In this machine's byte order. It belongs to the library: do not close it. Only DTYPE_F16 can
 // give H5I_INVALID_HID, when memory runs out.

@@ -1,6 +1,7 @@
 #include "io/formats/hdf5/metadata/members.h"
 
 #include "io/formats/hdf5/meaning_attributes.h"
+#include "io/formats/hdf5/opening.h"
 
 #include <stdlib.h>
 #include <string.h>

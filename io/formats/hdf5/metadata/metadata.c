@@ -7,6 +7,7 @@
 #include "io/formats/hdf5/metadata/groups.h"
 #include "io/formats/hdf5/metadata/rules.h"
 #include "io/formats/hdf5/metadata/stale.h"
+#include "io/formats/hdf5/opening.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -37,7 +37,7 @@ static bool read_segment(Catalog *catalog, const Description *about, Source *sou
     if (path && name[0] != '/' && !state_of(source)->external_folder &&
         !note_folder(catalog, source, path, name, error))
         return false;
-    *segment = (Segment){path ? files_add(catalog, path, error) : NULL, offset,
+    *segment = (Segment){path ? files_add(catalog, path, NULL, error) : NULL, offset,
                          size < (hsize_t)needed ? (int64_t)size : needed, segment + 1};
     if (segment->file && (offset < 0 || segment->file->size - offset < segment->size))
         return error_refuse(error, "'%s' is too short for the values of '%s' in '%s'; restore it",

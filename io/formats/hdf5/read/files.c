@@ -48,9 +48,11 @@ static bool check_not_being_written(Catalog *catalog, const InputFile *file, Err
     return true;
 }
 
-const InputFile *files_add(Catalog *catalog, const char *path, Error *error) {
+const InputFile *files_add(Catalog *catalog, const char *path, const struct stat *seen,
+                           Error *error) {
     const InputFile *newest = catalog->newest_file;
-    const InputFile *file = catalog_add_file(catalog, path, error);
+    const InputFile *file = seen ? catalog_add_seen_file(catalog, path, seen, error)
+                                 : catalog_add_file(catalog, path, error);
     bool is_new = catalog->newest_file != newest;
     return !is_new || check_not_being_written(catalog, file, error) ? file : NULL;
 }

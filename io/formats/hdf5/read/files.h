@@ -5,8 +5,9 @@
 #include "io/array/read/catalog.h"
 
 // As catalog_add_file(), but it refuses a file that another program is writing, and warns of one
-// whose writer may not have finished.
-const InputFile *files_add(Catalog *catalog, const char *path, Error *error);
+// whose writer may not have finished. `seen` is the status that the file was opened with, or NULL.
+const InputFile *files_add(Catalog *catalog, const char *path, const struct stat *seen,
+                           Error *error);
 
 // The path of the file that `holder` refers to as `name`. `variable` is the environment variable
 // with HDF5's search folders for this kind of reference. Gives "" if the file is nowhere, and NULL

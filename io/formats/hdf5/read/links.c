@@ -1,6 +1,7 @@
 #include "io/formats/hdf5/read/links.h"
 
 #include "core/pattern.h"
+#include "io/formats/hdf5/opening.h"
 #include "io/formats/hdf5/read/files.h"
 #include "io/formats/hdf5/read/listing.h"
 
@@ -22,7 +23,7 @@ static herr_t note_external_link(const char *holder, const char *group, const ch
     Traversal *traversal = context;
     Catalog *catalog = traversal->catalog;
     Error *error = traversal->error;
-    const char *path = files_add(catalog, holder, error)
+    const char *path = files_add(catalog, holder, NULL, error)
                            ? files_find(catalog, holder, file, "HDF5_EXT_PREFIX", error)
                            : NULL;
     if (path && !*path)
@@ -30,7 +31,7 @@ static herr_t note_external_link(const char *holder, const char *group, const ch
                   "'%s' links to '%s' in '%s', which is missing; put that file beside it, or name "
                   "its folder in HDF5_EXT_PREFIX",
                   holder, object, file);
-    traversal->expected = path && *path ? files_add(catalog, path, error) : NULL;
+    traversal->expected = path && *path ? files_add(catalog, path, NULL, error) : NULL;
     return traversal->expected ? 0 : -1;
 }
 
@@ -83,14 +84,11 @@ static void explain_failure(hid_t file, const char *path, const char *dataset, E
     error_set(error, STATUS_REFUSED, "cannot open '%s' in '%s': %s", dataset, path, cause.text);
 }
 
-hid_t dataset_open(Catalog *catalog, const char *path, const char *dataset, Error *error) {
-    hid_t file = hdf5_open_to_read(path, error);
-    if (file < 0)
-        return file;
+static hid_t follow_name(Catalog *catalog, hid_t file, const char *path, const char *dataset,
+                         Error *error) {
     Traversal traversal = {catalog, error, NULL};
     hid_t access = H5Pcreate(H5P_DATASET_ACCESS), handle = H5I_INVALID_HID;
-    if (access >= 0 && (!catalog || (files_add(catalog, path, error) &&
-                                     H5Pset_elink_cb(access, note_external_link, &traversal) >= 0)))
+    if (access >= 0 && (!catalog || H5Pset_elink_cb(access, note_external_link, &traversal) >= 0))
         handle = H5Dopen2(file, dataset, access);
     if (handle < 0) {
         explain_failure(file, path, dataset, error);
@@ -99,6 +97,17 @@ hid_t dataset_open(Catalog *catalog, const char *path, const char *dataset, Erro
         handle = H5I_INVALID_HID;
     }
     hdf5_release(access);
+    return handle;
+}
+
+hid_t dataset_open(Catalog *catalog, const char *path, const char *dataset, Error *error) {
+    struct stat status;
+    hid_t file = hdf5_open_with_status(path, &status, error), handle = H5I_INVALID_HID;
+    if (file >= 0 && (!catalog || files_add(catalog, path, &status, error))) {
+        handle = hdf5_take_dataset(dataset);
+        if (handle < 0)
+            handle = follow_name(catalog, file, path, dataset, error);
+    }
     hdf5_release(file);
     return handle;
 }

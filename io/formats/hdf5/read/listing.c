@@ -2,6 +2,7 @@
 
 #include "core/hash.h"
 #include "core/names.h"
+#include "io/formats/hdf5/opening.h"
 #include "io/formats/hdf5/read/description.h"
 #include "io/formats/hdf5/value.h"
 
@@ -12,6 +13,7 @@
 
 typedef struct {
     Listing *listing;
+    bool is_only_to_choose; // What people would read is left out, and a NeXus default is enough.
     Error *error;
 } ListingVisit;
 
@@ -69,7 +71,8 @@ static bool identify(hid_t dataset, uint64_t *hash) {
     return true;
 }
 
-static bool describe(const Description *about, ListedDataset *entry, Arena *arena, Error *error) {
+// Fills in what the choice of a dataset depends on.
+static void classify(const Description *about, ListedDataset *entry) {
     DType type;
     LabelKind label;
     double bytes =
@@ -81,6 +84,9 @@ static bool describe(const Description *about, ListedDataset *entry, Arena *aren
     entry->is_auxiliary = strncmp(entry->name, "/#", 2) == 0 ||
                           H5Aexists(about->dataset, "MATLAB_empty") > 0 ||
                           (about->rank == 1 && H5Aexists(about->dataset, "CLASS") > 0);
+}
+
+static bool describe(const Description *about, ListedDataset *entry, Arena *arena, Error *error) {
     bool is_null = H5Sget_simple_extent_type(about->space) == H5S_NULL;
     entry->shape = arena_printf(arena, error, "%s",
                                 is_null ? "null" : dims_text(about->dims, about->rank).text);
@@ -103,9 +109,17 @@ static bool add_entry(Listing *listing, const ListedDataset *entry, Error *error
     return true;
 }
 
+// A volume or an image is likely to be chosen, and then probed. Probing must open it anew if other
+// files lie behind it, so that it notes each of them before it is read.
+static void offer_for_probing(const Description *about, const ListedDataset *entry) {
+    if (entry->rank >= 2 && H5Pget_layout(about->properties) != H5D_VIRTUAL)
+        hdf5_offer_dataset(about->dataset, entry->name);
+}
+
 static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, void *context) {
-    Listing *listing = ((ListingVisit *)context)->listing;
-    Error *error = ((ListingVisit *)context)->error;
+    const ListingVisit *visit = context;
+    Listing *listing = visit->listing;
+    Error *error = visit->error;
     ListedDataset entry = {.name = arena_printf(&listing->arena, error, "/%s", name),
                            .is_external = link->type == H5L_TYPE_EXTERNAL};
     char target[PATH_MAX];
@@ -118,7 +132,12 @@ static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, v
     entry.is_dataset =
         is_dataset && description_fill(&about) && identify(about.dataset, &entry.identity);
     entry.is_broken = about.dataset < 0 || is_dataset != entry.is_dataset;
-    bool ok = !entry.is_dataset || describe(&about, &entry, &listing->arena, error);
+    if (entry.is_dataset)
+        classify(&about, &entry);
+    if (entry.is_dataset && link->type == H5L_TYPE_HARD)
+        offer_for_probing(&about, &entry);
+    bool ok = !entry.is_dataset || visit->is_only_to_choose ||
+              describe(&about, &entry, &listing->arena, error);
     description_release(&about);
     if (ok && (entry.is_dataset || entry.is_broken || entry.link))
         ok = add_entry(listing, &entry, error);
@@ -185,7 +204,7 @@ static bool find_nexus_default(hid_t file, char *path, Error *error) {
     return false;
 }
 
-static bool read_file(const char *path, bool stop_at_default, Listing *listing, Error *error) {
+static bool read_file(const char *path, bool is_only_to_choose, Listing *listing, Error *error) {
     hid_t file = hdf5_open_to_read(path, error);
     if (file < 0)
         return false;
@@ -193,9 +212,9 @@ static bool read_file(const char *path, bool stop_at_default, Listing *listing, 
     bool has_default = find_nexus_default(file, nexus, error);
     if (has_default)
         listing->chosen = arena_printf(&listing->arena, error, "%s", nexus);
-    ListingVisit visit = {listing, error};
+    ListingVisit visit = {listing, is_only_to_choose, error};
     bool ok = error->status == STATUS_DONE;
-    if (ok && !(has_default && stop_at_default) &&
+    if (ok && !(has_default && is_only_to_choose) &&
         H5Lvisit(file, H5_INDEX_NAME, H5_ITER_NATIVE, visit_link, &visit) < 0)
         ok = error_refuse(error, "cannot list '%s': %s", path, hdf5_cause().text);
     hdf5_release(file);
@@ -249,7 +268,7 @@ const char *dataset_choose(const char *path, Arena *arena, Error *error) {
     } else if (ok) {
         error_set(error, STATUS_REFUSED,
                   "'%s' has no one obvious dataset, so name it with `dataset`", path);
-        append_entries(&listing, error);
+        datasets_suggest(path, error);
     }
     listing_free(&listing);
     return name;

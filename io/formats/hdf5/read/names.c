@@ -1,5 +1,6 @@
 #include "io/formats/hdf5/read/names.h"
 
+#include "io/formats/hdf5/opening.h"
 #include "io/formats/hdf5/read/listing.h"
 
 #include <fnmatch.h>

@@ -170,10 +170,11 @@ static bool read_layout(Catalog *catalog, Description *about, Source *source, in
 }
 
 // The dataset stays open if reading will call HDF5. One with external storage is opened afresh for
-// that, since HDF5 must be told its folder.
+// that, since HDF5 must be told its folder. A join's members come by the thousand, so each would
+// only push another out of the cache of open files.
 static bool keep_if_needed(Description *about, Source *source, Error *error) {
     if ((source->kind != SOURCE_CHUNKED && source->kind != SOURCE_LIBRARY) ||
-        state_of(source)->external_folder)
+        state_of(source)->external_folder || source->is_member)
         return true;
     hid_t dataset = about->dataset;
     about->dataset = H5I_INVALID_HID;
@@ -185,7 +186,7 @@ static bool read_source(Catalog *catalog, Description *about, Source *source, co
     char path[PATH_MAX];
     if (!description_fill(about) || H5Fget_name(about->dataset, path, sizeof path) < 0)
         return state_refuse(source, error);
-    source->file = files_add(catalog, path, error);
+    source->file = files_add(catalog, path, NULL, error);
     if (!source->file || !read_type_and_shape(about, source, error))
         return false;
     if (parent) // HDF5 converts the voxels of a source to the type of its virtual dataset.

@@ -4,6 +4,7 @@
 
 #include "io/file/peek.h"
 #include "io/formats/hdf5/input_driver.h"
+#include "io/formats/hdf5/opening.h"
 #include "io/formats/hdf5/read/irregular.h"
 #include "io/formats/hdf5/read/listing.h"
 #include "io/formats/hdf5/read/locate.h"
@@ -94,6 +95,7 @@ const FormatReading hdf5_reading = {.recognises = recognises,
                                     .match = match,
                                     .holds = holds,
                                     .read_job = read_job,
+                                    .reuse_openings = hdf5_reuse_openings,
                                     .probe = probe,
                                     .locate = locate,
                                     .read = read_box,
