@@ -10,6 +10,8 @@ FUZZ_PACKAGES=(clang libclang-rt-dev)
 # shellcheck disable=SC2034
 TEST_PACKAGES=(libcmocka-dev libmatio-dev hdf5-tools python3-venv clang-format clang-tidy shellcheck
   zlib1g-dev hdf5-filter-plugin iproute2 file dpkg-dev slurm-wlm munge)
+SANITIZED_OPTIONS=(-DVOLPROC_SANITIZE=ON -DVOLPROC_CUDA=OFF -DCMAKE_BUILD_TYPE=Debug
+  -DCMAKE_C_FLAGS_DEBUG=-O1)
 
 # NVIDIA's packages leave nvcc off the path.
 PATH=$PATH:/usr/local/cuda/bin
@@ -44,11 +46,13 @@ install_packages() {
 activate_python() {
   if ! cmp -s tests/requirements.txt .venv/requirements.txt; then
     announce "Installing Python packages into .venv"
-    python3 -m venv .venv
+    "${PYTHON:-python3}" -m venv .venv
     .venv/bin/pip install --quiet --no-compile --disable-pip-version-check -r tests/requirements.txt
     cp tests/requirements.txt .venv/
   fi
   PATH=$PWD/.venv/bin:$PATH
+  # Containers often set this. Every Python process would then compile all that it imports.
+  unset PYTHONDONTWRITEBYTECODE
 }
 
 # Usage: configure FOLDER [CMAKE_OPTION...]
@@ -59,4 +63,9 @@ configure() {
 # Usage: compile FOLDER [--target NAME...]
 compile() {
   cmake --build "$@" --parallel "$(nproc)"
+}
+
+build_fuzzers() {
+  CC=clang CXX=clang++ configure build-test/fuzz -DVOLPROC_FUZZ=ON "${SANITIZED_OPTIONS[@]}"
+  compile build-test/fuzz --target fuzzers
 }
