@@ -173,6 +173,7 @@ VolprocStatus volproc_prepare(VolprocSession *session, VolprocApplication *appli
 
 // Fills the output. It needs no MPI. Arrays on the host go through a GPU block by block, if there
 // is one. For arrays on a device, this only queues kernels on the stream, and allocates nothing.
+// It does not wait for them, so it cannot warn of voxels that saturate or are not finite.
 VolprocStatus volproc_apply(VolprocSession *session, const VolprocApplication *application);
 
 // ---- Your own steps

@@ -10,20 +10,22 @@ from . import _native as native
 from ._errors import Refused
 from ._native import encode, library
 from ._session import Progress, Session
-from ._steps import name_functions
-from ._toml import job_text, value_text
+from ._steps import check_override, name_functions
+from ._toml import job_text, override_text
 
 Path = str | os.PathLike[str]
 Job = Path | Mapping[str, Any]
 
 
 def native_job(job: Job, overrides: Mapping[str, Any] | None, session: Session) -> native.Job:
-    sets = [encode(f"{key}={value_text(value)}") for key, value in (overrides or {}).items()]
+    sets = [encode(override_text(key, value)) for key, value in (overrides or {}).items()]
     result = native.Job(sets=(ctypes.c_char_p * len(sets))(*sets), set_count=len(sets))
     if isinstance(job, Mapping):
         result.text = encode(job_text(name_functions(job, session.functions)))
     else:
         result.file = encode(os.fsdecode(job))
+    for key in overrides or ():
+        check_override(key, session.functions)
     return result
 
 

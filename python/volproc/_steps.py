@@ -4,6 +4,7 @@ import ctypes
 import functools
 import importlib
 import os
+import re
 import sys
 import tomllib
 import traceback
@@ -42,9 +43,23 @@ def is_known_as(name: str, function: Function) -> bool:
     return found is function
 
 
+class WithArguments(functools.partial[Any]):
+    """A function, with those of its step's `args` that TOML cannot carry."""
+
+
+def check_override(key: str, functions: Mapping[str, Function]) -> None:
+    """The library overrides keys without seeing such arguments, so it would keep or lose them."""
+    has_hidden = any(isinstance(function, WithArguments) for function in functions.values())
+    if has_hidden and re.search(r"\.(call|args|args\.[^.]+\..+)$", key):
+        raise Refused(
+            f"cannot set {key}, since a step's args hold Python objects; set one whole argument, "
+            "or change the dict"
+        )
+
+
 def name_step(step: Any, functions: dict[str, Function]) -> Any:
     """Gives a step whose function is named in `functions`, and whose `args` TOML can carry."""
-    if not isinstance(step, Mapping) or step.get("op") != "python":
+    if not isinstance(step, Mapping) or str(step.get("op")).lower() != "python":
         return step
     function, args = step.get("call"), step.get("args")
     bound = {k: v for k, v in args.items() if not survives(v)} if isinstance(args, Mapping) else {}
@@ -58,7 +73,7 @@ def name_step(step: Any, functions: dict[str, Function]) -> Any:
     # function, or without the arguments that it leaves out.
     if bound or not is_known_as(name, function):
         name += f"#{len(functions) + 1}"
-    functions[name] = functools.partial(function, **bound) if bound else function
+    functions[name] = WithArguments(function, **bound) if bound else function
     if isinstance(args, Mapping):
         args = {key: value for key, value in args.items() if key not in bound}
     return {**step, "call": name, "args": args}

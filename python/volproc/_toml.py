@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from ._errors import Refused
 
 JSON = json.JSONEncoder(ensure_ascii=False)
+NOT_UTF8 = re.compile("[\udc80-\udcff]")  # How Python holds such bytes of a file's name.
 
 
 def quote(text: str) -> str:
@@ -32,7 +34,7 @@ def value_text(value: Any) -> str:
         # TOML stops short of uint64, so jobs take such numbers in quotes.
         return str(int(value)) if value < 1 << 63 else f'"{value}"'
     if isinstance(value, float):
-        return repr(value)
+        return repr(float(value))
     if isinstance(value, list | tuple | range):
         return f"[{', '.join(map(value_text, value))}]"
     if isinstance(value, Mapping):
@@ -42,6 +44,15 @@ def value_text(value: Any) -> str:
     if isinstance(value, np.dtype) or (isinstance(value, type) and issubclass(value, np.generic)):
         return quote(np.dtype(value).name)
     raise Refused(f"a job cannot hold {value!r:.80}; use numbers, text, paths, lists and dicts")
+
+
+def override_text(key: str, value: Any) -> str:
+    """What --set takes. It reads whatever is not TOML as plain text, quotes and all, so a name
+    that is not UTF-8 goes without them."""
+    text = value_text(value)
+    if isinstance(value, str | os.PathLike) and NOT_UTF8.search(text):
+        text = os.fsdecode(value)
+    return f"{key}={text}"
 
 
 def survives(value: Any) -> bool:

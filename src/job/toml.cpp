@@ -4,6 +4,8 @@
 #include "src/job/tree.h"
 
 #include <algorithm>
+#include <cctype>
+#include <climits>
 #include <new>
 #include <vector>
 
@@ -92,6 +94,13 @@ bool dot_ends_item(std::string_view after) {
     return end != std::string_view::npos && (after[end] == ',' || after[end] == ']');
 }
 
+// Such a dot is in a text, as in a list of files, since no key has a quote straight after a letter.
+bool dot_is_quoted(std::string_view after) {
+    size_t end = after.substr(0, NAME_MAX).find_first_of("\"'=]\n");
+    return end != std::string_view::npos && end > 0 && (after[end] == '"' || after[end] == '\'') &&
+           std::isalnum(static_cast<unsigned char>(after[end - 1]));
+}
+
 bool check_dots(const char *origin, std::string_view text, Error *error) {
     int line = 1, dots = 0;
     for (size_t at = 0; at < text.size(); at++) {
@@ -99,7 +108,7 @@ bool check_dots(const char *origin, std::string_view text, Error *error) {
             line++;
             dots = 0;
         } else if (text[at] == '.' && !dot_ends_item(text.substr(at + 1)) &&
-                   ++dots > MAX_DOTS_ON_LINE) {
+                   !dot_is_quoted(text.substr(at + 1)) && ++dots > MAX_DOTS_ON_LINE) {
             return error_refuse(error, "%s:%d: a line may hold %d dots at most; break it up",
                                 origin, line, MAX_DOTS_ON_LINE);
         }

@@ -162,6 +162,7 @@ LIMITS = {
     "nested lists": (in_output("copy = " + "[" * 50_000), "nests"),
     "nested tables": (in_output("a" + ".a" * 20 + " = 1"), "12 deep"),
     "dotted key": (in_output("a" + ".a" * 100_000 + " = 1"), "500 dots"),
+    "quoted dotted key": (in_output("a" + '.a."a"' * 100_000 + " = 1"), "500 dots"),
     "numeric dotted key": (in_output("1" + ".1" * 100_000 + " = 1"), "500 dots"),
     "steps": (steps(*['op = "log"'] * 1001), "1000 steps"),
     "sources": (

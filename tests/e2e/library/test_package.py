@@ -1,7 +1,9 @@
 """volproc.run(), plan() and info(), each in a Python process of its own."""
 
 import json
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from harness import assert_same_bits, job, random_data, read_dataset, write_dataset
@@ -55,6 +57,29 @@ def test_run_plan_and_info(python, volproc, data):
     assert contents == json.loads(volproc.run("info", "in.h5", "--json").stdout)
     assert_same_bits(read_dataset("out.h5"), data[::-1])
     assert_same_bits(read_dataset('é "2".h5'), data[..., ::-1])
+
+
+def test_long_lists_and_names_that_are_not_utf8(python):
+    names = [f"./row.{number}.csv" for number in range(300)]
+    for number, name in enumerate(names):
+        Path(name).write_text(f"{number} 1")
+    python.script(
+        f"""
+        job = {job([], output="listed.raw")} | {{"run": RUN}}
+        job["input"] = {{"file": {names}, "join": "concatenate"}}
+        volproc.run(job)
+        volproc.run(job, {{"input.file": {names[::-1]}, "output.file": "\\udce9.raw"}})
+        """
+    )
+    assert np.fromfile("listed.raw")[::2].tolist() == list(range(300))
+    assert np.fromfile("\udce9.raw")[::2].tolist() == list(range(300))[::-1]
+
+
+@pytest.mark.parametrize("key", ["call", "args", "args.options.gain"])
+def test_override_that_would_keep_or_lose_an_object_is_refused(package, key):
+    own = {"op": "Python", "call": abs, "args": {"options": {"size": (3, 3)}}}
+    with pytest.raises(package.Refused, match="hold Python objects"):
+        package.plan(job([own]), {f"step.1.{key}": 1})
 
 
 @pytest.mark.parametrize("is_first", [True, False])
