@@ -26,7 +26,7 @@ class Volproc(CMakePackage, CudaPackage):  # type: ignore[misc]
     depends_on("jansson")
     depends_on("libdeflate")
     depends_on("libpng")
-    depends_on("libtiff@4.1:")
+    depends_on("libtiff@4.3: +lerc +lzma +webp")  # Spack leaves these codecs out by default.
     depends_on("lz4")
     depends_on("zstd")
 
@@ -38,6 +38,11 @@ class Volproc(CMakePackage, CudaPackage):  # type: ignore[misc]
 
     def cmake_args(self) -> list[str]:
         args = [self.define_from_variant("VOLPROC_CUDA", "cuda")]
+        if self.spec.satisfies("+cuda"):
+            # Left to find nvcc, CMake would pass over one that fails, and build only for the CPU.
+            args.append(self.define("CMAKE_CUDA_COMPILER", self.spec["cuda"].prefix.bin.nvcc))
+            gpus = self.spec.variants["cuda_arch"].value
+            args.append(self.define("CMAKE_CUDA_ARCHITECTURES", gpus))
         if self.spec.satisfies("+python"):
             args.append(self.define("VOLPROC_PYTHON_DIR", self.spec["python"].package.platlib))
         return args
