@@ -79,20 +79,8 @@ DEVICE_INLINE void samples_stage(Words<Word, QUAD> *samples, const PrefilterArgu
     offsets_tabulate<LINE>(filtering, cell, filtering.sample_lines,
                            cell_offset<LAYER>(filtering.source, cell), offset[LINE]);
     __syncthreads();
-#pragma unroll 1
-    for (int number = threadIdx.x; number < pitch * filtering.sample_lines / QUAD;
-         number += THREADS) {
-        int line = QUAD * divide(number, filtering.sample_quads),
-            quad = number - line / QUAD * pitch;
-        const int64_t *lines = &offset[LINE][line],
-                      row[QUAD] = {lines[0], lines[1], lines[2], lines[3]};
-        Square<Word> square;
-        square_load(square, filtering.source, filtering.tail, row,
-                    [&](int i) { return offset[LANE][quad * QUAD + i]; });
-#pragma unroll
-        for (int i = 0; i < QUAD; i++)
-            samples[(line + i) * pitch + quad] = square_row(square, i);
-    }
+    samples_load(samples, filtering.source, filtering.tail, offset[LANE], filtering.sample_quads,
+                 offset[LINE], filtering.sample_lines);
     __syncthreads();
 }
 

@@ -117,6 +117,30 @@ DEVICE_INLINE Words<Word, QUAD> square_column(const Square<Word> &square, int co
     return {{word[0], word[QUAD], word[2 * QUAD], word[3 * QUAD]}};
 }
 
+template <typename Word>
+DEVICE_INLINE void square_put(Words<Word, QUAD> *first, int pitch, const Square<Word> &square) {
+#pragma unroll
+    for (int i = 0; i < QUAD; i++)
+        first[i * pitch] = square_row(square, i);
+}
+
+// A block's threads together fill `samples` with `line_count` lines of `quads` quads. The offset of
+// sample i in line j is lanes[i] + lines[j].
+template <typename Word>
+DEVICE_INLINE void samples_load(Words<Word, QUAD> *samples, const IndexedSource &source,
+                                const Tail &tail, const int64_t *lanes, const Divisor &quads,
+                                const int64_t *lines, int line_count) {
+    int pitch = quads.value;
+#pragma unroll 1
+    for (int number = threadIdx.x; number < pitch * line_count / QUAD; number += THREADS) {
+        int line = QUAD * divide(number, quads), quad = number - line / QUAD * pitch;
+        const int64_t *first = lines + line, row[QUAD] = {first[0], first[1], first[2], first[3]};
+        Square<Word> square;
+        square_load(square, source, tail, row, [&](int i) { return lanes[quad * QUAD + i]; });
+        square_put(&samples[line * pitch + quad], pitch, square);
+    }
+}
+
 // The weights of a position's taps, at order 1 or 3. Multiplying the first tap by its weight, and
 // adding each of the others with fma(), gives the bits of lerp() or cubic() in kernels/maths.inc.
 template <typename Real>

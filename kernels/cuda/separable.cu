@@ -134,13 +134,6 @@ template <typename Real> DEVICE_INLINE void weights_tabulate(const TileAxis &alo
 }
 
 template <typename Word>
-DEVICE_INLINE void square_put(Words<Word, QUAD> *first, int pitch, const Square<Word> &square) {
-#pragma unroll
-    for (int i = 0; i < QUAD; i++)
-        first[i * pitch] = square_row(square, i);
-}
-
-template <typename Word>
 DEVICE_INLINE void samples_stage(Words<Word, QUAD> *samples, const SeparableArguments &filtering,
                                  const Cell &cell) {
     // The tables are short, so different warps make them at the same time.
@@ -148,20 +141,9 @@ DEVICE_INLINE void samples_stage(Words<Word, QUAD> *samples, const SeparableArgu
     offsets_tabulate<LINE>(filtering, cell, cell_offset<LAYER>(filtering.source, cell),
                            THREADS - 1 - threadIdx.x);
     __syncthreads();
-    const int64_t *lanes = shared_at<int64_t>(filtering.axis[LANE].offsets_at);
-    int pitch = filtering.sample_quads.value;
-#pragma unroll 1
-    for (int number = threadIdx.x; number < pitch * filtering.axis[LINE].samples / QUAD;
-         number += THREADS) {
-        int line = QUAD * divide(number, filtering.sample_quads),
-            quad = number - line / QUAD * pitch;
-        const int64_t *lines = shared_at<int64_t>(filtering.axis[LINE].offsets_at) + line,
-                      row[QUAD] = {lines[0], lines[1], lines[2], lines[3]};
-        Square<Word> square;
-        square_load(square, filtering.source, filtering.tail, row,
-                    [&](int i) { return lanes[quad * QUAD + i]; });
-        square_put(&samples[line * pitch + quad], pitch, square);
-    }
+    samples_load(samples, filtering.source, filtering.tail,
+                 shared_at<int64_t>(filtering.axis[LANE].offsets_at), filtering.sample_quads,
+                 shared_at<int64_t>(filtering.axis[LINE].offsets_at), filtering.axis[LINE].samples);
     if (filtering.combiner == SEPARABLE_WEIGH) {
         weights_tabulate<RealOf<Word>>(filtering.axis[LANE], THREADS - 1 - threadIdx.x);
         weights_tabulate<RealOf<Word>>(filtering.axis[LINE],
