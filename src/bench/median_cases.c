@@ -50,6 +50,8 @@ const StepCase median_cases[] = {
     MEDIAN(3, 3, 3),
     MEDIAN(1, 1, 21),
     OUTLIERS(1, 3, 3),
+    OUTLIERS(1, 5, 5),
+    OUTLIERS(3, 3, 3),
     CASE("fill_missing", 1, 3, 3, "", same_voxel),
     {0},
 };
