@@ -9,7 +9,13 @@
 // simple op does, so such ops have a second form, which takes the constant as it is.
 enum ArgumentPlace : uint8_t { FROM_CONSTANT, FROM_SPREAD_CONSTANT, FROM_SHELF, FROM_OPERAND };
 
+enum { NO_SHELF = MAX_SHELVES };
+
+// Choosing an op costs more than a simple op does. So the moves to and from shelves that come
+// before an op are made part of it.
 struct FormulaOp {
+    uint8_t put_by; // The shelf that first gets a copy of the running value, or NO_SHELF.
+    uint8_t resume; // The shelf whose value then becomes the running one, or NO_SHELF.
     uint8_t code;
     ArgumentPlace from;
     uint8_t number; // Of the argument's shelf or operand.
@@ -31,6 +37,19 @@ enum { FRAGMENT_VECTORS = 4, SHELF_BYTES = THREADS * FRAGMENT_VECTORS * VECTOR_B
 
 template <typename Word> constexpr int FORMULA_LINES = IS_WIDE<Word> ? 2 : 4;
 template <typename Word> using FormulaFragment = Fragment<Word, QUAD, FORMULA_LINES<Word>>;
+
+// Gives a value that the compiler knows nothing about, so that it can neither move work on it out
+// of the loop over the ops nor merge it with another. Either would cost registers, or copies of the
+// whole fragment before every op.
+DEVICE_INLINE uint32_t opaque(uint32_t value) {
+    asm volatile("" : "+r"(value));
+    return value;
+}
+
+DEVICE_INLINE uint64_t opaque(uint64_t value) {
+    asm volatile("" : "+l"(value));
+    return value;
+}
 
 // Neighbouring threads have neighbouring vectors, which avoids bank conflicts. No thread reads
 // another's, so there is nothing to wait for.
@@ -102,6 +121,12 @@ static constexpr __host__ __device__ bool op_is_costly(OpCode code) {
 
 template <OpCode CODE, typename Word, int N, typename Argument>
 DEVICE_INLINE void words_apply_formula(Word (&word)[N], const FormulaOp &op, Argument argument) {
+    if constexpr (CODE == OP_LOAD) {
+#pragma unroll
+        for (int i = 0; i < N; i++)
+            word[i] = opaque(argument(i));
+        return;
+    }
     Word shelved[N] = {};
     if constexpr (CODE == OP_SHELVE)
         shelf_write(op.shelf, word);
@@ -110,15 +135,17 @@ DEVICE_INLINE void words_apply_formula(Word (&word)[N], const FormulaOp &op, Arg
 #pragma unroll
     for (int i = 0; i < QUAD; i++)
         word[i] = word_apply<CODE>(word[i], argument(i), shelved[i]);
-    if (op_is_costly(CODE) && op.lines_agree) {
+    if (!op_is_costly(CODE) || !op.lines_agree) {
+#pragma unroll
+        for (int i = QUAD; i < N; i++)
+            word[i] = word_apply<CODE>(word[i], argument(i), shelved[i]);
+    }
+    // As an `else`, this would make the compiler copy these words before every op.
+    if (op_is_costly(CODE) && opaque((uint32_t)op.lines_agree)) {
 #pragma unroll
         for (int i = QUAD; i < N; i++)
             word[i] = word[i % QUAD];
-        return;
     }
-#pragma unroll
-    for (int i = QUAD; i < N; i++)
-        word[i] = word_apply<CODE>(word[i], argument(i), shelved[i]);
 }
 
 // Whether the op has the form FROM_CONSTANT. An op without an argument has no other.
@@ -142,18 +169,27 @@ DEVICE_INLINE void words_apply_op(Word (&word)[N], const FormulaOp &op, Argument
     __builtin_unreachable();
 }
 
+DEVICE_INLINE uint32_t cell_number() {
+    return blockIdx.x * THREADS + threadIdx.x;
+}
+
 template <typename Word>
 DEVICE_INLINE void fragment_apply(FormulaFragment<Word> &fragment, const FormulaArguments &formula,
-                                  const FormulaOp &op, const Cell &cell) {
+                                  const FormulaOp &op) {
+    if (op.put_by != NO_SHELF)
+        shelf_write(op.put_by, fragment.word);
+    if (op.resume != NO_SHELF)
+        shelf_read(op.resume, fragment.word);
     Word constant = (Word)op.value;
     if (op.from == FROM_CONSTANT)
         return words_apply_op<true>(fragment.word, op, [=](int) { return constant; });
     FormulaFragment<Word> argument;
-    argument.valid = fragment.valid;
+    argument.valid = opaque(fragment.valid);
     if (op.from == FROM_SHELF)
         shelf_read(op.number, argument.word);
     else if (op.from == FROM_OPERAND)
-        operand_read<Word>(argument, formula.operand[op.number], cell);
+        operand_read<Word>(argument, formula.operand[op.number],
+                           grid_cell(formula.grid, opaque(cell_number())));
     else
         words_change(argument.word, [=](Word) { return constant; });
     words_apply_op<false>(fragment.word, op, [&](int i) { return argument.word[i]; });
@@ -165,18 +201,19 @@ static __global__ void __launch_bounds__(THREADS, 4)
     formula_run(const __grid_constant__ FormulaArguments formula, Counters *counters) {
     const CellView &source = formula.tail.views[VIEW_SOURCE];
     const CellView &target = formula.tail.views[VIEW_TARGET];
-    uint32_t number = blockIdx.x * THREADS + threadIdx.x;
+    uint32_t number = cell_number();
     Cell cell = grid_cell(formula.grid, number);
     FormulaFragment<Word> fragment;
     fragment.set_extent(number < formula.grid.total ? cell.extent[LANE] : 0, cell.extent[LINE]);
     fragment_load(fragment, source, cell_address(source, cell));
+    char *to = cell_address(target, cell);
     words_decode(fragment.word, source.type);
 #pragma unroll 1
     for (int i = 0; i < formula.op_count; i++)
-        fragment_apply<Word>(fragment, formula, formula.op[i], cell);
+        fragment_apply<Word>(fragment, formula, formula.op[i]);
     LossCounts losses = {};
     words_encode(fragment.word, fragment.valid, formula.tail, losses);
-    fragment_store(fragment, target, cell_address(target, cell));
+    fragment_store(fragment, target, to);
     losses_report(losses, counters);
 }
 
@@ -217,9 +254,27 @@ static void ops_mark_agreement(FormulaArguments *formula) {
     }
 }
 
+// Makes each move to or from a shelf part of the op after it, where there is one.
+static void ops_absorb_moves(FormulaArguments *formula) {
+    const FormulaOp *last = &formula->op[formula->op_count - 1];
+    formula->op_count = 0;
+    for (const FormulaOp *op = formula->op; op <= last; op++) {
+        uint8_t put_by = NO_SHELF, resume = NO_SHELF;
+        if (op < last && op->code == OP_SHELVE)
+            put_by = op++->shelf;
+        if (op < last && op->code == OP_LOAD && op->from == FROM_SHELF)
+            resume = op++->number;
+        FormulaOp *made = &(formula->op[formula->op_count++] = *op);
+        made->put_by = put_by;
+        made->resume = resume;
+    }
+}
+
 static FormulaOp formula_op_make(const Op *op, const Tail *tail) {
-    FormulaOp made = {(uint8_t)op->code,  FROM_CONSTANT, 0,
-                      (uint8_t)op->shelf, false,         tail_word(tail, op->value)};
+    FormulaOp made = {};
+    made.code = (uint8_t)op->code;
+    made.shelf = (uint8_t)op->shelf;
+    made.value = tail_word(tail, op->value);
     if (op->operand == NO_OPERAND || !OP_HAS_ARGUMENT(op->code)) {
         made.from = op_takes_constant(op->code) ? FROM_CONSTANT : FROM_SPREAD_CONSTANT;
         return made;
@@ -254,6 +309,7 @@ static bool formula_prepare(const Kernel *kernel, const Frame *frame, Launch *la
             shared_bytes = (int)max_i64(shared_bytes, (op->shelf + 1) * SHELF_BYTES);
     }
     ops_mark_agreement(&formula);
+    ops_absorb_moves(&formula);
     return shared_bytes <= launch->shared_limit &&
            launch_set(launch, formula_run<Word>, formula, divide_up(formula.grid.total, THREADS),
                       shared_bytes);
