@@ -5,8 +5,10 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from any_format import read_output
 from cases import step
 from harness import assert_same_bits, is_sanitized, job, random_data, read_dataset, write_dataset
 
@@ -39,6 +41,17 @@ def test_compressed_output_keeps_no_padding(volproc, in_memory):
     volproc.run(job(output=output, run={"host_memory": "8MiB"}), ranks=3)
     assert_same_bits(read_dataset(output["file"]), data)
     assert Path(output["file"]).stat().st_size < data.size * 1.05
+
+
+@pytest.mark.parametrize("name", ["out.tif", "out.ome.tif", "slices/{index:02}.tif", "out.zarr"])
+def test_other_formats_keep_no_padding(volproc, in_memory, name):
+    data = np.arange(1, 73, dtype="uint8")[:, None, None] * np.ones((512, 512), "uint8")
+    write_dataset("in.h5", data)
+    output = {"file": str(in_memory / name), "compression": "zstd"}
+    volproc.run(job(output=output), ranks=2)
+    assert_same_bits(read_output(output["file"]), data)
+    stored = sum(file.stat().st_size for file in in_memory.rglob("*") if file.is_file())
+    assert stored < 2**20  # Half of a huge page.
 
 
 def test_scattered_blocks_leave_the_file_out_of_resident_memory(volproc, in_memory):

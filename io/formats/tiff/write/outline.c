@@ -226,8 +226,10 @@ bool tiff_outline_write(const TiffOutline *outline, int descriptor, const char *
            write_chain(&chain, descriptor, path, error);
 }
 
+// The file may have grown past its strips, to the end of a huge page, so it is cut to size.
 bool tiff_outline_write_index(const TiffOutline *outline, const PlacedChunks *strips,
                               int descriptor, const char *path, Error *error) {
     DirectoryChain chain = chain_behind(outline, strips->places, strips->end);
-    return write_chain(&chain, descriptor, path, error);
+    return file_resize(descriptor, directory_offset(&chain, chain.count), path, error) &&
+           write_chain(&chain, descriptor, path, error);
 }
