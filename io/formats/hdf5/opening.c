@@ -61,7 +61,10 @@ static bool refuse_content(const char *path, Error *error) {
     if (strstr(cause.text, "truncated"))
         return error_refuse(error, "'%s' is truncated; copy it again, or wait until it is complete",
                             path);
-    return error_refuse(error, "cannot open '%s' as HDF5: %s", path, cause.text);
+    return error_refuse(error,
+                        "cannot open '%s' as HDF5: %s; if a program is still writing it, close it "
+                        "there, and otherwise copy it again",
+                        path, cause.text);
 }
 
 hid_t hdf5_open_with_status(const char *path, struct stat *status, Error *error) {
