@@ -56,12 +56,16 @@ def case_disk(session: Session) -> None:
     ):
         input, output = Path(folder, "input.h5").resolve(), session.out / "result.h5"
         copy_and_sync(original, input)
+        files = [f"input.file={input}", f"output.file={output}"]
         ours = session.race_builds(
             job_text(volume),
             volume.nbytes,
             lambda name: session.check_main_job(name, volume, output),
-            [f"input.file={input}", f"output.file={output}", "run.cache=drop"],
+            [*files, "run.cache=drop"],
         )
+        # A second run would find the input in the cache.
+        sets = [*files, "run.cache=fill"]
+        session.time_volproc(job_text(volume), volume.nbytes, "through the cache", sets, repeats=1)
         runs = session.repeat(lambda: time_call(lambda: read_and_write(input, output, noise)))
         row = session.record("direct read and write", volume.nbytes, runs)
         row.note = f"volproc takes {ours.seconds / row.seconds:.2f} times as long"
