@@ -57,8 +57,10 @@ target_link_libraries(volproc_parallel PUBLIC volproc_core MPI::MPI_C)
 
 add_layer(volproc_io io/array/*.c io/codec/*.c io/file/*.c io/resume/*.c)
 target_link_libraries(volproc_io PUBLIC volproc_parallel PRIVATE volproc_codecs)
-# As in cmake/cpu.cmake, this lets loops with comparisons vectorise, and changes no value.
-set_source_files_properties(io/array/read/mosaic/blend.c PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+# Mosaics are blended by the CPU back end's loops. See tests/fuzz/no_loops.c for the exception.
+if(NOT VOLPROC_FUZZ)
+  target_link_libraries(volproc_io PRIVATE volproc_kernels)
+endif()
 
 # HDF5 is linked privately, so no other layer is told where its headers are.
 add_layer(volproc_hdf5 io/formats/hdf5/*.c)

@@ -5,7 +5,8 @@
 #include <byteswap.h>
 #include <string.h>
 
-// The loader picks the version that this node's processor runs.
+// The loader picks the version that this node's processor runs. The variants in kernels/cpu cannot
+// serve here, since this layer does not lie above that one.
 #if defined(__x86_64__) && !defined(__clang__)
 #define VECTOR_CLONES __attribute__((target_clones("avx2", "default")))
 #else

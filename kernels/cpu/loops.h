@@ -60,6 +60,21 @@ typedef struct {
 // How many bytes of a pass's totals are computed side by side.
 enum { STRIP_BYTES = 256 };
 
+// The weight of a mosaic's tile along one axis. At the index k of those that the tile covers, it is
+// min(k + rise, last - k + fall). A flat ramp is 1 all along.
+typedef struct {
+    bool is_flat;
+    int32_t first, last; // The k at which a patch begins, and the tile's last.
+    double rise, fall;
+} TileRamp;
+
+// The weights of a tile over a dense patch, which are products of three ramps.
+enum { MAX_WEIGHED_COLUMNS = 1024 };
+typedef struct {
+    int32_t columns, rows;
+    TileRamp deep, down, across;
+} TileWeights;
+
 // The loops that exist once for each working type. Values, samples and arguments are dense arrays
 // of that type, and patches must have contiguous rows.
 typedef struct {
@@ -75,6 +90,19 @@ typedef struct {
     // samples.
     void (*blend)(void *values, const void *samples, const Points *points, int64_t lanes,
                   double fill);
+    // The rest are for mosaics. Value i lies a fraction of the way from sample i to i + stride.
+    void (*between)(void *values, const void *samples, int64_t stride, int64_t count,
+                    double fraction);
+    // This is `decode` at a fraction of the way to each next row.
+    void (*decode_between)(const Patch *to, const Patch *from, double fraction);
+    // A quicker `encode` to 8- or 16-bit integers, for values that are means of such voxels. Their
+    // rows are `pitch` values apart.
+    void (*encode_within)(const Patch *to, const void *values, int64_t pitch);
+    // The first adds a tile's weights to those of all tiles. The second adds the tile's values to
+    // the means, times its share of those totals.
+    void (*add_weights)(void *totals, const TileWeights *weights);
+    void (*add_shares)(void *means, const void *values, const void *totals,
+                       const TileWeights *weights);
 } RealLoops;
 
 typedef struct {

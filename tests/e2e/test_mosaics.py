@@ -93,6 +93,22 @@ def test_marks_nan_and_unrounded_values(volproc):
     check_cases(volproc, cases)
 
 
+def test_wide_overlaps_with_marks_and_extreme_values(volproc):
+    """Rows are blended in pieces of about a thousand voxels, and a few rows at a time."""
+    positions = [[0, 0, 0], [0.25, 1.5, 31.75], [0, 2, 1024], [0.5, 0, 1087]]
+    sizes = [(2, 11, 1120)] * len(positions)
+    cases = []
+    for dtype in "int8", "uint8", "int16", "uint16":
+        limits = np.iinfo(dtype)
+        tiles = tiles_of(dtype, (), sizes)
+        for tile in tiles:
+            tile[:, :3], tile[:, -5:] = limits.min, limits.max
+        cases.append(mosaic_case(tiles, positions))
+    mark = int(limits.max)
+    cases.append(mosaic_case(tiles, positions, [], {"dtype": "float32"}, missing=mark))
+    check_cases(volproc, cases, [WHOLE, Partition(budget="160KiB")])
+
+
 class RandomMosaic(RandomJob):
     """A random job whose input is a mosaic."""
 

@@ -60,6 +60,7 @@
 #define TYPED(name) name##_f32
 #define LIBM(name) name##f
 #include "kernels/cpu/loops/blend.inc"
+#include "kernels/cpu/loops/mosaic.inc"
 #include "kernels/cpu/loops/separable.inc"
 #include "kernels/cpu/loops/values.inc"
 #undef REAL
@@ -70,6 +71,7 @@
 #define TYPED(name) name##_f64
 #define LIBM(name) name
 #include "kernels/cpu/loops/blend.inc"
+#include "kernels/cpu/loops/mosaic.inc"
 #include "kernels/cpu/loops/separable.inc"
 #include "kernels/cpu/loops/values.inc"
 #undef REAL
@@ -126,7 +128,9 @@ const Loops LOOPS = {
     .make_keys = keys_make,
     .median = strand_median,
     .f32 = {decode_patch_f32, encode_patch_f32, apply_f32, prefilter_array_f32, filter_f32,
-            blend_f32},
+            blend_f32, between_f32, decode_between_f32, encode_within_f32, add_weights_f32,
+            add_shares_f32},
     .f64 = {decode_patch_f64, encode_patch_f64, apply_f64, prefilter_array_f64, filter_f64,
-            blend_f64},
+            blend_f64, between_f64, decode_between_f64, encode_within_f64, add_weights_f64,
+            add_shares_f64},
 };

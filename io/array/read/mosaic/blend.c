@@ -1,63 +1,14 @@
 // A view is cut at the tiles' edges into regions, each of which lies under the same tiles all over.
-// The loops over a region's rows then test nothing, and vectorise.
 #include "io/array/read/mosaic/blend.h"
 
 #include "io/array/read/rows.h"
-#include "kernels/maths.h"
 
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
-
-// Rows are computed in stretches of this many voxels, which stay in the first-level cache.
-enum { STRETCH_VOXELS = 1024, STRETCH_ROOM = STRETCH_VOXELS + BLEND_LANES + 1 };
 
 // A region has at most this many rows, all in one plane. The processor can then follow each row
 // from one region to the next, and fetch it ahead.
-enum { REGION_ROWS = 8 };
-
-enum { DOWN = LAST_AXIS - 1, DEEP = LAST_AXIS - 2 };
-
-// Overlaps are narrow, so loops that ended a voxel at a time would spend most of their time there.
-SHARED_INLINE int whole_vectors(int count) {
-    return (count + BLEND_LANES - 1) & -BLEND_LANES;
-}
-
-// The compiler builds the loops for each of these, and the program picks one when it starts.
-// Products and sums are never fused, so all give the same bits.
-#if defined(__x86_64__) && __GNUC__ >= 12
-#define FOR_EACH_PROCESSOR __attribute__((target_clones("default", "avx2", "arch=x86-64-v4")))
-#elif defined(__x86_64__)
-#define FOR_EACH_PROCESSOR __attribute__((target_clones("default", "avx2")))
-#else
-#define FOR_EACH_PROCESSOR
-#endif
-
-// A box, and the parts that touch it.
-typedef struct {
-    const Mosaic *mosaic;
-    View into;
-    const TilePart **parts;
-    int64_t count;
-} BlendRegion;
-
-#define EACH_TYPE(X)                                                                               \
-    X(DTYPE_U8)                                                                                    \
-    X(DTYPE_I8)                                                                                    \
-    X(DTYPE_U16)                                                                                   \
-    X(DTYPE_I16)                                                                                   \
-    X(DTYPE_U32) X(DTYPE_I32) X(DTYPE_U64) X(DTYPE_I64) X(DTYPE_F16) X(DTYPE_F32) X(DTYPE_F64)
-
-#define REAL float
-#define TYPED(name) name##_f32
-#include "io/array/read/mosaic/blend.inc"
-#undef REAL
-#undef TYPED
-
-#define REAL double
-#define TYPED(name) name##_f64
-#include "io/array/read/mosaic/blend.inc"
-#undef REAL
-#undef TYPED
+enum { REGION_ROWS = 32 };
 
 bool blend_only_copies(const Mosaic *mosaic, const MosaicTile *tile, DType type) {
     return type == mosaic->type && isnan(mosaic->missing) && !tile_is_fractional(tile);
@@ -74,11 +25,8 @@ static void blend_region(BlendRegion region) {
         view_fill(into, (const char[sizeof(double)]){0});
     else if (region.count == 1 && blend_only_copies(mosaic, region.parts[0]->tile, into->type))
         view_copy(into, &region.parts[0]->samples, &into->box);
-    else if (dtype_working_type(mosaic->type) == DTYPE_F64 ||
-             dtype_working_type(into->type) == DTYPE_F64)
-        compute_region_f64(&region);
     else
-        compute_region_f32(&region);
+        region_compute(&region);
 }
 
 // Cuts a region at each edge of a tile on this axis and the later ones. The lists of the smaller

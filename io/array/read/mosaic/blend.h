@@ -2,19 +2,7 @@
 // whichever back end computes the steps that follow.
 #pragma once
 
-#include "core/mosaic.h"
-#include "core/view.h"
-
-// Some voxels of a tile. Its voxel k is numbered tile->box.start + k, so that a voxel of the canvas
-// lies between the sample of its own number and the next.
-typedef struct {
-    const MosaicTile *tile;
-    View samples;
-} TilePart;
-
-// The loops read whole vectors of this many samples, so as many after a part's last must be memory
-// that can be read.
-enum { BLEND_LANES = 32 };
+#include "io/array/read/mosaic/region.h"
 
 // Whether a tile gives a view of this type its stored bits, where no other tile lies.
 bool blend_only_copies(const Mosaic *mosaic, const MosaicTile *tile, DType type);
