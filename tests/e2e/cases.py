@@ -1,6 +1,6 @@
 """Runs many small jobs in one process, and holds them to the reference and to each other."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import h5py
 import numpy as np
@@ -67,14 +67,21 @@ class Outcome:
     record: dict  # From the report.
 
 
-def run_cases(volproc, cases, partition=WHOLE):
-    """Returns an outcome for each case, and the run's result."""
+def write_inputs(volproc, cases):
+    """Writes each case's input file, and returns their names."""
+    prefix = f"input{next(volproc.numbers)}"
+    names = [f"{prefix}_{number}.h5" for number in range(len(cases))]
+    for case, name in zip(cases, names):
+        case.write(volproc.folder / name)
+    return names
+
+
+def run_cases(volproc, cases, partition=WHOLE, inputs=None):
+    """Returns an outcome for each case, and the run's result. Runs may share their `inputs`."""
+    inputs = inputs or write_inputs(volproc, cases)
     prefix = f"run{next(volproc.numbers)}"
     names = [f"{prefix}_{number}_out.h5" for number in range(len(cases))]
-    jobs = []
-    for number, (case, name) in enumerate(zip(cases, names)):
-        case.write(volproc.folder / f"{prefix}_{number}.h5")
-        jobs.append(partition.job(case, f"{prefix}_{number}.h5", name))
+    jobs = map(partition.job, cases, inputs, names)
     result = volproc.run(*jobs, ranks=partition.ranks)
     records = result.outputs
     return [Outcome(read_dataset(volproc.folder / name), records[name]) for name in names], result
@@ -82,7 +89,8 @@ def run_cases(volproc, cases, partition=WHOLE):
 
 def outputs_of(volproc, cases, partitions=(WHOLE,)):
     """Each case's output, once all partitions have given the same bits."""
-    first, *others = (run_cases(volproc, cases, partition)[0] for partition in partitions)
+    inputs = write_inputs(volproc, cases)
+    first, *others = (run_cases(volproc, cases, partition, inputs)[0] for partition in partitions)
     for partition, outcomes in zip(partitions[1:], others):
         for case, outcome, wanted in zip(cases, outcomes, first):
             assert_same_bits(outcome.data, wanted.data, f"{partition} {case}")
@@ -90,7 +98,7 @@ def outputs_of(volproc, cases, partitions=(WHOLE,)):
 
 
 def expected_of(case, folder):
-    case.write(folder / "reference.h5")
+    replace(case, storage={}).write(folder / "reference.h5")  # Chunks would only slow it down.
     return evaluate(case.job("reference.h5", "unused.h5"), folder)
 
 

@@ -47,10 +47,16 @@ DEFAULT_ENVIRONMENT = {
     # Probing for fabrics and devices, and a lone rank's daemon, are most of a start.
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
-    "OMPI_MCA_osc": "^ucx",
     "OMPI_MCA_ess_singleton_isolated": "1",
     "HWLOC_COMPONENTS": "-gl,-opencl,-pci,-linuxio,-x86",
     "HWLOC_PLUGINS_PATH": "/nonexistent",
+    # Open MPI would load these components, and then not use them.
+    "OMPI_MCA_coll": "^adapt,han,inter,monitoring,sm,sync",
+    "OMPI_MCA_errmgr": "^default_tool",
+    "OMPI_MCA_osc": "^monitoring,pt2pt,rdma,ucx",
+    "OMPI_MCA_schizo": "^flux,jsm",
+    "OMPI_MCA_shmem": "^posix,sysv",
+    "OMPI_MCA_state": "^novm,tool",
     "ASAN_OPTIONS": "exitcode=99:malloc_context_size=8"
     ":allocator_may_return_null=1:verify_asan_link_order=0"
     f":suppressions='{Path(__file__).with_name('asan.supp')}':print_suppressions=0",
@@ -104,8 +110,9 @@ def assert_same_bits(actual, expected, label=""):
     )
     assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype), label
     bits = f"u{actual.itemsize}"
-    wrong = np.argwhere(actual.view(bits) != expected.view(bits))
-    if len(wrong):
+    differs = actual.view(bits) != expected.view(bits)
+    if differs.any():
+        wrong = np.argwhere(differs)
         at = tuple(wrong[0].tolist())
         raise AssertionError(
             f"{label}: {len(wrong)} of {actual.size} voxels differ, "

@@ -370,6 +370,12 @@ def evaluate(job, folder="."):
     return Expected(value, error, reference.dtype, reference.copies_bits, missing)
 
 
+def round_half_away(value):
+    """Adding a half to every value would round the largest 64-bit integers, and none is a tie."""
+    nearest = np.rint(value)
+    return np.where(abs(value - nearest) == 0.5, value + np.copysign(0.5, value), nearest)
+
+
 def allowed_range(expected):
     """The lowest and highest right value of each voxel, once converted to the output's type."""
     value, error = expected.value.astype(np.longdouble), expected.error
@@ -380,8 +386,7 @@ def allowed_range(expected):
         ends = (value - error, value + error)
         return [end.astype(np.float64).astype(expected.dtype) for end in ends]
     limits = np.iinfo(np.uint8 if expected.dtype.kind == "b" else expected.dtype)
-    # Adding a half first would round the largest 64-bit integers.
-    ends = [np.trunc(end) + np.trunc(2 * np.modf(end)[0]) for end in (value - error, value + error)]
+    ends = map(round_half_away, (value - error, value + error))
     return [np.clip(end, np.longdouble(limits.min), np.longdouble(limits.max)) for end in ends]
 
 
@@ -394,8 +399,9 @@ def assert_matches(actual, expected, label=""):
     with np.errstate(all="ignore"):
         low, high = allowed_range(expected)
         right = ((low <= actual) & (actual <= high)) | (np.isnan(low) & np.isnan(actual))
-    wrong = np.argwhere(~right & np.isfinite(expected.error))
-    if len(wrong):
+    is_wrong = ~right & np.isfinite(expected.error)
+    if is_wrong.any():
+        wrong = np.argwhere(is_wrong)
         at = tuple(wrong[0].tolist())
         raise AssertionError(
             f"{label}\n{len(wrong)} of {actual.size} voxels are wrong, first at {at}: "

@@ -14,7 +14,7 @@ import h5py
 import numpy as np
 import pytest
 
-from cases import WHOLE, Case, Partition, expected_of, run_cases, step
+from cases import WHOLE, Case, Partition, expected_of, run_cases, step, write_inputs
 from harness import (
     assert_same_bits,
     job,
@@ -55,10 +55,13 @@ def sites(record):
 
 def check_on_device(volproc, cases, split=SPLIT):
     """In small blocks, one that cuts unusually many chunks may have no room for them."""
+    inputs = write_inputs(volproc, cases)
+    expected = [expected_of(case, volproc.folder) for case in cases]
     for partition in (WHOLE, split):
-        for case, outcome in zip(cases, run_cases(volproc, cases, partition)[0]):
+        outcomes, _ = run_cases(volproc, cases, partition, inputs)
+        for case, outcome, wanted in zip(cases, outcomes, expected):
             label = f"{partition} {case} {case.storage}"
-            assert_matches(outcome.data, expected_of(case, volproc.folder), label)
+            assert_matches(outcome.data, wanted, label)
             on_cores, on_device = (outcome.record["decoded"][at]["chunks"] for at in ("cpu", "gpu"))
             assert on_device > on_cores, label
             assert on_cores == 0 or partition is split, label
