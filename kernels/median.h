@@ -53,12 +53,14 @@ SHARED_INLINE uint64_t median_tolerance(const Median *median, DType type) {
 
 SHARED_INLINE bool median_finds_outlier(const Median *median, DType type, uint64_t voxel,
                                         uint64_t middle) {
-    if (type == DTYPE_F64)
-        return MEDIAN_IS_EXCEEDED(median, decode_f64(type, voxel) - decode_f64(type, middle),
-                                  median->threshold);
-    if (dtype_is_float(type))
-        return MEDIAN_IS_EXCEEDED(median, decode_f32(type, voxel) - decode_f32(type, middle),
-                                  (float)median->threshold);
+    if (type == DTYPE_F64) {
+        double excess = decode_f64(type, voxel) - decode_f64(type, middle);
+        return MEDIAN_IS_EXCEEDED(median, excess, median->threshold);
+    }
+    if (dtype_is_float(type)) {
+        float excess = decode_f32(type, voxel) - decode_f32(type, middle);
+        return MEDIAN_IS_EXCEEDED(median, excess, (float)median->threshold);
+    }
     KeyOrder order = key_order(type);
     uint64_t a = key_of_bits(&order, voxel), b = key_of_bits(&order, middle);
     return (a > b ? median->removes_bright : median->removes_dark) &&
