@@ -87,9 +87,9 @@ def run_cases(volproc, cases, partition=WHOLE, inputs=None):
     return [Outcome(read_dataset(volproc.folder / name), records[name]) for name in names], result
 
 
-def outputs_of(volproc, cases, partitions=(WHOLE,)):
+def outputs_of(volproc, cases, partitions=(WHOLE,), inputs=None):
     """Each case's output, once all partitions have given the same bits."""
-    inputs = write_inputs(volproc, cases)
+    inputs = inputs or write_inputs(volproc, cases)
     first, *others = (run_cases(volproc, cases, partition, inputs)[0] for partition in partitions)
     for partition, outcomes in zip(partitions[1:], others):
         for case, outcome, wanted in zip(cases, outcomes, first):
@@ -102,9 +102,9 @@ def expected_of(case, folder):
     return evaluate(case.job("reference.h5", "unused.h5"), folder)
 
 
-def check_cases(volproc, cases, partitions=(WHOLE, SPLIT)):
+def check_cases(volproc, cases, partitions=(WHOLE, SPLIT), inputs=None):
     """outputs_of(), which must also match the reference. Lists every case that does not."""
-    outputs = outputs_of(volproc, cases, partitions)
+    outputs = outputs_of(volproc, cases, partitions, inputs)
     failures = []
     for case, output in zip(cases, outputs):
         try:

@@ -7,7 +7,7 @@ from signal import SIGKILL, SIGUSR1
 import numpy as np
 import pytest
 
-from cases import WHOLE, Partition, check_cases, run_cases, step
+from cases import WHOLE, Partition, check_cases, run_cases, step, write_inputs
 from harness import assert_same_bits, job, random_data, read_dataset, write_dataset
 from interpose import interpose, pieces
 from network_disk import NFS, network_disk
@@ -19,11 +19,13 @@ SHARED = Partition(ranks=3, budget="8KiB", threads=1)
 FETCH = "fetch */in.h5"
 
 
-def assert_in_waves(volproc, case, partition):
-    case.write(volproc.folder / "planned.h5")
-    tables = partition.job(case, "planned.h5", "unused.h5")
-    plan = plan_of(volproc, tables, "--ranks", partition.ranks)
-    assert any(each["waves"] > 1 for each in plan["passes"]), str(case)
+def inputs_in_waves(volproc, cases, partition):
+    """Writes the cases' inputs, and checks that each is planned in waves."""
+    inputs = write_inputs(volproc, cases)
+    for case, name in zip(cases, inputs):
+        plan = plan_of(volproc, partition.job(case, name, "unused.h5"), "--ranks", partition.ranks)
+        assert any(each["waves"] > 1 for each in plan["passes"]), str(case)
+    return inputs
 
 
 @pytest.mark.parametrize("partition", [ALONE, SHARED], ids=["alone", "shared"])
@@ -33,9 +35,7 @@ def test_sums_keep_their_order(volproc, partition):
     cases = [
         in_chunks(uneven_data(shape), [step("sum", axis=axis)], axis) for axis, shape in layouts
     ]
-    for case in cases:
-        assert_in_waves(volproc, case, partition)
-    outcomes, _ = run_cases(volproc, cases, partition)
+    outcomes, _ = run_cases(volproc, cases, partition, inputs_in_waves(volproc, cases, partition))
     for case, outcome, (axis, _) in zip(cases, outcomes, layouts):
         assert_same_bits(outcome.data, sum_in_groups(case.data, axis), str(case))
 
@@ -57,8 +57,7 @@ def test_every_method_and_the_steps_around_it(volproc):
     ]
     for case in cases:
         case.datasets = flat
-        assert_in_waves(volproc, case, ALONE)
-    check_cases(volproc, cases, (WHOLE, ALONE, SHARED))
+    check_cases(volproc, cases, (WHOLE, ALONE, SHARED), inputs_in_waves(volproc, cases, ALONE))
 
 
 def test_reductions_in_a_row_are_kept_apart(volproc):
