@@ -1,7 +1,5 @@
 include(GNUInstallDirs)
 
-# Libraries from a cluster's modules are then found without loading the modules.
-set_target_properties(volproc PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS volproc)
 
 install(TARGETS libvolproc EXPORT volproc INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -140,3 +140,9 @@ def test_a_closed_standard_output_gets_its_cause_and_costs_no_data(volproc):
     result = volproc.run(FLIP, wrapper=closing, stdout=subprocess.DEVNULL, status=1)
     assert f"standard output: {os.strerror(errno.EBADF)}" in result.stderr
     assert_same_bits(read_dataset("out.h5"), DATA[::-1])
+
+
+def test_no_library_is_loaded_from_the_working_directory(volproc):
+    Path("libm.so.6").write_text("A file of this name among someone's data.")
+    volproc.run(FLIP)
+    assert_same_bits(read_dataset("out.h5"), DATA[::-1])
