@@ -47,7 +47,7 @@ def test_compressed_output_keeps_no_padding(volproc, in_memory):
 def test_other_formats_keep_no_padding(volproc, in_memory, name):
     data = np.arange(1, 73, dtype="uint8")[:, None, None] * np.ones((512, 512), "uint8")
     write_dataset("in.h5", data)
-    output = {"file": str(in_memory / name), "compression": "zstd"}
+    output = {"file": str(in_memory / name), "compression": "gzip"}
     volproc.run(job(output=output), ranks=2)
     assert_same_bits(read_output(output["file"]), data)
     stored = sum(file.stat().st_size for file in in_memory.rglob("*") if file.is_file())
