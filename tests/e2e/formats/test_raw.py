@@ -87,7 +87,8 @@ def test_hdf5_is_known_by_its_content_under_any_name(volproc):
     "storage", [{}, {"compression": "gzip", "shuffle": True}, {"scaleoffset": 0}]
 )
 def test_dtype_says_what_stored_bits_mean(device_volproc, storage):
-    counts = random_data(SHAPE, "uint16")
+    # Half have their top bit set. HDF5 1.14.6 cannot read scale-offset data that spans its type.
+    counts = (random_data(SHAPE, "int16") // 4).view("uint16")
     write_dataset("in.h5", counts.view("int16"), attrs={"_FillValue": np.int16(-1)}, **storage)
     input = {"file": "in.h5", "dtype": "uint16"}
     device_volproc.run(
