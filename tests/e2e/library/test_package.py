@@ -136,6 +136,9 @@ def test_signals_stop_a_run_in_order(python, data):
         f"""
         import os, signal, sys, time, pytest
 
+        # Tests that a shell starts in the background inherit an ignored SIGINT.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
         def interrupt(block):
             time.sleep(0.03 if "SIGNAL" in os.environ else 0)
             if os.environ.get("SIGNAL") == "now":
