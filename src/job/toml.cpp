@@ -94,7 +94,8 @@ bool dot_ends_item(std::string_view after) {
     return end != std::string_view::npos && (after[end] == ',' || after[end] == ']');
 }
 
-// Such a dot is in a text, as in a list of files, since no key has a quote straight after a letter.
+// Whether the dot before `after` lies inside quotes, as in "scan.h5", and so nests no key. It does
+// if the next quote follows a letter or digit: only a closing quote can, in valid TOML.
 bool dot_is_quoted(std::string_view after) {
     size_t end = after.substr(0, NAME_MAX).find_first_of("\"'=]\n");
     return end != std::string_view::npos && end > 0 && (after[end] == '"' || after[end] == '\'') &&

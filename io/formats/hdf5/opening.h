@@ -14,7 +14,8 @@ hid_t hdf5_open_to_read(const char *path, Error *error);
 // HDF5's cache would hide, therefore shows as a difference from that status.
 hid_t hdf5_open_with_status(const char *path, struct stat *status, Error *error);
 
-// As `reuse_openings` in io/array/format_reading.h.
+// While this is on, the file that was opened last stays open, and is handed out again unless it has
+// changed. A join turns it on for each member, which it first searches and then probes.
 void hdf5_reuse_openings(bool is_wanted);
 
 // While openings are reused, one dataset of the file that was opened last may stay open with it.

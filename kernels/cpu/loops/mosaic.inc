@@ -1,6 +1,8 @@
 // The loops that blend the tiles of a mosaic. loops.c includes this once for each working type
 // REAL.
 
+// As lerp(), but for a tile's fraction, which is a double. Close to 1 it could round to 1 in
+// float32, so the other sample's weight is worked out before the rounding.
 SHARED_INLINE REAL TYPED(value_between)(REAL before, REAL after, double fraction) {
     return LIBM(fma)((REAL)fraction, after, (REAL)(1 - fraction) * before);
 }
@@ -43,7 +45,8 @@ SHARED_INLINE void TYPED(encode_run_within)(DType type, char *voxels, const REAL
     }
 }
 
-// A row's last run overlaps the one before, so that no voxel is converted by itself.
+// Converts each row in runs that fill whole vectors. The last run is moved back to end with the
+// row, since converting some voxels twice is quicker than converting the leftover ones singly.
 SHARED_INLINE void TYPED(encode_rows_within)(DType type, Patch to, const REAL *values,
                                              int64_t pitch) {
     enum { RUN = 32 };
@@ -66,7 +69,8 @@ static void TYPED(encode_within)(const Patch *to, const void *values, int64_t pi
     }
 }
 
-// Past the tile's end it stays positive, so that the padding of a patch holds means too.
+// A tile's weight along one axis, at voxel i of the patch. In the padding past the tile's end it
+// keeps its last value, so that no total weight is zero and the padding's values stay finite.
 SHARED_INLINE REAL TYPED(ramp_at)(TileRamp ramp, int32_t i) {
     int32_t k = ramp.first + i < ramp.last ? ramp.first + i : ramp.last;
     REAL rising = (REAL)k + (REAL)ramp.rise, falling = (REAL)(ramp.last - k) + (REAL)ramp.fall;

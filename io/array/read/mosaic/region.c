@@ -38,8 +38,9 @@ static int64_t patch_values(const RegionPatch *patch) {
     return patch->rows * patch->pitch;
 }
 
-// Converts the samples that the patch needs, plane after plane, and returns how many values a plane
-// has. Each lies `fraction` of the way to the next row, and there are `rows` of them.
+// Converts `rows` rows of a tile to the working type, and returns the number of values in a plane.
+// A tile that lies between two planes of the canvas gives two planes. Unless `fraction` is zero,
+// each row is interpolated that far towards the next as it is converted.
 static int64_t decode_samples(const RegionPatch *patch, const TilePart *part, int64_t rows,
                               double fraction) {
     const View *samples = &part->samples;
@@ -159,7 +160,8 @@ static void compute_patch(RegionPatch *patch) {
     store_patch(patch, region->count == 1 ? patch->values : &blended);
 }
 
-// It leaves room for the sample after a row's last voxel.
+// The values in a padded row of a patch. Interpolating along the row needs one more sample than the
+// row has voxels.
 static int64_t pitch_for(int64_t columns) {
     return round_up(columns + 1, BLEND_LANES);
 }

@@ -13,7 +13,8 @@
 
 typedef struct {
     Listing *listing;
-    bool is_only_to_choose; // What people would read is left out, and a NeXus default is enough.
+    // The listing will not be printed, so the texts of shapes, types and storage are not made.
+    bool is_only_to_choose;
     Error *error;
 } ListingVisit;
 
