@@ -66,6 +66,7 @@ def case_disk(session: Session) -> None:
         # A second run would find the input in the cache.
         sets = [*files, "run.cache=fill"]
         session.time_volproc(job_text(volume), volume.nbytes, "through the cache", sets, repeats=1)
+        session.check_main_job("volproc", volume, output)
         runs = session.repeat(lambda: time_call(lambda: read_and_write(input, output, noise)))
         row = session.record("direct read and write", volume.nbytes, runs)
         row.note = f"volproc takes {ours.seconds / row.seconds:.2f} times as long"
